@@ -1,0 +1,82 @@
+"""Errors whose message is meant for the user, and helpers that word them."""
+
+import difflib
+import importlib.util
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+_SEPARATORS = str.maketrans(dict.fromkeys(".,-_\u2010\u2011\u2013", " "))
+
+
+class ParlourError(ValueError):
+    """Bad input. The command line prints its message, and no traceback."""
+
+
+class IllegalMove(ParlourError):
+    """A move that the rules do not allow. The game is unchanged."""
+
+
+class PositionError(ParlourError):
+    """A position that is malformed or cannot have happened. `event` is the index at fault."""
+
+    def __init__(self, message: str, event: int | None = None) -> None:
+        super().__init__(message if event is None else f"events[{event}]: {message}")
+        self.event = event
+
+
+def fold(text: str) -> str:
+    """Text without its letter case, accents, invisible marks, punctuation and spare spaces."""
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    kept = "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cf"))
+    return " ".join(kept.translate(_SEPARATORS).replace("\u2019", "'").split())
+
+
+def quote(value: object) -> str:
+    """A user's value for a message: short, on one line, and free of control characters."""
+    text = repr(value)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def suggest(wrong: object, choices: Iterable[str]) -> str:
+    names = list(choices)
+    close = difflib.get_close_matches(str(wrong)[:80].lower(), names, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
+
+
+def one_of(what: str, value: object, choices: Collection[str]) -> str:
+    """The choice that `value` spells, however it is cased or spaced."""
+    if isinstance(value, str):
+        if value in choices:
+            return value
+        for choice in choices:
+            if fold(choice) == fold(value):
+                return choice
+    raise ParlourError(f"unknown {what} {quote(value)}: {suggest(value, choices)}")
+
+
+def whole(what: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise ParlourError(f"{what} must be a whole number from {least} to {most}, not {quote(value)}")
+    return int(value)
+
+
+def tidy_keys(fields: Any, known: Collection[str], complaint: str = "unknown key") -> Any:
+    """A mapping with its keys spelt as in `known`. Anything else is left for the caller to refuse."""
+    if not isinstance(fields, Mapping) or all(key in known for key in fields):
+        return fields
+    tidy = {}
+    for written, value in fields.items():
+        key = fold(str(written)[:200]).replace(" ", "_")
+        if key not in known:
+            raise ParlourError(f"{complaint} {quote(written)}: {suggest(key, known)}")
+        if key in tidy:
+            raise ParlourError(f"the key {key!r} appears twice")
+        tidy[key] = value
+    return tidy
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
+        raise ParlourError(f"{missing[0]} is not installed: in a Parlour checkout, run pip install '.[{extra}]'")

@@ -1,0 +1,75 @@
+"""Reading users' files within limits, and writing ours whole or not at all."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import ValidationError
+
+from .errors import ParlourError, quote
+
+PathLike: TypeAlias = str | os.PathLike[str]
+MEGABYTE = 1_000_000
+
+
+def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            data = b"" if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
+            too_big = max(len(data), os.fstat(file.fileno()).st_size) > limit
+    except OSError as error:
+        raise ParlourError(f"cannot read {what} {quote(str(path))}: {error.strerror}") from None
+    if too_big:
+        raise ParlourError(f"{what} {quote(str(path))} is over the limit of {limit // MEGABYTE} MB")
+    return data
+
+
+def write_atomically(path: PathLike, data: bytes) -> None:
+    """A crash or a full disk leaves the earlier file as it was."""
+    path = Path(path)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        if partial.is_file():
+            partial.unlink()
+        raise ParlourError(f"cannot write {quote(str(path))}: {error.strerror}") from None
+
+
+def parse_json(text: bytes | str, what: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise ParlourError(f"{what} is nested too deeply") from None
+    except UnicodeDecodeError:
+        raise ParlourError(f"{what} is not Unicode text: save it as UTF-8") from None
+    except ValueError as error:
+        raise ParlourError(f"{what} is not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {quote(key)} appears twice")
+            seen.add(key)
+    return fields
+
+
+def first_problem(error: ValidationError) -> str:
+    """Pydantic's first complaint, on one line."""
+    problem = error.errors(include_url=False)[0]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] not in ("missing", "value_error", "union_tag_invalid", "union_tag_not_found"):
+        message += f", not {quote(problem['input'])}"
+    text = f"{place.removeprefix('.')}: {message}" if place else message
+    return text[:300] if text.isprintable() else ascii(text[:300])

@@ -1,0 +1,78 @@
+"""From scores to legal actions, in compiled code."""
+
+import math
+
+import numpy as np
+
+from ..envs.kernels.chance import below, scramble, uniform
+from ..envs.kernels.intrinsics import scratch
+from ..envs.kernels.jit import jit, kernel
+from ..envs.kernels.state import STREAM, Array
+
+
+def new_stream(seed: int) -> Array:
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64).view(STREAM)
+
+
+@jit
+def _list_legal(scores: Array, mask: Array, legal: Array) -> tuple[int, float]:
+    """Fill `legal` with the legal actions. Returns their number and their best score."""
+    size, best = 0, -math.inf
+    for action in range(len(mask)):
+        legal[size] = action
+        size += mask[action] != 0
+    for index in range(size):
+        best = max(best, scores[legal[index]])
+    return size, best
+
+
+@kernel
+def pick_best(scores: Array, masks: Array, streams: Array, actions: Array) -> None:
+    """Break ties at random or, given no stream, by a hash of the mask.
+
+    Taking the first of equal cards would tell the table which ones the seat holds.
+    """
+    legal = scratch(np.int64, 512)
+    for row in range(len(actions)):
+        size, best = _list_legal(scores[row], masks[row], legal)
+        ties, digest = 0, np.uint64(0)
+        for index in range(size):
+            action = legal[index]
+            digest = digest * np.uint64(1099511628211) + np.uint64(action + 1)
+            if scores[row, action] >= best - 1e-5:
+                legal[ties] = action
+                ties += 1
+        if ties > 1 and len(streams):
+            actions[row] = legal[below(streams[0], ties)]
+        else:
+            actions[row] = legal[np.int64(scramble(digest) % np.uint64(max(ties, 1)))] if size else 0
+
+
+@kernel
+def pick_softly(scores: Array, masks: Array, temperature: float, streams: Array, actions: Array, log_chances: Array) -> None:
+    """Sample each row's softmax over its legal actions."""
+    legal, sums = scratch(np.int64, 512), scratch(np.float64, 512)
+    for row in range(len(actions)):
+        size, best = _list_legal(scores[row], masks[row], legal)
+        total = 0.0
+        for index in range(size):
+            total += math.exp(np.float32((scores[row, legal[index]] - best) / temperature))
+            sums[index] = total
+        dart, index = uniform(streams[0]) * total, 0
+        while index < size - 1 and sums[index] <= dart:
+            index += 1
+        actions[row] = legal[index] if size else 0
+        log_chances[row] = (scores[row, actions[row]] - best) / temperature - math.log(total)
+
+
+def best_actions(scores: Array, masks: Array, stream: Array | None = None) -> Array:
+    actions = np.empty(len(masks), np.int64)
+    pick_best(scores, masks, np.empty(0, STREAM) if stream is None else stream, actions)
+    return actions
+
+
+def sampled_actions(scores: Array, masks: Array, temperature: float, stream: Array) -> tuple[Array, Array]:
+    """The actions, and the logarithm of each one's chance."""
+    actions, log_chances = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
+    pick_softly(scores, masks, temperature, stream, actions, log_chances)
+    return actions, log_chances

@@ -1,0 +1,66 @@
+"""How the scripted bots rate each action, in compiled code. They read views, never games."""
+
+import numpy as np
+
+from ..envs.kernels.estimate import estimate_asks
+from ..envs.kernels.intrinsics import count, lowest
+from ..envs.kernels.jit import jit, kernel
+from ..envs.kernels.referee import legal
+from ..envs.kernels.sevens import RANKS
+from ..envs.kernels.state import NOBODY, Array, Record, family_cards
+
+RANDOM, NOVICE, EXPERT = range(3)
+
+
+@kernel
+def rate(style: int, views: Array, scores: Array) -> bool:
+    """Fill zeroed `scores`, if they are as wide as the action space. Only their order matters."""
+    for row, view in enumerate(views):
+        rules, seat = view.table.rules, view.seat
+        if scores.shape[1] != rules.cards * (1 if rules.sevens else rules.players - 1):
+            return False
+        if style == RANDOM or seat == NOBODY:
+            continue
+        if rules.sevens:
+            _rate_plays(style, view.table, view.hands[seat], scores[row])
+        else:
+            _rate_asks(style, view.table, seat, view.hands[seat], scores[row])
+    return True
+
+
+@jit
+def _rate_asks(style: int, table: Record, seat: int, hand: int, scores: Array) -> None:
+    rules = table.rules
+    if style == EXPERT:
+        estimate_asks(table, seat, hand, False, scores, 0, rules.cards)
+    cards = legal(table, seat, hand)[0]
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        held = count(hand & family_cards(rules, card // rules.family_size))
+        for block in range(rules.players - 1):
+            # A card taken from a partner gains the team nothing, so opponents come first.
+            opponent = style == EXPERT and not (rules.teams and block & 1)
+            chance = np.rint(scores[block * rules.cards + card] * 2**19)
+            scores[block * rules.cards + card] = 16 * chance + 8 * opponent + held
+
+
+@jit
+def _rate_plays(style: int, table: Record, hand: int, scores: Array) -> None:
+    cards = hand & table.playable
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        rank = card % RANKS
+        pivot = table.pivot if table.begun else rank
+        for way in (-1, 1):
+            if (rank - pivot) * way < 0:
+                continue
+            beyond, own, far = (RANKS - 1 - rank if way > 0 else rank), 0, 0
+            for steps in range(1, beyond + 1):
+                if hand >> (card + way * steps) & 1:
+                    own, far = own + 1, steps
+            if style == EXPERT:
+                scores[card] += 2 * (far - own) - (beyond - far)
+            else:
+                scores[card] = max(scores[card], far)

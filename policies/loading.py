@@ -1,0 +1,109 @@
+"""From a name, a path or `module:object` to a bot."""
+
+import functools
+import inspect
+import os
+import pkgutil
+import re
+from pathlib import Path
+from typing import Any
+
+from ..envs import ParlourError, Rules, seating
+from ..envs.dealing import check_seed
+from ..envs.errors import fold, quote, suggest
+from .bots import SCRIPTED, Bot, ScriptedBot
+from .foreign import ForeignBot
+from .policy_file import PolicyFile
+from .trained import TrainedBot
+
+BUILT_IN = {
+    "random": "Any legal move",
+    "novice": "No memory: asks within its longest family, or plays toward its farthest card",
+    "expert": "A card counter that forgets nothing; in Sevens, a rule of thumb that blocks",
+    "champion": "The trained network that ships with the package",
+    "search": "The champion, checked by playing out deals that fit what it has seen",
+}
+_WEIGHTS = Path(__file__).parent / "weights"
+_IMPORTABLE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
+
+
+def load(
+    policy: Any,
+    game: str | None = None,
+    players: int | None = None,
+    seed: int | None = None,
+    *,
+    temperature: float = 0,
+    playouts: int | None = None,
+    **rules: Any,
+) -> Bot:
+    """A bot from a built-in name, a policy file, `module:object`, or a bot of your own.
+
+    A policy file supplies `game` and `players` if they are left out. `temperature` softens a
+    trained bot, and `playouts` is the budget of `search`.
+    """
+    if _names_file(policy):
+        policy = PolicyFile.read(policy)
+        game, sizes = game or policy.metadata.game, policy.metadata.players
+        if players is None and len(sizes) == 1:
+            players = sizes[0]
+    if game is None:
+        raise ParlourError(f"say which game {quote(policy)} is to play, with game=")
+    table = Rules.of(game, 4 if players is None else players, **rules)
+    return load_for(policy, table, seed, temperature, playouts)
+
+
+def load_for(policy: Any, rules: Rules, seed: int | None = None, temperature: float = 0, playouts: int | None = None) -> Bot:
+    """`load`, for rules that are already checked."""
+    name = built_in_name(policy)
+    if playouts is not None and name != "search":
+        raise ParlourError("only search takes a budget of playouts")
+    if name == "search":
+        return SearchBot(TrainedBot(champion_file(rules.game), rules), seed, playouts)
+    if name == "champion" or _names_file(policy) or isinstance(policy, PolicyFile):
+        return TrainedBot(policy_file(policy, rules.game), rules, seed, temperature)
+    if temperature:
+        raise ParlourError("only trained policies take a temperature")
+    if name in SCRIPTED:
+        return ScriptedBot(name, rules, seed)
+    if isinstance(policy, Bot):
+        policy.check_fits(rules)
+        return policy
+    bot = _imported(policy) if isinstance(policy, str) else policy
+    seating.check_bot(bot)
+    label = policy if isinstance(policy, str) else str(getattr(bot, "name", type(bot).__name__))
+    return ForeignBot(bot, label, rules, check_seed(seed))
+
+
+def policy_file(policy: Any, game: str) -> PolicyFile:
+    """The file behind a path or `champion`."""
+    if isinstance(policy, PolicyFile):
+        return policy
+    return champion_file(game) if built_in_name(policy) == "champion" else PolicyFile.read(policy)
+
+
+@functools.cache
+def champion_file(game: str) -> PolicyFile:
+    return PolicyFile.read(_WEIGHTS / f"{game}.onnx", "champion")
+
+
+def built_in_name(policy: Any) -> str | None:
+    return fold(policy) if isinstance(policy, str) and fold(policy) in BUILT_IN else None
+
+
+def _names_file(policy: Any) -> bool:
+    if isinstance(policy, os.PathLike):
+        return True
+    if not isinstance(policy, str) or built_in_name(policy) or _IMPORTABLE.fullmatch(policy):
+        return False
+    if re.fullmatch(r"[\w -]{0,200}", policy) and not Path(policy).is_file():
+        raise ParlourError(f"unknown policy {quote(policy)}: {suggest(policy, BUILT_IN)}")
+    return True
+
+
+def _imported(name: str) -> Any:
+    try:
+        found = pkgutil.resolve_name(name)
+        return found() if inspect.isclass(found) or inspect.isfunction(found) else found
+    except Exception as error:  # A user's module can raise anything.
+        raise ParlourError(f"cannot load {quote(name)}: {quote(error)}") from error

@@ -1,0 +1,58 @@
+"""A run's progress and weights in one `.npz` file: arrays and JSON, never a pickle."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from ..envs import ParlourError
+from ..envs.errors import quote
+from ..envs.files import write_atomically
+from ..envs.kernels.state import Array
+from .recipe import Recipe
+
+
+class Check(BaseModel):
+    """Strength against `expert` at one moment."""
+
+    steps: int
+    seconds: float
+    win_rate: float
+    interval: tuple[float, float]
+    par: float
+
+
+class Progress(BaseModel):
+    version: Literal[1] = 1
+    recipe: Recipe
+    iterations: int = 0
+    steps: int = 0
+    seconds: float = 0
+    curve: list[Check] = []
+
+    @property
+    def fraction(self) -> float:
+        """How much of the budget is spent: of the steps or of the minutes, whichever is more."""
+        by_steps = self.steps / self.recipe.steps if self.recipe.steps else 0
+        by_time = self.seconds / 60 / self.recipe.minutes if self.recipe.minutes else 0
+        return min(1, max(by_steps, by_time))
+
+
+def save_checkpoint(path: Path, progress: Progress, arrays: dict[str, Array]) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, progress=np.array(progress.model_dump_json()), **arrays)
+    write_atomically(path, buffer.getvalue())
+
+
+def load_checkpoint(path: Path) -> tuple[Progress, dict[str, Array]]:
+    if not path.is_file():
+        raise ParlourError(f"there is no run to resume in {quote(str(path.parent))}")
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            arrays = dict(file)
+        return Progress.model_validate_json(str(arrays.pop("progress"))), arrays
+    except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+        raise ParlourError(f"{quote(str(path))} is damaged, or is not a checkpoint of this release") from None

@@ -1,0 +1,68 @@
+"""Showing a run: the progress bar, TensorBoard logs and the learning curve."""
+
+import io
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from rich import progress as bars
+from rich.console import Console
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from ..envs import ParlourError
+from ..envs.errors import quote
+from ..envs.files import write_atomically
+from .checkpoint import Check, Progress
+
+
+class Monitor:
+    def __init__(self, folder: Path, quiet: bool) -> None:
+        self._log = folder / f"events.out.tfevents.{time.time_ns()}"
+        columns = (bars.BarColumn(20), bars.TaskProgressColumn(), bars.TimeRemainingColumn(), "{task.description}")
+        self.bar = bars.Progress(*columns, console=Console(stderr=True, quiet=quiet), refresh_per_second=2)
+        self._task = self.bar.add_task("starting", total=1)
+
+    def show(self, progress: Progress, metrics: Mapping[str, float], checked: bool) -> None:
+        speed = progress.steps / progress.seconds
+        text = f"{progress.steps:,} steps, {speed:,.0f}/s"
+        scalars = {f"train/{name}": value for name, value in metrics.items()} | {"train/steps_per_second": speed}
+        if progress.curve:
+            text += f", {progress.curve[-1].win_rate:.1%} against expert"
+        if checked:
+            scalars["strength/against_expert"] = progress.curve[-1].win_rate
+            if not self.bar.console.is_terminal:
+                self.bar.console.print(f"{progress.fraction:4.0%}  {text}")
+        self.bar.update(self._task, completed=progress.fraction, description=text)
+        self._write(progress.steps, scalars)
+
+    def _write(self, step: int, scalars: Mapping[str, float]) -> None:
+        """In this thread: TensorBoard's background writer would hang on a full disk."""
+        summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()])
+        try:
+            self._log.parent.mkdir(exist_ok=True)
+            with self._log.open("ab") as file:
+                RecordWriter(file).write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
+        except OSError as error:
+            raise ParlourError(f"cannot write {quote(str(self._log.parent))}: {error.strerror}") from None
+
+
+def draw_curves(path: Path, title: str, curves: Mapping[str, Sequence[Check]]) -> None:
+    figure = Figure((7, 4), dpi=120, layout="constrained")
+    axes = figure.add_subplot(xlabel="million steps", ylabel="wins against expert, with 95% interval")
+    for label, curve in curves.items():
+        steps = [check.steps / 1e6 for check in curve]
+        axes.plot(steps, [check.win_rate for check in curve], marker=".", label=label.replace("$", r"\$"))
+        axes.fill_between(steps, *np.transpose([check.interval for check in curve]), alpha=0.15)
+    axes.axhline(curve[-1].par, color="grey", linestyle="--", label="par")
+    axes.set_title(title, parse_math=False)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    write_atomically(path, buffer.getvalue())
