@@ -13,6 +13,7 @@ from .kernels import rows as kernels
 from .kernels.encode import HISTORY, NOTHING
 from .kernels.state import STREAM, Array
 from .notation import Position
+from .render.scene import Scene, scene_of
 from .rules import Rules
 from .threads import run_in_parts
 
@@ -109,9 +110,15 @@ class Batch:
     ) -> Step:
         """Start new games in some rows."""
         which = self._rows(rows)
-        seeds = dealing.training_seeds(self._random, len(which)) if deals is None else np.array(deals, np.uint64)
+        seeds = (
+            dealing.training_seeds(self._random, len(which))
+            if deals is None
+            else np.array(deals, np.uint64)
+        )
         if seeds.shape != which.shape:
-            raise ParlourError(f"expected {len(which)} deal seeds, not an array of shape {seeds.shape}")
+            raise ParlourError(
+                f"expected {len(which)} deal seeds, not an array of shape {seeds.shape}"
+            )
         dealing.deal(self.rules, self._games, self._logs, which, seeds, deck, dealer)
         return self._show_new(which)
 
@@ -135,7 +142,9 @@ class Batch:
         settings = (self.redeal, *self.reward_weights, self._encoding, self.layout.history_length)
 
         def step_part(part: slice) -> None:
-            kernels.step(self._games, self._logs, which[part], moves[part], *settings, *self._outputs)
+            kernels.step(
+                self._games, self._logs, which[part], moves[part], *settings, *self._outputs
+            )
 
         run_in_parts(step_part, len(which), self.threads)
         return self.last
@@ -156,17 +165,32 @@ class Batch:
         scratch, log = self.rules.blank_games(1), dealing.new_logs(1, 1)[0]
         return rewards, kernels.random_playouts(self._games, self._streams, scratch, log, rewards)
 
-    def observe(self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None) -> tuple[Array, Array]:
+    def observe(
+        self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None
+    ) -> tuple[Array, Array]:
         """New observations and masks for some rows in any layout, by default for their movers."""
         which = self._rows(rows)
         if layout.players != self.rules.players or layout.game != self.rules.game:
             raise ParlourError(f"that layout is not one of {self.rules}")
-        if layout.code == HISTORY and not self._keep_events and layout.history_length > self._logs.shape[1]:
+        if (
+            layout.code == HISTORY
+            and not self._keep_events
+            and layout.history_length > self._logs.shape[1]
+        ):
             raise ParlourError(f"this batch keeps only its last {self._logs.shape[1]} events")
         out = np.empty((len(which), layout.width), np.float32)
         masks = np.empty((len(which), self.rules.actions), np.int8)
         observers = self._observers(which, seats)
-        kernels.show(self._games, self._logs, which, observers, layout.code, layout.history_length, out, masks)
+        kernels.show(
+            self._games,
+            self._logs,
+            which,
+            observers,
+            layout.code,
+            layout.history_length,
+            out,
+            masks,
+        )
         return out, masks
 
     def views(self, rows: ArrayLike | None = None) -> Array:
@@ -176,33 +200,55 @@ class Batch:
         kernels.copy_views(self._games, which, views)
         return views
 
-    def positions(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> list[Position]:
+    def positions(
+        self, rows: ArrayLike | None = None, seats: ArrayLike | None = None
+    ) -> list[Position]:
         """Some rows as positions, by default their movers'."""
         if not self._keep_events:
             raise ParlourError("positions need a batch made with keep_events=True")
         which = self._rows(rows)
         return [
-            notation.position_of(self._variants.get(row, self.rules), self._games[row], self._logs[row], seat)
+            notation.position_of(
+                self._variants.get(row, self.rules), self._games[row], self._logs[row], seat
+            )
             for row, seat in zip(which, self._observers(which, seats).tolist(), strict=True)
         ]
 
-    def _checked(self, actions: ArrayLike, rows: ArrayLike | None, forfeit: bool) -> tuple[Array, Array]:
+    def scene(self, row: int, seat: int | None = None) -> Scene:
+        """One game's table as it lies, from one seat or with every hand open."""
+        return scene_of(
+            self._variants.get(row, self.rules), self._games[[row]], self._logs[row], seat
+        )
+
+    def _checked(
+        self, actions: ArrayLike, rows: ArrayLike | None, forfeit: bool
+    ) -> tuple[Array, Array]:
         which, given = self._rows(rows), np.asarray(actions)
         if given.shape != which.shape or given.dtype.kind not in "iu":
-            raise IllegalMove(f"expected {len(which)} whole-number actions, not {given.dtype} of shape {given.shape}")
+            raise IllegalMove(
+                f"expected {len(which)} whole-number actions, not {given.dtype} of shape {given.shape}"
+            )
         if rows is not None and np.bincount(which).max(initial=0) > 1:
             raise ParlourError("rows must not repeat")
         moves = np.ascontiguousarray(given, np.int64)
         refused = kernels.first_refused(self._games, which, moves, self._action_count, forfeit)
         if refused >= 0:
             row, action = which[refused], int(given[refused])
-            raise IllegalMove(f"game {row}: {notation.why_refused(self.rules, self._games[row], action)}")
+            raise IllegalMove(
+                f"game {row}: {notation.why_refused(self.rules, self._games[row], action)}"
+            )
         return which, moves
 
     def _show_new(self, which: Array) -> Step:
         step = self.last
-        step.seat[which], step.rewards[which], self._flags[:, which] = self._games["seat"][which], 0, False
-        for start in range(0, len(which), 4096):  # In parts, to keep a huge batch's peak memory down.
+        step.seat[which], step.rewards[which], self._flags[:, which] = (
+            self._games["seat"][which],
+            0,
+            False,
+        )
+        for start in range(
+            0, len(which), 4096
+        ):  # In parts, to keep a huge batch's peak memory down.
             part = which[start : start + 4096]
             observations, step.action_mask[part] = self.observe(part, self.layout)
             step.observation[part] = observations[:, : step.observation.shape[1]]
@@ -216,12 +262,16 @@ class Batch:
     def _observers(self, which: Array, seats: ArrayLike | None) -> Array:
         if seats is None:
             return np.maximum(self._outputs[2][which], 0)
-        return np.broadcast_to(_indices("seats", np.atleast_1d(seats), self.rules.players), which.shape).copy()
+        return np.broadcast_to(
+            _indices("seats", np.atleast_1d(seats), self.rules.players), which.shape
+        ).copy()
 
 
 def _indices(what: str, values: ArrayLike, bound: int) -> Array:
     array = np.asarray(values)
-    if array.ndim != 1 or (len(array) and (array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= bound)):
+    if array.ndim != 1 or (
+        len(array) and (array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= bound)
+    ):
         raise ParlourError(f"{what} must be a list of whole numbers from 0 to {bound - 1}")
     return np.ascontiguousarray(array, np.int64)
 
@@ -248,4 +298,6 @@ def batch(
     `positions` needs. Results do not depend on `threads`.
     """
     table = Rules.of(game, players, **rules)
-    return Batch(table, size, seed, encoding, history_length, reward, illegal, redeal, keep_events, threads)
+    return Batch(
+        table, size, seed, encoding, history_length, reward, illegal, redeal, keep_events, threads
+    )

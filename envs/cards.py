@@ -21,7 +21,15 @@ TRADES = {
 }
 FAMILIES = {
     "happy_families": tuple(TRADES),
-    "sept_familles": ("Boulanger", "Fermier", "Jardinier", "Marin", "Musicien", "Pêcheur", "Pompier"),
+    "sept_familles": (
+        "Boulanger",
+        "Fermier",
+        "Jardinier",
+        "Marin",
+        "Musicien",
+        "Pêcheur",
+        "Pompier",
+    ),
     "sevens": ("H", "D", "C", "S"),
 }
 ROLES = {
@@ -31,8 +39,13 @@ ROLES = {
 }
 SUIT_SIGNS = {"H": "♥", "D": "♦", "C": "♣", "S": "♠"}
 
-_SUIT_WORDS = {"H": "hearts heart ♡", "D": "diamonds diamond ♢", "C": "clubs club ♧", "S": "spades spade ♤"}
-_RANK_WORDS = "ace two three four five six seven eight nine ten jack queen king".split()
+_SUIT_WORDS = {
+    "H": "hearts heart ♡",
+    "D": "diamonds diamond ♢",
+    "C": "clubs club ♧",
+    "S": "spades spade ♤",
+}
+_RANK_WORDS = ["ace", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "jack", "queen", "king"]
 _ROLE_WORDS = {
     "Mr": ["mister"],
     "père": ["father", "le père"],
@@ -63,7 +76,9 @@ class Deck:
         folded = fold(name[:200])
         if folded in self._spellings:
             return self._spellings[folded]
-        raise ParlourError(f"unknown card {quote(name)}; nearest: {', '.join(self._nearest(folded))}")
+        raise ParlourError(
+            f"unknown card {quote(name)}; nearest: {', '.join(self._nearest(folded))}"
+        )
 
     def family(self, name: object) -> int:
         if name in self.families:
@@ -89,7 +104,9 @@ class Deck:
 
     @functools.cached_property
     def _spellings(self) -> dict[str, int]:
-        spellings = {fold(name): card for card in range(len(self.cards)) for name in self._aliases(card)}
+        spellings = {
+            fold(name): card for card in range(len(self.cards)) for name in self._aliases(card)
+        }
         return spellings | {fold(name): card for card, name in enumerate(self.cards)}
 
     def _aliases(self, card: int) -> Iterator[str]:
@@ -98,7 +115,12 @@ class Deck:
             ranks = [role, _RANK_WORDS[card % 13], *(["T"] if role == "10" else [])]
             for suit in (family, SUIT_SIGNS[family], *_SUIT_WORDS[family].split()):
                 for rank in ranks:
-                    yield from (rank + suit, f"{rank} {suit}", f"{rank} of {suit}", f"the {rank} of {suit}")
+                    yield from (
+                        rank + suit,
+                        f"{rank} {suit}",
+                        f"{rank} of {suit}",
+                        f"the {rank} of {suit}",
+                    )
             return
         for word in (role, *_ROLE_WORDS.get(role, ())):
             yield f"{word} {family}"

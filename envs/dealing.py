@@ -12,12 +12,13 @@ from .rules import Rules
 
 # Each as the weights of the win and of the score.
 REWARDS = {"win": (1.0, 0.0), "score": (0.0, 1.0)}
+SEED_BITS = 53  # A lone game's seed goes into its record, and must survive JavaScript.
 _HELD_OUT = np.uint64(1 << 63)
 
 
 def check_seed(seed: int | None) -> int:
     """The seed itself, or a fresh one for None."""
-    return secrets.randbits(63) if seed is None else whole("seed", seed, 0, 2**64 - 1)
+    return secrets.randbits(SEED_BITS) if seed is None else whole("seed", seed, 0, 2**64 - 1)
 
 
 def training_seeds(random: np.random.Generator, size: int) -> Array:

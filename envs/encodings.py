@@ -13,7 +13,12 @@ from .rules import Rules
 ENCODINGS = ("hand", "history", "knowledge")
 VERSION = 1
 HISTORY_LENGTH, LONGEST_HISTORY = 32, 4096
-_CODES = {"hand": encode.HAND, "history": encode.HISTORY, "knowledge": encode.KNOWLEDGE, "state": encode.STATE}
+_CODES = {
+    "hand": encode.HAND,
+    "history": encode.HISTORY,
+    "knowledge": encode.KNOWLEDGE,
+    "state": encode.STATE,
+}
 
 Fields = list[tuple[str, int, str]]
 
@@ -56,7 +61,9 @@ class Layout:
         return parts | {name: seats[..., part] for name, part in self.seat.items()}
 
 
-def layout_of(rules: Rules, encoding: str = "knowledge", history_length: int = HISTORY_LENGTH) -> Layout:
+def layout_of(
+    rules: Rules, encoding: str = "knowledge", history_length: int = HISTORY_LENGTH
+) -> Layout:
     """The layout of an encoding that a seat may observe."""
     length = whole("history_length", history_length, 1, LONGEST_HISTORY)
     return _layout(rules, one_of("encoding", encoding, ENCODINGS), length)
@@ -75,7 +82,9 @@ def _layout(rules: Rules, encoding: str, length: int) -> Layout:
     meanings = {name: meaning for name, _, meaning in table + seat}
     most_held = -(-52 // rules.players)
     high = max(1.0, (rules.option("hands") or 1) * most_held / encode.TOTAL_SCALE)
-    return Layout(rules.game, encoding, rules.players, length, _slices(table), _slices(seat), meanings, high)
+    return Layout(
+        rules.game, encoding, rules.players, length, _slices(table), _slices(seat), meanings, high
+    )
 
 
 def _slices(fields: Fields) -> dict[str, slice]:
@@ -91,7 +100,11 @@ def _asking_fields(rules: Rules, encoding: str, length: int) -> tuple[Fields, Fi
         ("quiet", 1, "Asks since the last family or draw / 100, at most 1"),
         ("stall", 1, "The same count / `stall_limit`"),
         ("dealt", 1, f"Cards dealt to all seats / {cards}"),
-        ("rules", 7, "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, two players, `teams`, families lie face up, ties are replayed"),
+        (
+            "rules",
+            7,
+            "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, two players, `teams`, families lie face up, ties are replayed",
+        ),
     ]
     seat = [
         ("size", 1, f"Cards held / {cards}"),
@@ -102,7 +115,13 @@ def _asking_fields(rules: Rules, encoding: str, length: int) -> tuple[Fields, Fi
     ]
     if encoding == "history":
         event = 6 + families + len(rules.deck.roles)
-        table.append(("events", length * event, "Each event, newest first: kind (hit, miss, draw, lucky draw, family, foul), family, role; each one-hot"))
+        table.append(
+            (
+                "events",
+                length * event,
+                "Each event, newest first: kind (hit, miss, draw, lucky draw, family, foul), family, role; each one-hot",
+            )
+        )
         seat.append(("acted", length, "For each event, whether this seat did it"))
         seat.append(("was_asked", length, "For each event, whether this seat was asked"))
     if encoding == "knowledge":
@@ -112,8 +131,16 @@ def _asking_fields(rules: Rules, encoding: str, length: int) -> tuple[Fields, Fi
             ("asked", cards, "Cards still in play that it has asked for"),
             ("holds", cards, "Cards that the whole table knows it holds"),
             ("lacks", cards, "Cards in play that the whole table knows it lacks"),
-            ("shown", cards, "It holds at least one marked card of each family that has any marked"),
-            ("chance", cards, "The estimated chance that it holds each card that the observer could ask for"),
+            (
+                "shown",
+                cards,
+                "It holds at least one marked card of each family that has any marked",
+            ),
+            (
+                "chance",
+                cards,
+                "The estimated chance that it holds each card that the observer could ask for",
+            ),
         ]
     return table, seat
 
@@ -133,12 +160,22 @@ def _sevens_fields(_rules: Rules, encoding: str, length: int) -> tuple[Fields, F
         ("to_move", 1, "It is this seat's turn, as far as the observer knows"),
     ]
     if encoding == "history":
-        table.append(("events", length * 19, "Each event, newest first: kind (play, knock), suit, rank; each one-hot"))
+        table.append(
+            (
+                "events",
+                length * 19,
+                "Each event, newest first: kind (play, knock), suit, rank; each one-hot",
+            )
+        )
         seat.append(("acted", length, "For each event, whether this seat did it"))
     if encoding == "knowledge":
         seat += [
             ("played", 52, "The cards that it played"),
             ("lacks", 52, "Unplayed cards that its knocks show it lacks"),
-            ("chance", 52, "The estimated chance that it holds each card that the observer cannot see"),
+            (
+                "chance",
+                52,
+                "The estimated chance that it holds each card that the observer cannot see",
+            ),
         ]
     return table, seat

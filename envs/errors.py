@@ -57,8 +57,14 @@ def one_of(what: str, value: object, choices: Collection[str]) -> str:
 
 
 def whole(what: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise ParlourError(f"{what} must be a whole number from {least} to {most}, not {quote(value)}")
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise ParlourError(
+            f"{what} must be a whole number from {least} to {most}, not {quote(value)}"
+        )
     return int(value)
 
 
@@ -79,4 +85,11 @@ def tidy_keys(fields: Any, known: Collection[str], complaint: str = "unknown key
 
 def require_extra(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
-        raise ParlourError(f"{missing[0]} is not installed: in a Parlour checkout, run pip install '.[{extra}]'")
+        raise ParlourError(
+            f"{missing[0]} is not installed: in a Parlour checkout, run pip install '.[{extra}]'"
+        )
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]

@@ -7,7 +7,9 @@ from .kernels.state import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS, PASS, PLAY, Arra
 from .rules import Rules
 
 
-def against_the_rules(rules: Rules, view: Record, log: Array, fault: int, index: int) -> PositionError:
+def against_the_rules(
+    rules: Rules, view: Record, log: Array, fault: int, index: int
+) -> PositionError:
     """An event that the table, as it stood, did not allow."""
     table, (kind, seat, target, card) = view["table"], log[index].tolist()
     name = f"the {rules.deck.families[card]} family" if kind == FAMILY else rules.deck.cards[card]
@@ -38,7 +40,9 @@ def hand_against_table(rules: Rules, view: Record, log: Array) -> PositionError 
         name = rules.deck.cards[card]
         if hand >> card & 1:
             return PositionError(f"{name} is in two places: here, and in the hand", index)
-        return PositionError(f"seat {seat} gets {name} and keeps it, but it is not in the hand", index)
+        return PositionError(
+            f"seat {seat} gets {name} and keeps it, but it is not in the hand", index
+        )
     if hand.bit_count() != table["sizes"][seat]:
         return PositionError(
             f"the hand has the wrong size: {hand.bit_count()} cards, where the deal and the events "
@@ -47,7 +51,9 @@ def hand_against_table(rules: Rules, view: Record, log: Array) -> PositionError 
     return None
 
 
-def against_the_cards(rules: Rules, view: Record, log: Array, clash: int, index: int, seat: int, card: int) -> PositionError:
+def against_the_cards(
+    rules: Rules, view: Record, log: Array, clash: int, index: int, seat: int, card: int
+) -> PositionError:
     """An event that needs a card to be where it cannot be."""
     name, family = rules.deck.cards[card], rules.deck.families[card // len(rules.deck.roles)]
     if clash == clues.KEPT_A_FAMILY:
@@ -60,8 +66,14 @@ def against_the_cards(rules: Rules, view: Record, log: Array, clash: int, index:
         return PositionError(f"seat {seat} {deed} {name}", index)
     denial = _first_denial(log[:index], seat, card)
     if denial is not None and rules.sevens:
-        return PositionError(f"seat {seat} knocks, but could play {name}, as events[{index}] proves", denial)
-    reason = "the card is in two places" if denial is None else f"events[{denial}] shows that it lacked it"
+        return PositionError(
+            f"seat {seat} knocks, but could play {name}, as events[{index}] proves", denial
+        )
+    reason = (
+        "the card is in two places"
+        if denial is None
+        else f"events[{denial}] shows that it lacked it"
+    )
     return PositionError(f"seat {seat} cannot have {name}: {reason}", index)
 
 
@@ -79,7 +91,9 @@ def _first_denial(log: Array, seat: int, card: int) -> int | None:
     """The first event, since it last drew, in which a seat showed that it lacks a card."""
     denial, down, pivot = None, 0, 0
     for index, (kind, actor, target, named) in enumerate(log.tolist()):
-        asked = named == card and ((kind == MISS and seat in (actor, target)) or (kind == HIT and seat == target))
+        asked = named == card and (
+            (kind == MISS and seat in (actor, target)) or (kind == HIT and seat == target)
+        )
         knocked = kind == PASS and actor == seat and row_ends(down, pivot) >> card & 1
         if kind == PLAY:
             down, pivot = down | 1 << named, pivot if down else named % RANKS

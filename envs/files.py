@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
-from .errors import ParlourError, quote
+from .errors import ParlourError, printable, quote
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MEGABYTE = 1_000_000
@@ -69,7 +69,12 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors(include_url=False)[0]
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] not in ("missing", "value_error", "union_tag_invalid", "union_tag_not_found"):
+    if problem["type"] not in (
+        "missing",
+        "value_error",
+        "union_tag_invalid",
+        "union_tag_not_found",
+    ):
         message += f", not {quote(problem['input'])}"
     text = f"{place.removeprefix('.')}: {message}" if place else message
-    return text[:300] if text.isprintable() else ascii(text[:300])
+    return printable(text[:300])

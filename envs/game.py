@@ -9,12 +9,15 @@ import numpy as np
 
 from . import dealing, notation
 from .encodings import Layout, state_layout
-from .errors import IllegalMove, whole
+from .errors import IllegalMove, ParlourError, whole
 from .kernels import rows
 from .kernels.encode import NOTHING
 from .kernels.state import Array, Record
 from .notation import Event, Move, Position
+from .render import Scene, rendered
+from .render.scene import scene_of
 from .rules import Rules
+from .spaces import check_render_mode
 
 _ONLY_ROW = np.zeros(1, np.int64)
 _NO_OBSERVATION = np.empty(0, np.float32)
@@ -32,7 +35,7 @@ class Game:
         illegal: str = "raise",
         reward: str = "win",
     ) -> None:
-        self.rules, self.seed = rules, dealing.check_seed(seed)
+        self.rules, self.seed, self.illegal = rules, dealing.check_seed(seed), illegal
         self._forfeit, self._weights = dealing.forfeits(illegal), dealing.reward_weights(reward)
         self._games, self._logs = rules.blank_games(1), dealing.new_logs(1, 2048)
         seeds = np.array([self.seed], np.uint64)
@@ -55,7 +58,7 @@ class Game:
     @property
     def seat(self) -> int | None:
         """The seat to move, or None once the game is over."""
-        return None if self.over else self._seat
+        return None if self._seat < 0 else self._seat
 
     @property
     def over(self) -> bool:
@@ -89,7 +92,9 @@ class Game:
     def legal_moves(self) -> list[Move]:
         """The mover's moves, in the order of their action indices."""
         mask = np.empty(self._action_count, np.int8)
-        rows.show_one(self._games, self._logs, max(self._seat, 0), NOTHING, 0, _NO_OBSERVATION, mask)
+        rows.show_one(
+            self._games, self._logs, max(self._seat, 0), NOTHING, 0, _NO_OBSERVATION, mask
+        )
         return [notation.move_of(self.rules, self._seat, action) for action in mask.nonzero()[0]]
 
     def play(self, move: Mapping[str, Any]) -> None:
@@ -109,7 +114,9 @@ class Game:
         if not self._room:
             self._logs, self._room = dealing.with_room(self._logs, self._games)
         win, score = self._weights
-        outcome = rows.step_one(self._games, self._logs, action, self._forfeit, win, score, self.rewards)
+        outcome = rows.step_one(
+            self._games, self._logs, action, self._forfeit, win, score, self.rewards
+        )
         if outcome == rows.REFUSED:
             raise self._refusal(action)
         self._history.append((self._seat, action))
@@ -131,6 +138,8 @@ class Game:
 
     def observe(self, seat: int, layout: Layout) -> dict[str, Array]:
         """One seat's observation, in new arrays."""
+        if not 0 <= seat < self.rules.players == layout.players or layout.game != self.rules.game:
+            raise ParlourError(f"{self.rules} has no such seat or layout")
         out, mask = np.empty(layout.width, np.float32), np.empty(self._action_count, np.int8)
         rows.show_one(self._games, self._logs, seat, layout.code, layout.history_length, out, mask)
         return {"observation": out, "action_mask": mask}
@@ -138,6 +147,16 @@ class Game:
     def state(self) -> Array:
         """Every hand and the table, with seats counted from seat 0."""
         return self.observe(0, state_layout(self.rules))["observation"]
+
+    def scene(self, seat: int | None = None) -> Scene:
+        """The table as it lies, from one seat or with every hand open."""
+        return scene_of(
+            self.rules, self._games, self._logs[0], None if seat is None else self._check(seat)
+        )
+
+    def render(self, seat: int | None = None, mode: str = "ansi") -> Any:
+        """The scene as text, or for `rgb_array` as pixels."""
+        return rendered(self.scene(seat), check_render_mode(mode))
 
     def copy(self) -> "Game":
         """A game that goes on identically and independently."""

@@ -18,7 +18,11 @@ def move_of(rules: Rules, seat: int, action: int) -> Move:
     block, card = divmod(int(action), len(rules.deck.cards))
     if rules.sevens:
         return {"type": "play", "card": rules.deck.cards[card]}
-    return {"type": "ask", "target": (seat + block + 1) % rules.players, "card": rules.deck.cards[card]}
+    return {
+        "type": "ask",
+        "target": (seat + block + 1) % rules.players,
+        "card": rules.deck.cards[card],
+    }
 
 
 def action_of(rules: Rules, seat: int, move: Mapping[str, Any]) -> int:
@@ -63,12 +67,20 @@ def events_of(rules: Rules, log: Array, observer: int | None) -> list[Event]:
     for kind, seat, target, card in log.tolist():
         event: Event
         if kind in (state.HIT, state.MISS):
-            event = {"type": "ask", "seat": seat, "target": target, "card": cards[card], "given": kind == state.HIT}
+            event = {
+                "type": "ask",
+                "seat": seat,
+                "target": target,
+                "card": cards[card],
+                "given": kind == state.HIT,
+            }
         elif kind == state.FAMILY:
             event = {"type": "family", "seat": seat, "family": rules.deck.families[card]}
         else:
             event = {"type": _EVENT_TYPES[kind], "seat": seat}
-            if card != state.NO_CARD and (observer is None or state.sees_card(kind, seat, observer)):
+            if card != state.NO_CARD and (
+                observer is None or state.sees_card(kind, seat, observer)
+            ):
                 event["card"] = cards[card]
         events.append(event)
     return events

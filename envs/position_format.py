@@ -60,13 +60,19 @@ _EVENT_TYPES = ("ask", "draw", "family", "play", "pass", "foul")
 
 
 def _tidy_event(event: Any) -> Any:
-    if not isinstance(event, dict) or (event.get("type") in _EVENT_TYPES and event.keys() <= _EVENT_KEYS):
+    if not isinstance(event, dict) or (
+        event.get("type") in _EVENT_TYPES and event.keys() <= _EVENT_KEYS
+    ):
         return event
     event = tidy_keys(event, sorted(_EVENT_KEYS))
     return {**event, "type": one_of("event type", event.get("type"), _EVENT_TYPES)}
 
 
-AnyEvent = Annotated[Ask | Draw | Family | Play | PassOrFoul, Field(discriminator="type"), BeforeValidator(_tidy_event)]
+AnyEvent = Annotated[
+    Ask | Draw | Family | Play | PassOrFoul,
+    Field(discriminator="type"),
+    BeforeValidator(_tidy_event),
+]
 
 
 @closed
@@ -76,16 +82,28 @@ class Position(TypedDict):
     version: NotRequired[Literal[1]]
     game: Annotated[str, Field(examples=list(GAMES))]
     players: NotRequired[Annotated[int, Field(strict=True, description="4 if left out")]]
-    rules: NotRequired[Annotated[dict[str, Any], Field(description="What differs from the defaults")]]
+    rules: NotRequired[
+        Annotated[dict[str, Any], Field(description="What differs from the defaults")]
+    ]
     dealer: NotRequired[Annotated[Seat, Field(description="Required with `events`")]]
     seat: Annotated[Seat, Field(description="The observer")]
     hand: Annotated[Cards, Field(description="The cards that it holds now")]
     events: NotRequired[Annotated[list[AnyEvent], Field(max_length=MOST_EVENTS, fail_fast=True)]]
-    totals: NotRequired[Annotated[list[Count], Field(max_length=8, description="In a Sevens match, from earlier hands")]]
+    totals: NotRequired[
+        Annotated[
+            list[Count], Field(max_length=8, description="In a Sevens match, from earlier hands")
+        ]
+    ]
     hands_played: NotRequired[Count]
-    table: NotRequired[Annotated[Cards, Field(description="In Sevens, with `sizes`, in place of `events`")]]
-    sizes: NotRequired[Annotated[list[Count], Field(max_length=8, description="How many cards each seat holds")]]
-    lead: NotRequired[Annotated[str, Field(description="With `table` in Domino, the first card played")]]
+    table: NotRequired[
+        Annotated[Cards, Field(description="In Sevens, with `sizes`, in place of `events`")]
+    ]
+    sizes: NotRequired[
+        Annotated[list[Count], Field(max_length=8, description="How many cards each seat holds")]
+    ]
+    lead: NotRequired[
+        Annotated[str, Field(description="With `table` in Domino, the first card played")]
+    ]
 
 
 @functools.cache

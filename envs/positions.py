@@ -2,7 +2,6 @@
 
 import bisect
 import functools
-
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,9 @@ def _blank_view(rules: Rules, fields: Position) -> Array:
     seat = view["seat"] = whole("seat", fields["seat"], 0, last_seat)
     table["dealer"] = whole("dealer", fields.get("dealer", 0), 0, last_seat)
     view["hands"][seat] = rules.deck.set_of(fields["hand"], "hand")
-    played = whole("hands_played", fields.get("hands_played", 0), 0, (rules.option("hands") or 1) - 1)
+    played = whole(
+        "hands_played", fields.get("hands_played", 0), 0, (rules.option("hands") or 1) - 1
+    )
     totals = fields.get("totals", [] if played else [0] * rules.players)
     if len(totals) != rules.players:
         raise ParlourError(f"totals needs one number for each of the {rules.players} seats")
@@ -72,7 +73,9 @@ def _event_log(rules: Rules, events: list[Any]) -> Array:
             if kind not in types:
                 raise ParlourError(f"{rules.game} has no {kind} events")
             if seat >= rules.players or target >= rules.players:
-                raise ParlourError(f"there is no seat {max(seat, target)} among {rules.players} players")
+                raise ParlourError(
+                    f"there is no seat {max(seat, target)} among {rules.players} players"
+                )
             if seat == target:
                 raise ParlourError(f"seat {seat} asks itself")
             card = state.NO_CARD if event.get("card") is None else deck.card(event["card"])
@@ -94,7 +97,9 @@ def _check_history(rules: Rules, record: Array, log: Array) -> Array | None:
         _fit_deck(rules, record, log, index, with_hand=False)  # An earlier event may be at fault.
         raise faults.against_the_rules(rules, record[0], log, fault, index)
     if error := faults.hand_against_table(rules, record[0], log):
-        _fit_deck(rules, record, log, len(log) if error.event is None else error.event, with_hand=False)
+        _fit_deck(
+            rules, record, log, len(log) if error.event is None else error.event, with_hand=False
+        )
         raise error
     return _fit_deck(rules, record, log, len(log), with_hand=True)
 
@@ -104,14 +109,22 @@ def _fit_deck(rules: Rules, record: Array, log: Array, upto: int, with_hand: boo
         clues = np.zeros(1, clue_kernels.CLUES)
         clash = clue_kernels.gather(clues, record, log, events, with_hand)
         clear = clash[0] == clue_kernels.FITS
-        return clash, fit.find_deck(clues, len(rules.deck.cards)) if clear else fit.IMPOSSIBLE, clues
+        return (
+            clash,
+            fit.find_deck(clues, len(rules.deck.cards)) if clear else fit.IMPOSSIBLE,
+            clues,
+        )
 
     _, outcome, clues = attempt(upto)
     if outcome != fit.IMPOSSIBLE:
         return clues if outcome == fit.FOUND else None
-    shortest = bisect.bisect(range(upto), False, key=lambda events: attempt(events)[1] == fit.IMPOSSIBLE)
+    shortest = bisect.bisect(
+        range(upto), False, key=lambda events: attempt(events)[1] == fit.IMPOSSIBLE
+    )
     clash = attempt(shortest)[0]
     if clash[0] != clue_kernels.FITS:
         raise faults.against_the_cards(rules, record[0], log, *clash)
     reason = "no deal fits the hand and the events up to this one"
-    raise PositionError(reason, shortest - 1) if shortest else PositionError("no deal fits this hand")
+    raise (
+        PositionError(reason, shortest - 1) if shortest else PositionError("no deal fits this hand")
+    )

@@ -10,7 +10,11 @@ from .cards import FAMILIES, Deck, deck_of
 from .errors import ParlourError, fold, one_of, quote, tidy_keys, whole
 from .kernels.state import GAME, NO_CARD, Array
 
-GAMES = {"happy_families": "Happy Families", "sept_familles": "Le Jeu des 7 Familles", "sevens": "Sevens"}
+GAMES = {
+    "happy_families": "Happy Families",
+    "sept_familles": "Le Jeu des 7 Familles",
+    "sevens": "Sevens",
+}
 TABLE_SIZES = {"happy_families": range(2, 8), "sept_familles": range(3, 7), "sevens": range(3, 9)}
 MOST_HANDS, MOST_STALL_LIMIT, LONGEST_NAME = 100, 1_000_000, 40
 
@@ -26,7 +30,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "sept_familles": {**_ASKING, "lucky_draw": False},
     "sevens": {"start": "7H", "hands": 1},
 }
-CHOICES = {"next_turn": ("left", "asked"), "tiebreak": ("shared", "replay"), "start": ("7H", "7D", "domino")}
+CHOICES = {
+    "next_turn": ("left", "asked"),
+    "tiebreak": ("shared", "replay"),
+    "start": ("7H", "7D", "domino"),
+}
 _ALSO_CALLED = {"7 familles": "sept_familles", "le jeu des 7 familles": "sept_familles"}
 
 
@@ -53,12 +61,18 @@ class Rules:
         defaults = OPTIONS[game]
         given = tidy_keys(options, defaults, f"{game} has no option")
         checked = {name: _check_option(game, players, name, value) for name, value in given.items()}
-        changed = {name: value for name in defaults if (value := checked.get(name)) not in (None, defaults[name])}
+        changed = {
+            name: value
+            for name in defaults
+            if (value := checked.get(name)) not in (None, defaults[name])
+        }
         if changed.get("teams") and players != 6:
             raise ParlourError(f"teams needs 6 players, not {players}")
         usual = _usual_hand_size(game, players, changed.get("fishing_penalty", False))
         if "hand_size" in changed and usual is None:
-            raise ParlourError("hand_size needs a pile: add fishing_penalty, or play with 2 players")
+            raise ParlourError(
+                "hand_size needs a pile: add fishing_penalty, or play with 2 players"
+            )
         if changed.get("hand_size") == usual:
             changed.pop("hand_size", None)
         return cls(game, players, changed)
@@ -154,7 +168,9 @@ def _check_families(game: str, value: Any) -> list[str] | None:
     names = [" ".join(name.split()) if isinstance(name, str) else "" for name in value]
     for name, given in zip(names, value, strict=True):
         if len(name) > LONGEST_NAME or not fold(name) or not name.isprintable():
-            raise ParlourError(f"families: {quote(given)} is not a name of 1 to {LONGEST_NAME} printable characters")
+            raise ParlourError(
+                f"families: {quote(given)} is not a name of 1 to {LONGEST_NAME} printable characters"
+            )
     if len(set(map(fold, names))) < len(names):
         raise ParlourError("families must differ by more than letter case, accents or punctuation")
     return None if tuple(names) == usual else names

@@ -21,7 +21,9 @@ def acts_in_batches(bot: Any) -> bool:
 
 def check_bot(bot: Any) -> None:
     if not acts_in_batches(bot) and not callable(getattr(bot, "move", None)):
-        raise ParlourError(f"{quote(bot)} is not a bot: it needs move(position), or encoding and act(observations, masks)")
+        raise ParlourError(
+            f"{quote(bot)} is not a bot: it needs move(position), or encoding and act(observations, masks)"
+        )
 
 
 def layout_for(bot: Any, rules: Rules) -> Layout:
@@ -43,7 +45,9 @@ def choose(bot: Any, batch: Batch, rows: Array) -> Array:
     if not acts_in_batches(bot):
         seats = batch.last.seat[rows].tolist()
         moves = map(bot.move, batch.positions(rows))
-        actions = np.array([action_of(batch.rules, *pair) for pair in zip(seats, moves, strict=True)])
+        actions = np.array(
+            [action_of(batch.rules, *pair) for pair in zip(seats, moves, strict=True)]
+        )
     elif bot.encoding == VIEW:
         actions = bot.act(batch.views(rows), batch.last.action_mask[rows])
     else:

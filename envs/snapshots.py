@@ -20,7 +20,9 @@ def read_snapshot(rules: Rules, fields: Position, record: Array) -> View:
     table, seat, sizes = record[0]["table"], fields["seat"], fields["sizes"]
     hand, down = int(record[0]["hands"][seat]), rules.deck.set_of(fields["table"], "table")
     if hand & down:
-        raise ParlourError(f"{rules.deck.names(hand & down)[0]} is in two places: the table and the hand")
+        raise ParlourError(
+            f"{rules.deck.names(hand & down)[0]} is in two places: the table and the hand"
+        )
     _check_sizes(rules, sizes, seat, hand, down)
     totals = table["scores"][: rules.players].copy()
     replay.replay(record, np.empty(0, EVENT))
@@ -38,9 +40,13 @@ def _check_sizes(rules: Rules, sizes: list[int], seat: int, hand: int, down: int
     if len(sizes) != rules.players:
         raise ParlourError(f"sizes needs one number for each of the {rules.players} seats")
     if sizes[seat] != hand.bit_count():
-        raise ParlourError(f"the hand has the wrong size: {hand.bit_count()} cards, but sizes says {sizes[seat]}")
+        raise ParlourError(
+            f"the hand has the wrong size: {hand.bit_count()} cards, but sizes says {sizes[seat]}"
+        )
     if sum(sizes) + down.bit_count() != 52:
-        raise ParlourError(f"sizes and table add up to {sum(sizes) + down.bit_count()} cards, not 52")
+        raise ParlourError(
+            f"sizes and table add up to {sum(sizes) + down.bit_count()} cards, not 52"
+        )
     each, extra = divmod(52, rules.players)
     if max(sizes) > each + 1 or sizes.count(each + 1) > extra or sizes.count(0) > 1:
         raise ParlourError(f"no deal to {rules.players} players leads to the sizes {sizes}")
@@ -58,7 +64,9 @@ def _pivot(rules: Rules, fields: Position, down: int) -> int:
         card = deck.names(min(stranded.values(), key=int.bit_count))[0]
         raise ParlourError(f"{card} cannot be on the table: its row has a gap")
     if len({row_ends(down, pivot) for pivot in pivots}) > 1:
-        raise ParlourError("several ranks could have started these rows: name the first card as `lead`")
+        raise ParlourError(
+            "several ranks could have started these rows: name the first card as `lead`"
+        )
     return pivots[len(pivots) // 2]
 
 
@@ -78,6 +86,9 @@ def _clues(sizes: list[int], seat: int, hand: int, down: int) -> Array:
     own, hands = int(clues["received"][seat]), (1 << place) - 1
     on_table = (1 << 52) - 1 - hands
     clues["hidden"] = ~down
-    clues["allowed"] = [own if hand >> card & 1 else on_table if down >> card & 1 else hands & ~own for card in range(52)]
+    clues["allowed"] = [
+        own if hand >> card & 1 else on_table if down >> card & 1 else hands & ~own
+        for card in range(52)
+    ]
     fit.find_deck(all_clues, 52)
     return all_clues

@@ -22,7 +22,14 @@ SWEEPS = 12  # Proposals between two sampled deals, for each card that can move.
 class View:
     """Made by `read_position`. It holds no card that its seat has not seen."""
 
-    def __init__(self, rules: Rules, position: Mapping[str, Any], record: Array, logs: Array, clues: Array | None) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        position: Mapping[str, Any],
+        record: Array,
+        logs: Array,
+        clues: Array | None,
+    ) -> None:
         self.rules, self.record, self.seat = rules, record, int(record["seat"][0])
         self.position = position
         self._logs, self._clues = logs, clues
@@ -65,7 +72,10 @@ class View:
 
     def holders(self, samples: int = 1000) -> dict[str, list[float]]:
         """For each card still in play, the chance that each seat holds it; the rest is the pile's."""
-        chances, down = self.sample_deals(samples, seed=0).hands.mean(axis=0), int(self.table["down"])
+        chances, down = (
+            self.sample_deals(samples, seed=0).hands.mean(axis=0),
+            int(self.table["down"]),
+        )
         cards = enumerate(self.rules.deck.cards)
         return {name: chances[:, card].tolist() for card, name in cards if not down >> card & 1}
 

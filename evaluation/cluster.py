@@ -27,7 +27,11 @@ def runner(address: str | None, cpus: int = 1) -> Iterator[Runner]:
 
     ours = not ray.is_initialized()
     if ours:
-        local = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"} if address == "local" else {}
+        local = (
+            {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+            if address == "local"
+            else {}
+        )
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
         except (ConnectionError, ValueError) as error:
@@ -35,17 +39,16 @@ def runner(address: str | None, cpus: int = 1) -> Iterator[Runner]:
     # Ray runs a job again if its worker or node dies, but not if it raises.
     remote = ray.remote(num_cpus=cpus, max_retries=RETRIES, scheduling_strategy="SPREAD")(_call)
 
-    def spread(jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+    def spread(jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
         pending = [remote.remote(job) for job in jobs]
         try:
-            return [ray.get(job) for job in pending]
+            yield from map(ray.get, pending)
         except ray.exceptions.RayTaskError as error:
+            for job in pending:
+                ray.cancel(job)
             raise error.cause from None
         except ray.exceptions.RayError as error:
             raise ParlourError(f"the cluster lost a job: {quote(error)}") from None
-        finally:
-            for job in pending:
-                ray.cancel(job)
 
     try:
         yield spread

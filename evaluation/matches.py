@@ -18,9 +18,9 @@ DEALS_A_PIECE = 500
 class BotFailed(ParlourError):
     """A bot raised, or chose an illegal move."""
 
-    def __init__(self, name: str, illegal: bool, reason: str) -> None:
-        super().__init__(name, illegal, reason)
-        self.name, self.illegal, self.reason = name, illegal, reason
+    def __init__(self, index: int, name: str, illegal: bool, reason: str) -> None:
+        super().__init__(index, name, illegal, reason)
+        self.index, self.name, self.illegal, self.reason = index, name, illegal, reason
 
     def __str__(self) -> str:
         return f"policy {quote(self.name)} {'moved illegally' if self.illegal else 'raised'}: {self.reason}"
@@ -62,36 +62,42 @@ class Piece:
             for index, bot in enumerate(self.bots):
                 if len(rows := live[movers == index]):
                     started = time.perf_counter()
-                    actions[rows] = _choose(bot, batch, rows)
+                    actions[rows] = _choose(index, bot, batch, rows)
                     seconds[index] += time.perf_counter() - started
                     moves[index] += len(rows)
             step = batch.step(actions)
         won = step.winners / step.winners.sum(axis=1, keepdims=True)
-        shares = np.stack([(won * (seated == index)).sum(axis=1) for index in range(len(self.bots))], 1)
+        shares = np.stack(
+            [(won * (seated == index)).sum(axis=1) for index in range(len(self.bots))], 1
+        )
         by_deal = shares.reshape(len(rotations), size, -1).mean(axis=0)
         return Outcome(by_deal, len(seated), int(step.stalled.sum()), moves, seconds)
 
 
-def _choose(bot: Bot, batch: Batch, rows: Array) -> Array:
+def _choose(index: int, bot: Bot, batch: Batch, rows: Array) -> Array:
     try:
         return seating.choose(bot, batch, rows)
     except IllegalMove as error:
-        raise BotFailed(bot.name, True, str(error)) from error
+        raise BotFailed(index, bot.name, True, str(error)) from error
     except Exception as error:  # A user's bot can raise anything.
-        raise BotFailed(bot.name, False, quote(error)) from error
+        raise BotFailed(index, bot.name, False, quote(error)) from error
 
 
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
 
 
 def one_by_one(jobs: Sequence[Callable[[], Any]]) -> Iterable[Any]:
-    return [job() for job in jobs]
+    return (job() for job in jobs)
 
 
-def play_match(rules: Rules, bots: Sequence[Bot], lineup: Sequence[int], deals: Array, run: Runner = one_by_one) -> Outcome:
+def play_match(
+    rules: Rules, bots: Sequence[Bot], lineup: Sequence[int], deals: Array, run: Runner = one_by_one
+) -> Outcome:
     """`lineup` gives each seat's index in `bots`, before rotation."""
     starts = range(0, len(deals), DEALS_A_PIECE)
-    parts = list(run([Piece(rules, bots, lineup, deals[start : start + DEALS_A_PIECE]) for start in starts]))
+    parts = list(
+        run([Piece(rules, bots, lineup, deals[start : start + DEALS_A_PIECE]) for start in starts])
+    )
     return Outcome(
         np.concatenate([part.shares for part in parts]),
         sum(part.games for part in parts),

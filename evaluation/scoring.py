@@ -70,7 +70,14 @@ def deals_for(seed: int, deals: int) -> Array:
     return held_out_deals(seed, whole("deals", deals, 1, MOST_DEALS))
 
 
-def score(rules: Rules, bot: Bot, against: Bot, deals: Array, split: bool = False, run: Runner = one_by_one) -> Score:
+def score(
+    rules: Rules,
+    bot: Bot,
+    against: Bot,
+    deals: Array,
+    split: bool = False,
+    run: Runner = one_by_one,
+) -> Score:
     lineup = lineup_of(rules, split)
     outcome = play_match(rules, [bot, against], lineup, deals, run)
     return Score.of(rules, bot.name, against.name, lineup.count(0), outcome)

@@ -51,7 +51,9 @@ class Bot:
     def check_fits(self, rules: Rules) -> None:
         """Raise unless this bot can play at such a table."""
         if rules.game != self.rules.game:
-            raise ParlourError(f"policy {quote(self.name)} was loaded for {self.rules.game}, not {rules.game}")
+            raise ParlourError(
+                f"policy {quote(self.name)} was loaded for {self.rules.game}, not {rules.game}"
+            )
 
     def _read(self, position: Mapping[str, Any] | View) -> View:
         view = position if isinstance(position, View) else read_position(position)
@@ -90,7 +92,9 @@ class ScoringBot(Bot):
         scores = self.scores(seen, masks)
         below_best = np.where(view.mask, scores[0].astype(float), -np.inf)
         below_best -= below_best.max()
-        weights = below_best == 0 if self.shuffles_ties else np.exp(below_best / (self.temperature or 1))
+        weights = (
+            below_best == 0 if self.shuffles_ties else np.exp(below_best / (self.temperature or 1))
+        )
         return int(self._choose(scores, masks)[0]), weights / weights.sum()
 
     def _choose(self, scores: Array, masks: Array) -> Array:

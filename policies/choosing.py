@@ -45,11 +45,20 @@ def pick_best(scores: Array, masks: Array, streams: Array, actions: Array) -> No
         if ties > 1 and len(streams):
             actions[row] = legal[below(streams[0], ties)]
         else:
-            actions[row] = legal[np.int64(scramble(digest) % np.uint64(max(ties, 1)))] if size else 0
+            actions[row] = (
+                legal[np.int64(scramble(digest) % np.uint64(max(ties, 1)))] if size else 0
+            )
 
 
 @kernel
-def pick_softly(scores: Array, masks: Array, temperature: float, streams: Array, actions: Array, log_chances: Array) -> None:
+def pick_softly(
+    scores: Array,
+    masks: Array,
+    temperature: float,
+    streams: Array,
+    actions: Array,
+    log_chances: Array,
+) -> None:
     """Sample each row's softmax over its legal actions."""
     legal, sums = scratch(np.int64, 512), scratch(np.float64, 512)
     for row in range(len(actions)):
@@ -71,7 +80,9 @@ def best_actions(scores: Array, masks: Array, stream: Array | None = None) -> Ar
     return actions
 
 
-def sampled_actions(scores: Array, masks: Array, temperature: float, stream: Array) -> tuple[Array, Array]:
+def sampled_actions(
+    scores: Array, masks: Array, temperature: float, stream: Array
+) -> tuple[Array, Array]:
     """The actions, and the logarithm of each one's chance."""
     actions, log_chances = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
     pick_softly(scores, masks, temperature, stream, actions, log_chances)

@@ -14,6 +14,7 @@ from ..envs.errors import fold, quote, suggest
 from .bots import SCRIPTED, Bot, ScriptedBot
 from .foreign import ForeignBot
 from .policy_file import PolicyFile
+from .search import SearchBot
 from .trained import TrainedBot
 
 BUILT_IN = {
@@ -42,7 +43,7 @@ def load(
     A policy file supplies `game` and `players` if they are left out. `temperature` softens a
     trained bot, and `playouts` is the budget of `search`.
     """
-    if _names_file(policy):
+    if names_file(policy):
         policy = PolicyFile.read(policy)
         game, sizes = game or policy.metadata.game, policy.metadata.players
         if players is None and len(sizes) == 1:
@@ -53,14 +54,20 @@ def load(
     return load_for(policy, table, seed, temperature, playouts)
 
 
-def load_for(policy: Any, rules: Rules, seed: int | None = None, temperature: float = 0, playouts: int | None = None) -> Bot:
+def load_for(
+    policy: Any,
+    rules: Rules,
+    seed: int | None = None,
+    temperature: float = 0,
+    playouts: int | None = None,
+) -> Bot:
     """`load`, for rules that are already checked."""
     name = built_in_name(policy)
     if playouts is not None and name != "search":
         raise ParlourError("only search takes a budget of playouts")
     if name == "search":
         return SearchBot(TrainedBot(champion_file(rules.game), rules), seed, playouts)
-    if name == "champion" or _names_file(policy) or isinstance(policy, PolicyFile):
+    if name == "champion" or names_file(policy) or isinstance(policy, PolicyFile):
         return TrainedBot(policy_file(policy, rules.game), rules, seed, temperature)
     if temperature:
         raise ParlourError("only trained policies take a temperature")
@@ -91,7 +98,7 @@ def built_in_name(policy: Any) -> str | None:
     return fold(policy) if isinstance(policy, str) and fold(policy) in BUILT_IN else None
 
 
-def _names_file(policy: Any) -> bool:
+def names_file(policy: Any) -> bool:
     if isinstance(policy, os.PathLike):
         return True
     if not isinstance(policy, str) or built_in_name(policy) or _IMPORTABLE.fullmatch(policy):

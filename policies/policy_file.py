@@ -33,9 +33,13 @@ class Metadata(BaseModel):
     recipe: dict[str, Any] = {}
 
     @classmethod
-    def of(cls, tables: Sequence[Rules], layout: Layout, any_rules: bool = False, **more: Any) -> "Metadata":
+    def of(
+        cls, tables: Sequence[Rules], layout: Layout, any_rules: bool = False, **more: Any
+    ) -> "Metadata":
         options = [name for name in OPTIONS[layout.game] if name not in _COSMETIC]
-        values = {name: list(dict.fromkeys(table.option(name) for table in tables)) for name in options}
+        values = {
+            name: list(dict.fromkeys(table.option(name) for table in tables)) for name in options
+        }
         return cls(
             game=layout.game,
             players=sorted({table.players for table in tables}),
@@ -59,7 +63,7 @@ class Metadata(BaseModel):
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PolicyFile:
     name: str
     data: bytes
@@ -74,13 +78,19 @@ class PolicyFile:
             raise ParlourError(f"{label} is not ONNX, or is cut short") from None
         notes = {entry.key: entry.value for entry in model.metadata_props}
         if _KEY not in notes:
-            raise ParlourError(f"{label} has no Parlour metadata: it is cut short, or was not saved by Parlour")
+            raise ParlourError(
+                f"{label} has no Parlour metadata: it is cut short, or was not saved by Parlour"
+            )
         if any(map(_reaches_outside, _parts(model))):
-            raise ParlourError(f"{label} refers to other files or to operators outside standard ONNX")
+            raise ParlourError(
+                f"{label} refers to other files or to operators outside standard ONNX"
+            )
         try:
             return cls(name or str(path), data, Metadata.model_validate_json(notes[_KEY]))
         except ValidationError as error:
-            raise ParlourError(f"{label} has metadata that this release cannot read: {first_problem(error)}") from None
+            raise ParlourError(
+                f"{label} has metadata that this release cannot read: {first_problem(error)}"
+            ) from None
 
     def weights(self) -> dict[str, Any]:
         graph = onnx.load_model_from_string(self.data).graph

@@ -16,7 +16,9 @@ _ROWS_AT_ONCE = 256  # So that the layers stay in the processor's cache.
 
 
 class TrainedBot(ScoringBot):
-    def __init__(self, file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0) -> None:
+    def __init__(
+        self, file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0
+    ) -> None:
         super().__init__(file.name, rules, seed, temperature)
         self.file, self.encoding = file, file.metadata.encoding
         self.history_length = file.metadata.history_length
@@ -32,7 +34,9 @@ class TrainedBot(ScoringBot):
     def scores(self, observations: Array, masks: Array) -> Array:
         logits = self.run("logits", observations)
         if logits.shape != masks.shape:
-            raise ParlourError(f"policy {quote(self.name)} gave logits of shape {logits.shape}, not {masks.shape}")
+            raise ParlourError(
+                f"policy {quote(self.name)} gave logits of shape {logits.shape}, not {masks.shape}"
+            )
         if np.isnan(logits).any():
             raise ParlourError(f"policy {quote(self.name)} gave logits that are not numbers")
         return logits.clip(-1e30, 1e30)
@@ -42,13 +46,17 @@ class TrainedBot(ScoringBot):
         given = np.asarray(observations, np.float32)
         try:
             parts = [
-                _session(self.file.data).run([output], {"observation": given[start : start + _ROWS_AT_ONCE]})[0]
+                _session(self.file.data).run(
+                    [output], {"observation": given[start : start + _ROWS_AT_ONCE]}
+                )[0]
                 for start in range(0, len(given), _ROWS_AT_ONCE)
             ]
             return np.concatenate(parts, dtype=np.float32)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             reason = quote(str(error).splitlines()[0][-78:])
-            raise ParlourError(f"policy {quote(self.name)} cannot run on these observations: {reason}") from None
+            raise ParlourError(
+                f"policy {quote(self.name)} cannot run on these observations: {reason}"
+            ) from None
 
 
 @functools.lru_cache(maxsize=32)
@@ -57,4 +65,6 @@ def _session(data: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    return onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"], enable_fallback=False)
+    return onnxruntime.InferenceSession(
+        data, options, ["CPUExecutionProvider"], enable_fallback=False
+    )

@@ -1,1 +1,39 @@
-from .run import Run, train
+"""Learning to play. This is the only package that needs torch."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ..envs.errors import require_extra
+
+require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "onnxscript")
+
+from .building import network_of  # noqa: E402
+from .exploiting import Exploit, exploit  # noqa: E402
+from .export import save_policy  # noqa: E402
+from .run import Run, train  # noqa: E402
+from .sweeps import Spread, sweep  # noqa: E402
+
+if TYPE_CHECKING:
+    from .sb3_env import ParlourVecEnv
+    from .sb3_policy import SharedPolicy
+
+__all__ = [
+    "Exploit",
+    "ParlourVecEnv",
+    "Run",
+    "SharedPolicy",
+    "Spread",
+    "exploit",
+    "network_of",
+    "save_policy",
+    "sweep",
+    "train",
+]
+
+_SLOW_TO_IMPORT = {"ParlourVecEnv": ".sb3_env", "SharedPolicy": ".sb3_policy"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _SLOW_TO_IMPORT:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_SLOW_TO_IMPORT[name], __name__), name)

@@ -46,16 +46,28 @@ class _Step:
 
 
 class Arena:
-    def __init__(self, recipe: Recipe, tables: Sequence[tuple[Rules, float]], size: int, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        tables: Sequence[tuple[Rules, float]],
+        size: int,
+        random: np.random.Generator,
+    ) -> None:
         rules, shares = tables[0][0], np.array([weight for _, weight in tables])
         self._recipe, self._random = recipe, random
         self._layout = layout_of(rules, recipe.encoding, recipe.history_length)
         seeds = random.integers(2**63, size=3).tolist()
         self._stream = new_stream(seeds[0])
         self._names = [name for name, weight in recipe.opponents.items() if weight]
-        self._bots = {name: load_for(name, rules, seeds[1]) for name in self._names if name not in (SELF, PAST)}
+        self._bots = {
+            name: load_for(name, rules, seeds[1])
+            for name in self._names
+            if name not in (SELF, PAST)
+        }
         keep_events = any(map(seating.needs_events, self._bots.values()))
-        self._batch = Batch(rules, size, seeds[2], None, recipe.history_length, keep_events=keep_events)
+        self._batch = Batch(
+            rules, size, seeds[2], None, recipe.history_length, keep_events=keep_events
+        )
         self._batch.reward_weights = (float(recipe.win_reward), float(recipe.score_reward))
         self._teams = np.zeros(size, bool)
         ends = (shares.cumsum() / shares.sum() * size).round().astype(int)
@@ -79,7 +91,10 @@ class Arena:
             if step.decisions:
                 rows = step.decisions.rows
                 deciders[index, rows], values[index, rows] = step.seats[rows], step.decisions.values
-        rewards, done = np.stack([s.rewards for s in self._steps]), np.stack([s.done for s in self._steps])
+        rewards, done = (
+            np.stack([s.rewards for s in self._steps]),
+            np.stack([s.done for s in self._steps]),
+        )
         assign_credit(deciders, values, rewards, done, self._recipe.gae_lambda, advantages)
         ready = []
         for index, step in enumerate(self._steps[:steps]):
@@ -116,21 +131,29 @@ class Arena:
         features, state = features_of(network, observations), None
         logits, values = network.think(features)
         if logits.shape != masks.shape:
-            raise ParlourError(f"the network must give logits of shape {masks.shape}, not {tuple(logits.shape)}")
+            raise ParlourError(
+                f"the network must give logits of shape {masks.shape}, not {tuple(logits.shape)}"
+            )
         if learning and network.critic is not None:
             seen = self._batch.observe(rows, state_layout(self._batch.rules))[0]
             state = torch.from_numpy(seen).to(logits.device)
             values = network.critic(state)
-        actions, log_chances = sampled_actions(logits.contiguous().cpu().numpy(), masks, 1.0, self._stream)
+        actions, log_chances = sampled_actions(
+            logits.contiguous().cpu().numpy(), masks, 1.0, self._stream
+        )
         return Decisions(rows, features, state, masks, actions, log_chances, values.cpu().numpy())
 
     def _reseat(self, rows: Array) -> None:
         """Each game gets one kind of opponent, in some of its seats or in all but one."""
         random, (size, players) = self._random, (len(rows), self._seated.shape[1])
         weights = np.array([self._recipe.opponents[name] for name in self._names])
-        kinds = np.array([LEARNER if name == SELF else index for index, name in enumerate(self._names)])
+        kinds = np.array(
+            [LEARNER if name == SELF else index for index, name in enumerate(self._names)]
+        )
         learners = 1 if self._recipe.alone else random.integers(1, players, (size, 1))
         learning = random.random((size, players)).argsort(1) < learners
         one_team = (np.arange(players) + random.integers(2, size=(size, 1))) % 2 == 0
         learning = np.where(self._teams[rows, None], one_team, learning)
-        self._seated[rows] = np.where(learning, LEARNER, random.choice(kinds, (size, 1), p=weights / weights.sum()))
+        self._seated[rows] = np.where(
+            learning, LEARNER, random.choice(kinds, (size, 1), p=weights / weights.sum())
+        )

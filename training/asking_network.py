@@ -77,7 +77,9 @@ class AskingNetwork(Network):
             lacks_mine / 2, (lacks.sum(0) - lacks_mine) / 2, asked_mine, asked.sum(0) - asked_mine,
             shown.amax(0), (shown * mine).sum(0) / 2,
         ])  # fmt: skip
-        seat = torch.cat([seat.permute(1, 2, 0), seat_features.index_select(0, rows).transpose(0, 1)], 2)
+        seat = torch.cat(
+            [seat.permute(1, 2, 0), seat_features.index_select(0, rows).transpose(0, 1)], 2
+        )
         ask = torch.cat([best[:, None], my_lacks[:, None], chance], 1)
         return Features(rows, families, table_features, family.T, seat, ask)
 
@@ -91,8 +93,12 @@ class AskingNetwork(Network):
         ask = torch.empty(self.roles, 2 + others, size)
         blocks = np.arange(self.layout.table_width, observations.shape[1], self.layout.seat_width)
         arrays = (part.numpy() for part in (opponents, family, seat, ask))
-        asking_features(observations, blocks, self.layout.seat["asked"].start, rows, families, *arrays)
-        return Features(torch.from_numpy(rows), torch.from_numpy(families), table, family, seat, ask)
+        asking_features(
+            observations, blocks, self.layout.seat["asked"].start, rows, families, *arrays
+        )
+        return Features(
+            torch.from_numpy(rows), torch.from_numpy(families), table, family, seat, ask
+        )
 
     def _summaries(self, table: Tensor, seats: Tensor) -> tuple[Tensor, Tensor]:
         """Features of the table (batch x features) and of each opponent (batch x seats x features)."""
@@ -116,7 +122,9 @@ class AskingNetwork(Network):
             2 / opponents, turn[:, -1:] / 3,
         ]  # fmt: skip
         pile, quiet = table[:, cards : cards + 1], table[:, cards + 1 : cards + 2]
-        return torch.cat([*summary, 2 * pile, (pile > 0).float(), table[:, self.layout.table["rules"]], quiet], 1), torch.stack(seat, 2)
+        return torch.cat(
+            [*summary, 2 * pile, (pile > 0).float(), table[:, self.layout.table["rules"]], quiet], 1
+        ), torch.stack(seat, 2)
 
     def think(self, features: Features) -> tuple[Tensor, Tensor]:
         rows, family, batch = features.rows, features.family, features.table.shape[0]
@@ -124,7 +132,9 @@ class AskingNetwork(Network):
         hidden = self.family_in(torch.cat([family, seat.sum(0)], 1)).relu_()
         pooled = hidden.new_zeros(batch, hidden.shape[1]).index_add(0, rows, hidden)
         table = self.table_in(torch.cat([features.table, pooled / 4], 1)).relu_()
-        hidden = self.family_mix(hidden).add_(self.table_to_family(table).index_select(0, rows)).relu_()
+        hidden = (
+            self.family_mix(hidden).add_(self.table_to_family(table).index_select(0, rows)).relu_()
+        )
         seat = self.seat_mix(seat).add_(self.family_to_ask(hidden)).relu_()
 
         # Each family and opponent has its own weights for the features of the cards to ask for.
@@ -138,6 +148,8 @@ class AskingNetwork(Network):
             asks = torch.addcmul(asks, weight, feature)
         slots = rows * self.family_count + features.families
         logits = asks.new_zeros(batch * self.family_count, asks.shape[1], self.roles)
-        logits = logits.index_put((slots,), asks.permute(2, 1, 0)).unflatten(0, (batch, self.family_count))
+        logits = logits.index_put((slots,), asks.permute(2, 1, 0)).unflatten(
+            0, (batch, self.family_count)
+        )
         value = self.table_value(table).index_add(0, rows, self.family_value(hidden))
         return logits.transpose(1, 2).flatten(1), value[:, 0]

@@ -12,11 +12,15 @@ from .recipe import Recipe
 from .sevens_network import SevensNetwork
 
 
-def our_network(layout: Layout, width: int) -> Network:
+def network_of(layout: Layout, width: int = 32) -> Network:
     """Weight-sharing on the `knowledge` encoding, and a plain perceptron on the others."""
     if layout.encoding == "knowledge":
         return (SevensNetwork if layout.game == "sevens" else AskingNetwork)(layout, width)
-    network = PlainNetwork(layout, perceptron(layout.width, width, Rules.of(layout.game, layout.players).actions), width)
+    network = PlainNetwork(
+        layout,
+        perceptron(layout.width, width, Rules.of(layout.game, layout.players).actions),
+        width,
+    )
     network.sizes = {"width": width}
     return network
 
@@ -24,14 +28,16 @@ def our_network(layout: Layout, width: int) -> Network:
 def network_for(recipe: Recipe, module: nn.Module | None) -> Network:
     layout = recipe.layout()
     if module is None:
-        return _from_file(recipe.init, recipe) if recipe.init else our_network(layout, recipe.width)
+        return _from_file(recipe.init, recipe) if recipe.init else network_of(layout, recipe.width)
     if recipe.init or recipe.tables or not isinstance(module, nn.Module):
         raise ParlourError("your own network must be a torch module, for one table, with no init")
     network = PlainNetwork(layout, module, recipe.width)
     try:
         network.cpu()(torch.zeros(2, layout.width))
     except (RuntimeError, TypeError, ValueError) as error:
-        raise ParlourError(f"the network must map batch x {layout.width} to logits: {quote(error)}") from error
+        raise ParlourError(
+            f"the network must map batch x {layout.width} to logits: {quote(error)}"
+        ) from error
     return network
 
 
@@ -39,10 +45,14 @@ def _from_file(policy: str, recipe: Recipe) -> Network:
     file = policy_file(policy, recipe.game)
     notes, label = file.metadata, f"policy {quote(file.name)}"
     if (notes.game, notes.encoding) != (recipe.game, recipe.encoding):
-        raise ParlourError(f"{label} is for {quote(notes.game)} with the encoding {quote(notes.encoding)}, not {recipe.game} with {recipe.encoding}")
+        raise ParlourError(
+            f"{label} is for {quote(notes.game)} with the encoding {quote(notes.encoding)}, not {recipe.game} with {recipe.encoding}"
+        )
     if not notes.network or not 4 <= notes.network.get("width", 0) <= 2048:
-        raise ParlourError(f"{label} is not one of Parlour's own networks, so it cannot be fine-tuned")
-    network, saved = our_network(recipe.layout(), notes.network["width"]), file.weights()
+        raise ParlourError(
+            f"{label} is not one of Parlour's own networks, so it cannot be fine-tuned"
+        )
+    network, saved = network_of(recipe.layout(), notes.network["width"]), file.weights()
     for name, weight in network.named_parameters():
         found = saved.get(f"network.{name}")
         if found is None or found.shape != weight.shape:

@@ -55,4 +55,6 @@ def load_checkpoint(path: Path) -> tuple[Progress, dict[str, Array]]:
             arrays = dict(file)
         return Progress.model_validate_json(str(arrays.pop("progress"))), arrays
     except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
-        raise ParlourError(f"{quote(str(path))} is damaged, or is not a checkpoint of this release") from None
+        raise ParlourError(
+            f"{quote(str(path))} is damaged, or is not a checkpoint of this release"
+        ) from None

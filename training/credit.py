@@ -8,7 +8,9 @@ from ..envs.kernels.state import MAX_SEATS, NOBODY, Array
 
 
 @kernel
-def assign_credit(deciders: Array, values: Array, rewards: Array, done: Array, decay: float, advantages: Array) -> None:
+def assign_credit(
+    deciders: Array, values: Array, rewards: Array, done: Array, decay: float, advantages: Array
+) -> None:
     """Generalised advantage estimates, undiscounted, for arrays of steps x games.
 
     `deciders` is the seat whose decision is learned from, or NOBODY. A decision whose outcome
@@ -24,4 +26,6 @@ def assign_credit(deciders: Array, values: Array, rewards: Array, done: Array, d
             seat = deciders[step, game]
             if seat != NOBODY:
                 advantage = advantages[step, game] = ahead[seat] - values[step, game]
-                ahead[seat] = values[step, game] + (0.0 if np.isnan(advantage) else decay * advantage)
+                ahead[seat] = values[step, game] + (
+                    0.0 if np.isnan(advantage) else decay * advantage
+                )

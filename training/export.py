@@ -17,6 +17,7 @@ from ..envs.encodings import HISTORY_LENGTH
 from ..envs.errors import quote
 from ..envs.files import PathLike
 from ..policies.policy_file import Metadata, write_policy
+from .network import Network
 
 
 class _Graph(nn.Module):
@@ -30,17 +31,23 @@ class _Graph(nn.Module):
         return self.network(observation)
 
 
-def export(module: nn.Module, path: PathLike, rules: Rules, layout: Layout, metadata: Metadata) -> None:
+def export(
+    module: nn.Module, path: PathLike, rules: Rules, layout: Layout, metadata: Metadata
+) -> None:
     batch = Batch(rules, 8, 0, layout.encoding, layout.history_length)
     example = torch.tensor(batch.reset().observation)
     graph = _Graph(copy.deepcopy(module)).cpu().eval()
     try:
         outputs = graph(example)
     except RuntimeError as error:
-        raise ParlourError(f"the network must take batch x {layout.width} observations: {quote(error)}") from error
+        raise ParlourError(
+            f"the network must take batch x {layout.width} observations: {quote(error)}"
+        ) from error
     logits = outputs if torch.is_tensor(outputs) else outputs[0]
     if logits.shape != (8, rules.actions):
-        raise ParlourError(f"the network must give {rules.actions} logits a row, not {tuple(logits.shape[1:])}")
+        raise ParlourError(
+            f"the network must give {rules.actions} logits a row, not {tuple(logits.shape[1:])}"
+        )
     shape: dict[int, Any] = {0: torch.export.Dim("batch")}
     if len(metadata.players) > 1:
         shape[1] = layout.seat_width * torch.export.Dim("seats", min=2, max=8) + layout.table_width
@@ -61,7 +68,9 @@ def export(module: nn.Module, path: PathLike, rules: Rules, layout: Layout, meta
         present = {tensor.name for tensor in model.graph.initializer}
         for name, weight in graph.named_parameters():
             if name not in present:
-                model.graph.initializer.append(onnx.numpy_helper.from_array(weight.detach().numpy(), name))
+                model.graph.initializer.append(
+                    onnx.numpy_helper.from_array(weight.detach().numpy(), name)
+                )
     write_policy(path, model, metadata)
 
 
@@ -87,9 +96,9 @@ def save_policy(
     """Save a MaskablePPO, PPO or DQN model, or a torch module from observation to logits."""
     table = Rules.of(game, players, **rules)
     layout = layout_of(table, encoding, history_length)
-    if not isinstance(model, nn.Module):
-        from .sb3_policy import logits_module
+    from .sb3_policy import logits_module  # Importing Stable-Baselines3 takes seconds.
 
-        model = logits_module(model, table)
-    export(model, path, table, layout, Metadata.of([table], layout))
+    module = logits_module(model, table, layout)
+    sizes = module.sizes if isinstance(module, Network) else None
+    export(module, path, table, layout, Metadata.of([table], layout, network=sizes))
     return Path(path)

@@ -86,7 +86,9 @@ def asking_features(
 
 
 @kernel
-def sevens_features(observations: Array, blocks: Array, halves: Array, sides: Array, clues: Array) -> None:
+def sevens_features(
+    observations: Array, blocks: Array, halves: Array, sides: Array, clues: Array
+) -> None:
     """The outputs start as zeros. `blocks` is where each opponent's `played` slice starts."""
     for row in range(len(observations)):
         seen, pivot = observations[row], -1
@@ -104,7 +106,12 @@ def sevens_features(observations: Array, blocks: Array, halves: Array, sides: Ar
                 card = origin + way * rank
                 own, down, playable = np.float64(seen[card]), seen[52 + card], seen[104 + card]
                 others = 1 - own - down
-                sides[row, half, rank], out[rank], out[13 + rank], out[26 + rank] = 1, own, others, playable
+                sides[row, half, rank], out[rank], out[13 + rank], out[26 + rank] = (
+                    1,
+                    own,
+                    others,
+                    playable,
+                )
                 blocking, blocked = others * (rank <= farthest), others * (rank >= nearest)
                 counts = (own, others, blocking, blocked, blocking * blocked, own * playable)
                 for index in range(6):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..envs.kernels.state import Array
 from .network import Network
@@ -16,7 +16,6 @@ class Learner:
 
     def __init__(self, recipe: Recipe, network: Network, seed: int) -> None:
         self.recipe, self.network = recipe, network
-        self.trained: nn.Module = network
         self.random = np.random.default_rng([recipe.seed, seed])
         self._snapshots: list[dict[str, Tensor]] = []
 
@@ -31,26 +30,37 @@ class Learner:
         """Dropping a random snapshot keeps some old ones, and more of the recent."""
         if len(self._snapshots) == MOST_SNAPSHOTS:
             del self._snapshots[self.random.integers(MOST_SNAPSHOTS)]
-        self._snapshots.append({name: weight.clone() for name, weight in self.network.state_dict().items()})
+        self._snapshots.append(
+            {name: weight.clone() for name, weight in self.network.state_dict().items()}
+        )
 
     def past_weights(self) -> dict[str, Tensor]:
         return self._snapshots[self.random.integers(len(self._snapshots))]
 
     def is_finite(self) -> bool:
-        return all(weight.isfinite().all() for weight in self.trained.parameters())
+        return all(weight.isfinite().all() for weight in self.network.parameters())
 
     def arrays(self) -> dict[str, Array]:
-        groups = {"weights": self.trained.state_dict()}
+        groups = {"weights": self.network.state_dict()}
         groups |= {f"past{index}": weights for index, weights in enumerate(self._snapshots)}
-        groups |= {f"adam{index}": moments for index, moments in self.optimizer.state_dict()["state"].items()}
-        return {f"{group}/{name}": value.cpu().numpy() for group, values in groups.items() for name, value in values.items()}
+        groups |= {
+            f"adam{index}": moments
+            for index, moments in self.optimizer.state_dict()["state"].items()
+        }
+        return {
+            f"{group}/{name}": value.cpu().numpy()
+            for group, values in groups.items()
+            for name, value in values.items()
+        }
 
     def restore(self, arrays: dict[str, Array]) -> None:
         groups: dict[str, dict[str, Tensor]] = {}
         for key, value in arrays.items():
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = torch.from_numpy(value)
-        self.trained.load_state_dict(groups["weights"])
+        self.network.load_state_dict(groups["weights"])
         self._snapshots = [values for group, values in groups.items() if group.startswith("past")]
-        moments = {int(group[4:]): values for group, values in groups.items() if group.startswith("adam")}
+        moments = {
+            int(group[4:]): values for group, values in groups.items() if group.startswith("adam")
+        }
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})

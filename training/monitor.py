@@ -23,14 +23,23 @@ from .checkpoint import Check, Progress
 class Monitor:
     def __init__(self, folder: Path, quiet: bool) -> None:
         self._log = folder / f"events.out.tfevents.{time.time_ns()}"
-        columns = (bars.BarColumn(20), bars.TaskProgressColumn(), bars.TimeRemainingColumn(), "{task.description}")
-        self.bar = bars.Progress(*columns, console=Console(stderr=True, quiet=quiet), refresh_per_second=2)
+        columns = (
+            bars.BarColumn(20),
+            bars.TaskProgressColumn(),
+            bars.TimeRemainingColumn(),
+            "{task.description}",
+        )
+        self.bar = bars.Progress(
+            *columns, console=Console(stderr=True, quiet=quiet), refresh_per_second=2
+        )
         self._task = self.bar.add_task("starting", total=1)
 
     def show(self, progress: Progress, metrics: Mapping[str, float], checked: bool) -> None:
         speed = progress.steps / progress.seconds
         text = f"{progress.steps:,} steps, {speed:,.0f}/s"
-        scalars = {f"train/{name}": value for name, value in metrics.items()} | {"train/steps_per_second": speed}
+        scalars = {f"train/{name}": value for name, value in metrics.items()} | {
+            "train/steps_per_second": speed
+        }
         if progress.curve:
             text += f", {progress.curve[-1].win_rate:.1%} against expert"
         if checked:
@@ -42,21 +51,31 @@ class Monitor:
 
     def _write(self, step: int, scalars: Mapping[str, float]) -> None:
         """In this thread: TensorBoard's background writer would hang on a full disk."""
-        summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()])
+        summary = Summary(
+            value=[Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
+        )
         try:
             self._log.parent.mkdir(exist_ok=True)
             with self._log.open("ab") as file:
-                RecordWriter(file).write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
+                RecordWriter(file).write(
+                    Event(wall_time=time.time(), step=step, summary=summary).SerializeToString()
+                )
         except OSError as error:
-            raise ParlourError(f"cannot write {quote(str(self._log.parent))}: {error.strerror}") from None
+            raise ParlourError(
+                f"cannot write {quote(str(self._log.parent))}: {error.strerror}"
+            ) from None
 
 
 def draw_curves(path: Path, title: str, curves: Mapping[str, Sequence[Check]]) -> None:
     figure = Figure((7, 4), dpi=120, layout="constrained")
-    axes = figure.add_subplot(xlabel="million steps", ylabel="wins against expert, with 95% interval")
+    axes = figure.add_subplot(
+        xlabel="million steps", ylabel="wins against expert, with 95% interval"
+    )
     for label, curve in curves.items():
         steps = [check.steps / 1e6 for check in curve]
-        axes.plot(steps, [check.win_rate for check in curve], marker=".", label=label.replace("$", r"\$"))
+        axes.plot(
+            steps, [check.win_rate for check in curve], marker=".", label=label.replace("$", r"\$")
+        )
         axes.fill_between(steps, *np.transpose([check.interval for check in curve]), alpha=0.15)
     axes.axhline(curve[-1].par, color="grey", linestyle="--", label="par")
     axes.set_title(title, parse_math=False)

@@ -8,7 +8,7 @@ from torch.utils._pytree import tree_map
 
 from ..envs import Layout
 from ..envs.kernels.state import Array
-from ..policies.choosing import best_actions
+from ..policies.choosing import best_actions, new_stream, sampled_actions
 
 
 class Network(nn.Module):
@@ -16,12 +16,12 @@ class Network(nn.Module):
 
     sizes: dict[str, int] | None = None
     """What rebuilds one of our own networks from a policy file."""
-    critic: nn.Module | None = None
+    critic: nn.Module | None
     """If set, training values a position by this function of `state()`, which sees every hand."""
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
-        self.layout = layout
+        self.layout, self.critic = layout, None
 
     def prepare(self, observation: Tensor) -> Any:
         return observation
@@ -40,11 +40,19 @@ class Network(nn.Module):
     def blocks(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """The table's block, and batch x seats x block, at any table size."""
         split = self.layout.table_width
-        return observation[:, :split], observation[:, split:].unflatten(1, (-1, self.layout.seat_width))
+        return observation[:, :split], observation[:, split:].unflatten(
+            1, (-1, self.layout.seat_width)
+        )
 
 
 def perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, outputs))
+    return nn.Sequential(
+        nn.Linear(inputs, width),
+        nn.ReLU(),
+        nn.Linear(width, width),
+        nn.ReLU(),
+        nn.Linear(width, outputs),
+    )
 
 
 class PlainNetwork(Network):
@@ -69,11 +77,17 @@ def features_of(network: Network, observations: Array) -> Any:
 class NetworkBot:
     """Seats a network that is still in torch."""
 
-    def __init__(self, network: Network) -> None:
-        self.network, self.encoding = network, network.layout.encoding
-        self.history_length = network.layout.history_length
+    def __init__(self, network: Network, temperature: float = 0) -> None:
+        self.network, self.temperature = network, float(temperature)
+        self.encoding, self.history_length = network.layout.encoding, network.layout.history_length
+
+    def reseed(self, seed: int) -> None:
+        self._stream = new_stream(seed)
 
     @torch.no_grad()
     def act(self, observations: Array, masks: Array) -> Array:
         logits, _ = self.network.think(features_of(self.network, observations))
-        return best_actions(logits.contiguous().cpu().numpy(), masks)
+        scores = logits.contiguous().cpu().numpy()
+        if self.temperature:
+            return sampled_actions(scores, masks, self.temperature, self._stream)[0]
+        return best_actions(scores, masks)

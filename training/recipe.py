@@ -94,7 +94,10 @@ class Recipe(_Section):
         return Rules.of(self.game, self.players, **self.rules)
 
     def mix(self) -> list[tuple[Rules, float]]:
-        tables = [(Rules.of(self.game, table.players, **table.rules), table.weight) for table in self.tables]
+        tables = [
+            (Rules.of(self.game, table.players, **table.rules), table.weight)
+            for table in self.tables
+        ]
         return tables or [(self.main_table(), 1.0)]
 
     def layout(self) -> Layout:
@@ -108,7 +111,9 @@ def read_settings(path: PathLike) -> dict[str, Any]:
     try:
         return dict(tidy_keys(tomllib.loads(data.decode("utf-8-sig")), Recipe.model_fields))
     except UnicodeDecodeError:
-        raise ParlourError(f"config {quote(str(path))} is not UTF-8 text: save it as UTF-8") from None
+        raise ParlourError(
+            f"config {quote(str(path))} is not UTF-8 text: save it as UTF-8"
+        ) from None
     except RecursionError:
         raise ParlourError(f"config {quote(str(path))} is nested too deeply") from None
     except ValueError as error:
@@ -119,8 +124,14 @@ def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]
     """What the user chose, before any defaults."""
     settings = {} if config is None else read_settings(config)
     if game_name(settings.get("game", game)) != game_name(game):
-        raise ParlourError(f"config {quote(str(config))} is for {game_name(settings['game'])}, not {game_name(game)}")
-    given = {key: value for key, value in tidy_keys(overrides, Recipe.model_fields).items() if value is not None}
+        raise ParlourError(
+            f"config {quote(str(config))} is for {game_name(settings['game'])}, not {game_name(game)}"
+        )
+    given = {
+        key: value
+        for key, value in tidy_keys(overrides, Recipe.model_fields).items()
+        if value is not None
+    }
     if given.keys() & {"players", "rules"}:
         settings.pop("tables", None)
     if isinstance(settings.get("rules"), dict) and isinstance(given.get("rules"), dict):
@@ -133,7 +144,9 @@ def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]
 def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     """A budget of either kind replaces the whole budget beneath it."""
     budget = {"minutes", "steps"}
-    return {key: value for key, value in under.items() if not (key in budget and budget & over.keys())} | over
+    return {
+        key: value for key, value in under.items() if not (key in budget and budget & over.keys())
+    } | over
 
 
 def checked(settings: dict[str, Any]) -> Recipe:

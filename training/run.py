@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import random
 import shutil
 import time
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from filelock import FileLock, Timeout
 from torch import nn
@@ -65,7 +67,11 @@ def train(
     folder = Path(out or f"runs/{asked['game']}")
     if resume and overwrite:
         raise ParlourError("choose either resume or overwrite")
-    progress, arrays = load_checkpoint(folder / CHECKPOINT) if resume else (Progress(recipe=with_defaults(asked)), None)
+    progress, arrays = (
+        load_checkpoint(folder / CHECKPOINT)
+        if resume
+        else (Progress(recipe=with_defaults(asked)), None)
+    )
     if resume:
         progress.recipe = _resumed_recipe(progress.recipe, asked)
     recipe = progress.recipe
@@ -73,14 +79,16 @@ def train(
         raise ParlourError("the recipe needs minutes or steps")
     if recipe.device == "cuda" and not torch.cuda.is_available():
         raise ParlourError("device cuda: this build of torch sees no CUDA device")
-    with _own_torch_state(recipe), contextlib.closing(_learner(progress, network)) as learner:
+    with _own_globals(recipe), contextlib.closing(_learner(progress, network)) as learner:
         if arrays is None:
             learner.take_snapshot()
         else:
             try:
                 learner.restore(arrays)
             except (KeyError, RuntimeError, ValueError):
-                raise ParlourError("the checkpoint does not fit this network: resume with the one that it was made with") from None
+                raise ParlourError(
+                    "the checkpoint does not fit this network: resume with the one that it was made with"
+                ) from None
         with _claimed(folder, resume, overwrite):
             _learn(learner, progress, folder, Monitor(folder / LOGS, quiet))
             _save_policy(learner, progress, folder / POLICY)
@@ -97,7 +105,9 @@ def _learn(learner: Learner, progress: Progress, folder: Path, monitor: Monitor)
             entropy_weight = recipe.entropy + spent * (recipe.final_entropy - recipe.entropy)
             steps, metrics = learner.iterate(recipe.learning_rate * (1 - spent), entropy_weight)
             if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
-                raise ParlourError("the loss is no longer finite; the last good checkpoint is kept. Try a lower learning_rate")
+                raise ParlourError(
+                    "the loss is no longer finite; the last good checkpoint is kept. Try a lower learning_rate"
+                )
             progress.iterations += 1
             progress.steps += steps
             progress.seconds = time.monotonic() - started
@@ -115,9 +125,20 @@ def _learn(learner: Learner, progress: Progress, folder: Path, monitor: Monitor)
 
 
 def _check(learner: Learner, progress: Progress) -> Check:
-    rules, deals = progress.recipe.main_table(), held_out_deals(_CHECK_SEED, progress.recipe.check_deals)
-    result = score(rules, load_for(NetworkBot(learner.network), rules), load_for("expert", rules), deals)
-    return Check(steps=progress.steps, seconds=progress.seconds, win_rate=result.win_rate, interval=result.interval, par=result.par)
+    rules, deals = (
+        progress.recipe.main_table(),
+        held_out_deals(_CHECK_SEED, progress.recipe.check_deals),
+    )
+    result = score(
+        rules, load_for(NetworkBot(learner.network), rules), load_for("expert", rules), deals
+    )
+    return Check(
+        steps=progress.steps,
+        seconds=progress.seconds,
+        win_rate=result.win_rate,
+        interval=result.interval,
+        par=result.par,
+    )
 
 
 def _learner(progress: Progress, module: nn.Module | None) -> Learner:
@@ -134,7 +155,9 @@ def _save_policy(learner: Learner, progress: Progress, path: Path) -> None:
     recipe, network = progress.recipe, learner.network
     notes = recipe.model_dump(mode="json") | {"steps_trained": progress.steps}
     tables = [rules for rules, _ in recipe.mix()]
-    metadata = Metadata.of(tables, network.layout, recipe.fits_any_rules, network=network.sizes, recipe=notes)
+    metadata = Metadata.of(
+        tables, network.layout, recipe.fits_any_rules, network=network.sizes, recipe=notes
+    )
     export(network, path, recipe.main_table(), network.layout, metadata)
 
 
@@ -143,14 +166,20 @@ def _resumed_recipe(saved: Recipe, asked: dict[str, Any]) -> Recipe:
     recipe = checked(layered(before, asked))
     for key, value in recipe.model_dump().items():
         if value != before[key] and key not in _MAY_CHANGE_ON_RESUME:
-            raise ParlourError(f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}")
+            raise ParlourError(
+                f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}"
+            )
     return recipe
 
 
 @contextlib.contextmanager
-def _own_torch_state(recipe: Recipe) -> Iterator[None]:
-    """Seed torch and set its threads for this run alone."""
-    threads = torch.get_num_threads()
+def _own_globals(recipe: Recipe) -> Iterator[None]:
+    """Torch and Stable-Baselines3 draw on global generators; the caller gets its own back."""
+    threads, numpy_state, python_state = (
+        torch.get_num_threads(),
+        np.random.get_state(),
+        random.getstate(),
+    )
     torch.set_num_threads(1 if recipe.algo == "ppo" else recipe.threads)
     try:
         with torch.random.fork_rng(devices=[0] if recipe.device == "cuda" else []):
@@ -158,6 +187,8 @@ def _own_torch_state(recipe: Recipe) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(threads)
+        np.random.set_state(numpy_state)
+        random.setstate(python_state)
 
 
 @contextlib.contextmanager
@@ -171,9 +202,13 @@ def _claimed(folder: Path, resume: bool, overwrite: bool) -> Iterator[None]:
     except OSError as error:
         raise ParlourError(f"cannot write to {label}: {error.strerror}") from None
     with lock:
-        earlier = [folder / name for name in (POLICY, CURVE, LOGS, CHECKPOINT) if (folder / name).exists()]
+        earlier = [
+            folder / name for name in (POLICY, CURVE, LOGS, CHECKPOINT) if (folder / name).exists()
+        ]
         if earlier and not resume and not overwrite:
-            raise ParlourError(f"{label} already holds a run: use --resume, --overwrite or another --out")
+            raise ParlourError(
+                f"{label} already holds a run: use --resume, --overwrite or another --out"
+            )
         for path in earlier if overwrite else []:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         yield

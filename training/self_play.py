@@ -27,9 +27,14 @@ class SelfPlay(Learner):
         self.optimizer = torch.optim.Adam(network.parameters(), eps=1e-6, fused=True)
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         self._past = copy.deepcopy(network)
-        self._pool = ThreadPoolExecutor(recipe.threads, initializer=torch.set_num_threads, initargs=(1,))
+        self._pool = ThreadPoolExecutor(
+            recipe.threads, initializer=torch.set_num_threads, initargs=(1,)
+        )
         mix = recipe.mix()
-        by_size = [[table for table in mix if table[0].players == size] for size in sorted({rules.players for rules, _ in mix})]
+        by_size = [
+            [table for table in mix if table[0].players == size]
+            for size in sorted({rules.players for rules, _ in mix})
+        ]
         shares = np.array([sum(weight for _, weight in tables) for tables in by_size])
         self._steps = np.ceil(shares / shares.sum() * recipe.rollout_steps).astype(int).tolist()
         self._arenas = [
@@ -45,10 +50,14 @@ class SelfPlay(Learner):
         self.optimizer.param_groups[0]["lr"] = learning_rate
         metrics = []
         for parts in itertools.zip_longest(*(minibatches for minibatches, _ in rollouts)):
-            results = self._on_threads(lambda part: self._gradient(part, entropy_weight), filter(None, parts))
+            results = self._on_threads(
+                lambda part: self._gradient(part, entropy_weight), filter(None, parts)
+            )
             gradient = torch.stack([flat for flat, _ in results]).mean(0)
             gradient /= gradient.norm().clamp(min=1)
-            for weight, part in zip(self._weights, gradient.split([w.numel() for w in self._weights]), strict=True):
+            for weight, part in zip(
+                self._weights, gradient.split([w.numel() for w in self._weights]), strict=True
+            ):
                 weight.grad = part.view_as(weight)
             self.optimizer.step()
             metrics += [measured for _, measured in results]
@@ -64,7 +73,10 @@ class SelfPlay(Learner):
         return [work(first), *(future.result() for future in pending)]
 
     def _collect(self, arenas: list[Arena]) -> tuple[list[Decisions], int]:
-        played = [arena.collect(self.network, self._past, steps) for arena, steps in zip(arenas, self._steps, strict=True)]
+        played = [
+            arena.collect(self.network, self._past, steps)
+            for arena, steps in zip(arenas, self._steps, strict=True)
+        ]
         return [part for parts, _ in played for part in parts], sum(moves for _, moves in played)
 
     def _gradient(self, batch: Decisions, entropy_weight: float) -> tuple[Tensor, Tensor]:
@@ -73,8 +85,17 @@ class SelfPlay(Learner):
         known = ~np.isnan(batch.advantages)
         raw = np.where(known, batch.advantages, 0)
         scaled = (raw - raw.mean()) / (raw.std() + 1e-4) * known
-        arrays = (batch.masks == 0, batch.actions, batch.log_chances, scaled, batch.values + raw, known)
-        barred, actions, old_log_chances, advantages, returns, counted = (torch.from_numpy(a).to(logits.device) for a in arrays)
+        arrays = (
+            batch.masks == 0,
+            batch.actions,
+            batch.log_chances,
+            scaled,
+            batch.values + raw,
+            known,
+        )
+        barred, actions, old_log_chances, advantages, returns, counted = (
+            torch.from_numpy(a).to(logits.device) for a in arrays
+        )
 
         log_chances = logits.masked_fill(barred, -1e4).log_softmax(1)
         ratio = (log_chances.gather(1, actions[:, None])[:, 0] - old_log_chances).exp()
@@ -84,9 +105,14 @@ class SelfPlay(Learner):
         entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum() / len(logits)
         value_loss = ((values - returns).square() * counted).mean()
         if self.network.critic is not None:
-            value_loss = value_loss + ((self.network.critic(batch.state) - returns).square() * counted).mean()
+            value_loss = (
+                value_loss
+                + ((self.network.critic(batch.state) - returns).square() * counted).mean()
+            )
         loss = policy_loss + VALUE_WEIGHT * value_loss - entropy_weight * entropy
 
         gradients = torch.autograd.grad(loss, self._weights, materialize_grads=True)
-        measured = torch.stack([policy_loss, value_loss, entropy, (ratio != clipped).float().mean()])
+        measured = torch.stack(
+            [policy_loss, value_loss, entropy, (ratio != clipped).float().mean()]
+        )
         return torch.cat([gradient.flatten() for gradient in gradients]), measured.detach()

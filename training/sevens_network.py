@@ -23,7 +23,12 @@ def standings(network: Network, table: Tensor, seats: Tensor) -> Tensor:
     left = table[:, network.layout.table["hands_left"]] * 100
     behind = (total - total.amin(1, keepdim=True)) / (1 + left)
     race = [size, size - size.amin(1, keepdim=True), 1 / (1 + 4 * size), behind.clamp(max=4)]
-    place = [order / players, (order == 2).float(), (4 / players).expand_as(size), (left / (1 + left)).expand_as(size)]
+    place = [
+        order / players,
+        (order == 2).float(),
+        (4 / players).expand_as(size),
+        (left / (1 + left)).expand_as(size),
+    ]
     return torch.stack(race + place, 2)
 
 
@@ -62,18 +67,33 @@ class SevensNetwork(Network):
     onward: Tensor
 
     def _halves(self, cards: Tensor) -> Tensor:
-        return (cards.unflatten(-1, (4, 13)) @ self.both_ways).unflatten(-1, (2, 13)).flatten(-3, -2)
+        return (
+            (cards.unflatten(-1, (4, 13)) @ self.both_ways).unflatten(-1, (2, 13)).flatten(-3, -2)
+        )
 
     def prepare(self, observation: Tensor) -> Features:
         table, seats = self.blocks(observation)
         pivot = table[:, self.layout.table["pivot"]]
         pivots = self._halves(pivot.repeat(1, 4))
         side = pivots @ self.onward + (1 - pivot.sum(1))[:, None, None]
-        hand, down, playable = (self._halves(table[:, :156].unflatten(1, (3, 52))) * side[:, None]).unbind(1)
+        hand, down, playable = (
+            self._halves(table[:, :156].unflatten(1, (3, 52))) * side[:, None]
+        ).unbind(1)
         others = side - hand - down
         own_beyond = hand @ self.onward.T
-        blocking, blocked = others * own_beyond.clamp(max=1), others * (hand @ self.onward).clamp(max=1)
-        planes = [hand, others, blocking, blocked, blocking * blocked, hand * playable, playable * pivots]
+        blocking, blocked = (
+            others * own_beyond.clamp(max=1),
+            others * (hand @ self.onward).clamp(max=1),
+        )
+        planes = [
+            hand,
+            others,
+            blocking,
+            blocked,
+            blocking * blocked,
+            hand * playable,
+            playable * pivots,
+        ]
         counts = torch.stack([plane.sum(2) for plane in planes], 2)
         halves = torch.cat([hand, others, playable, counts / 2], 2)
 
@@ -92,7 +112,9 @@ class SevensNetwork(Network):
         sevens_features(observations, blocks, halves.numpy(), side.numpy(), clues.numpy())
         return self._with_race(torch.from_numpy(observations), halves, side, clues)
 
-    def _with_race(self, observation: Tensor, halves: Tensor, side: Tensor, clues: Tensor) -> Features:
+    def _with_race(
+        self, observation: Tensor, halves: Tensor, side: Tensor, clues: Tensor
+    ) -> Features:
         table, seats = self.blocks(observation)
         race = standings(self, table, seats)
         summary = torch.cat([race[:, 0], table[:, self.layout.table["rules"]]], 1)
@@ -103,7 +125,9 @@ class SevensNetwork(Network):
         clues = self.attend(seats).transpose(1, 2) @ features.clues
         clues = clues.unflatten(2, (8, self.CLUES)).transpose(1, 2).flatten(2)
         half = self.half_in(features.halves).add_(self.clues_in(clues)).relu_()
-        table = self.table_in(torch.cat([half.sum(1) / 4, seats.mean(1), features.table], 1)).relu_()
+        table = self.table_in(
+            torch.cat([half.sum(1) / 4, seats.mean(1), features.table], 1)
+        ).relu_()
         half = self.half_mix(half).add_(self.table_to_half(table)[:, None]).relu_()
         out = self.half_out(half)
         ranks = (out[:, :, :13] + 2 * out[:, :, 13:]) * features.side
@@ -127,4 +151,8 @@ class Critic(Network):
         suits = self.suit_in(seats[:, :, 3:].unflatten(2, (4, 13))) + self.table_in(rows)[:, None]
         hands = torch.cat([suits.relu_().sum(2), standings(self, table, seats)], 2)
         strength, extra = self.seat_out(self.seat_in(hands).relu_()).unbind(2)
-        return (2 * strength).softmax(1)[:, 0] - 1 / seats.shape[1] + 0.1 * (extra[:, 0] - extra.mean(1))
+        return (
+            (2 * strength).softmax(1)[:, 0]
+            - 1 / seats.shape[1]
+            + 0.1 * (extra[:, 0] - extra.mean(1))
+        )

@@ -66,7 +66,9 @@ def _hardest_unmet(clues: Record) -> tuple[int, int]:
         if not _is_met(clues, need):
             able, cards = 0, clues.need_cards[need]
             while cards:
-                able |= (clues.allowed[lowest(cards)] & clues.need_places[need] != 0) << lowest(cards)
+                able |= (clues.allowed[lowest(cards)] & clues.need_places[need] != 0) << lowest(
+                    cards
+                )
                 cards &= cards - 1
             if count(able) < count(fewest):
                 hardest, fewest = need, able
@@ -162,4 +164,6 @@ def sample(all_clues: Array, views: Array, games: Array, sweeps: int) -> None:
             place = clues.place_of[card]
             game.deck[place] = card
             for seat in range(rules.players):
-                game.hands[seat] |= (clues.hidden >> card & clues.received[seat] >> place & 1) << card
+                game.hands[seat] |= (
+                    clues.hidden >> card & clues.received[seat] >> place & 1
+                ) << card

@@ -78,7 +78,9 @@ def _family(table: Record, event: Record, before: Record) -> int:
     received = before.kind in (DRAW, LUCKY_DRAW) or (
         before.kind == HIT and before.card // table.rules.family_size == family
     )
-    if table.sizes[seat] < table.rules.family_size or (table.begun and not (received and before.seat == seat)):
+    if table.sizes[seat] < table.rules.family_size or (
+        table.begun and not (received and before.seat == seat)
+    ):
         return NOT_COMPLETED
     asking.note_family(table, seat, family)
     return FINE

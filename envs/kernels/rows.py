@@ -153,7 +153,9 @@ def random_actions(games: Array, streams: Array, actions: Array) -> None:
 
 
 @kernel
-def random_playouts(games: Array, streams: Array, scratch: Array, log: Array, rewards: Array) -> int:
+def random_playouts(
+    games: Array, streams: Array, scratch: Array, log: Array, rewards: Array
+) -> int:
     """Finish a copy of every game at random, and write its `win` rewards. Returns the moves."""
     moves = 0
     for row in range(len(games)):
