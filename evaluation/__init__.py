@@ -1,5 +1,6 @@
 """Scoring policies: one match, a tournament, or the fixed suite."""
 
+from .cluster import connected as ray_cluster
 from .matches import BotFailed
 from .reports import write_report
 from .scoring import Score, evaluate
@@ -11,7 +12,7 @@ __all__ = [
     "Score",
     "SuiteResult",
     "Tournament",
-    "evaluate",
+    "evaluate", "ray_cluster",
     "run_suite",
     "tournament",
     "write_report",

@@ -3,6 +3,7 @@
 import { el } from "./dom.js";
 
 const SUITS = { H: "♥", D: "♦", C: "♣", S: "♠" };
+const KIN = ["", "’s Wife", "’s Son", "’s Daughter"];
 const SKINS = ["#f1c9a5", "#d9a273", "#a8714a", "#f4d3b8"];
 const HAIRS = ["#5b3a21", "#26221c", "#b5651d", "#c9a24a"];
 
@@ -75,7 +76,7 @@ export class Deck {
       card.append(el("b", {}, this.roles[role]), el("small", {}, SUITS[title]), el("span", {}, SUITS[title]));
       return card;
     }
-    const trade = this.game === "happy_families" && Object.hasOwn(this.trades, title) && el("small", {}, `the ${this.trades[title]}`);
+    const trade = this.game === "happy_families" && Object.hasOwn(this.trades, title) && el("small", {}, this.trades[title] + KIN[role]);
     card.classList.add("person");
     card.append(el("b", {}, title), portrait(family, role), el("span", {}, this.roles[role]), trade || "");
     return this.tint(card, family);

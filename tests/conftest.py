@@ -1,0 +1,48 @@
+import contextlib
+import io
+import subprocess
+import sys
+import urllib.request
+from types import SimpleNamespace
+
+import pytest
+from helpers import PARLOUR, SAMPLES
+from hypothesis import settings
+
+from parlour.scripts import cli as command
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=300)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def cli(monkeypatch, tmp_path):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def call(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["parlour", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin), encoding="utf-8"))
+        out, err = io.StringIO(), io.StringIO()
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), pytest.raises(SystemExit) as ending:
+            command.main()
+        errors = [line for line in err.getvalue().splitlines() if "compiling the engine" not in line]
+        return SimpleNamespace(code=ending.value.code, out=out.getvalue(), err="\n".join(errors))
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def server():
+    """The address of `parlour serve`, offering a policy whose name is markup."""
+    policy = f"<img src onerror>={SAMPLES / 'policy_v1.onnx'}"
+    arguments = [PARLOUR, "serve", "--port", "0", "--policy", policy]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().split()[3]
+            urllib.request.urlopen(address + "health").close()
+            yield address
+        finally:
+            process.terminate()

@@ -1,0 +1,108 @@
+import copy
+import functools
+import pickle
+import random
+
+import numpy as np
+import pettingzoo
+import pytest
+from helpers import TABLES
+from pettingzoo import test as suite
+
+from parlour import envs
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def play_out(env, seed=0, moves=10**6):
+    chance, trace = random.Random(seed), []
+    for agent in env.agent_iter(moves):
+        seen, reward, done, _, _ = env.last()
+        trace.append((agent, seen["observation"].tobytes(), reward))
+        env.step(None if done else chance.choice(np.flatnonzero(seen["action_mask"])))
+    return trace
+
+
+@pytest.mark.parametrize("encoding", envs.ENCODINGS)
+@pytest.mark.parametrize(("game", "players"), TABLES)
+def test_api_and_seed(game, players, encoding):
+    make = functools.partial(envs.make, game, players, encoding)
+    suite.api_test(make(), num_cycles=100)
+    suite.seed_test(make, num_cycles=20)
+
+
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_parallel_state_and_render(game):
+    careless = {"illegal": "forfeit"}  # These two tests ignore masks.
+    suite.parallel_api_test(envs.make_parallel(game))
+    suite.parallel_seed_test(lambda: envs.make_parallel(game, **careless))
+    suite.state_test(envs.make(game, **careless), envs.make_parallel(game))
+    suite.render_test(functools.partial(envs.make, game))
+
+
+def test_ids_are_registered():
+    assert pettingzoo.make("aec", "parlour/Sevens-v0", players=5).possible_agents[-1] == "player_4"
+    assert isinstance(pettingzoo.make("parallel", "parlour/SeptFamilles-v0"), pettingzoo.ParallelEnv)
+
+
+@pytest.mark.parametrize("reward", ["win", "score"])
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_rewards_and_last_add_up_to_the_same_return(game, reward):
+    env = envs.make(game, reward=reward)
+    for seed in range(5):
+        env.reset(seed=seed)
+        chance, opening = random.Random(seed), np.array(env.game.scores)
+        by_step, by_last = np.zeros(4), np.zeros(4)
+        for agent in env.agent_iter():
+            seen, paid, done, _, _ = env.last()
+            assert done == env.game.over
+            assert done or len(env.agents) == 4
+            by_last[int(agent[-1])] += paid
+            env.step(None if done else chance.choice(np.flatnonzero(seen["action_mask"])))
+            for name, paid in env.rewards.items():
+                by_step[int(name[-1])] += paid
+        gained = abs(env.game.scores - opening) if reward == "score" else np.isin(range(4), env.game.winners) / len(env.game.winners)
+        np.testing.assert_allclose([by_step, by_last], [gained - gained.mean()] * 2, atol=1e-5)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_identically_and_independently(clone):
+    env = envs.make("sevens", hands=2)
+    env.reset(seed=1)
+    play_out(env, moves=20)
+    twin = clone(env)
+    assert play_out(env) == play_out(twin)
+    env.reset()
+    twin.reset()
+    assert play_out(env) == play_out(twin)
+
+
+def test_a_seed_repeats_after_a_refused_move_and_leaves_global_generators_alone():
+    before = random.getstate(), np.random.get_state()[1].tobytes(), np.random.get_state()[2]
+    env = envs.make("sept_familles", lucky_draw=True)
+    env.reset(seed=3)
+    first = play_out(env)
+    env.reset()
+    for action in (env.last()[0]["action_mask"].argmin(), 126, -1, 1.0, None):
+        with pytest.raises(envs.IllegalMove):
+            env.step(action)
+    env.reset(seed=3, options={"unknown": 1})
+    assert play_out(env) == first
+    assert (random.getstate(), np.random.get_state()[1].tobytes(), np.random.get_state()[2]) == before
+
+
+def test_reset_takes_a_deck_and_a_dealer():
+    env = envs.make("sevens")
+    cards = envs.new_game("sevens").cards
+    env.reset(options={"deck": cards, "dealer": 3})
+    assert env.game.position(0)["hand"] == cards[::4]
+
+
+def test_a_foul_is_reported_to_the_mover_until_its_next_move():
+    env = envs.make("happy_families", illegal="forfeit")
+    env.reset(seed=0)
+    fouler = env.agent_selection
+    env.step(env.last()[0]["action_mask"].argmin())
+    assert [agent for agent, info in env.infos.items() if info["illegal"]] == [fouler]
+    play_out(env, moves=40)
+    assert not env.infos[fouler]["illegal"]
