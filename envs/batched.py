@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import dealing, notation
+from .dealing import Reward
 from .encodings import HISTORY_LENGTH, Layout, layout_of
 from .errors import IllegalMove, ParlourError, whole
+from .kernels import crew
 from .kernels import rows as kernels
 from .kernels.encode import HISTORY, NOTHING
 from .kernels.state import STREAM, Array
 from .notation import Position
 from .render.scene import Scene, scene_of
 from .rules import Rules
-from .threads import run_in_parts
+from .threads import Crew
 
 MOST_GAMES = 10_000_000
 
@@ -48,7 +50,7 @@ class Batch:
         seed: int | None = None,
         encoding: str | None = "knowledge",
         history_length: int = HISTORY_LENGTH,
-        reward: str = "win",
+        reward: Reward = "win",
         illegal: str = "raise",
         redeal: bool = True,
         keep_events: bool = False,
@@ -56,15 +58,23 @@ class Batch:
     ) -> None:
         self.rules, self.size = rules, whole("size", size, 1, MOST_GAMES)
         self.layout = layout_of(rules, encoding or "hand", history_length)
-        self.reward_weights = dealing.reward_weights(reward)
-        self.redeal, self.threads = bool(redeal), whole("threads", threads, 1, 256)
-        self._encoding = NOTHING if encoding is None else self.layout.code
+        code = NOTHING if encoding is None else self.layout.code
+        self._settings = (
+            bool(redeal),
+            *dealing.reward_weights(reward),
+            code,
+            self.layout.history_length,
+        )
+        # Whole logs move as they grow, which helper threads could not follow.
+        self._crew = (
+            Crew(threads) if whole("threads", threads, 1, 256) > 1 and not keep_events else None
+        )
         self._forfeit, self._keep_events = dealing.forfeits(illegal), keep_events
         self._random = np.random.default_rng(dealing.check_seed(seed))
         self._games = rules.blank_games(size)
         self._logs = dealing.new_logs(size, max(history_length, 256 * keep_events))
         self._streams = np.zeros(size, STREAM)
-        self._all_rows = np.arange(size)
+        self._all_rows, self._actions = np.arange(size), np.zeros(size, np.int64)
         self._action_count, self._dealt = rules.actions, False
         self._variants: dict[int, Rules] = {}
         seats = (size, rules.players)
@@ -128,6 +138,10 @@ class Batch:
             raise ParlourError(f"expected {self.size} games from sample_deals")
         if (games["table"]["rules"] != self._games["table"]["rules"]).any():
             raise ParlourError(f"those games are not played under {self.rules}")
+        if (games["seat"] < 0).any():
+            raise ParlourError(
+                "those deals were not sampled at a moment when their seat had a card to name"
+            )
         self._games[:] = games
         self._games["logged"] = self._games["hand_start"] = 0
         self._streams["random"] = dealing.training_seeds(self._random, self.size)
@@ -136,28 +150,31 @@ class Batch:
 
     def step(self, actions: ArrayLike, rows: ArrayLike | None = None) -> Step:
         """Make one move in every game, or in the given rows, leaving the others as they are."""
-        which, moves = self._checked(actions, rows, self._forfeit)
+        which, moves = self._moves(actions, rows)
+        if self._crew and rows is None:
+            self._actions[:] = moves
+            if self._crew.run(crew.STEP, self._work()):
+                return self.last
+        self._refuse_any(which, moves, self._forfeit)
         if self._keep_events:
             self._logs, _ = dealing.with_room(self._logs, self._games)
-        settings = (self.redeal, *self.reward_weights, self._encoding, self.layout.history_length)
-
-        def step_part(part: slice) -> None:
-            kernels.step(
-                self._games, self._logs, which[part], moves[part], *settings, *self._outputs
-            )
-
-        run_in_parts(step_part, len(which), self.threads)
+        kernels.step(
+            self._games, self._logs, which, moves, self._forfeit, self._settings, self._outputs
+        )
         return self.last
 
     def check(self, actions: ArrayLike, rows: ArrayLike | None = None) -> None:
         """Raise `IllegalMove` unless every action is legal, whatever the `illegal` mode."""
-        self._checked(actions, rows, forfeit=False)
+        self._refuse_any(*self._moves(actions, rows), forfeit=False)
 
     def random_actions(self) -> Array:
         """A uniformly random legal action for every game."""
-        actions = np.empty(len(self._rows(None)), np.int64)
-        kernels.random_actions(self._games, self._streams, actions)
-        return actions
+        self._rows(None)
+        if self._crew:
+            self._crew.run(crew.SAMPLE, self._work())
+        else:
+            kernels.random_actions(self._games, self._streams, self._actions)
+        return self._actions.copy()
 
     def random_playouts(self) -> tuple[Array, int]:
         """Play a copy of every game to its end at random: the `win` rewards, and the moves made."""
@@ -220,9 +237,11 @@ class Batch:
             self._variants.get(row, self.rules), self._games[[row]], self._logs[row], seat
         )
 
-    def _checked(
-        self, actions: ArrayLike, rows: ArrayLike | None, forfeit: bool
-    ) -> tuple[Array, Array]:
+    def _work(self) -> tuple[Any, ...]:
+        arrays = (self._games, self._logs, self._streams, self._all_rows, self._actions)
+        return *arrays, self._action_count, self._forfeit, self._settings, self._outputs
+
+    def _moves(self, actions: ArrayLike, rows: ArrayLike | None) -> tuple[Array, Array]:
         which, given = self._rows(rows), np.asarray(actions)
         if given.shape != which.shape or given.dtype.kind not in "iu":
             raise IllegalMove(
@@ -230,22 +249,20 @@ class Batch:
             )
         if rows is not None and np.bincount(which).max(initial=0) > 1:
             raise ParlourError("rows must not repeat")
-        moves = np.ascontiguousarray(given, np.int64)
+        return which, np.ascontiguousarray(given, np.int64)
+
+    def _refuse_any(self, which: Array, moves: Array, forfeit: bool) -> None:
         refused = kernels.first_refused(self._games, which, moves, self._action_count, forfeit)
         if refused >= 0:
-            row, action = which[refused], int(given[refused])
+            row, action = which[refused], int(moves[refused])
             raise IllegalMove(
                 f"game {row}: {notation.why_refused(self.rules, self._games[row], action)}"
             )
-        return which, moves
 
     def _show_new(self, which: Array) -> Step:
         step = self.last
-        step.seat[which], step.rewards[which], self._flags[:, which] = (
-            self._games["seat"][which],
-            0,
-            False,
-        )
+        step.seat[which] = self._games["seat"][which]
+        step.rewards[which] = step.scores[which] = step.winners[which] = self._flags[:, which] = 0
         for start in range(
             0, len(which), 4096
         ):  # In parts, to keep a huge batch's peak memory down.
@@ -284,7 +301,7 @@ def batch(
     encoding: str | None = "knowledge",
     *,
     history_length: int = HISTORY_LENGTH,
-    reward: str = "win",
+    reward: Reward = "win",
     illegal: str = "raise",
     redeal: bool = True,
     keep_events: bool = False,

@@ -45,7 +45,21 @@ _SUIT_WORDS = {
     "C": "clubs club ♧",
     "S": "spades spade ♤",
 }
-_RANK_WORDS = ["ace", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "jack", "queen", "king"]
+_RANK_WORDS = [
+    "ace",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "jack",
+    "queen",
+    "king",
+]
 _ROLE_WORDS = {
     "Mr": ["mister"],
     "père": ["father", "le père"],

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from .kernels import rows
 from .kernels.state import EVENT, MOST_EVENTS_A_MOVE, NOBODY, Array
 from .rules import Rules
 
-# Each as the weights of the win and of the score.
+Reward: TypeAlias = str | tuple[float, float]
+"""A name, or the weights of the win and of the score."""
 REWARDS = {"win": (1.0, 0.0), "score": (0.0, 1.0)}
 SEED_BITS = 53  # A lone game's seed goes into its record, and must survive JavaScript.
 _HELD_OUT = np.uint64(1 << 63)
@@ -34,7 +36,9 @@ def forfeits(illegal: str) -> bool:
     return one_of("illegal mode", illegal, ("raise", "forfeit")) == "forfeit"
 
 
-def reward_weights(reward: str) -> tuple[float, float]:
+def reward_weights(reward: Reward) -> tuple[float, float]:
+    if isinstance(reward, tuple) and len(reward) == 2:
+        return float(reward[0]), float(reward[1])
     return REWARDS[one_of("reward", reward, REWARDS)]
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import seating
 from .batched import Batch
-from .dealing import check_seed
+from .dealing import Reward, check_seed
 from .encodings import HISTORY_LENGTH, layout_of
 from .errors import ParlourError, quote, whole
 from .kernels.state import Array
@@ -56,7 +56,7 @@ class SoloTables:
         players: int = 4,
         encoding: str = "knowledge",
         history_length: int = HISTORY_LENGTH,
-        reward: str = "win",
+        reward: Reward = "win",
         illegal: str = "forfeit",
         illegal_penalty: float = 0.1,
         seat: int | None = None,

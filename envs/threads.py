@@ -1,20 +1,32 @@
-"""Running a kernel over slices of a batch, on threads that each process makes for itself."""
+"""The threads that help a batch. Each process makes its own, since threads do not survive a fork."""
 
 import functools
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from .kernels import crew
 
 
 @functools.cache
 def _pool(workers: int, _process: int) -> ThreadPoolExecutor:
-    """Keyed on the process, because threads do not survive a fork."""
     return ThreadPoolExecutor(workers, "parlour")
 
 
-def run_in_parts(work: Callable[[slice], None], size: int, threads: int) -> None:
-    parts = [slice(size * part // threads, size * (part + 1) // threads) for part in range(threads)]
-    pending = [_pool(threads - 1, os.getpid()).submit(work, part) for part in parts[1:]]
-    work(parts[0])
-    for future in pending:
-        future.result()
+class Crew:
+    def __init__(self, threads: int) -> None:
+        self._board = np.zeros((threads, crew.BOARD_WIDTH), np.int64)
+        self._helpers: dict[int, Future[bool]] = {}
+
+    def run(self, job: int, work: tuple[Any, ...]) -> bool:
+        """`work` must hold the same arrays every time, because helpers keep it between jobs."""
+        for part in range(1, len(self._board)):
+            if part not in self._helpers or self._helpers[part].done():
+                pool = _pool(len(self._board) - 1, os.getpid())
+                self._helpers[part] = pool.submit(crew.attend, self._board, part, job, work)
+        return crew.attend(self._board, 0, job, work)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Crew, (len(self._board),)

@@ -68,6 +68,7 @@ class View:
         clues, games = self._clues.copy(), np.empty(whole("count", count, 1, MOST_DEALS), GAME)
         clues["random"] = np.random.SeedSequence(check_seed(seed)).generate_state(1, np.uint64)
         fit.sample(clues, self.record, games, SWEEPS)
+        games["seat"] = self.seat if self.mask.any() else NOBODY
         return Deals(self.rules, games)
 
     def holders(self, samples: int = 1000) -> dict[str, list[float]]:

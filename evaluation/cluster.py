@@ -44,7 +44,11 @@ def connected(address: str) -> Iterator[Any]:
         if ray.is_initialized():
             yield ray
             return
-        local = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"} if address == "local" else {}
+        local = (
+            {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+            if address == "local"
+            else {}
+        )
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
         except (ConnectionError, ValueError) as error:
@@ -79,7 +83,9 @@ def _spread(ray: Any, cpus: int, jobs: Sequence[Callable[[], Any]]) -> Iterator[
                 raise error
             yield result
     except ray.exceptions.RayError as lost:
-        raise ParlourError(f"a job failed on the cluster: {str(lost).strip().splitlines()[-1]}") from lost
+        raise ParlourError(
+            f"a job failed on the cluster: {str(lost).strip().splitlines()[-1]}"
+        ) from lost
 
 
 def _call(job: Callable[[], Any]) -> tuple[Any, ParlourError | None]:

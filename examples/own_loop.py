@@ -19,7 +19,9 @@ for _ in range(updates):
     returns = np.zeros((batch.size, 4), np.float32)
     while not step.done.all():
         logits, _ = network(torch.tensor(step.observation))  # A copy: the batch reuses its arrays.
-        moves = torch.distributions.Categorical(logits=logits.masked_fill(torch.tensor(step.action_mask) == 0, -1e9))
+        moves = torch.distributions.Categorical(
+            logits=logits.masked_fill(torch.tensor(step.action_mask) == 0, -1e9)
+        )
         actions = moves.sample()
         movers = torch.tensor(step.seat[:, None] == np.arange(4))  # Nobody, in a finished game.
         log_chances = log_chances + movers * moves.log_prob(actions)[:, None]

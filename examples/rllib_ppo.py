@@ -18,7 +18,9 @@ def make_env(_config: Any) -> gymnasium.Env[Any, Any]:
     mask = gymnasium.spaces.Box(0, 1, (52,))
     space = gymnasium.spaces.Dict(observations=env.observation_space, action_mask=mask)
     masks = env.get_wrapper_attr("action_masks")
-    return gymnasium.wrappers.TransformObservation(env, lambda seen: {"observations": seen, "action_mask": masks().astype("float32")}, space)
+    return gymnasium.wrappers.TransformObservation(
+        env, lambda seen: {"observations": seen, "action_mask": masks().astype("float32")}, space
+    )
 
 
 updates = int(sys.argv[1]) if len(sys.argv) > 1 else 50

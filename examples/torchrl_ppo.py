@@ -21,8 +21,12 @@ class Scorer(torch.nn.Linear):
         return super().forward(seen), mask.bool()
 
 
-scorer = TensorDictModule(Scorer(width, actions), ["observation", "action_mask"], ["logits", "mask"])
-actor = ProbabilisticActor(scorer, ["logits", "mask"], distribution_class=MaskedCategorical, return_log_prob=True)
+scorer = TensorDictModule(
+    Scorer(width, actions), ["observation", "action_mask"], ["logits", "mask"]
+)
+actor = ProbabilisticActor(
+    scorer, ["logits", "mask"], distribution_class=MaskedCategorical, return_log_prob=True
+)
 critic = TensorDictModule(torch.nn.Linear(width, 1), ["observation"], ["state_value"])
 advantage, loss = GAE(gamma=1.0, lmbda=0.8, value_network=critic), ClipPPOLoss(actor, critic)
 optimizer = torch.optim.Adam(loss.parameters(), 1e-3)

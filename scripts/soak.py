@@ -18,17 +18,35 @@ from ..envs.kernels.state import NOBODY, Array, Record, all_cards, family_cards,
 from ..envs.rules import CHOICES, OPTIONS, TABLE_SIZES
 
 GAMES_A_TABLE = 5000
-BROKEN = ("", "cards are conserved", "sizes match the hands", "deductions are true", "complete families are laid", "the mover has a move", "rewards sum to zero", "sure estimates are true")
+BROKEN = (
+    "",
+    "cards are conserved",
+    "sizes match the hands",
+    "deductions are true",
+    "complete families are laid",
+    "the mover has a move",
+    "rewards sum to zero",
+    "sure estimates are true",
+)
 
 
-def random_rules(chance: random.Random, game: str | None = None, players: int | None = None) -> Rules:
+def random_rules(
+    chance: random.Random, game: str | None = None, players: int | None = None
+) -> Rules:
     """Any table that the rules allow."""
     game = game or chance.choice(list(GAMES))
     players = players or chance.choice(TABLE_SIZES[game])
     cards = len(Rules.of(game).deck.cards)
     values: dict[str, Any] = {name: chance.choice(choices) for name, choices in CHOICES.items()}
-    values |= {"hands": chance.randint(1, 3), "stall_limit": chance.choice([1, 5, 40, 2000]), "teams": players == 6}
-    values |= {"hand_size": chance.randint(1, cards // players), "families": [f"Kin {n}" for n in range(cards // len(ROLES[game]))]}
+    values |= {
+        "hands": chance.randint(1, 3),
+        "stall_limit": chance.choice([1, 5, 40, 2000]),
+        "teams": players == 6,
+    }
+    values |= {
+        "hand_size": chance.randint(1, cards // players),
+        "families": [f"Kin {n}" for n in range(cards // len(ROLES[game]))],
+    }
     options = {name: values.get(name, True) for name in OPTIONS[game] if chance.random() < 0.5}
     if game == "happy_families" and players > 2 and "fishing_penalty" not in options:
         options.pop("hand_size", None)
@@ -78,7 +96,9 @@ def _estimates_hold(game: Record, seen: Array, first_chance: int, seat_width: in
 
 
 @kernel
-def _play_out(games: Array, log: Array, rewards: Array, seen: Array, first_chance: int, seat_width: int) -> tuple[int, int]:
+def _play_out(
+    games: Array, log: Array, rewards: Array, seen: Array, first_chance: int, seat_width: int
+) -> tuple[int, int]:
     """Returns the first invariant broken, and the moves made."""
     moves = 0
     for game in games:
@@ -112,11 +132,15 @@ def soak(games: int, seed: int = 0, games_a_table: int = GAMES_A_TABLE) -> int:
         offsets = layout.table_width + layout.seat["chance"].start, layout.seat_width
         broken, made = _play_out(batch._games, batch._logs[0], *buffers, *offsets)
         if broken:
-            raise AssertionError(f"it is not true that {BROKEN[broken]}: {rules}, batch seed {seed + table}")
+            raise AssertionError(
+                f"it is not true that {BROKEN[broken]}: {rules}, batch seed {seed + table}"
+            )
         moves += made
     return moves
 
 
 if __name__ == "__main__":
     total, started = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000_000, time.monotonic()
-    print(f"{total:,} games, {soak(total):,} moves, no fault, in {time.monotonic() - started:.0f} s")
+    print(
+        f"{total:,} games, {soak(total):,} moves, no fault, in {time.monotonic() - started:.0f} s"
+    )

@@ -26,9 +26,15 @@ def cli(monkeypatch, tmp_path):
         monkeypatch.setattr(sys, "argv", ["parlour", *map(str, arguments)])
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin), encoding="utf-8"))
         out, err = io.StringIO(), io.StringIO()
-        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), pytest.raises(SystemExit) as ending:
+        with (
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+            pytest.raises(SystemExit) as ending,
+        ):
             command.main()
-        errors = [line for line in err.getvalue().splitlines() if "compiling the engine" not in line]
+        errors = [
+            line for line in err.getvalue().splitlines() if "compiling the engine" not in line
+        ]
         return SimpleNamespace(code=ending.value.code, out=out.getvalue(), err="\n".join(errors))
 
     return call

@@ -16,7 +16,9 @@ TABLES = [(game, players) for game, sizes in TABLE_SIZES.items() for players in 
 def variants(game, players, count):
     """The default rules, then random combinations of options."""
     chance = random.Random(f"{game} {players}")
-    return [envs.Rules.of(game, players)] + [random_rules(chance, game, players) for _ in range(count - 1)]
+    return [envs.Rules.of(game, players)] + [
+        random_rules(chance, game, players) for _ in range(count - 1)
+    ]
 
 
 def walk(rules, seed, bot=None, limit=10**6):
@@ -53,4 +55,6 @@ def ask(target, card):
 
 
 def run(*arguments, **options):
-    return subprocess.run([PARLOUR, *map(str, arguments)], capture_output=True, text=True, **options)
+    return subprocess.run(
+        [PARLOUR, *map(str, arguments)], capture_output=True, text=True, **options
+    )

@@ -36,7 +36,9 @@ class Sevens(Table):
     def start(self, dealer):
         self.deal(dealer)
         self.down, self.first = [], self.rules.get("start", "7H")
-        self.scores = [score + len(hand) for score, hand in zip(self.scores, self.hands, strict=True)]
+        self.scores = [
+            score + len(hand) for score, hand in zip(self.scores, self.hands, strict=True)
+        ]
         if self.first != "domino":
             self.seat = next(seat for seat, hand in enumerate(self.hands) if self.first in hand)
 
@@ -44,11 +46,17 @@ class Sevens(Table):
         if not self.down:
             return self.first in ("domino", card)
         rank, pivot = RANKS.index(card[:-1]), RANKS.index(self.down[0][:-1])
-        return rank == pivot or RANKS[rank - 1 if rank > pivot else rank + 1] + card[-1] in self.down
+        return (
+            rank == pivot or RANKS[rank - 1 if rank > pivot else rank + 1] + card[-1] in self.down
+        )
 
     def legal_moves(self):
         hand = self.hands[self.seat]
-        return [{"type": "play", "card": card} for card in self.cards if card in hand and self.fits(card)]
+        return [
+            {"type": "play", "card": card}
+            for card in self.cards
+            if card in hand and self.fits(card)
+        ]
 
     def play(self, move):
         legal = self.legal_moves()
@@ -76,7 +84,9 @@ class Sevens(Table):
 class Asking(Table):
     def start(self, dealer):
         happy = self.game == "happy_families"
-        roles = ("Mr Mrs Master Miss" if happy else "père mère fils fille grand-père grand-mère").split()
+        roles = (
+            "Mr Mrs Master Miss" if happy else "père mère fils fille grand-père grand-mère"
+        ).split()
         names = self.rules.get("families", HAPPY if happy else FRENCH)
         self.families = {name: [f"{role} {name}" for role in roles] for name in names}
         self.cards = [card for cards in self.families.values() for card in cards]
@@ -116,8 +126,19 @@ class Asking(Table):
     def legal_moves(self):
         hand = self.hands[self.seat]
         targets = [(self.seat + step) % self.players for step in range(1, self.players)]
-        wanted = [card for cards in self.families.values() if hand & set(cards) for card in cards if card not in hand]
-        return [{"type": "ask", "target": target, "card": card} for target in targets if self.hands[target] for card in wanted]
+        wanted = [
+            card
+            for cards in self.families.values()
+            if hand & set(cards)
+            for card in cards
+            if card not in hand
+        ]
+        return [
+            {"type": "ask", "target": target, "card": card}
+            for target in targets
+            if self.hands[target]
+            for card in wanted
+        ]
 
     def play(self, move):
         seat, target, card = self.seat, move["target"], move["card"]
@@ -143,7 +164,9 @@ class Asking(Table):
                 return
             self.draw(self.seat)
             self.seat = self.left(self.seat)
-        if self.rules.get("tiebreak") == "replay" and len(self.winners()) > (3 if self.rules.get("teams") else 1):
+        if self.rules.get("tiebreak") == "replay" and len(self.winners()) > (
+            3 if self.rules.get("teams") else 1
+        ):
             self.start(self.left(self.dealer))
         else:
             self.over = True

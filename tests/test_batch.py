@@ -41,7 +41,9 @@ def test_a_batch_plays_the_same_games_as_lone_games(game, encoding):
         for row, lone in enumerate(games):
             assert (step.scores[row].tolist(), step.stalled[row]) == (lone.scores, lone.stalled)
             assert np.flatnonzero(step.winners[row]).tolist() == lone.winners
-            np.testing.assert_allclose(returns[row], step.winners[row] / len(lone.winners) - 1 / 6, atol=1e-6)
+            np.testing.assert_allclose(
+                returns[row], step.winners[row] / len(lone.winners) - 1 / 6, atol=1e-6
+            )
 
 
 def test_a_finished_game_is_dealt_again_and_its_result_stays():
@@ -55,7 +57,9 @@ def test_a_finished_game_is_dealt_again_and_its_result_stays():
 
 @pytest.mark.parametrize("threads", [2, 3])
 def test_results_do_not_depend_on_threads(threads):
-    np.testing.assert_equal(trace(started(size=500, threads=threads), 200), trace(started(size=500), 200))
+    np.testing.assert_equal(
+        trace(started(size=500, threads=threads), 200), trace(started(size=500), 200)
+    )
 
 
 def step_in_child(_):
@@ -121,4 +125,8 @@ def test_random_playouts_finish_copies():
 def test_only_evaluation_deals_have_the_top_bit():
     from parlour.envs.dealing import training_seeds
 
-    assert envs.held_out_deals(0, 1000).min() >= 2**63 > training_seeds(np.random.default_rng(0), 1000).max()
+    assert (
+        envs.held_out_deals(0, 1000).min()
+        >= 2**63
+        > training_seeds(np.random.default_rng(0), 1000).max()
+    )

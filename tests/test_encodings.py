@@ -25,7 +25,9 @@ def test_a_replayed_position_gives_the_envs_observation(game, players):
                 for layout in layouts:
                     seen = played.observe(seat, layout)
                     assert np.array_equal(view.observe(layout), seen["observation"])
-                    assert 0 <= seen["observation"].min() <= seen["observation"].max() <= layout.high
+                    assert (
+                        0 <= seen["observation"].min() <= seen["observation"].max() <= layout.high
+                    )
                 assert np.array_equal(view.mask, seen["action_mask"])
                 assert view.mask.any() == (seat == played.seat)
 
@@ -55,21 +57,33 @@ def test_the_estimate_is_the_weighted_share_of_placements_that_fit():
         seen = seen_by(played, played.seat or 0)
         shown_in = seen["shown"].reshape(4, 11, 4).any(2)
         for family in np.flatnonzero(seen["hand"].reshape(11, 4).any(1)):
-            hidden = [card for card in range(4 * family, 4 * family + 4) if not seen["hand"][card] + seen["holds"][:, card].sum()]
+            hidden = [
+                card
+                for card in range(4 * family, 4 * family + 4)
+                if not seen["hand"][card] + seen["holds"][:, card].sum()
+            ]
             room = np.rint(44 * seen["unseen"][:, 0]) - shown_in.sum(1) + shown_in[:, family]
             shares = np.zeros((4, 44))
             for seats in itertools.product((1, 2, 3), repeat=len(hidden)):
                 placed = list(zip(seats, hidden, strict=True))
                 proven = {seat for seat, card in placed if seen["shown"][seat, card]}
                 if proven >= set(np.flatnonzero(shown_in[1:, family]) + 1):
-                    shares[seats, hidden] += math.prod(room[seat] * (1 - seen["lacks"][seat, card]) for seat, card in placed)
-            np.testing.assert_allclose(seen["chance"][:, hidden], shares[:, hidden] / shares[:, hidden].sum(0), atol=1e-6)
+                    shares[seats, hidden] += math.prod(
+                        room[seat] * (1 - seen["lacks"][seat, card]) for seat, card in placed
+                    )
+            np.testing.assert_allclose(
+                seen["chance"][:, hidden], shares[:, hidden] / shares[:, hidden].sum(0), atol=1e-6
+            )
             checked += shown_in[1:, family].any()
     assert checked > 20
 
 
 def test_a_denial_fades_with_each_draw():
-    game = stacked("sept_familles", [["père Marin"], ["fils Marin"], ["fille Marin"]], ["mère Pompier", "fils Pompier", "mère Marin"])
+    game = stacked(
+        "sept_familles",
+        [["père Marin"], ["fils Marin"], ["fille Marin"]],
+        ["mère Pompier", "fils Pompier", "mère Marin"],
+    )
     card = game.cards.index("mère Marin")
     game.play(ask(1, "mère Marin"))
     assert seen_by(game, 0)["chance"][1, card] == 0
@@ -92,7 +106,11 @@ def test_history_lists_events_newest_first():
 
 @pytest.mark.parametrize("open_memory", [False, True])
 def test_only_open_memory_shows_which_families_lie_on_the_table(open_memory):
-    game = stacked("happy_families", [[], ["Mr Bun", "Mrs Bun", "Master Bun", "Miss Bun"], [], []], open_memory=open_memory)
+    game = stacked(
+        "happy_families",
+        [[], ["Mr Bun", "Mrs Bun", "Master Bun", "Miss Bun"], [], []],
+        open_memory=open_memory,
+    )
     assert seen_by(game, 0, "hand")["score"][1] * 11 >= 1
     assert seen_by(game, 0, "hand")["face_up"][1, 2] == open_memory
     assert seen_by(game, 0)["laid"][1, 2] == 1
@@ -125,7 +143,11 @@ def test_shuffling_unseen_cards_changes_nothing_that_a_seat_gets(name):
             assert twin.position(seat) == game.position(seat)
             assert twin.render(seat) == game.render(seat)
             for layout in (envs.layout_of(rules, encoding) for encoding in envs.ENCODINGS):
-                for ours, theirs in zip(game.observe(seat, layout).values(), twin.observe(seat, layout).values(), strict=True):
+                for ours, theirs in zip(
+                    game.observe(seat, layout).values(),
+                    twin.observe(seat, layout).values(),
+                    strict=True,
+                ):
                     assert np.array_equal(ours, theirs)
     assert differing > 12
 

@@ -33,7 +33,10 @@ class Watcher:
 
     def move(self, position):
         self.seats.add(position["seat"])
-        return {"type": "play", "card": envs.Rules.of("sevens").deck.cards[envs.read_position(position).mask.argmax()]}
+        return {
+            "type": "play",
+            "card": envs.Rules.of("sevens").deck.cards[envs.read_position(position).mask.argmax()],
+        }
 
 
 def episode(env, seen=None, **reset):
@@ -70,7 +73,10 @@ def test_the_learner_sits_anywhere_and_is_paid_only_for_its_own_wins():
 
 def test_each_seat_can_have_its_own_opponent():
     watcher = Watcher()
-    episode(gymnasium.make(SEVENS, opponents=["novice", watcher, SAMPLES / "policy_v1.onnx"], seat=3), seed=0)
+    episode(
+        gymnasium.make(SEVENS, opponents=["novice", watcher, SAMPLES / "policy_v1.onnx"], seat=3),
+        seed=0,
+    )
     assert watcher.seats == {1}
     with pytest.raises(envs.ParlourError, match="3 other seats"):
         gymnasium.make(SEVENS, opponents=["novice", "expert"])

@@ -42,7 +42,9 @@ def test_parallel_state_and_render(game):
 
 def test_ids_are_registered():
     assert pettingzoo.make("aec", "parlour/Sevens-v0", players=5).possible_agents[-1] == "player_4"
-    assert isinstance(pettingzoo.make("parallel", "parlour/SeptFamilles-v0"), pettingzoo.ParallelEnv)
+    assert isinstance(
+        pettingzoo.make("parallel", "parlour/SeptFamilles-v0"), pettingzoo.ParallelEnv
+    )
 
 
 @pytest.mark.parametrize("reward", ["win", "score"])
@@ -61,7 +63,11 @@ def test_rewards_and_last_add_up_to_the_same_return(game, reward):
             env.step(None if done else chance.choice(np.flatnonzero(seen["action_mask"])))
             for name, paid in env.rewards.items():
                 by_step[int(name[-1])] += paid
-        gained = abs(env.game.scores - opening) if reward == "score" else np.isin(range(4), env.game.winners) / len(env.game.winners)
+        gained = (
+            abs(env.game.scores - opening)
+            if reward == "score"
+            else np.isin(range(4), env.game.winners) / len(env.game.winners)
+        )
         np.testing.assert_allclose([by_step, by_last], [gained - gained.mean()] * 2, atol=1e-5)
 
 
@@ -88,7 +94,11 @@ def test_a_seed_repeats_after_a_refused_move_and_leaves_global_generators_alone(
             env.step(action)
     env.reset(seed=3, options={"unknown": 1})
     assert play_out(env) == first
-    assert (random.getstate(), np.random.get_state()[1].tobytes(), np.random.get_state()[2]) == before
+    assert (
+        random.getstate(),
+        np.random.get_state()[1].tobytes(),
+        np.random.get_state()[2],
+    ) == before
 
 
 def test_reset_takes_a_deck_and_a_dealer():

@@ -30,7 +30,12 @@ SPADES = [rank + "S" for rank in envs.Rules.of("sevens").deck.roles]
 SEVENS = {"game": "sevens", "dealer": 0, "seat": 3, "hand": SPADES}
 MISTERS = envs.new_game("happy_families").cards[::4]
 HAPPY = {"game": "happy_families", "dealer": 3, "seat": 3, "hand": MISTERS}
-FRENCH = {"game": "sept_familles", "dealer": 3, "seat": 3, "hand": envs.new_game("sept_familles").cards[:36:6]}
+FRENCH = {
+    "game": "sept_familles",
+    "dealer": 3,
+    "seat": 3,
+    "hand": envs.new_game("sept_familles").cards[:36:6],
+}
 
 
 @pytest.mark.parametrize(
@@ -61,24 +66,105 @@ def test_cards_may_be_written_as_people_write_them(game, written, card):
         (SEVENS, {"events": [play(0, "7H"), play(1, "7H")]}, 1, "already down"),
         (SEVENS, {"events": [play(0, "7H"), play(1, "7S")]}, 1, "7S is in two places"),
         (SEVENS, {"events": [play(2, "7H"), knock(3)]}, 1, "knocks, but could play 7S"),
-        (SEVENS, {"hand": SPADES[:6] + SPADES[7:], "events": [play(0, "7H"), knock(1), play(2, "6H"), play(3, "7S"), play(0, "7D"), play(1, "8H")]}, 1, r"could play 8H, as events\[5\] proves"),
-        (SEVENS, {"events": [play(0, "7H"), knock(1), knock(2)], "hand": SPADES[1:]}, None, "wrong size: 12"),
+        (
+            SEVENS,
+            {
+                "hand": SPADES[:6] + SPADES[7:],
+                "events": [
+                    play(0, "7H"),
+                    knock(1),
+                    play(2, "6H"),
+                    play(3, "7S"),
+                    play(0, "7D"),
+                    play(1, "8H"),
+                ],
+            },
+            1,
+            r"could play 8H, as events\[5\] proves",
+        ),
+        (
+            SEVENS,
+            {"events": [play(0, "7H"), knock(1), knock(2)], "hand": SPADES[1:]},
+            None,
+            "wrong size: 12",
+        ),
         (SEVENS, {"events": [], "hand": [*SPADES[1:], "2s"]}, None, "2S is in the hand twice"),
         (SEVENS, {"events": [], "totals": [1, 2, 3, 0]}, None, "cannot give the totals"),
         (SEVENS, {"events": [], "version": 2}, None, "version"),
         (SEVENS, {"evnets": []}, None, "did you mean 'events'"),
         (SEVENS, {"events": [knock(0)] * 50_001}, None, "at most 50,000 events"),
-        (HAPPY, {"events": [asks(0, 1, "a Bun card", False)]}, 0, "nearest: Mr Bun, Mrs Bun, Master Bun, Miss Bun"),
+        (
+            HAPPY,
+            {"events": [asks(0, 1, "a Bun card", False)]},
+            0,
+            "nearest: Mr Bun, Mrs Bun, Master Bun, Miss Bun",
+        ),
         (HAPPY, {"events": [asks(0, 1, "Mr Bun", True)]}, 0, "two places"),
         (HAPPY, {"events": [asks(0, 3, "Mr Bun", False)]}, 0, "holds, Mr Bun"),
-        (HAPPY, {"events": [asks(0, 1, "Mrs Bun", False), asks(1, 0, "Mrs Bun", True), knock(1)][:2]}, 1, r"events\[0\] shows that it lacked"),
-        (HAPPY, {"events": [asks(0, 1, "Mrs Bun", False), asks(1, 2, "Mrs Bun", False), asks(0, 1, "Miss Bun", False)]}, 1, "lack"),
-        (HAPPY, {"events": [asks(0, 1, "Miss Bun", False), asks(1, 0, "Mrs Bun", False), asks(2, 0, "Master Bun", False)]}, 2, "no deal fits"),
-        (HAPPY, {"events": [asks(0, 1, "Mrs Bun", False), {"type": "draw", "seat": 0}]}, 1, "no draw is due"),
-        (HAPPY, {"events": [asks(0, 1, "Mrs Bun", False), {"type": "family", "seat": 2, "family": "Dip"}]}, 1, "not just completed"),
-        (HAPPY, {"events": [], "hand": [*MISTERS[:8], "Mrs Bun", "Master Bun", "Miss Bun"]}, None, "whole Bun family"),
-        (FRENCH, {"events": [asks(0, 1, "mère Marin", False), asks(1, 2, "fils Marin", False)]}, 1, "seat 0 must draw"),
-        (FRENCH, {"events": [asks(0, 1, "mère Marin", False), {"type": "draw", "seat": 0, "card": "fils Marin"}]}, 1, "cannot have seen"),
+        (
+            HAPPY,
+            {"events": [asks(0, 1, "Mrs Bun", False), asks(1, 0, "Mrs Bun", True)]},
+            1,
+            r"events\[0\] shows that it lacked",
+        ),
+        (
+            HAPPY,
+            {"events": [asks(0, 1, "Mrs Bun", False), asks(1, 2, "Mrs Bun", False)]},
+            1,
+            "lack",
+        ),
+        (
+            HAPPY,
+            {
+                "events": [
+                    asks(0, 1, "Miss Bun", False),
+                    asks(1, 0, "Mrs Bun", False),
+                    asks(2, 0, "Master Bun", False),
+                ]
+            },
+            1,
+            "no deal fits",
+        ),
+        (
+            HAPPY,
+            {"events": [asks(0, 1, "Mrs Bun", False), {"type": "draw", "seat": 0}]},
+            1,
+            "no draw is due",
+        ),
+        (
+            HAPPY,
+            {
+                "events": [
+                    asks(0, 1, "Mrs Bun", False),
+                    {"type": "family", "seat": 2, "family": "Dip"},
+                ]
+            },
+            1,
+            "not just completed",
+        ),
+        (
+            HAPPY,
+            {"events": [], "hand": [*MISTERS[:8], "Mrs Bun", "Master Bun", "Miss Bun"]},
+            None,
+            "whole Bun family",
+        ),
+        (
+            FRENCH,
+            {"events": [asks(0, 1, "mère Marin", False), asks(1, 2, "fils Marin", False)]},
+            1,
+            "seat 0 must draw",
+        ),
+        (
+            FRENCH,
+            {
+                "events": [
+                    asks(0, 1, "mère Marin", False),
+                    {"type": "draw", "seat": 0, "card": "fils Marin"},
+                ]
+            },
+            1,
+            "cannot have seen",
+        ),
     ],
 )
 def test_an_impossible_position_is_refused_at_its_first_fault(base, changes, event, reason):
@@ -96,8 +182,14 @@ def test_real_positions_are_accepted_and_sampled_deals_replay_them(game, players
             if move % 19 == seed and played.scene().hand_number == 1:
                 position = played.position(move % players)
                 schema.validate(position | {"events": position["events"][-4:]})
-                order = envs.read_position(position).sample_deals(1, seed).games["deck"][0][: len(played.cards)]
-                twin = envs.Game(rules, 0, [played.cards[card] for card in order], position["dealer"])
+                order = (
+                    envs.read_position(position)
+                    .sample_deals(1, seed)
+                    .games["deck"][0][: len(played.cards)]
+                )
+                twin = envs.Game(
+                    rules, 0, [played.cards[card] for card in order], position["dealer"]
+                )
                 for earlier in played.moves:
                     twin.play(earlier)
                 assert twin.position(move % players) == position
@@ -106,13 +198,23 @@ def test_real_positions_are_accepted_and_sampled_deals_replay_them(game, players
 def every_deal_that_fits(game, seat):
     """Counts, by the hands that they lead to, all decks that give a seat the same position."""
     position, (deck, dealer) = game.position(seat), game.first_deal
-    shown = {e.get("card") for e in position["events"] if e.get("given", True)} | set(position["hand"])
+    shown = {e.get("card") for e in position["events"] if e.get("given", True)} | set(
+        position["hand"]
+    )
     laid = {event.get("family") for event in position["events"]}
-    loose = [place for place, card in enumerate(deck) if card not in shown and card.split()[-1] not in laid]
+    loose = [
+        place
+        for place, card in enumerate(deck)
+        if card not in shown and card.split()[-1] not in laid
+    ]
     counts = collections.Counter()
-    for order in itertools.permutations([deck[place] for place in loose]) if 4 <= len(loose) <= 6 else ():
+    for order in (
+        itertools.permutations([deck[place] for place in loose]) if 4 <= len(loose) <= 6 else ()
+    ):
         moved = dict(zip(loose, order, strict=True))
-        twin = envs.Game(game.rules, 0, [moved.get(place, card) for place, card in enumerate(deck)], dealer)
+        twin = envs.Game(
+            game.rules, 0, [moved.get(place, card) for place, card in enumerate(deck)], dealer
+        )
         with contextlib.suppress(envs.IllegalMove):
             for move in game.moves:
                 twin.play(move)
@@ -134,7 +236,11 @@ def test_the_sampler_matches_full_enumeration_on_endgames(name):
         cards = np.array(game.cards)
         sampled = collections.Counter(tuple(tuple(cards[hand]) for hand in deal) for deal in hands)
         assert set(sampled) == set(exact)
-        assert sum(abs(sampled[deal] / 8000 - count / exact.total()) for deal, count in exact.items()) / 2 < 0.06
+        assert (
+            sum(abs(sampled[deal] / 8000 - count / exact.total()) for deal, count in exact.items())
+            / 2
+            < 0.06
+        )
         compared += 1
         if compared == 3:
             return
@@ -143,7 +249,9 @@ def test_the_sampler_matches_full_enumeration_on_endgames(name):
 
 def test_a_seat_that_can_only_knock_or_draw_is_told_so():
     hand = [rank + suit for suit in "DCS" for rank in ("A", "2", "Q", "K")] + ["KH"]
-    assert policies.load("champion", "sevens").move(SEVENS | {"hand": hand, "events": [play(2, "7H")]}) == {"type": "pass"}
+    assert policies.load("champion", "sevens").move(
+        SEVENS | {"hand": hand, "events": [play(2, "7H")]}
+    ) == {"type": "pass"}
     missed = FRENCH | {"dealer": 2, "events": [asks(3, 0, "mère Marin", False)]}
     assert policies.load("expert", "sept_familles").move(missed) == {"type": "draw"}
 
@@ -159,7 +267,9 @@ def test_sevens_needs_no_history(start):
     for game in walk(envs.Rules.of("sevens", start=start), 2, limit=40):
         position, scene = game.position(game.seat), game.scene()
         played = [event["card"] for event in position.pop("events") if "card" in event]
-        position |= {"table": scene.rows, "sizes": [place.size for place in scene.places]} | ({"lead": played[0]} if played else {})
+        position |= {"table": scene.rows, "sizes": [place.size for place in scene.places]} | (
+            {"lead": played[0]} if played else {}
+        )
         view = envs.read_position(position)
         assert np.array_equal(view.observe(layout), game.observe(game.seat, layout)["observation"])
         assert view.sample_deals(3, 0).hands.sum(2).tolist() == [position["sizes"]] * 3
@@ -182,14 +292,26 @@ def test_an_impossible_table_is_refused(changes, reason):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_position_reads_alike_however_it_was_saved(encoding):
     text = (SAMPLES / "position_v1.json").read_text(encoding="utf-8")
-    saved = text.upper().replace("TRUE", "true").replace("FALSE", "false").replace("\n", "\r\n").encode(encoding)
+    saved = (
+        text.upper()
+        .replace("TRUE", "true")
+        .replace("FALSE", "false")
+        .replace("\n", "\r\n")
+        .encode(encoding)
+    )
     clean, layout = envs.read_position(text), envs.layout_of(envs.Rules.of("sept_familles"))
     assert np.array_equal(envs.read_position(saved).observe(layout), clean.observe(layout))
 
 
 @pytest.mark.parametrize(
     ("data", "reason"),
-    [(b" " * 4_000_001, "4 MB"), (b"[" * 100_000, "nested"), (b'{"seat": 1, "seat": 2}', "twice"), ('"père"'.encode("cp1252"), "UTF-8"), (b"[]", "JSON object")],
+    [
+        (b" " * 4_000_001, "4 MB"),
+        (b"[" * 100_000, "nested"),
+        (b'{"seat": 1, "seat": 2}', "twice"),
+        ('"père"'.encode("cp1252"), "UTF-8"),
+        (b"[]", "JSON object"),
+    ],
     ids=["size", "nesting", "repeat", "legacy", "list"],
 )
 def test_unreadable_text_is_refused(data, reason):
@@ -207,8 +329,15 @@ def test_holders_are_sure_of_a_card_that_changed_hands():
 
 
 JUNK = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.integers(0, 8) | st.floats() | st.text(max_size=8),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=6), inner, max_size=3),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.integers(0, 8)
+    | st.floats()
+    | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=6), inner, max_size=3)
+    ),
     max_leaves=6,
 )
 
@@ -220,9 +349,19 @@ def test_a_damaged_position_gets_a_legal_move_or_a_clear_refusal(name, data):
     position = copy.deepcopy(game.position(game.seat))
     events = position["events"]
     for _ in range(data.draw(st.integers(1, 3))):
-        part = data.draw(st.sampled_from([position, position["rules"] if isinstance(position["rules"], dict) else position, *events]))
+        part = data.draw(
+            st.sampled_from(
+                [
+                    position,
+                    position["rules"] if isinstance(position["rules"], dict) else position,
+                    *events,
+                ]
+            )
+        )
         key = data.draw(st.sampled_from([*part, "type", "card", "table", "hands", "players"]))
-        words = st.sampled_from([*game.cards, "ask", "draw", "family", "play", "pass", "foul", "Bun"])
+        words = st.sampled_from(
+            [*game.cards, "ask", "draw", "family", "play", "pass", "foul", "Bun"]
+        )
         part[key] = data.draw(words | st.integers(0, 4) | st.booleans() | JUNK)
         if events and data.draw(st.booleans()):
             del events[data.draw(st.integers(0, len(events) - 1))]

@@ -16,15 +16,27 @@ def compare_with_model(rules, seed):
     game, chance = envs.Game(rules, seed, illegal="forfeit", reward="score"), random.Random(seed)
     cards, earned = game.cards, np.zeros(rules.players)
     slow = (model.Sevens if rules.sevens else model.Asking)(
-        rules.game, rules.players, rules.changed, game.first_deal[1],
+        rules.game,
+        rules.players,
+        rules.changed,
+        game.first_deal[1],
         lambda: [cards[card] for card in game._games["deck"][0][: len(cards)]],
     )
     assert cards == list(slow.cards)
     while not slow.over:
-        assert (game.over, game.seat, game.scores, game.winners) == (False, slow.seat, slow.scores, [])
+        assert (game.over, game.seat, game.scores, game.winners) == (
+            False,
+            slow.seat,
+            slow.scores,
+            [],
+        )
         legal = slow.legal_moves()
         assert game.legal_moves() == legal
-        hits = [move for move in legal if "target" in move and move["card"] in slow.hands[move["target"]]]
+        hits = [
+            move
+            for move in legal
+            if "target" in move and move["card"] in slow.hands[move["target"]]
+        ]
         move = chance.choice(hits if hits and chance.random() < 0.3 else legal)
         if chance.random() < 0.05:
             move = move_of(rules, game.seat, chance.randrange(rules.actions))
@@ -32,7 +44,12 @@ def compare_with_model(rules, seed):
         slow.play(move)
         earned += game.rewards
     assert game.events() == slow.events
-    assert (game.over, game.scores, game.winners, game.stalled) == (True, slow.scores, slow.winners(), slow.stalled)
+    assert (game.over, game.scores, game.winners, game.stalled) == (
+        True,
+        slow.scores,
+        slow.winners(),
+        slow.stalled,
+    )
     assert [set(hand) for hand in hands_of(game)] == slow.hands
     paid = np.array(slow.earned, float)
     if rules.option("teams"):
@@ -63,11 +80,21 @@ def test_the_soak_notices_a_lost_card(monkeypatch):
 
 
 PLAYTHROUGHS = [
-    ("sevens", 4, {}), ("sevens", 5, {"start": "7D"}), ("sevens", 3, {"start": "domino"}), ("sevens", 8, {"hands": 2}),
-    ("happy_families", 4, {}), ("happy_families", 2, {}), ("happy_families", 5, {"fishing_penalty": True}),
-    ("happy_families", 6, {"teams": True}), ("happy_families", 3, {"open_memory": True}), ("happy_families", 7, {"tiebreak": "replay"}),
-    ("happy_families", 4, {"next_turn": "asked"}), ("happy_families", 4, {"stall_limit": 5}),
-    ("sept_familles", 4, {}), ("sept_familles", 3, {"lucky_draw": True}), ("sept_familles", 5, {"hand_size": 1}),
+    ("sevens", 4, {}),
+    ("sevens", 5, {"start": "7D"}),
+    ("sevens", 3, {"start": "domino"}),
+    ("sevens", 8, {"hands": 2}),
+    ("happy_families", 4, {}),
+    ("happy_families", 2, {}),
+    ("happy_families", 5, {"fishing_penalty": True}),
+    ("happy_families", 6, {"teams": True}),
+    ("happy_families", 3, {"open_memory": True}),
+    ("happy_families", 7, {"tiebreak": "replay"}),
+    ("happy_families", 4, {"next_turn": "asked"}),
+    ("happy_families", 4, {"stall_limit": 5}),
+    ("sept_familles", 4, {}),
+    ("sept_familles", 3, {"lucky_draw": True}),
+    ("sept_familles", 5, {"hand_size": 1}),
     ("sept_familles", 6, {"families": list("ABCDEFG")}),
 ]
 
@@ -95,7 +122,11 @@ def test_an_ordinary_draw_is_seen_by_the_drawer_alone():
     game = stacked("sept_familles", [["père Marin"], [], []], ["mère Marin"])
     game.play(ask(1, "mère Marin"))
     assert game.seat == 1
-    assert [game.position(seat)["events"][-1].get("card") for seat in range(3)] == ["mère Marin", None, None]
+    assert [game.position(seat)["events"][-1].get("card") for seat in range(3)] == [
+        "mère Marin",
+        None,
+        None,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +174,9 @@ def test_bad_settings_are_named(game, options, named):
 
 
 def test_settings_may_be_written_loosely():
-    assert envs.Rules.of(" 7 Familles", 4, Next_Turn="Asked", hand_size=6) == envs.Rules.of("sept_familles", next_turn="asked")
+    assert envs.Rules.of(" 7 Familles", 4, Next_Turn="Asked", hand_size=6) == envs.Rules.of(
+        "sept_familles", next_turn="asked"
+    )
 
 
 def test_a_position_has_only_the_documented_keys():

@@ -66,9 +66,14 @@ class Arena:
         }
         keep_events = any(map(seating.needs_events, self._bots.values()))
         self._batch = Batch(
-            rules, size, seeds[2], None, recipe.history_length, keep_events=keep_events
+            rules,
+            size,
+            seeds[2],
+            None,
+            recipe.history_length,
+            recipe.reward,
+            keep_events=keep_events,
         )
-        self._batch.reward_weights = (float(recipe.win_reward), float(recipe.score_reward))
         self._teams = np.zeros(size, bool)
         ends = (shares.cumsum() / shares.sum() * size).round().astype(int)
         for (variant, _), rows in zip(tables, np.split(np.arange(size), ends[:-1]), strict=True):

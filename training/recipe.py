@@ -4,13 +4,22 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from ..envs import Layout, ParlourError, Rules, layout_of
 from ..envs.encodings import ENCODINGS, HISTORY_LENGTH
 from ..envs.errors import fold, one_of, quote, tidy_keys
 from ..envs.files import MEGABYTE, PathLike, first_problem, read_bytes
 from ..envs.rules import game_name
+from ..policies import BUILT_IN
 
 _CONFIGS = Path(__file__).parent.parent / "configs"
 SELF, PAST = "self", "past"
@@ -77,6 +86,17 @@ class Recipe(_Section):
     check_deals: Annotated[int, Field(ge=1, le=100_000)] = 250
     checkpoint_seconds: Weight = 10
 
+    @field_validator("opponents")
+    @classmethod
+    def _tidy_names(cls, opponents: dict[str, float]) -> dict[str, float]:
+        tidy = {
+            fold(name) if fold(name) in (SELF, PAST, *BUILT_IN) else name: weight
+            for name, weight in opponents.items()
+        }
+        if len(tidy) < len(opponents):
+            raise ParlourError("an opponent is named twice")
+        return tidy
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not any(self.opponents.values()):
@@ -88,6 +108,10 @@ class Recipe(_Section):
         self.mix()
         self.layout()
         return self
+
+    @property
+    def reward(self) -> tuple[float, float]:
+        return self.win_reward, self.score_reward
 
     def main_table(self) -> Rules:
         """Where strength is checked, and the only table unless `tables` lists others."""

@@ -35,12 +35,12 @@ class MaskableLearner(Learner):
             opponents=Pool([selves.get(name, name) for name in weights], list(weights.values())),
             flat=True,
             illegal="raise",
+            reward=recipe.reward,
             players=recipe.players,
             encoding=recipe.encoding,
             history_length=recipe.history_length,
             **recipe.rules,
         )
-        env.tables.batch.reward_weights = (float(recipe.win_reward), float(recipe.score_reward))
         self._model = MaskablePPO(
             SharedPolicy,
             env,

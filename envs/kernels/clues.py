@@ -19,6 +19,7 @@ from .state import (
     MAX_SEATS,
     MISS,
     NO_CARD,
+    NOBODY,
     PLAY,
     Array,
     Record,
@@ -108,6 +109,10 @@ def gather(
         keeper, kept = _none_complete(clues, rules, grown, down)
         if kept != NO_CARD:
             return KEPT_A_FAMILY, len(events) - 1, keeper, kept
+    mover = view.table.turn
+    if upto == len(log) and with_hand and rules.sevens and mover not in (NOBODY, view.seat):
+        # It has not knocked. Sevens has no other need, so any slot will do.
+        _need(clues, 0, 0, True, view.table.playable * view.table.begun, clues.received[mover])
     _pack_needs(clues)
     return FITS, len(events), 0, 0
 

@@ -1,5 +1,7 @@
 """A view as numbers. Each function writes its slices in the order that `envs.encodings` names."""
 
+import numpy as np
+
 from .estimate import estimate_asks, sevens_chance, unseen_cards
 from .intrinsics import count, lowest, store_bits
 from .jit import inlined, jit
@@ -22,7 +24,7 @@ QUIET_SCALE, TOTAL_SCALE = 100, 100
 
 @inlined
 def put(out: Array, at: int, value: float) -> int:
-    out[at] = value
+    out[np.uint64(at)] = value  # Unsigned, so that Numba does not look for a negative index.
     return at + 1
 
 

@@ -63,48 +63,52 @@ def _estimate_family(
     stride: int,
 ) -> None:
     others, size = table.rules.players - 1, count(hidden)
-    weights = scratch_grid(np.float64, MOST_HIDDEN, MAX_SEATS)
-    shares = scratch_grid(np.float64, MOST_HIDDEN, MAX_SEATS)
-    totals = scratch(np.float64, MOST_HIDDEN)
-    cards = scratch(np.int64, MOST_HIDDEN)
-    shown = 0
-    for index in range(others):
-        shown |= (table.shown[seats[index]] & family != 0) << index
+    weights = scratch_grid(np.int64, MOST_HIDDEN, MAX_SEATS)
+    lost = scratch_grid(np.float64, MOST_HIDDEN, MAX_SEATS)
+    cards, provers = scratch(np.int64, MOST_HIDDEN), scratch(np.int64, MOST_HIDDEN)
+    totals, left = scratch(np.int64, MOST_HIDDEN), scratch(np.int64, MOST_HIDDEN)
+    rests = scratch(np.float64, MOST_HIDDEN)
+    shown, whole = 0, 1.0
     for row in range(size):
-        card = cards[row] = lowest(hidden)
+        card, total, proving = lowest(hidden), table.pile, 0
         hidden &= hidden - 1
         for index in range(others):
-            other = seats[index]
-            weight = (room[index] + (sharp & shown >> index)) * (~table.lacks[other] >> card & 1)
-            if sharp and table.draws[other] and table.denied[other] >> card & 1:
-                weight = min(weight, table.draws[other] - table.denied_at[other, card])
-            weights[row, index], shares[row, index] = weight, 0
+            other = np.uint64(seats[index])
+            weight = room[index] + (sharp & (table.shown[other] & family != 0))
+            weight *= ~table.lacks[other] >> card & 1
+            if sharp and table.rules.dealt < table.rules.cards:
+                drawn = table.draws[other] - table.denied_at[other, np.uint64(card)]
+                weight = min(weight, drawn if table.denied[other] >> card & 1 else weight)
+            weights[row, index], lost[row, index] = weight, 0
+            total += weight
+            proving |= (table.shown[other] >> card & 1) << index
+        cards[row], totals[row], provers[row] = card, total, proving
+        shown, whole = shown | proving, whole * total
+    for row in range(size):
+        rests[row] = whole / totals[row]  # The weight of all placements of the other cards.
 
     # Inclusion-exclusion: from all placements, take those that leave a seat without the card
     # that it has shown it holds.
-    whole, starved = 0.0, shown
-    while True:
+    starved = shown
+    while starved:
         placements = 1.0 - 2 * (count(starved) & 1)
         for row in range(size):
-            total = float(table.pile)
+            total = totals[row]
             for index in range(others):
-                barred = starved >> index & table.shown[seats[index]] >> cards[row] & 1
-                total += weights[row, index] * (1 - barred)
-            totals[row] = total
+                total -= weights[row, index] * ((starved & provers[row]) >> index & 1)
+            left[row] = total
             placements *= total
-        if placements:
-            whole += placements
-            for row in range(size):
-                rest = placements / totals[row]
-                for index in range(others):
-                    barred = starved >> index & table.shown[seats[index]] >> cards[row] & 1
-                    shares[row, index] += rest * (1 - barred)
-        if not starved:
-            break
+        whole += placements
+        for row in range(size):
+            rest = placements / max(left[row], 1)
+            rests[row] += rest
+            for index in range(others):
+                lost[row, index] += rest * ((starved & provers[row]) >> index & 1)
         starved = (starved - 1) & shown
     for row in range(size):
         for index in range(others):
-            out[at + index * stride + cards[row]] = weights[row, index] * shares[row, index] / whole
+            share = weights[row, index] * (rests[row] - lost[row, index])
+            out[np.uint64(at + index * stride + cards[row])] = share / whole
 
 
 @inlined

@@ -51,20 +51,13 @@ def step(
     logs: Array,
     rows: Array,
     actions: Array,
-    redeal: bool,
-    win_weight: float,
-    score_weight: float,
-    encoding: int,
-    length: int,
-    observations: Array,
-    masks: Array,
-    seats: Array,
-    rewards: Array,
-    flags: Array,
-    scores: Array,
-    winners: Array,
+    forfeit: bool,
+    settings: tuple[bool, float, float, int, int],
+    outputs: tuple[Array, ...],
 ) -> None:
     """Move each row, then show it to its next mover. `first_refused` has passed the actions."""
+    redeal, win_weight, score_weight, encoding, length = settings
+    observations, masks, seats, rewards, flags, scores, winners = outputs
     for index, row in enumerate(rows):
         game, log = games[row], logs[row]
         flags[ILLEGAL, row] = False
@@ -72,7 +65,7 @@ def step(
             for seat in range(rewards.shape[1]):
                 rewards[row, seat] = 0
             continue
-        if referee.is_legal(game, actions[index]):
+        if not forfeit or referee.is_legal(game, actions[index]):
             referee.move(game, log, actions[index])
         else:
             referee.forfeit(game, log)

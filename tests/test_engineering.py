@@ -1,0 +1,68 @@
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+from parlour.scripts.check_kills import kill_and_resume
+
+
+def test_training_resumes_after_kill_and_ctrl_c(tmp_path):
+    assert kill_and_resume(tmp_path, 2) > 0
+
+
+def test_the_cache_notices_an_edited_callee_and_never_writes_to_the_install(tmp_path):
+    kernels = shutil.copytree(
+        ROOT / "envs" / "kernels",
+        tmp_path / "install" / "kernels",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    (kernels / "callee.py").write_text("from .jit import jit\n@jit\ndef rule():\n    return 1\n")
+    (kernels / "caller.py").write_text(
+        "from .jit import kernel\nfrom .callee import rule\n@kernel\ndef call():\n    return rule()\n"
+    )
+    files = sorted(kernels.rglob("*"))
+
+    def call():
+        code, settings = (
+            "from kernels.caller import call; print(call())",
+            os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
+        )
+        result = subprocess.run(
+            [sys.executable, "-Bc", code],
+            cwd=kernels.parent,
+            env=settings,
+            capture_output=True,
+            text=True,
+        )
+        return result.stdout.strip(), "compiling" in result.stderr
+
+    assert [call(), call()] == [("1", True), ("1", False)]
+    (kernels / "callee.py").write_text((kernels / "callee.py").read_text().replace("1", "2"))
+    assert call() == ("2", True)
+    assert sorted(kernels.rglob("*")) == files
+
+
+@pytest.mark.parametrize("package", ["envs", "policies", "evaluation", "training", "frontends"])
+def test_every_public_name_exists_and_is_in_the_reference(package):
+    module, reference = (
+        importlib.import_module(f"parlour.{package}"),
+        (ROOT / "docs" / "api.md").read_text(encoding="utf-8"),
+    )
+    for name in module.__all__:
+        assert getattr(module, name)
+        assert f"`{name}" in reference
+
+
+@pytest.mark.parametrize(("example", "budget"), [("own_loop.py", 2), ("stable_baselines.py", 8192)])
+def test_examples_run(tmp_path, example, budget):
+    result = subprocess.run(
+        [sys.executable, ROOT / "examples" / example, str(budget)],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert "95% interval" in result.stdout, result.stderr
