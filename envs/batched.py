@@ -95,6 +95,11 @@ class Batch:
         observation, mask, seat, rewards, flags, scores, winners = self._outputs
         return Step(observation, mask, seat, rewards, flags[0], flags[1], flags[2], scores, winners)
 
+    @property
+    def games(self) -> Array:
+        """The referee's records, for compiled code that may see every hand."""
+        return self._games
+
     def vary(self, rules: Rules, rows: ArrayLike) -> None:
         """Before `reset`, give some rows other options for the same game and table size."""
         if self._dealt or (rules.game, rules.players) != (self.rules.game, self.rules.players):
@@ -245,7 +250,8 @@ class Batch:
         which, given = self._rows(rows), np.asarray(actions)
         if given.shape != which.shape or given.dtype.kind not in "iu":
             raise IllegalMove(
-                f"expected {len(which)} whole-number actions, not {given.dtype} of shape {given.shape}"
+                f"expected {len(which)} whole-number actions, "
+                f"not {given.dtype} of shape {given.shape}"
             )
         if rows is not None and np.bincount(which).max(initial=0) > 1:
             raise ParlourError("rows must not repeat")

@@ -103,7 +103,8 @@ def _asking_fields(rules: Rules, encoding: str, length: int) -> tuple[Fields, Fi
         (
             "rules",
             7,
-            "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, two players, `teams`, families lie face up, ties are replayed",
+            "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, two players, `teams`, "
+            "families lie face up, ties are replayed",
         ),
     ]
     seat = [
@@ -119,7 +120,8 @@ def _asking_fields(rules: Rules, encoding: str, length: int) -> tuple[Fields, Fi
             (
                 "events",
                 length * event,
-                "Each event, newest first: kind (hit, miss, draw, lucky draw, family, foul), family, role; each one-hot",
+                "Each event, newest first: kind (hit, miss, draw, lucky draw, family, foul), "
+                "family, role; each one-hot",
             )
         )
         seat.append(("acted", length, "For each event, whether this seat did it"))

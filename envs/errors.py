@@ -69,7 +69,7 @@ def whole(what: str, value: Any, least: int, most: int) -> int:
 
 
 def tidy_keys(fields: Any, known: Collection[str], complaint: str = "unknown key") -> Any:
-    """A mapping with its keys spelt as in `known`. Anything else is left for the caller to refuse."""
+    """A mapping with its keys spelt as in `known`. Anything else is the caller's to refuse."""
     if not isinstance(fields, Mapping) or all(key in known for key in fields):
         return fields
     tidy = {}

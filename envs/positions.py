@@ -91,7 +91,7 @@ def _event_log(rules: Rules, events: list[Any]) -> Array:
 
 
 def _check_history(rules: Rules, record: Array, log: Array) -> Array | None:
-    """Replay the log into `record`. Returns clues with a deck that fits, unless the search gave up."""
+    """Replay the log into `record`. Returns clues with a deck that fits, if one is found."""
     fault, index = replay.replay(record, log)
     if fault != replay.FINE:
         _fit_deck(rules, record, log, index, with_hand=False)  # An earlier event may be at fault.

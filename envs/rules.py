@@ -169,7 +169,8 @@ def _check_families(game: str, value: Any) -> list[str] | None:
     for name, given in zip(names, value, strict=True):
         if len(name) > LONGEST_NAME or not fold(name) or not name.isprintable():
             raise ParlourError(
-                f"families: {quote(given)} is not a name of 1 to {LONGEST_NAME} printable characters"
+                "families: "
+                f"{quote(given)} is not a name of 1 to {LONGEST_NAME} printable characters"
             )
     if len(set(map(fold, names))) < len(names):
         raise ParlourError("families must differ by more than letter case, accents or punctuation")

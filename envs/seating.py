@@ -22,7 +22,8 @@ def acts_in_batches(bot: Any) -> bool:
 def check_bot(bot: Any) -> None:
     if not acts_in_batches(bot) and not callable(getattr(bot, "move", None)):
         raise ParlourError(
-            f"{quote(bot)} is not a bot: it needs move(position), or encoding and act(observations, masks)"
+            f"{quote(bot)} is not a bot: it needs move(position), "
+            "or encoding and act(observations, masks)"
         )
 
 

@@ -90,7 +90,7 @@ class SoloEnv(gymnasium.Env[Any, Any]):
 
 
 class SoloVectorEnv(VectorEnv[Any, Any, Any]):
-    """A finished game is dealt again within the step, so that every observation has a legal move."""
+    """A finished game is dealt again within the step, so every observation has a legal move."""
 
     def __init__(self, presenter: Presenter) -> None:
         self.metadata = {**RENDERING, "autoreset_mode": AutoresetMode.SAME_STEP}

@@ -71,7 +71,8 @@ class SoloTables:
         by_seat = opponents if isinstance(opponents, list | tuple) else [opponents] * (players - 1)
         if len(by_seat) != players - 1:
             raise ParlourError(
-                f"opponents needs one entry for each of the {players - 1} other seats; to draw from a list, use Pool"
+                f"opponents needs one entry for each of the {players - 1} other seats; "
+                "to draw from a list, use Pool"
             )
         pools = [entry if isinstance(entry, Pool) else Pool([entry]) for entry in by_seat]
         members = {id(member): member for pool in pools for member in pool.members}

@@ -1,4 +1,4 @@
-"""The threads that help a batch. Each process makes its own, since threads do not survive a fork."""
+"""The threads that help a batch. Each process makes its own, since none survives a fork."""
 
 import functools
 import os

@@ -72,7 +72,7 @@ class View:
         return Deals(self.rules, games)
 
     def holders(self, samples: int = 1000) -> dict[str, list[float]]:
-        """For each card still in play, the chance that each seat holds it; the rest is the pile's."""
+        """For each card in play, the chance that each seat holds it; the rest is the pile's."""
         chances, down = (
             self.sample_deals(samples, seed=0).hands.mean(axis=0),
             int(self.table["down"]),

@@ -23,7 +23,10 @@ class BotFailed(ParlourError):
         self.index, self.name, self.illegal, self.reason = index, name, illegal, reason
 
     def __str__(self) -> str:
-        return f"policy {quote(self.name)} {'moved illegally' if self.illegal else 'raised'}: {self.reason}"
+        return (
+            f"policy {quote(self.name)} {'moved illegally' if self.illegal else 'raised'}: "
+            f"{self.reason}"
+        )
 
 
 @dataclass(frozen=True)

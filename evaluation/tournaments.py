@@ -39,7 +39,7 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Difference:
-    """How much more `first` wins than `second`, against tables of every entrant on the same deals."""
+    """How much more `first` wins than `second`, against all entrants, on the same deals."""
 
     first: str
     second: str

@@ -1,4 +1,4 @@
-"""Your own training loop on the batch engine: REINFORCE in Sevens, with one network in every seat."""
+"""Your own training loop on the batch engine: REINFORCE in Sevens, one network in every seat."""
 
 import sys
 

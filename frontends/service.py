@@ -74,7 +74,7 @@ def build_app(policies: Sequence[str], origins: Sequence[str]) -> FastAPI:
 
     @app.post("/v1/move", openapi_extra=documented(move_schema))
     async def move(request: Request) -> Response:
-        """The move for a position, and the chance that the bot gives each legal move. Holds no state."""
+        """The move for a position, and the bot's chance of each legal move. Holds no state."""
         asked = await read_body(request, MoveRequest)
         adviser = Adviser(
             roster[asked.policy], asked.seed, asked.temperature, asked.playouts, asked.holders

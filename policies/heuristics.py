@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..envs.kernels.estimate import estimate_asks
-from ..envs.kernels.intrinsics import count, lowest
-from ..envs.kernels.jit import jit, kernel
+from ..envs.kernels.intrinsics import count, highest, lowest
+from ..envs.kernels.jit import inlined, jit, kernel
 from ..envs.kernels.referee import legal
 from ..envs.kernels.sevens import RANKS
 from ..envs.kernels.state import NOBODY, Array, Record, family_cards
@@ -49,18 +49,24 @@ def _rate_asks(style: int, table: Record, seat: int, hand: int, scores: Array) -
 def _rate_plays(style: int, table: Record, hand: int, scores: Array) -> None:
     cards = hand & table.playable
     while cards:
-        card = lowest(cards)
+        scores[lowest(cards)] = rate_play(style, table, hand, lowest(cards))
         cards &= cards - 1
-        rank = card % RANKS
-        pivot = table.pivot if table.begun else rank
-        for way in (-1, 1):
-            if (rank - pivot) * way < 0:
-                continue
-            beyond, own, far = (RANKS - 1 - rank if way > 0 else rank), 0, 0
-            for steps in range(1, beyond + 1):
-                if hand >> (card + way * steps) & 1:
-                    own, far = own + 1, steps
-            if style == EXPERT:
-                scores[card] += 2 * (far - own) - (beyond - far)
-            else:
-                scores[card] = max(scores[card], far)
+
+
+@inlined
+def rate_play(style: int, table: Record, hand: int, card: int) -> int:
+    rank = np.int64(np.uint32(card) % np.uint32(RANKS))
+    pivot, suit = table.pivot if table.begun else rank, hand >> (card - rank) & (1 << RANKS) - 1
+    above, under = suit >> rank, suit & (2 << rank) - 1  # Both hold the card itself.
+    far_up, far_down = highest(above), rank - lowest(under)
+    if style == NOVICE:
+        return max(far_up * (rank >= pivot), far_down * (rank <= pivot))
+    up = _worth_opening(RANKS - 1 - rank, count(above) - 1, far_up)
+    down = _worth_opening(rank, count(under) - 1, far_down)
+    return up * (rank >= pivot) + down * (rank <= pivot)
+
+
+@inlined
+def _worth_opening(beyond: int, own: int, far: int) -> int:
+    """`beyond` cards lie that way, `own` are in hand, and the farthest is `far` steps off."""
+    return 2 * (far - own) - (beyond - far)

@@ -54,7 +54,10 @@ class Metadata(BaseModel):
         if self.game != rules.game:
             return f"is for {quote(self.game)}, not {rules.game!r}"
         if self.encoding not in ENCODINGS or self.encoding_version != VERSION:
-            return f"needs version {self.encoding_version} of the encoding {quote(self.encoding)}, which this release lacks"
+            return (
+                f"needs version {self.encoding_version} of the encoding {quote(self.encoding)}, "
+                "which this release lacks"
+            )
         if rules.players not in self.players:
             return f"is for {' or '.join(map(str, self.players[:8]))} players, not {rules.players}"
         for name, values in (self.rules or {}).items():

@@ -1,4 +1,4 @@
-"""Improving on a trained policy at move time, by playing out deals that fit what a seat has seen."""
+"""Improving on a trained policy at move time, by playing out deals that fit a seat's view."""
 
 import numpy as np
 

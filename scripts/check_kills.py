@@ -12,7 +12,14 @@ from ..policies import load
 from ..training.checkpoint import load_checkpoint
 
 # Checkpoints are written constantly, so that many kills land inside one.
-RECIPE = "steps = 1_000_000_000\ngames = 64\nrollout_steps = 2\nthreads = 1\ncheckpoint_seconds = 0\ncheck_deals = 5\n"
+RECIPE = """
+steps = 1_000_000_000
+games = 64
+rollout_steps = 2
+threads = 1
+checkpoint_seconds = 0
+check_deals = 5
+"""
 
 
 def kill_and_resume(folder: Path, kills: int) -> int:
@@ -57,5 +64,6 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 20
     with tempfile.TemporaryDirectory() as name:
         print(
-            f"{count} kills, {kill_and_resume(Path(name), count):,} steps kept, nothing half-written"
+            f"{count} kills, {kill_and_resume(Path(name), count):,} steps kept, "
+            "nothing half-written"
         )

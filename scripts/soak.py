@@ -9,6 +9,7 @@ import numpy as np
 
 from ..envs import GAMES, Batch, Rules, layout_of
 from ..envs.cards import ROLES
+from ..envs.dealing import new_logs
 from ..envs.kernels import referee
 from ..envs.kernels.chance import below
 from ..envs.kernels.encode import KNOWLEDGE, observe
@@ -130,7 +131,7 @@ def soak(games: int, seed: int = 0, games_a_table: int = GAMES_A_TABLE) -> int:
         batch.reset()
         buffers = np.zeros(rules.players, np.float32), np.zeros(layout.width, np.float32)
         offsets = layout.table_width + layout.seat["chance"].start, layout.seat_width
-        broken, made = _play_out(batch._games, batch._logs[0], *buffers, *offsets)
+        broken, made = _play_out(batch.games, new_logs(1, 1)[0], *buffers, *offsets)
         if broken:
             raise AssertionError(
                 f"it is not true that {BROKEN[broken]}: {rules}, batch seed {seed + table}"

@@ -1,8 +1,8 @@
 """The rules, slowly and obviously, sharing no code with the engine."""
 
-HAPPY = "Block Bones Bun Bung Chip Dip Dose Grits Pots Soot Tape".split()
-FRENCH = "Boulanger Fermier Jardinier Marin Musicien Pêcheur Pompier".split()
-RANKS = "A 2 3 4 5 6 7 8 9 10 J Q K".split()
+HAPPY = ["Block", "Bones", "Bun", "Bung", "Chip", "Dip", "Dose", "Grits", "Pots", "Soot", "Tape"]
+FRENCH = ["Boulanger", "Fermier", "Jardinier", "Marin", "Musicien", "Pêcheur", "Pompier"]
+RANKS = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"]
 
 
 class Table:

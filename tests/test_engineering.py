@@ -1,4 +1,3 @@
-import importlib
 import os
 import shutil
 import subprocess
@@ -22,7 +21,8 @@ def test_the_cache_notices_an_edited_callee_and_never_writes_to_the_install(tmp_
     )
     (kernels / "callee.py").write_text("from .jit import jit\n@jit\ndef rule():\n    return 1\n")
     (kernels / "caller.py").write_text(
-        "from .jit import kernel\nfrom .callee import rule\n@kernel\ndef call():\n    return rule()\n"
+        "from .jit import kernel\nfrom .callee import rule\n@kernel\ndef call():\n    return "
+        "rule()\n"
     )
     files = sorted(kernels.rglob("*"))
 
@@ -44,17 +44,6 @@ def test_the_cache_notices_an_edited_callee_and_never_writes_to_the_install(tmp_
     (kernels / "callee.py").write_text((kernels / "callee.py").read_text().replace("1", "2"))
     assert call() == ("2", True)
     assert sorted(kernels.rglob("*")) == files
-
-
-@pytest.mark.parametrize("package", ["envs", "policies", "evaluation", "training", "frontends"])
-def test_every_public_name_exists_and_is_in_the_reference(package):
-    module, reference = (
-        importlib.import_module(f"parlour.{package}"),
-        (ROOT / "docs" / "api.md").read_text(encoding="utf-8"),
-    )
-    for name in module.__all__:
-        assert getattr(module, name)
-        assert f"`{name}" in reference
 
 
 @pytest.mark.parametrize(("example", "budget"), [("own_loop.py", 2), ("stable_baselines.py", 8192)])

@@ -56,7 +56,10 @@ def test_the_checkers_pass(name, flat):
 
 
 def test_one_line_from_a_fresh_interpreter_needs_no_torch():
-    code = "import gymnasium, sys; gymnasium.make('parlour.envs:parlour/Sevens-v0', opponents='champion').reset(); assert 'torch' not in sys.modules"
+    code = (
+        "import gymnasium, sys; gymnasium.make('parlour.envs:parlour/Sevens-v0', "
+        "opponents='champion').reset(); assert 'torch' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

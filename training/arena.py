@@ -13,6 +13,7 @@ from ..envs.encodings import state_layout
 from ..envs.kernels.state import NOBODY, Array
 from ..policies.choosing import new_stream, sampled_actions
 from ..policies.loading import load_for
+from ..policies.playouts import win_chances
 from .credit import assign_credit
 from .network import Network, features_of
 from .recipe import PAST, SELF, Recipe
@@ -35,6 +36,7 @@ class Decisions:
     log_chances: Array
     values: Array
     advantages: Array | None = None
+    playout_wins: Array | None = None
 
 
 @dataclass
@@ -125,6 +127,8 @@ class Arena:
         if len(rows := choosing[movers == LEARNER]):
             decisions = self._decide(network, rows, learning=True)
             actions[rows] = decisions.actions
+            if deals := self._recipe.playout_deals:
+                decisions.playout_wins = win_chances(batch, rows, deals, self._stream)
         step = batch.step(actions)
         if self._names != [SELF]:
             self._reseat(np.flatnonzero(step.done))

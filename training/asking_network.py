@@ -65,9 +65,10 @@ class AskingNetwork(Network):
         wanted, sure, best = 1 - own, chance.floor(), chance.amax(1)
         missing, bared, mine = wanted.sum(0), exposed.sum(0), own[:, None]
         family = torch.stack([
-            missing / 2, (missing == 1).float(), (missing == 2).float(), (missing == roles - 1).float(),
-            bared / 2, (bared + missing == roles).float(), my_shown.amax(0), my_lacks.sum(0) / 2,
-            my_asks.amax(0), best.sum(0) / 2, (best + own).prod(0), (missing - best.floor().sum(0)) / 2,
+            missing / 2, (missing == 1).float(), (missing == 2).float(),
+            (missing == roles - 1).float(), bared / 2, (bared + missing == roles).float(),
+            my_shown.amax(0), my_lacks.sum(0) / 2, my_asks.amax(0), best.sum(0) / 2,
+            (best + own).prod(0), (missing - best.floor().sum(0)) / 2,
             holds.sum((0, 1)) / 2, (missing - chance.sum((0, 1))) / 2,
         ])  # fmt: skip
         table_features, seat_features = self._summaries(table, seats)
@@ -101,7 +102,7 @@ class AskingNetwork(Network):
         )
 
     def _summaries(self, table: Tensor, seats: Tensor) -> tuple[Tensor, Tensor]:
-        """Features of the table (batch x features) and of each opponent (batch x seats x features)."""
+        """Features of the table (batch x features) and the opponents (batch x seats x features)."""
         cards, part = self.roles * self.family_count, self.layout.seat
         columns = [part[name].start for name in ("size", "score", "partner", "unseen")]
         size, score, partner, unseen = (seats[:, :, column].contiguous() for column in columns)
@@ -111,15 +112,17 @@ class AskingNetwork(Network):
         opponents = order[:, -1:]
         active = (size[:, 1:] > 0).float()
         turn = active.cumsum(1)
-        seat = [size[:, 1:], unseen[:, 1:] / 8, 1 / (1 + unseen[:, 1:]), lead, partner[:, 1:], active,
-                (turn == 1).float(), turn / turn[:, -1:].clamp(min=1)]  # fmt: skip
+        seat = [
+            size[:, 1:], unseen[:, 1:] / 8, 1 / (1 + unseen[:, 1:]), lead, partner[:, 1:], active,
+            (turn == 1).float(), turn / turn[:, -1:].clamp(min=1),
+        ]  # fmt: skip
         ours = score[:, :1] + (score * partner).sum(1, keepdim=True)
         laid, margin = score.sum(1, keepdim=True), lead.amax(1, keepdim=True)
         left = self.family_count / 2 - laid
         summary = [
-            size[:, :1], unseen[:, :1] / 8, score[:, :1], margin, (margin / (left + 0.25)).clamp(-2, 2),
-            left / 2, 2 * left / (opponents + 1), (2 * ours - laid) * partner.amax(1, keepdim=True),
-            2 / opponents, turn[:, -1:] / 3,
+            size[:, :1], unseen[:, :1] / 8, score[:, :1], margin,
+            (margin / (left + 0.25)).clamp(-2, 2), left / 2, 2 * left / (opponents + 1),
+            (2 * ours - laid) * partner.amax(1, keepdim=True), 2 / opponents, turn[:, -1:] / 3,
         ]  # fmt: skip
         pile, quiet = table[:, cards : cards + 1], table[:, cards + 1 : cards + 2]
         return torch.cat(

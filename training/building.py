@@ -46,7 +46,8 @@ def _from_file(policy: str, recipe: Recipe) -> Network:
     notes, label = file.metadata, f"policy {quote(file.name)}"
     if (notes.game, notes.encoding) != (recipe.game, recipe.encoding):
         raise ParlourError(
-            f"{label} is for {quote(notes.game)} with the encoding {quote(notes.encoding)}, not {recipe.game} with {recipe.encoding}"
+            f"{label} is for {quote(notes.game)} with the encoding {quote(notes.encoding)}, "
+            f"not {recipe.game} with {recipe.encoding}"
         )
     if not notes.network or not 4 <= notes.network.get("width", 0) <= 2048:
         raise ParlourError(

@@ -81,6 +81,7 @@ class Recipe(_Section):
     final_entropy: Weight = 0.003
     gae_lambda: Fraction = 0.8
     clip: Positive = 0.2
+    playout_deals: Annotated[int, Field(ge=0, le=10_000)] = 0
 
     checks: Annotated[int, Field(ge=1, le=1000)] = 20
     check_deals: Annotated[int, Field(ge=1, le=100_000)] = 250
@@ -105,6 +106,8 @@ class Recipe(_Section):
             raise ParlourError("score_reward or win_reward must be above 0")
         if self.tables and (self.algo != "ppo" or self.encoding != "knowledge"):
             raise ParlourError("a mix of tables needs the ppo algo and the knowledge encoding")
+        if self.playout_deals and (self.game, self.algo) != ("sevens", "ppo"):
+            raise ParlourError("playout_deals needs the game sevens and the ppo algo")
         self.mix()
         self.layout()
         return self
@@ -129,7 +132,7 @@ class Recipe(_Section):
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
-    """A TOML file's settings. A recipe in configs/ can also be named without its folder or ending."""
+    """A TOML file's settings. A recipe in configs/ can also be named by its stem alone."""
     shipped = {file.stem: file for file in _CONFIGS.glob("*.toml")}
     data = read_bytes(shipped.get(str(path), path), "config", MEGABYTE)
     try:
@@ -149,7 +152,8 @@ def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]
     settings = {} if config is None else read_settings(config)
     if game_name(settings.get("game", game)) != game_name(game):
         raise ParlourError(
-            f"config {quote(str(config))} is for {game_name(settings['game'])}, not {game_name(game)}"
+            f"config {quote(str(config))} is for {game_name(settings['game'])}, "
+            f"not {game_name(game)}"
         )
     given = {
         key: value

@@ -87,7 +87,8 @@ def train(
                 learner.restore(arrays)
             except (KeyError, RuntimeError, ValueError):
                 raise ParlourError(
-                    "the checkpoint does not fit this network: resume with the one that it was made with"
+                    "the checkpoint does not fit this network: "
+                    "resume with the one that it was made with"
                 ) from None
         with _claimed(folder, resume, overwrite):
             _learn(learner, progress, folder, Monitor(folder / LOGS, quiet))
@@ -106,7 +107,8 @@ def _learn(learner: Learner, progress: Progress, folder: Path, monitor: Monitor)
             steps, metrics = learner.iterate(recipe.learning_rate * (1 - spent), entropy_weight)
             if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
                 raise ParlourError(
-                    "the loss is no longer finite; the last good checkpoint is kept. Try a lower learning_rate"
+                    "the loss is no longer finite; the last good checkpoint is kept. "
+                    "Try a lower learning_rate"
                 )
             progress.iterations += 1
             progress.steps += steps

@@ -62,7 +62,7 @@ class ParlourVecEnv(VecEnv):
         indices: VecEnvIndices = None,
         **method_kwargs: Any,
     ) -> list[Any]:
-        """Call one of this env's methods that has a result for each game, such as `action_masks`."""
+        """Call a method of this env that has a result for each game, such as `action_masks`."""
         results = getattr(self, method_name)(*method_args, **method_kwargs)
         return [results[row] for row in self._get_indices(indices)]
 

@@ -16,6 +16,7 @@ from .network import Network
 from .recipe import Recipe
 
 VALUE_WEIGHT = 0.5
+PLAYOUT_SCALE = 20  # Brings the gaps between moves' win chances near 1, like scaled advantages.
 METRICS = ("policy_loss", "value_loss", "entropy", "clip_fraction")
 
 
@@ -100,9 +101,13 @@ class SelfPlay(Learner):
         log_chances = logits.masked_fill(barred, -1e4).log_softmax(1)
         ratio = (log_chances.gather(1, actions[:, None])[:, 0] - old_log_chances).exp()
         clipped = ratio.clamp(1 - self.recipe.clip, 1 + self.recipe.clip)
-        policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
-        # The floor keeps `exp` off its slow path for numbers that underflow.
-        entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum() / len(logits)
+        chances = log_chances.clamp(min=-30).exp()  # The floor keeps `exp` off its slow path.
+        entropy = -(chances * log_chances).sum() / len(logits)
+        if batch.playout_wins is None:
+            policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
+        else:  # Every move has a value, so the gradient needs no sampled action.
+            wins = torch.from_numpy(batch.playout_wins).to(logits.device)
+            policy_loss = -PLAYOUT_SCALE * (chances * wins).sum() / len(logits)
         value_loss = ((values - returns).square() * counted).mean()
         if self.network.critic is not None:
             value_loss = (

@@ -122,7 +122,7 @@ class SevensNetwork(Network):
 
     def think(self, features: Features) -> tuple[Tensor, Tensor]:
         seats = self.seat_in(features.seats).relu_()
-        clues = self.attend(seats).transpose(1, 2) @ features.clues
+        clues = (self.attend(seats)[..., None] * features.clues[:, :, None]).sum(1)
         clues = clues.unflatten(2, (8, self.CLUES)).transpose(1, 2).flatten(2)
         half = self.half_in(features.halves).add_(self.clues_in(clues)).relu_()
         table = self.table_in(

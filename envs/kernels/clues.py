@@ -53,7 +53,7 @@ FITS, CANNOT_HOLD, CANNOT_LACK, HAS_NO_SUCH_FAMILY, KEPT_A_FAMILY = range(5)
 def gather(
     all_clues: Array, views: Array, log: Array, upto: int, with_hand: bool
 ) -> tuple[int, int, int, int]:
-    """Read the start of a replayed log into blank clues. Returns a clash: kind, event, seat, card."""
+    """Read a replayed log's start into blank clues. Returns a clash: kind, event, seat, card."""
     clues, view, events = all_clues[0], views[0], log[:upto]
     rules = view.table.rules
     _start(clues, view, log, with_hand)

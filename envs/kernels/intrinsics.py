@@ -25,6 +25,16 @@ def lowest(_typing: Any, cards: Any) -> Any:
     return types.int64(types.int64), lambda _c, b, _s, args: b.cttz(args[0], zero_is_defined)
 
 
+@intrinsic
+def highest(_typing: Any, cards: Any) -> Any:
+    """The index of the highest set bit, or -1 if there is none."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.sub(_WORD(63), builder.ctlz(args[0], ir.Constant(ir.IntType(1), 0)))
+
+    return types.int64(types.int64), generate
+
+
 def _stack_array(dtype: Any, *sizes: Any) -> Any:
     shape = [size.literal_value for size in sizes]
     kind = types.Array(dtype.instance_type, len(shape), "C")

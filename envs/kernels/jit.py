@@ -38,8 +38,10 @@ def kernel(function: Function) -> Function:
 
 
 @functools.cache
-def _engine_digest() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+def _digest(folder: Path) -> str:
+    """A kernel may call on the engine, and on the other files of its own folder."""
+    paths = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
+    sources = b"".join(path.read_bytes() for path in paths)
     settings = f"{__name__} {numba.__version__} {numba.config.BOUNDSCHECK}"
     return hashlib.sha256(sources + settings.encode()).hexdigest()[:16]
 
@@ -54,7 +56,10 @@ class _Locator(caching.UserWideCacheLocator):
 
     def get_cache_path(self) -> str:
         root = numba.config.CACHE_DIR or user_cache_path("parlour")
-        return str(Path(root, _engine_digest()))
+        return str(Path(root, _digest(Path(self._py_file).parent)))
+
+    def get_source_stamp(self) -> None:
+        """With no file time, two installs of one release share a cache."""
 
 
 class _CacheImpl(caching.CompileResultCacheImpl):

@@ -12,7 +12,10 @@ def describe(event: Event) -> str:
     seat, card = f"Seat {event['seat']}", event.get("card")
     match event["type"]:
         case "ask":
-            return f"{seat} asks seat {event['target']} for {card}: {'given' if event['given'] else 'no'}."
+            return (
+                f"{seat} asks seat {event['target']} for {card}: "
+                f"{'given' if event['given'] else 'no'}."
+            )
         case "family":
             return f"{seat} lays down the {event['family']} family."
         case "draw":
@@ -69,6 +72,7 @@ def as_text(scene: Scene) -> str:
         hand = f"  {hand_text(scene.rules, place.hand)}" if place.hand else ""
         marker = ">" if seat == scene.mover else " "
         lines.append(
-            f"{marker} seat {seat}: {place.size} in hand, {standing(scene.rules, place)}{laid}{hand}"
+            f"{marker} seat {seat}: {place.size} in hand, "
+            f"{standing(scene.rules, place)}{laid}{hand}"
         )
     return "\n".join([*lines, *map(describe, scene.latest)])

@@ -1,0 +1,63 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCE := configs envs evaluation frontends policies scripts training
+
+.PHONY: demo test install lint browser bench interop installs soak kills
+
+demo: .venv/.train
+	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
+	$(BIN)/parlour evaluate happy_families $(DEMO)/policy.onnx --against expert
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+test: browser lint
+	$(BIN)/python -c "from parlour import envs; b = envs.batch('sevens'); b.reset(); b.step(b.random_actions())"
+	$(BIN)/pytest -q -n 2
+
+install: .venv/.dev
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	@# mypy must see the folders under the name that they are installed as.
+	links=$$(mktemp -d) && ln -s "$$PWD" $$links/parlour && cd $$links && \
+	"$(CURDIR)/$(BIN)/mypy" --config-file parlour/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" \
+	$(addprefix parlour/,$(SOURCE) examples); status=$$?; rm -r $$links; exit $$status
+
+browser:
+	@command -v chromium >/dev/null && command -v node >/dev/null || \
+	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y chromium $$(command -v node >/dev/null || echo nodejs) >/dev/null; } || \
+	{ echo "The web tests need chromium and node on the PATH. On Debian: sudo apt install chromium nodejs"; exit 1; }
+
+bench: .venv/.dev .venv-peers/.done
+	$(BIN)/python -m parlour.scripts.bench .venv-peers/bin/python $(ONLY)
+
+interop: .venv-interop/.done
+	.venv-interop/bin/pytest -q tests/interop tests/test_pettingzoo.py tests/test_gymnasium.py tests/test_stable_baselines.py
+
+PYTHONS ?= python3.11 python3.13
+installs: .venv/.dev
+	$(BIN)/python -m parlour.scripts.check_installs $(PYTHONS)
+
+soak: .venv/.train
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.soak
+
+kills: .venv/.train
+	$(BIN)/python -m parlour.scripts.check_kills
+
+.venv/.train: EXTRAS := train
+.venv/.dev: EXTRAS := train,serve,dev
+.venv/.train .venv/.dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[$(EXTRAS)]"
+	touch $@
+
+.venv-peers/.done: requirements/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install -q --no-compile -r $<
+	touch $@
+
+.venv-interop/.done: requirements/interop.txt pyproject.toml
+	$(PYTHON) -m venv .venv-interop
+	.venv-interop/bin/pip install -q --no-compile -r $< -e ".[train,ray]"
+	touch $@

@@ -1,0 +1,77 @@
+"""What each Sevens move is worth if `expert` plays on from there, in compiled code."""
+
+import numpy as np
+
+from ..envs import Batch
+from ..envs.dealing import new_logs
+from ..envs.kernels import referee
+from ..envs.kernels.chance import below
+from ..envs.kernels.intrinsics import count, lowest, scratch
+from ..envs.kernels.jit import inlined, jit, kernel
+from ..envs.kernels.state import MAX_CARDS, NOBODY, Array, Record
+from .heuristics import EXPERT, rate_play
+
+
+def win_chances(batch: Batch, rows: Array, deals: int, stream: Array) -> Array:
+    """The mover's share of the win after each legal card: rows x cards.
+
+    Every card is tried on the same deals: the true one, then others that the mover could not tell
+    from it. So this is for a teacher, never for a bot.
+    """
+    chances = np.zeros((len(rows), MAX_CARDS), np.float32)
+    spare, log = batch.rules.blank_games(2), new_logs(1, 1)[0]
+    _add_win_chances(batch.games, rows, deals, stream, spare, log, chances)
+    return chances
+
+
+@kernel
+def _add_win_chances(
+    games: Array, rows: Array, deals: int, stream: Array, spare: Array, log: Array, chances: Array
+) -> None:
+    for index, row in enumerate(rows):
+        spare[0] = games[row]
+        dealt, seat = spare[0], games[row].seat
+        for deal in range(deals):
+            if deal:
+                _stir_unseen_cards(stream[0], dealt)
+            dealt.random = np.uint64(stream[0].random)  # The later hands of a match differ too.
+            cards = dealt.hands[seat] & dealt.table.playable
+            while cards:
+                spare[1] = spare[0]
+                won = _winners_after(spare[1], log, lowest(cards))
+                chances[index, lowest(cards)] += (won >> seat & 1) / count(won) / deals
+                cards &= cards - 1
+
+
+@jit
+def _stir_unseen_cards(stream: Record, game: Record) -> None:
+    """Swap cards between the other seats, wherever their knocks allow it."""
+    cards, holders, unseen = scratch(np.int64, MAX_CARDS), scratch(np.int64, MAX_CARDS), 0
+    for seat in range(game.table.rules.players):
+        hand = 0 if seat == game.seat else game.hands[seat]
+        while hand:
+            cards[unseen], holders[unseen] = hand & -hand, seat
+            hand, unseen = hand & (hand - 1), unseen + 1
+    for first in range(unseen):
+        second = below(stream, unseen)
+        one, other = holders[first], holders[second]
+        if not (game.table.lacks[one] & cards[second] or game.table.lacks[other] & cards[first]):
+            game.hands[one] ^= cards[first] ^ cards[second]
+            game.hands[other] ^= cards[first] ^ cards[second]
+            holders[first], holders[second] = other, one
+
+
+@inlined
+def _winners_after(game: Record, log: Array, card: int) -> int:
+    referee.move(game, log, card)
+    while game.seat != NOBODY:
+        hand = game.hands[game.seat]
+        cards, best = hand & game.table.playable, -(1 << 30)
+        while cards:
+            # Ties fall differently in each hand, and alike wherever that hand comes up again.
+            tie_break = (hand + lowest(cards)) * 0x1E3779B97F4A7C15 >> 40 & 63
+            worth = rate_play(EXPERT + 0, game.table, hand, lowest(cards))
+            best = max(best, (worth * 64 + tie_break) * 64 + lowest(cards))
+            cards &= cards - 1
+        referee.move(game, log, best & 63)
+    return referee.winners(game.table)
