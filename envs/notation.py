@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, SupportsInt, TypeAlias
 
 from .errors import IllegalMove, ParlourError, fold, quote, whole
 from .kernels import state
@@ -14,7 +14,7 @@ Event: TypeAlias = dict[str, Any]
 Position: TypeAlias = dict[str, Any]
 
 
-def move_of(rules: Rules, seat: int, action: int) -> Move:
+def move_of(rules: Rules, seat: int, action: SupportsInt) -> Move:
     block, card = divmod(int(action), len(rules.deck.cards))
     if rules.sevens:
         return {"type": "play", "card": rules.deck.cards[card]}

@@ -124,14 +124,8 @@ class _Organiser:
             if outcome := self._play(pair, lineup_of(rules, split=True), deals):
                 for side in (1, -1):
                     seen = dataclasses.replace(outcome, shares=outcome.shares[:, ::side])
-                    self.results.split.append(
-                        Score.of(
-                            rules,
-                            *(names[index] for index in pair[::side]),
-                            rules.players // 2,
-                            seen,
-                        )
-                    )
+                    one, other = (names[index] for index in pair[::side])
+                    self.results.split.append(Score.of(rules, one, other, rules.players // 2, seen))
 
     def mixed_tables(self, deals: Array, random: np.random.Generator) -> None:
         """Fit Luce's model, in which a seat wins in proportion to its policy's strength."""
@@ -141,7 +135,7 @@ class _Organiser:
             max(MIXED_TABLES, 2 * len(self.bots)),
             2 if self.rules.option("teams") else self.rules.players,
         )
-        wins: list[tuple[int, list[int]]] = []
+        wins: list[tuple[int, tuple[int, ...]]] = []
         for table, some_deals in enumerate(
             np.array_split(np.resize(deals, max(len(deals), tables)), tables)
         ):
@@ -157,7 +151,7 @@ class _Organiser:
                 for winner, count in zip(present.tolist(), counts, strict=True):
                     losers = seated.tolist()
                     losers.remove(winner)
-                    wins += [(winner, losers)] * round(count)
+                    wins += [(winner, tuple(losers))] * round(count)
         strengths, standing = (
             choix.ilsr_top1(len(self.bots), wins, alpha=0.1, max_iter=1000, tol=1e-4),
             self._standing(),

@@ -16,14 +16,16 @@ env = GymWrapper(game, categorical_action_encoding=True)
 width, actions = env.observation_spec["observation"].shape[0], env.action_spec.n
 
 
-class Scorer(torch.nn.Linear):
+class Scorer(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layer = torch.nn.Linear(width, actions)
+
     def forward(self, seen: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        return super().forward(seen), mask.bool()
+        return self.layer(seen), mask.bool()
 
 
-scorer = TensorDictModule(
-    Scorer(width, actions), ["observation", "action_mask"], ["logits", "mask"]
-)
+scorer = TensorDictModule(Scorer(), ["observation", "action_mask"], ["logits", "mask"])
 actor = ProbabilisticActor(
     scorer, ["logits", "mask"], distribution_class=MaskedCategorical, return_log_prob=True
 )

@@ -42,7 +42,7 @@ class Turn(Body):
 
 def table_routes(roster: Roster) -> APIRouter:
     router = APIRouter(prefix="/table-api", include_in_schema=False)
-    tables = TTLCache[str, tuple[Sitting, threading.Lock]](MOST_TABLES, IDLE_SECONDS)
+    tables: TTLCache[str, tuple[Sitting, threading.Lock]] = TTLCache(MOST_TABLES, IDLE_SECONDS)
 
     async def at_table(key: str, work: Callable[[Sitting], Any]) -> Any:
         if key not in tables:

@@ -55,7 +55,7 @@ def _rate_plays(style: int, table: Record, hand: int, scores: Array) -> None:
 
 @inlined
 def rate_play(style: int, table: Record, hand: int, card: int) -> int:
-    rank = np.int64(np.uint32(card) % np.uint32(RANKS))
+    rank = int(np.int64(np.uint32(card) % np.uint32(RANKS)))
     pivot, suit = table.pivot if table.begun else rank, hand >> (card - rank) & (1 << RANKS) - 1
     above, under = suit >> rank, suit & (2 << rank) - 1  # Both hold the card itself.
     far_up, far_down = highest(above), rank - lowest(under)

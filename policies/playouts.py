@@ -1,4 +1,4 @@
-"""What each Sevens move is worth if `expert` plays on from there, in compiled code."""
+"""What each Sevens move gains over `expert`'s, if `expert` plays on from there in every seat."""
 
 import numpy as np
 
@@ -12,21 +12,21 @@ from ..envs.kernels.state import MAX_CARDS, NOBODY, Array, Record
 from .heuristics import EXPERT, rate_play
 
 
-def win_chances(batch: Batch, rows: Array, deals: int, stream: Array) -> Array:
-    """The mover's share of the win after each legal card: rows x cards.
+def gains_over_expert(batch: Batch, rows: Array, deals: int, stream: Array) -> Array:
+    """The mover's chance to win after each legal card, less that after `expert`'s: rows x cards.
 
     Every card is tried on the same deals: the true one, then others that the mover could not tell
     from it. So this is for a teacher, never for a bot.
     """
-    chances = np.zeros((len(rows), MAX_CARDS), np.float32)
+    gains = np.zeros((len(rows), MAX_CARDS), np.float32)
     spare, log = batch.rules.blank_games(2), new_logs(1, 1)[0]
-    _add_win_chances(batch.games, rows, deals, stream, spare, log, chances)
-    return chances
+    _play_out(batch.games, rows, deals, stream, spare, log, gains)
+    return gains
 
 
 @kernel
-def _add_win_chances(
-    games: Array, rows: Array, deals: int, stream: Array, spare: Array, log: Array, chances: Array
+def _play_out(
+    games: Array, rows: Array, deals: int, stream: Array, spare: Array, log: Array, gains: Array
 ) -> None:
     for index, row in enumerate(rows):
         spare[0] = games[row]
@@ -39,8 +39,11 @@ def _add_win_chances(
             while cards:
                 spare[1] = spare[0]
                 won = _winners_after(spare[1], log, lowest(cards))
-                chances[index, lowest(cards)] += (won >> seat & 1) / count(won) / deals
+                gains[index, lowest(cards)] += (won >> seat & 1) / count(won) / deals
                 cards &= cards - 1
+        usual = gains[index, _experts_card(games[row])]
+        for card in range(MAX_CARDS):
+            gains[index, card] -= usual
 
 
 @jit
@@ -65,13 +68,18 @@ def _stir_unseen_cards(stream: Record, game: Record) -> None:
 def _winners_after(game: Record, log: Array, card: int) -> int:
     referee.move(game, log, card)
     while game.seat != NOBODY:
-        hand = game.hands[game.seat]
-        cards, best = hand & game.table.playable, -(1 << 30)
-        while cards:
-            # Ties fall differently in each hand, and alike wherever that hand comes up again.
-            tie_break = (hand + lowest(cards)) * 0x1E3779B97F4A7C15 >> 40 & 63
-            worth = rate_play(EXPERT + 0, game.table, hand, lowest(cards))
-            best = max(best, (worth * 64 + tie_break) * 64 + lowest(cards))
-            cards &= cards - 1
-        referee.move(game, log, best & 63)
+        referee.move(game, log, _experts_card(game))
     return referee.winners(game.table)
+
+
+@inlined
+def _experts_card(game: Record) -> int:
+    hand = game.hands[game.seat]
+    cards, best = hand & game.table.playable, -(1 << 30)
+    while cards:
+        # Ties fall differently in each hand, and alike wherever that hand comes up again.
+        tie_break = (hand + lowest(cards)) * 0x1E3779B97F4A7C15 >> 40 & 63
+        worth = rate_play(EXPERT + 0, game.table, hand, lowest(cards))
+        best = max(best, (worth * 64 + tie_break) * 64 + lowest(cards))
+        cards &= cards - 1
+    return best & 63

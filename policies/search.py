@@ -5,6 +5,7 @@ import numpy as np
 from ..envs import Batch, Rules, View, seating
 from ..envs.errors import whole
 from ..envs.kernels.state import Array
+from ..envs.view import MOST_DEALS
 from .bots import Bot
 from .trained import TrainedBot
 
@@ -13,7 +14,7 @@ CANDIDATES = 5
 # Earlier than this, playouts are too long and too noisy to overrule the policy.
 CARDS_IN_PLAY = {"happy_families": 20, "sept_familles": 18, "sevens": 24}
 CONFIDENCE = 1.5  # Standard errors by which a move must beat the policy's own.
-LONGEST_PLAYOUT = 120
+LONGEST_PLAYOUT, SAMPLES_A_DEAL = 120, 4
 _ROUNDS = (0.1, 0.3, 0.6)  # Shares of the budget; moves that are clearly worse drop out between.
 
 
@@ -62,7 +63,8 @@ class SearchBot(Bot):
             seed = (
                 self._seed + len(_ROUNDS) * int(view.record["logged"][0]) + round_number
             ) % 2**64
-            results = self._play_out(view, moves, view.sample_deals(deals, seed).games)
+            distinct, drawn = _sample(view, deals, seed)
+            results = self._play_out(view, moves, distinct)[:, drawn]
             gains = np.concatenate([gains, results - results[0]], axis=1)
             mean, error = gains.mean(1), gains.std(1, ddof=1) / np.sqrt(gains.shape[1])
             keep = mean + error > 0
@@ -84,3 +86,17 @@ class SearchBot(Bot):
                 actions[rows] = seating.choose(self.policy, batch, rows)
             rewards += batch.step(actions).rewards[:, view.seat]
         return rewards.reshape(len(moves), len(deals))
+
+
+def _sample(view: View, most: int, seed: int) -> tuple[Array, Array]:
+    """Up to `most` different deals, and which of them each sample was.
+
+    Late in a hand few deals fit, and the policy plays one deal alike every time, so a repeat
+    sharpens the estimate for nothing.
+    """
+    deals = view.sample_deals(min(SAMPLES_A_DEAL * most, MOST_DEALS), seed)
+    places = np.hstack([deals.games["hands"], deals.piles])
+    _, firsts, kinds = np.unique(places, axis=0, return_index=True, return_inverse=True)
+    affordable = len(deals) if len(firsts) <= most else np.sort(firsts)[most]
+    kept, drawn = np.unique(firsts[kinds[:affordable]], return_inverse=True)
+    return deals.games[kept], drawn

@@ -14,7 +14,7 @@ Habits = dict[str, tuple[Array, Array]]
 
 
 def _unless_forced(legal: Array, habit: Array) -> tuple[Array, Array]:
-    return (legal & habit).any(1) & (legal & ~habit).any(1), habit
+    return np.logical_and((legal & habit).any(1), (legal & ~habit).any(1)), habit
 
 
 def asking_habits(rules: Rules, seen: dict[str, Array], legal: Array) -> Habits:

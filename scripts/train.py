@@ -1,6 +1,7 @@
 """`parlour train`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,8 +52,8 @@ def command(
         "threads": threads,
         "opponents": dict.fromkeys(opponent, 1) if opponent else None,
     }
-    configs, seeds = config or [None], seed or [None]
-    if len(configs) > 1 or len(seeds) > 1 or ray:
+    configs: Sequence[str | None] = config or (None,)
+    if len(configs) > 1 or len(seed or []) > 1 or ray:
         if resume:
             raise ParlourError("--resume takes one run, on this machine")
         spreads = training.sweep(
@@ -70,10 +71,9 @@ def command(
         print_table("Wins against expert", ["recipe", "mean", "deviation", "each seed"], rows)
         print(*(printable(policy) for spread in spreads for policy in spread.policies), sep="\n")
         return
+    settings["seed"] = seed[0] if seed else None
     try:
-        run = training.train(
-            game, configs[0], out, resume=resume, overwrite=overwrite, seed=seeds[0], **settings
-        )
+        run = training.train(game, configs[0], out, resume=resume, overwrite=overwrite, **settings)
     except KeyboardInterrupt:
         print("Stopped. Add --resume to go on from the last checkpoint.", file=sys.stderr)
         raise

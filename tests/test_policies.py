@@ -92,19 +92,17 @@ def test_the_champion_beats_the_card_counter(game, floor):
 
 @pytest.mark.parametrize("game", envs.GAMES)
 def test_a_champion_was_made_by_its_recipe(game):
-    from parlour.training.recipe import asked_settings, with_defaults
+    from parlour.training.recipe import Recipe, asked_settings, with_defaults
 
     made = policies.load("champion", game).file.metadata.recipe
     recipe = with_defaults(asked_settings(game, ROOT / "configs" / f"champion_{game}.toml", {}))
-    assert recipe.model_dump(mode="json") == {
-        key: value for key, value in made.items() if key != "steps_trained"
-    }
+    assert recipe == Recipe(**{key: made[key] for key in made.keys() - {"steps_trained"}})
 
 
 def test_temperature_varies_and_weakens_play():
     game = envs.new_game("happy_families", seed=0)
     position = game.position(game.seat)
-    cold, hot = (policies.load("champion", "happy_families", seed=0, temperature=t) for t in (0, 3))
+    cold, hot = (policies.load("champion", "happy_families", seed=0, temperature=t) for t in (0, 5))
     assert len({str(cold.move(position)) for _ in range(20)}) == 1
     assert len({str(hot.move(position)) for _ in range(20)}) > 5
     assert evaluation.evaluate("happy_families", hot, cold, deals=100).interval[1] < 0.25

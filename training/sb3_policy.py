@@ -66,7 +66,8 @@ class SharedPolicy(MaskableActorCriticPolicy):
     """For MaskablePPO. `features_extractor_kwargs={"width": …}` sets the network's size."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"features_extractor_class": _Extractor})
+        kwargs["features_extractor_class"] = _Extractor
+        super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
         for name, layer in {

@@ -16,7 +16,6 @@ from .network import Network
 from .recipe import Recipe
 
 VALUE_WEIGHT = 0.5
-PLAYOUT_SCALE = 20  # Brings the gaps between moves' win chances near 1, like scaled advantages.
 METRICS = ("policy_loss", "value_loss", "entropy", "clip_fraction")
 
 
@@ -85,7 +84,9 @@ class SelfPlay(Learner):
         assert batch.advantages is not None
         known = ~np.isnan(batch.advantages)
         raw = np.where(known, batch.advantages, 0)
-        scaled = (raw - raw.mean()) / (raw.std() + 1e-4) * known
+        # Advantages made of gains must stay in the gains' own unit.
+        unit = raw.std() + 1e-4 if batch.gains is None else 1
+        scaled = (raw - raw.mean()) / unit * known
         arrays = (
             batch.masks == 0,
             batch.actions,
@@ -103,13 +104,11 @@ class SelfPlay(Learner):
         clipped = ratio.clamp(1 - self.recipe.clip, 1 + self.recipe.clip)
         chances = log_chances.clamp(min=-30).exp()  # The floor keeps `exp` off its slow path.
         entropy = -(chances * log_chances).sum() / len(logits)
-        if batch.playout_wins is None:
-            policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
-        else:  # Every move has a value, so the gradient needs no sampled action.
-            wins = torch.from_numpy(batch.playout_wins).to(logits.device)
-            policy_loss = -PLAYOUT_SCALE * (chances * wins).sum() / len(logits)
+        policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
+        if batch.gains is not None:  # Known for every move, so this part needs no sampled action.
+            policy_loss = policy_loss - (chances * batch.gains).sum() / len(logits)
         value_loss = ((values - returns).square() * counted).mean()
-        if self.network.critic is not None:
+        if self.network.critic is not None and batch.state is not None:
             value_loss = (
                 value_loss
                 + ((self.network.critic(batch.state) - returns).square() * counted).mean()
