@@ -12,6 +12,8 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 test: browser lint
 	$(BIN)/python -c "from parlour import envs; b = envs.batch('sevens'); b.reset(); b.step(b.random_actions())"
 	$(BIN)/pytest -q -n 2
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.soak 50000
+	$(BIN)/python -m parlour.scripts.check_installs
 
 install: .venv/.dev
 
