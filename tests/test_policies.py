@@ -6,8 +6,6 @@ import pytest
 from helpers import ROOT, SAMPLES, TABLES, after, ask, stacked, variants, walk
 
 from parlour import envs, evaluation, policies
-from parlour.policies.choosing import new_stream
-from parlour.policies.playouts import gains_over_expert
 from parlour.policies.policy_file import Metadata, PolicyFile, write_policy
 
 SAMPLE = SAMPLES / "policy_v1.onnx"
@@ -231,18 +229,3 @@ def test_a_policy_for_another_table_is_refused(table, reason):
     game = envs.new_game(**table, seed=0)
     with pytest.raises(envs.ParlourError, match=reason):
         policies.load(SAMPLE).move(game.position(game.seat))
-
-
-def test_gains_over_expert_add_up_to_a_seats_edge_over_expert():
-    batch = envs.batch("sevens", 4000, seed=0, redeal=False)
-    expert, stream, step = policies.load("expert", "sevens", seed=0), new_stream(0), batch.reset()
-    gained = 0
-    while len(rows := np.flatnonzero(~step.done)):
-        actions, ours = batch.random_actions(), step.seat[rows] == 0
-        actions[rows[~ours]] = envs.seating.choose(expert, batch, rows[~ours])
-        gains = gains_over_expert(batch, rows[ours], 4, stream)
-        gained += gains[np.arange(len(gains)), actions[rows[ours]]].sum()
-        step = batch.step(actions)
-    edge = evaluation.evaluate("sevens", "random", "expert", deals=4000).win_rate - 0.25
-    assert edge < -0.1
-    assert gained / batch.size == pytest.approx(edge, abs=0.02)

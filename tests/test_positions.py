@@ -195,7 +195,7 @@ def test_real_positions_are_accepted_and_sampled_deals_replay_them(game, players
                 assert twin.position(move % players) == position
 
 
-def every_deal_that_fits(game, seat):
+def every_deal_that_fits(game, seat, unseen):
     """Counts, by the hands that they lead to, all decks that give a seat the same position."""
     position, (deck, dealer) = game.position(seat), game.first_deal
     shown = {e.get("card") for e in position["events"] if e.get("given", True)} | set(
@@ -209,7 +209,7 @@ def every_deal_that_fits(game, seat):
     ]
     counts = collections.Counter()
     for order in (
-        itertools.permutations([deck[place] for place in loose]) if 4 <= len(loose) <= 6 else ()
+        itertools.permutations([deck[place] for place in loose]) if len(loose) in unseen else ()
     ):
         moved = dict(zip(loose, order, strict=True))
         twin = envs.Game(
@@ -223,14 +223,21 @@ def every_deal_that_fits(game, seat):
     return counts
 
 
-@pytest.mark.parametrize("name", envs.GAMES)
-def test_the_sampler_matches_full_enumeration_on_endgames(name):
+@pytest.mark.parametrize(
+    ("name", "unseen"),
+    [
+        *((name, (4, 5, 6)) for name in envs.GAMES),
+        ("happy_families", (2,)),
+        ("happy_families", (3,)),
+    ],
+)
+def test_the_sampler_matches_full_enumeration_on_endgames(name, unseen):
     rules, compared = envs.Rules.of(name), 0
     for seed in range(40):
         for game in walk(rules, seed, policies.load("expert", name, seed=seed)):
-            if game.over or (exact := every_deal_that_fits(game, game.seat)):
+            if game.over or (exact := every_deal_that_fits(game, game.seat, unseen)):
                 break
-        if game.over or len(exact) < 3:
+        if game.over or len(exact) < min(3, *unseen):
             continue
         hands = envs.read_position(game.position(game.seat)).sample_deals(8000, seed).hands
         cards = np.array(game.cards)

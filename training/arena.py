@@ -13,7 +13,6 @@ from ..envs.encodings import state_layout
 from ..envs.kernels.state import NOBODY, Array
 from ..policies.choosing import new_stream, sampled_actions
 from ..policies.loading import load_for
-from ..policies.playouts import gains_over_expert
 from .credit import assign_credit
 from .network import Network, features_of
 from .recipe import PAST, SELF, Recipe
@@ -22,7 +21,6 @@ LEARNER = -1
 # The newest steps wait for the next rollout. Dropping the decisions that have no outcome yet
 # would favour hits, whose outcome comes at once, over misses.
 WAITING_STEPS = 16
-GAIN_SCALE = 20  # Brings the gaps between moves' win chances near 1, like scaled advantages.
 
 
 @dataclass
@@ -37,8 +35,6 @@ class Decisions:
     log_chances: Array
     values: Array
     advantages: Array | None = None
-    gains: Tensor | None = None
-    expected_gains: Array | None = None
 
 
 @dataclass
@@ -130,14 +126,9 @@ class Arena:
             decisions = self._decide(network, rows, learning=True)
             actions[rows] = decisions.actions
         step = batch.step(actions)
-        rewards = step.rewards.copy()
-        if self._recipe.playout_deals:
-            rewards[:] = 0
-            if decisions:
-                rewards[rows, seats[rows]] = decisions.expected_gains
         if self._names != [SELF]:
             self._reseat(np.flatnonzero(step.done))
-        return _Step(decisions, seats, rewards, step.done.copy())
+        return _Step(decisions, seats, step.rewards.copy(), step.done.copy())
 
     @torch.no_grad()
     def _decide(self, network: Network, rows: Array, learning: bool) -> Decisions:
@@ -148,28 +139,14 @@ class Arena:
             raise ParlourError(
                 f"the network must give logits of shape {masks.shape}, not {tuple(logits.shape)}"
             )
-        if learning and network.critic is not None and not self._recipe.playout_deals:
+        if learning and network.critic is not None:
             seen = self._batch.observe(rows, state_layout(self._batch.rules))[0]
             state = torch.from_numpy(seen).to(logits.device)
             values = network.critic(state)
         actions, log_chances = sampled_actions(
             logits.contiguous().cpu().numpy(), masks, 1.0, self._stream
         )
-        made = Decisions(rows, features, state, masks, actions, log_chances, values.cpu().numpy())
-        if learning and self._recipe.playout_deals:
-            self._add_gains(made, logits)
-        return made
-
-    def _add_gains(self, made: Decisions, logits: Tensor) -> None:
-        """A seat's gains over `expert`, move by move, add up to its edge over `expert` in the game.
-
-        So they can stand in for the win as the reward, and they leave out the luck of the deal.
-        """
-        gains = gains_over_expert(self._batch, made.rows, self._recipe.playout_deals, self._stream)
-        made.gains = torch.from_numpy(GAIN_SCALE * gains).to(logits.device)
-        barred = torch.from_numpy(made.masks == 0).to(logits.device)
-        chances = logits.masked_fill(barred, -torch.inf).softmax(1)
-        made.expected_gains = (chances * made.gains).sum(1).cpu().numpy()
+        return Decisions(rows, features, state, masks, actions, log_chances, values.cpu().numpy())
 
     def _reseat(self, rows: Array) -> None:
         """Each game gets one kind of opponent, in some of its seats or in all but one."""

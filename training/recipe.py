@@ -81,7 +81,6 @@ class Recipe(_Section):
     final_entropy: Weight = 0.003
     gae_lambda: Fraction = 0.8
     clip: Positive = 0.2
-    playout_deals: Annotated[int, Field(ge=0, le=10_000)] = 0
 
     checks: Annotated[int, Field(ge=1, le=1000)] = 20
     check_deals: Annotated[int, Field(ge=1, le=100_000)] = 250
@@ -106,8 +105,6 @@ class Recipe(_Section):
             raise ParlourError("score_reward or win_reward must be above 0")
         if self.tables and (self.algo != "ppo" or self.encoding != "knowledge"):
             raise ParlourError("a mix of tables needs the ppo algo and the knowledge encoding")
-        if self.playout_deals and (self.game, self.algo) != ("sevens", "ppo"):
-            raise ParlourError("playout_deals needs the game sevens and the ppo algo")
         self.mix()
         self.layout()
         return self

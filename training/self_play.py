@@ -84,9 +84,7 @@ class SelfPlay(Learner):
         assert batch.advantages is not None
         known = ~np.isnan(batch.advantages)
         raw = np.where(known, batch.advantages, 0)
-        # Advantages made of gains must stay in the gains' own unit.
-        unit = raw.std() + 1e-4 if batch.gains is None else 1
-        scaled = (raw - raw.mean()) / unit * known
+        scaled = (raw - raw.mean()) / (raw.std() + 1e-4) * known
         arrays = (
             batch.masks == 0,
             batch.actions,
@@ -102,13 +100,11 @@ class SelfPlay(Learner):
         log_chances = logits.masked_fill(barred, -1e4).log_softmax(1)
         ratio = (log_chances.gather(1, actions[:, None])[:, 0] - old_log_chances).exp()
         clipped = ratio.clamp(1 - self.recipe.clip, 1 + self.recipe.clip)
-        chances = log_chances.clamp(min=-30).exp()  # The floor keeps `exp` off its slow path.
-        entropy = -(chances * log_chances).sum() / len(logits)
         policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
-        if batch.gains is not None:  # Known for every move, so this part needs no sampled action.
-            policy_loss = policy_loss - (chances * batch.gains).sum() / len(logits)
+        # The floor keeps `exp` off its slow path for numbers that underflow.
+        entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum() / len(logits)
         value_loss = ((values - returns).square() * counted).mean()
-        if self.network.critic is not None and batch.state is not None:
+        if self.network.critic is not None:
             value_loss = (
                 value_loss
                 + ((self.network.critic(batch.state) - returns).square() * counted).mean()

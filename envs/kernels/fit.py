@@ -116,7 +116,8 @@ def _wander(clues: Record, movable: Array, steps: int) -> None:
     Every proposal is as likely as its reverse, so all decks that fit become equally likely.
     """
     before, after = scratch(np.int64, MAX_CARDS), scratch(np.int64, MAX_CARDS)
-    for _ in range(steps):
+    # With two movable cards every step is a swap, so a fixed even count would always undo itself.
+    for _ in range(steps + below(clues, 2)):
         size = min(len(movable), 2 + lowest(np.int64(next_word(clues))))
         moved, fits = 0, True
         for index in range(size):
