@@ -12,8 +12,8 @@ from .trained import TrainedBot
 PLAYOUTS, MOST_PLAYOUTS = 2000, 1_000_000
 CANDIDATES = 5
 # Earlier than this, playouts are too long and too noisy to overrule the policy.
-CARDS_IN_PLAY = {"happy_families": 20, "sept_familles": 18, "sevens": 24}
-CONFIDENCE = 1.5  # Standard errors by which a move must beat the policy's own.
+CARDS_IN_PLAY = {"happy_families": 16, "sept_familles": 18, "sevens": 24}
+CONFIDENCE = 2.5  # Standard errors by which a move must beat the policy's own.
 LONGEST_PLAYOUT, SAMPLES_A_DEAL = 120, 4
 _ROUNDS = (0.1, 0.3, 0.6)  # Shares of the budget; moves that are clearly worse drop out between.
 
