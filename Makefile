@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := configs envs evaluation frontends policies scripts training
 
+# Installs skip bytecode to be quick, so Python must keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test install lint browser bench interop installs soak kills
 
 demo: .venv/.train
@@ -11,7 +14,7 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 test: browser lint
 	$(BIN)/python -c "from parlour import envs; b = envs.batch('sevens'); b.reset(); b.step(b.random_actions())"
-	$(BIN)/pytest -q -n 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.soak 50000
 	$(BIN)/python -m parlour.scripts.check_installs
 

@@ -62,7 +62,9 @@ class Sitting:
                     (event["target"], "Voilà." if event["given"] else "Pioche !"),
                 ]
             case "ask":
-                question = f"{self.names[event['target']]}, is {card} at home?"
+                target = event["target"]
+                opening = "Is" if target == self.viewer else f"{self.names[target]}, is"
+                question = f"{opening} {card} at home?"
                 return [
                     (seat, question),
                     (event["target"], "At home." if event["given"] else "Not at home."),

@@ -10,6 +10,9 @@ from helpers import SAMPLES
 from parlour import envs, evaluation
 from parlour.evaluation.statistics import difference_interval, rate_interval
 
+SUITE_RATES = [0, 0, 0]
+CHAMPIONS = ""
+
 
 @pytest.mark.parametrize("game", envs.GAMES)
 def test_a_policy_against_itself_scores_par(game):
@@ -115,7 +118,3 @@ def test_version_1_of_the_suite_never_changes():
         hashlib.sha256(b"".join(path.read_bytes() for path in weights)).hexdigest()[:16]
         == CHAMPIONS
     )
-
-
-SUITE_RATES = [0, 0, 0]
-CHAMPIONS = ""

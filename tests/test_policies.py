@@ -7,6 +7,7 @@ from helpers import ROOT, SAMPLES, TABLES, after, ask, stacked, variants, walk
 
 from parlour import envs, evaluation, policies
 from parlour.policies.policy_file import Metadata, PolicyFile, write_policy
+from parlour.policies.search import SearchBot
 
 SAMPLE = SAMPLES / "policy_v1.onnx"
 
@@ -124,9 +125,10 @@ def test_sampling_follows_the_probabilities():
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
-def test_a_seed_fixes_the_move_of_search_which_sometimes_overrules_the_champion(game):
-    champion, overruled = policies.load("champion", game), 0
-    search, again = (policies.load("search", game, seed=1, playouts=400) for _ in range(2))
+def test_a_seed_fixes_the_move_of_search_which_sometimes_overrules_its_policy(game):
+    # The Sevens champion is overruled too seldom for a quick test.
+    champion, overruled = policies.load(SAMPLE if game == "sevens" else "champion", game), 0
+    search, again = (SearchBot(champion, seed=1, playouts=400) for _ in range(2))
     for seed in range(40):
         for played in walk(search.rules, seed, champion):
             if not played.over and played.seat == 0:

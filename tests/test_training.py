@@ -113,8 +113,8 @@ def test_credit_runs_from_a_decision_to_the_same_seats_next():
 
 
 @pytest.mark.usefixtures("no_export")
-@pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
-def test_a_seed_and_a_step_budget_fix_the_policy_and_spare_global_generators(tmp_path, algo):
+@pytest.mark.parametrize(("algo", "threads"), [("ppo", 2), ("maskable-ppo", 1)])
+def test_a_seed_and_steps_fix_the_policy_and_spare_global_generators(tmp_path, algo, threads):
     def generators():
         return random.getstate(), np.random.get_state()[1].tobytes(), torch.get_rng_state().tolist()
 
@@ -125,6 +125,7 @@ def test_a_seed_and_a_step_budget_fix_the_policy_and_spare_global_generators(tmp
             "sevens",
             out=tmp_path / name,
             algo=algo,
+            threads=threads,
             steps=4000,
             seed=seed,
             opponents=opponents,
