@@ -10,8 +10,8 @@ from helpers import SAMPLES
 from parlour import envs, evaluation
 from parlour.evaluation.statistics import difference_interval, rate_interval
 
-SUITE_RATES = [0, 0, 0]
-CHAMPIONS = ""
+SUITE_RATES = [0.3329, 0.2547, 0.228]
+CHAMPIONS = "0723e56960267938"
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
