@@ -75,7 +75,8 @@ class Batch:
         self._logs = dealing.new_logs(size, max(history_length, 256 * keep_events))
         self._streams = np.zeros(size, STREAM)
         self._all_rows, self._actions = np.arange(size), np.zeros(size, np.int64)
-        self._action_count, self._dealt = rules.actions, False
+        self._deck, self._action_count, self._dealt = len(rules.deck.cards), rules.actions, False
+        self._choices = np.zeros((size, 2), np.int64)
         self._variants: dict[int, Rules] = {}
         seats = (size, rules.players)
         self._flags = np.zeros((3, size), bool)
@@ -87,12 +88,13 @@ class Batch:
             self._flags,
             np.zeros(seats, np.int32),
             np.zeros(seats, bool),
+            self._choices,
         )
 
     @property
     def last(self) -> Step:
         """The batch as it stands."""
-        observation, mask, seat, rewards, flags, scores, winners = self._outputs
+        observation, mask, seat, rewards, flags, scores, winners, _ = self._outputs
         return Step(observation, mask, seat, rewards, flags[0], flags[1], flags[2], scores, winners)
 
     @property
@@ -178,7 +180,7 @@ class Batch:
         if self._crew:
             self._crew.run(crew.SAMPLE, self._work())
         else:
-            kernels.random_actions(self._games, self._streams, self._actions)
+            kernels.random_actions(self._choices, self._deck, self._streams, self._actions)
         return self._actions.copy()
 
     def random_playouts(self) -> tuple[Array, int]:
@@ -244,7 +246,7 @@ class Batch:
 
     def _work(self) -> tuple[Any, ...]:
         arrays = (self._games, self._logs, self._streams, self._all_rows, self._actions)
-        return *arrays, self._action_count, self._forfeit, self._settings, self._outputs
+        return *arrays, self._deck, self._action_count, self._forfeit, self._settings, self._outputs
 
     def _moves(self, actions: ArrayLike, rows: ArrayLike | None) -> tuple[Array, Array]:
         which, given = self._rows(rows), np.asarray(actions)
@@ -258,7 +260,9 @@ class Batch:
         return which, np.ascontiguousarray(given, np.int64)
 
     def _refuse_any(self, which: Array, moves: Array, forfeit: bool) -> None:
-        refused = kernels.first_refused(self._games, which, moves, self._action_count, forfeit)
+        refused = kernels.first_refused(
+            self._choices, which, moves, self._deck, self._action_count, forfeit
+        )
         if refused >= 0:
             row, action = which[refused], int(moves[refused])
             raise IllegalMove(
@@ -267,6 +271,7 @@ class Batch:
 
     def _show_new(self, which: Array) -> Step:
         step = self.last
+        kernels.list_choices(self._games, which, self._choices)
         step.seat[which] = self._games["seat"][which]
         step.rewards[which] = step.scores[which] = step.winners[which] = self._flags[:, which] = 0
         for start in range(

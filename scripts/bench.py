@@ -28,13 +28,15 @@ assert "torch" not in sys.modules
 """
 _MEMORY = """
 import resource, sys
+from pathlib import Path
 from parlour.scripts.bench_paths import batched
-def peak(): return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def pages(): return int(Path("/proc/self/statm").read_text().split()[1])
+def used(): return pages() * resource.getpagesize() / 1e6
 batched(sys.argv[1], "knowledge", size=1)
-empty, burst = peak(), batched(sys.argv[1], "knowledge", size=int(sys.argv[2]))
-full, steps = peak(), 0
+empty, burst = used(), batched(sys.argv[1], "knowledge", size=int(sys.argv[2]))
+full, steps = used(), 0
 while steps < 10_000_000: steps += burst()
-print(f"{full - empty:.0f} MB, then {peak() - full:+.1f}")
+print(f"{full - empty:.0f} MB, then {used() - full:+.1f}")
 """
 
 

@@ -111,7 +111,7 @@ def _play_out(
             if below(game, 50) == 0:
                 referee.forfeit(game, log)
             else:
-                referee.move(game, log, referee.random_action(game, game))
+                referee.move_at_random(game, game, log)
             referee.pay(game, 1.0, 1.0, rewards)
             paid, moves = 0.0, moves + 1
             for reward in rewards:

@@ -5,7 +5,7 @@ Functions of a `game` are the referee's, and see every hand.
 """
 
 from . import memory
-from .intrinsics import lowest
+from .intrinsics import count, lowest
 from .jit import inlined, jit
 from .state import (
     DRAW,
@@ -50,10 +50,7 @@ def targets(table: Record, seat: int) -> int:
 
 @inlined
 def can_ask(table: Record, seat: int) -> bool:
-    others = 0
-    for other in range(len(table.sizes)):
-        others += table.sizes[other]
-    return 0 < table.sizes[seat] < others
+    return 0 < table.sizes[seat] < table.rules.cards - table.pile - count(table.down)
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .intrinsics import count, lowest
+from .intrinsics import count, nth_lowest
 from .jit import inlined, jit
 from .state import Record
 
@@ -34,14 +34,7 @@ def uniform(stream: Record) -> float:
 @inlined
 def any_of(stream: Record, bits: int) -> int:
     """The index of one set bit, each as likely."""
-    skip, index = below(stream, count(bits)), 0
-    for width in (32, 16, 8, 4, 2):  # Halving, where a loop over bits would mispredict.
-        lower = count(bits & ((1 << width) - 1))
-        shift = width * (skip >= lower)
-        skip -= lower * (skip >= lower)
-        bits >>= shift
-        index += shift
-    return index + lowest(bits & (bits - skip))
+    return nth_lowest(bits, below(stream, count(bits)))
 
 
 @jit

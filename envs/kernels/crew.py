@@ -20,13 +20,13 @@ PATIENCE = 1_000_000  # Looks at the board before a helper leaves: a few tenths 
 
 @jit
 def _do_part(board: Array, part: int, work: Any) -> None:
-    games, logs, streams, every_row, actions, size, forfeit, settings, outputs = work
+    games, logs, streams, every_row, actions, deck, size, forfeit, settings, outputs = work
     start, stop = len(games) * part // len(board), len(games) * (part + 1) // len(board)
-    rows, moves = every_row[start:stop], actions[start:stop]
+    rows, moves, choices = every_row[start:stop], actions[start:stop], outputs[-1]
     if board[part, JOB] == SAMPLE:
-        kernels.random_actions(games[start:stop], streams[start:stop], moves)
+        kernels.random_actions(choices[start:stop], deck, streams[start:stop], moves)
     elif board[part, JOB] == CHECK:
-        board[part, RESULT] = kernels.first_refused(games, rows, moves, size, forfeit)
+        board[part, RESULT] = kernels.first_refused(choices, rows, moves, deck, size, forfeit)
     else:
         kernels.step(games, logs, rows, moves, forfeit, settings, outputs)
 

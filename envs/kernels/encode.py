@@ -5,7 +5,7 @@ import numpy as np
 from .estimate import estimate_asks, sevens_chance, unseen_cards
 from .intrinsics import count, lowest, store_bits
 from .jit import inlined, jit
-from .referee import legal, seat_to_move
+from .referee import seat_to_move
 from .sevens import RANKS
 from .state import (
     FAMILY,
@@ -51,9 +51,7 @@ def put_few(out: Array, at: int, bits: int, length: int) -> int:
 
 
 @inlined
-def put_mask(table: Record, seat: int, hand: int, out: Array) -> None:
-    rules = table.rules
-    cards, blocks = legal(table, seat, hand)
+def put_mask(rules: Record, cards: int, blocks: int, out: Array) -> None:
     for block in range(1 if rules.sevens else rules.players - 1):
         put_cards(out, block * rules.cards, cards * (blocks >> block & 1), rules.cards, 1)
 

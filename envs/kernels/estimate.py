@@ -7,11 +7,10 @@ that contradict the history get none. The sums stay whole numbers, so 0 and 1 co
 import numpy as np
 
 from .asking import askable, families_touched
-from .intrinsics import count, lowest, scratch, scratch_grid
+from .intrinsics import count, lowest, scratch
 from .jit import inlined, jit
+from .lanes import choose, least, load_lanes, product_of_others, scratch_lanes, spread, store_lanes
 from .state import MAX_SEATS, Array, Record, family_cards, seat_after
-
-MOST_HIDDEN = 5  # A family has at most six cards, and the observer holds one.
 
 
 @inlined
@@ -45,9 +44,10 @@ def estimate_asks(
     hidden = wanted & ~table.located
     firsts = families_touched(rules, hidden)
     while firsts:
-        family = family_cards(rules, 0) << lowest(firsts)
+        first = lowest(firsts)
         firsts &= firsts - 1
-        _estimate_family(table, seats, room, family, hidden & family, sharp, out, at, stride)
+        members = hidden >> first & family_cards(rules, 0)
+        _estimate_family(table, seats, room, first, members, sharp, out, at + first, stride)
 
 
 @inlined
@@ -55,60 +55,50 @@ def _estimate_family(
     table: Record,
     seats: Array,
     room: Array,
-    family: int,
+    first: int,
     hidden: int,
     sharp: bool,
     out: Array,
     at: int,
     stride: int,
 ) -> None:
-    others, size = table.rules.players - 1, count(hidden)
-    weights = scratch_grid(np.int64, MOST_HIDDEN, MAX_SEATS)
-    lost = scratch_grid(np.float64, MOST_HIDDEN, MAX_SEATS)
-    cards, provers = scratch(np.int64, MOST_HIDDEN), scratch(np.int64, MOST_HIDDEN)
-    totals, left = scratch(np.int64, MOST_HIDDEN), scratch(np.int64, MOST_HIDDEN)
-    rests = scratch(np.float64, MOST_HIDDEN)
-    shown, whole = 0, 1.0
-    for row in range(size):
-        card, total, proving = lowest(hidden), table.pile, 0
-        hidden &= hidden - 1
-        for index in range(others):
-            other = np.uint64(seats[index])
-            weight = room[index] + (sharp & (table.shown[other] & family != 0))
-            weight *= ~table.lacks[other] >> card & 1
-            if sharp and table.rules.dealt < table.rules.cards:
-                drawn = table.draws[other] - table.denied_at[other, np.uint64(card)]
-                weight = min(weight, drawn if table.denied[other] >> card & 1 else weight)
-            weights[row, index], lost[row, index] = weight, 0
-            total += weight
-            proving |= (table.shown[other] >> card & 1) << index
-        cards[row], totals[row], provers[row] = card, total, proving
-        shown, whole = shown | proving, whole * total
-    for row in range(size):
-        rests[row] = whole / totals[row]  # The weight of all placements of the other cards.
+    """Each of the family's cards has a lane, and sets of cards are counted from its `first`."""
+    others, zero, one = table.rules.players - 1, spread(0), spread(1)
+    weights, lost = scratch_lanes(MAX_SEATS), scratch_lanes(MAX_SEATS)
+    proofs = scratch(np.int64, MAX_SEATS)
+    totals, provers = choose(hidden, spread(table.pile), one), 0
+    for index in range(others):
+        other = np.uint64(seats[index])
+        shown = table.shown[other] >> first & family_cards(table.rules, 0)
+        weight = spread(room[index] + (sharp & (shown != 0)))
+        if sharp and table.rules.dealt < table.rules.cards:
+            drawn = spread(table.draws[other]) - load_lanes(table.denied_at[other], first)
+            weight = choose(table.denied[other] >> first, least(weight, drawn), weight)
+        weights[index] = choose(hidden & ~(table.lacks[other] >> first), weight, zero)
+        lost[index], proofs[index] = zero, shown & hidden
+        totals += weights[index]
+        provers |= (shown & hidden != 0) << index
+    rests = product_of_others(totals)  # The weight of all placements of the other cards.
+    whole = rests * totals
 
     # Inclusion-exclusion: from all placements, take those that leave a seat without the card
     # that it has shown it holds.
-    starved = shown
+    starved = provers
     while starved:
-        placements = 1.0 - 2 * (count(starved) & 1)
-        for row in range(size):
-            total = totals[row]
-            for index in range(others):
-                total -= weights[row, index] * ((starved & provers[row]) >> index & 1)
-            left[row] = total
-            placements *= total
-        whole += placements
-        for row in range(size):
-            rest = placements / max(left[row], 1)
-            rests[row] += rest
-            for index in range(others):
-                lost[row, index] += rest * ((starved & provers[row]) >> index & 1)
-        starved = (starved - 1) & shown
-    for row in range(size):
+        left = totals
         for index in range(others):
-            share = weights[row, index] * (rests[row] - lost[row, index])
-            out[np.uint64(at + index * stride + cards[row])] = share / whole
+            left -= choose(proofs[index] * (starved >> index & 1), weights[index], zero)
+        rest = product_of_others(left) * spread(1 - 2 * (count(starved) & 1))
+        rests += rest
+        whole += rest * left
+        for index in range(others):
+            lost[index] += choose(proofs[index] * (starved >> index & 1), rest, zero)
+        starved = (starved - 1) & provers
+    scale = one / whole  # Its rounding is lost in a float32.
+    for index in range(others):
+        store_lanes(
+            out, at + index * stride, hidden, weights[index] * (rests - lost[index]) * scale
+        )
 
 
 @inlined

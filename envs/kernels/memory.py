@@ -1,7 +1,7 @@
 """What the asking games' events prove about who holds what: a card counter's notes."""
 
 from .jit import inlined
-from .state import Record, family_cards
+from .state import Record, divide, family_cards
 
 
 @inlined
@@ -25,7 +25,7 @@ def remember_holder(table: Record, seat: int, card: int) -> None:
 
 @inlined
 def remember_ask(table: Record, seat: int, target: int, card: int, given: bool) -> None:
-    family = family_cards(table.rules, card // table.rules.family_size)
+    family = family_cards(table.rules, divide(card, table.rules.family_size)[0])
     table.asked[seat] |= 1 << card
     remember_lack(table, seat, card)
     # An earlier proof that it holds the family is at least as sharp as this one.

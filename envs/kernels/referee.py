@@ -6,7 +6,7 @@ from . import asking, sevens
 from .chance import any_of, below, next_word, scramble, shuffle
 from .intrinsics import count, lowest
 from .jit import inlined, jit
-from .state import DEAL, MAX_SEATS, NO_CARD, NOBODY, Array, Record, log_event, seat_after
+from .state import DEAL, MAX_SEATS, NO_CARD, NOBODY, Array, Record, divide, log_event, seat_after
 
 
 @jit
@@ -102,36 +102,50 @@ def legal(table: Record, seat: int, hand: int) -> tuple[int, int]:
 
 
 @inlined
-def split_action(rules: Record, action: int) -> tuple[int, int]:
-    block = int(np.uint32(action) // np.uint32(rules.cards))
-    return block + 0, action - block * rules.cards
+def choices_of(game: Record) -> tuple[int, int]:
+    return legal(game.table, game.seat, game.hands[game.seat])
 
 
 @inlined
-def is_legal(game: Record, action: int) -> bool:
-    block, card = split_action(game.table.rules, action)
-    cards, blocks = legal(game.table, game.seat, game.hands[game.seat])
+def allows(deck: int, cards: int, blocks: int, action: int) -> bool:
+    block, card = divide(action, deck)
     return cards >> card & blocks >> block & 1 == 1
 
 
 @inlined
-def random_action(stream: Record, game: Record) -> int:
-    cards, blocks = legal(game.table, game.seat, game.hands[game.seat])
+def is_legal(game: Record, action: int) -> bool:
+    cards, blocks = choices_of(game)
+    return allows(game.table.rules.cards, cards, blocks, action)
+
+
+@inlined
+def random_choice(stream: Record, cards: int, blocks: int) -> tuple[int, int]:
     block = 0 if blocks == 1 else any_of(stream, blocks)
-    return block * game.table.rules.cards + any_of(stream, cards)
+    return block, any_of(stream, cards)
+
+
+@inlined
+def move_at_random(stream: Record, game: Record, log: Array) -> None:
+    cards, blocks = choices_of(game)
+    block, card = random_choice(stream, cards, blocks)
+    _name_card(game, log, block, card)
+
+
+@inlined
+def _name_card(game: Record, log: Array, block: int, card: int) -> None:
+    if game.table.rules.sevens:
+        sevens.play(game, log, card)
+    else:
+        asking.ask(game, log, seat_after(game.table.rules, game.seat, block + 1), card)
+    if game.table.finished:
+        end_hand(game, log)
 
 
 @jit
 def move(game: Record, log: Array, action: int) -> None:
     """Play a legal action, and everything that follows by itself."""
-    rules = game.table.rules
-    if rules.sevens:
-        sevens.play(game, log, action)
-    else:
-        block, card = split_action(rules, action)
-        asking.ask(game, log, seat_after(rules, game.seat, block + 1), card)
-    if game.table.finished:
-        end_hand(game, log)
+    block, card = (0, action) if game.table.rules.sevens else divide(action, game.table.rules.cards)
+    _name_card(game, log, block, card)
 
 
 @jit

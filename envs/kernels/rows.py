@@ -25,13 +25,24 @@ def start(games: Array, logs: Array, rows: Array, seeds: Array, deck: Array, dea
 
 
 @kernel
-def first_refused(games: Array, rows: Array, actions: Array, size: int, forfeit: bool) -> int:
-    """The index of the first action that must raise, or -1."""
+def list_choices(games: Array, rows: Array, choices: Array) -> None:
+    """A batch keeps each mover's legal cards and blocks apart, where they are quick to read."""
+    for row in rows:
+        game = games[row]
+        seat = max(game.seat, 0)
+        choices[row, 0], choices[row, 1] = referee.legal(game.table, seat, game.hands[seat])
+
+
+@kernel
+def first_refused(
+    choices: Array, rows: Array, actions: Array, deck: int, size: int, forfeit: bool
+) -> int:
+    """The index of the first action that must raise, or -1. A finished game ignores its action."""
     for index, row in enumerate(rows):
-        game, action = games[row], actions[index]
-        if game.seat == NOBODY:
-            continue
-        if not 0 <= action < size or not (forfeit or referee.is_legal(game, action)):
+        cards, blocks, action = choices[row, 0], choices[row, 1], actions[index]
+        if cards and not (
+            0 <= action < size and (forfeit or referee.allows(deck, cards, blocks, action))
+        ):
             return index
     return -1
 
@@ -39,10 +50,12 @@ def first_refused(games: Array, rows: Array, actions: Array, size: int, forfeit:
 @inlined
 def _show(
     game: Record, log: Array, seat: int, encoding: int, length: int, out: Array, mask: Array
-) -> None:
+) -> tuple[int, int]:
     if encoding != NOTHING:
         observe(game, log, seat, encoding, length, out)
-    put_mask(game.table, seat, game.hands[seat], mask)
+    cards, blocks = referee.legal(game.table, seat, game.hands[seat])
+    put_mask(game.table.rules, cards, blocks, mask)
+    return cards, blocks
 
 
 @kernel
@@ -57,7 +70,7 @@ def step(
 ) -> None:
     """Move each row, then show it to its next mover. `first_refused` has passed the actions."""
     redeal, win_weight, score_weight, encoding, length = settings
-    observations, masks, seats, rewards, flags, scores, winners = outputs
+    observations, masks, seats, rewards, flags, scores, winners, choices = outputs
     for index, row in enumerate(rows):
         game, log = games[row], logs[row]
         flags[ILLEGAL, row] = False
@@ -79,7 +92,9 @@ def step(
             if redeal:
                 referee.redeal(game, log)
         seats[row] = game.seat
-        _show(game, log, max(game.seat, 0), encoding, length, observations[row], masks[row])
+        choices[row, 0], choices[row, 1] = _show(
+            game, log, max(game.seat, 0), encoding, length, observations[row], masks[row]
+        )
 
 
 @kernel
@@ -140,9 +155,12 @@ def winners_of(games: Array) -> int:
 
 
 @kernel
-def random_actions(games: Array, streams: Array, actions: Array) -> None:
-    for row, game in enumerate(games):
-        actions[row] = 0 if game.seat == NOBODY else referee.random_action(streams[row], game)
+def random_actions(choices: Array, deck: int, streams: Array, actions: Array) -> None:
+    for row in range(len(choices)):
+        actions[row] = 0
+        if choices[row, 0]:
+            block, card = referee.random_choice(streams[row], choices[row, 0], choices[row, 1])
+            actions[row] = block * deck + card
 
 
 @kernel
@@ -155,7 +173,7 @@ def random_playouts(
         scratch[0] = games[row]
         game, stream = scratch[0], streams[row]
         while game.seat != NOBODY:
-            referee.move(game, log, referee.random_action(stream, game))
+            referee.move_at_random(stream, game, log)
             moves += 1
         referee.pay(game, 1.0, 0.0, rewards[row])
     return moves

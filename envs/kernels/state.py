@@ -65,7 +65,8 @@ TABLE = _record(
     ("shown", "i8", MAX_SEATS),  # In each family present here, the seat holds one of these cards.
     ("asked", "i8", MAX_SEATS),
     ("denied", "i8", MAX_SEATS),  # Denied at any time in this hand.
-    ("denied_at", "i1", (7, 44)),  # How often the seat had drawn when it last denied a card.
+    # How often the seat had drawn when it last denied a card. Rows are read eight cards at a time.
+    ("denied_at", "i1", (7, 48)),
 )
 
 # The referee's record. A *view* is the same with all that `seat` cannot see wiped.
@@ -86,6 +87,13 @@ STREAM = _record(("random", "u8"))
 EVENT = _record(("kind", "i1"), ("seat", "i1"), ("target", "i1"), ("card", "i1"))
 HIT, MISS, DRAW, LUCKY_DRAW, FAMILY, FOUL, PLAY, PASS, DEAL = range(9)
 MOST_EVENTS_A_MOVE = 128
+
+
+@inlined
+def divide(number: int, by: int) -> tuple[int, int]:
+    """`divmod` for small numbers that are not negative, which is far quicker."""
+    quotient = int(np.int64(np.uint32(number) // np.uint32(by)))
+    return quotient, number - quotient * by
 
 
 @inlined
