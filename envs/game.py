@@ -1,8 +1,9 @@
 """One game, played a move at a time."""
 
 import copy
+import functools
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from .encodings import Layout, state_layout
 from .errors import IllegalMove, ParlourError, whole
 from .kernels import rows
 from .kernels.encode import NOTHING
-from .kernels.state import Array, Record
+from .kernels.jit import unchecked
+from .kernels.state import GAME, Array, Record
 from .notation import Event, Move, Position
 from .render import Scene, rendered
 from .render.scene import scene_of
@@ -21,6 +23,18 @@ from .spaces import check_render_mode
 
 _ONLY_ROW = np.zeros(1, np.int64)
 _NO_OBSERVATION = np.empty(0, np.float32)
+_EXAMPLE = np.zeros(1, GAME), dealing.new_logs(1, 1)
+
+
+# For one game, checking a kernel's arguments takes longer than running it.
+@functools.cache
+def _step_one() -> Callable[..., int]:
+    return unchecked(rows.step_one, *_EXAMPLE, 0, False, 0.0, 0.0, np.empty(0, np.float32))
+
+
+@functools.cache
+def _show_one() -> Callable[..., None]:
+    return unchecked(rows.show_one, *_EXAMPLE, 0, 0, 0, _NO_OBSERVATION, np.empty(0, np.int8))
 
 
 class Game:
@@ -40,7 +54,7 @@ class Game:
         self._games, self._logs = rules.blank_games(1), dealing.new_logs(1, 2048)
         seeds = np.array([self.seed], np.uint64)
         dealing.deal(rules, self._games, self._logs, _ONLY_ROW, seeds, deck, dealer)
-        self._first_deal = self._games.copy()
+        self._first_deal = self._games.tobytes()  # NumPy copies a record slowly, field by field.
         self._action_count, self._room = rules.actions, 1
         self._seat = int(self._games["seat"][0])
         self._history: list[tuple[int, int]] = []
@@ -86,15 +100,13 @@ class Game:
     @property
     def first_deal(self) -> tuple[list[str], int]:
         """The deck and the dealer of the first hand."""
-        game, cards = self._first_deal[0], self.rules.deck.cards
+        game, cards = np.frombuffer(self._first_deal, GAME)[0], self.rules.deck.cards
         return [cards[card] for card in game["deck"][: len(cards)]], int(game["table"]["dealer"])
 
     def legal_moves(self) -> list[Move]:
         """The mover's moves, in the order of their action indices."""
         mask = np.empty(self._action_count, np.int8)
-        rows.show_one(
-            self._games, self._logs, max(self._seat, 0), NOTHING, 0, _NO_OBSERVATION, mask
-        )
+        _show_one()(self._games, self._logs, max(self._seat, 0), NOTHING, 0, _NO_OBSERVATION, mask)
         return [notation.move_of(self.rules, self._seat, action) for action in mask.nonzero()[0]]
 
     def play(self, move: Mapping[str, Any]) -> None:
@@ -114,7 +126,7 @@ class Game:
         if not self._room:
             self._logs, self._room = dealing.with_room(self._logs, self._games)
         win, score = self._weights
-        outcome = rows.step_one(
+        outcome = _step_one()(
             self._games, self._logs, action, self._forfeit, win, score, self.rewards
         )
         if outcome == rows.REFUSED:
@@ -141,7 +153,7 @@ class Game:
         if not 0 <= seat < self.rules.players == layout.players or layout.game != self.rules.game:
             raise ParlourError(f"{self.rules} has no such seat or layout")
         out, mask = np.empty(layout.width, np.float32), np.empty(self._action_count, np.int8)
-        rows.show_one(self._games, self._logs, seat, layout.code, layout.history_length, out, mask)
+        _show_one()(self._games, self._logs, seat, layout.code, layout.history_length, out, mask)
         return {"observation": out, "action_mask": mask}
 
     def state(self) -> Array:

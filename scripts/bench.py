@@ -43,7 +43,7 @@ print(f"{full - empty:.0f} MB, then {used() - full:+.1f}")
 def _cell(pairs: Iterable[tuple[float, float]]) -> str:
     """The median speed, and its median ratio to the unit as it was measured just before."""
     speeds, ratios = zip(*((speed, speed / unit) for unit, speed in pairs), strict=True)
-    return f"{median(speeds):,.0f} ({median(ratios):.3g}x)"
+    return f"{median(speeds):,.0f} ({float(f'{median(ratios):.3g}'):g}x)"
 
 
 def peers(peer: Peer) -> None:

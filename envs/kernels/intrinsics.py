@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 _WORD, _FALSE = ir.IntType(64), cgutils.false_bit
+CACHE_LINE = 64
 
 
 @intrinsic
@@ -120,6 +121,26 @@ def store_bits(_typing: Any, out: Any, at: Any, bits: Any, value: Any, lanes: An
         builder.store(values, address_of(context, builder, out, args[0], args[1], width), align=1)
 
     return types.none(out, types.int64, types.int64, out.dtype, lanes), generate
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, row: Any, most: Any) -> Any:
+    """Start to bring a row into the cache, or its first `most` bytes."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        rows = context.make_array(array)(context, builder, args[0])
+        width = builder.extract_value(rows.strides, 0)
+        start = builder.mul(args[1], width)
+        size = builder.select(builder.icmp_signed("<", width, args[2]), width, args[2])
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To be read, soon, as data.
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(hint.type for hint in hints)])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        stop = builder.add(start, size)
+        with cgutils.for_range_slice(builder, start, stop, _WORD(CACHE_LINE)) as (offset, _):
+            address = cgutils.pointer_add(builder, rows.data, offset, cgutils.voidptr_t)
+            builder.call(fetch, [address, *hints])
+
+    return types.none(array, types.int64, types.int64), generate
 
 
 @intrinsic

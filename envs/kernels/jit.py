@@ -1,4 +1,4 @@
-"""The two decorators that all compiled code uses, and the cache behind them."""
+"""The decorators that all compiled code uses, and the cache behind them."""
 
 import contextlib
 import functools
@@ -35,6 +35,11 @@ def kernel(function: Function) -> Function:
     with contextlib.suppress(RuntimeError):  # With nowhere to write, each process compiles.
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
+
+
+def unchecked(compiled: Any, *examples: Any) -> Callable[..., Any]:
+    """A kernel without Numba's look at its arguments, which must have the examples' types."""
+    return compiled.compile(tuple(map(numba.typeof, examples)))
 
 
 @functools.cache

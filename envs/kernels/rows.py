@@ -4,11 +4,15 @@ import numpy as np
 
 from . import referee
 from .encode import NOTHING, observe, put_mask
+from .intrinsics import prefetch
 from .jit import inlined, kernel
 from .state import MAX_CARDS, MAX_SEATS, NOBODY, Array, Record
 
 # Columns of a step's `flags`.
 DONE, STALLED, ILLEGAL = range(3)
+# A larger batch outgrows the cache, so a step fetches the busy bytes of each row ahead of time.
+CACHED_GAMES, AHEAD = 4096, 3
+GAME_BYTES, LOG_BYTES, OUTPUT_BYTES = 704, 128, 4096
 
 
 @kernel
@@ -72,6 +76,12 @@ def step(
     redeal, win_weight, score_weight, encoding, length = settings
     observations, masks, seats, rewards, flags, scores, winners, choices = outputs
     for index, row in enumerate(rows):
+        if len(games) > CACHED_GAMES and index + AHEAD < len(rows):
+            soon = rows[index + AHEAD]
+            prefetch(games, soon, GAME_BYTES)
+            prefetch(logs, soon, LOG_BYTES)
+            prefetch(masks, soon, OUTPUT_BYTES)
+            prefetch(observations, soon, OUTPUT_BYTES)
         game, log = games[row], logs[row]
         flags[ILLEGAL, row] = False
         if game.seat == NOBODY:
