@@ -95,7 +95,9 @@ def main() -> None:
     os.environ.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        urls = [build_wheel(folder).as_uri(), *([f"git+{ROOT.as_uri()}"] if pythons else [])]
+        # The pip that comes with Python 3.11 refuses a git URL that has no host.
+        repository = ROOT.as_uri().replace("file://", "git+file://localhost")
+        urls = [build_wheel(folder).as_uri(), *([repository] if pythons else [])]
         for index, python in enumerate(pythons or [sys.executable]):
             for kind, url in enumerate(urls):
                 check(python, url, bool(pythons) and index == 0, folder / f"{index}-{kind}")
