@@ -11,7 +11,7 @@ from parlour import envs, evaluation
 from parlour.evaluation.statistics import difference_interval, rate_interval
 
 SUITE_RATES = [0.3329, 0.2547, 0.228]
-CHAMPIONS = "0723e56960267938"
+CHAMPIONS = "845218c6572683c4"
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
