@@ -106,7 +106,7 @@ def test_temperature_varies_and_weakens_play():
     cold, hot = (policies.load("champion", "happy_families", seed=0, temperature=t) for t in (0, 5))
     assert len({str(cold.move(position)) for _ in range(20)}) == 1
     assert len({str(hot.move(position)) for _ in range(20)}) > 5
-    assert evaluation.evaluate("happy_families", hot, cold, deals=100).interval[1] < 0.25
+    assert evaluation.evaluate("happy_families", hot, cold, deals=500).interval[1] < 0.25
 
 
 def test_sampling_follows_the_probabilities():
