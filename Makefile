@@ -5,18 +5,25 @@ SOURCE := configs envs evaluation frontends policies scripts training
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test install lint browser bench interop installs soak kills
+.PHONY: demo test wheel-install short-soak install lint browser bench interop installs soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
 	$(BIN)/parlour evaluate happy_families $(DEMO)/policy.onnx --against expert
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-test: browser lint
-	$(BIN)/python -c "from parlour import envs; b = envs.batch('sevens'); b.reset(); b.step(b.random_actions())"
+# The checks that use one core each run side by side.
+test:
+	$(MAKE) -j2 browser wheel-install lint short-soak
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.soak 50000
+
+wheel-install: .venv/.dev
 	$(BIN)/python -m parlour.scripts.check_installs
+
+# The first line compiles the engine once, for all of pytest's workers.
+short-soak: .venv/.dev
+	$(BIN)/python -c "from parlour import envs; b = envs.batch('sevens'); b.reset(); b.step(b.random_actions())"
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.soak 50000
 
 install: .venv/.dev
 
