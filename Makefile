@@ -17,8 +17,10 @@ test:
 	$(MAKE) -j2 browser wheel-install lint short-soak
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-wheel-install: .venv/.dev
-	$(BIN)/python -m parlour.scripts.check_installs
+# It needs only pip, so it does not wait for the main install.
+wheel-install:
+	$(PYTHON) -m venv .venv-wheel
+	.venv-wheel/bin/python -P scripts/check_installs.py
 
 # The first line compiles the engine once, for all of pytest's workers.
 short-soak: .venv/.dev
