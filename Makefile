@@ -20,12 +20,12 @@ test:
 # It needs only pip, so it does not wait for the main install.
 wheel-install:
 	$(PYTHON) -m venv .venv-wheel
-	.venv-wheel/bin/python -P scripts/check_installs.py
+	.venv-wheel/bin/python -P scripts/checks/installs.py
 
 # The first line compiles the engine once, for all of pytest's workers.
 short-soak: .venv/.dev
 	$(BIN)/python -c "from parlour import envs; b = envs.batch('sevens'); b.reset(); b.step(b.random_actions())"
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.soak 50000
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.checks.soak 50000
 
 install: .venv/.dev
 
@@ -47,17 +47,17 @@ bench: .venv/.dev .venv-peers/.done
 	$(BIN)/python -m parlour.scripts.bench .venv-peers/bin/python $(ONLY)
 
 interop: .venv-interop/.done
-	.venv-interop/bin/pytest -q tests/interop tests/test_pettingzoo.py tests/test_gymnasium.py tests/test_stable_baselines.py
+	.venv-interop/bin/pytest -q tests/interop tests/envs/adapters tests/training/sb3
 
 PYTHONS ?= python3.11 python3.13
 installs: .venv/.dev
-	$(BIN)/python -m parlour.scripts.check_installs $(PYTHONS)
+	$(BIN)/python -m parlour.scripts.checks.installs $(PYTHONS)
 
 soak: .venv/.train
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.soak
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.checks.soak
 
 kills: .venv/.train
-	$(BIN)/python -m parlour.scripts.check_kills
+	$(BIN)/python -m parlour.scripts.checks.kills
 
 .venv/.train: EXTRAS := train
 .venv/.dev: EXTRAS := train,serve,dev

@@ -1,17 +1,17 @@
 """The games: one at a time, in batches, and as PettingZoo and Gymnasium envs."""
 
-from .batched import Batch, Step, batch
+from .adapters.learner_games import Pool
+from .adapters.pettingzoo import make, make_parallel
+from .adapters.registration import register_ids
+from .batch import Batch, Step, batch
 from .dealing import held_out_deals
-from .encodings import ENCODINGS, Layout, layout_of, state_layout
 from .errors import IllegalMove, ParlourError, PositionError
 from .game import Game, new_game
-from .multi_agent import make, make_parallel
-from .position_format import position_schema
-from .positions import read_position
-from .records import load_record, record_of, save_record
-from .registration import register_ids
+from .layout import ENCODINGS, Layout, layout_of, state_layout
+from .positions.reading import read_position
+from .positions.records import load_record, record_of, save_record
+from .positions.schema import position_schema
 from .rules import GAMES, Rules
-from .solo import Pool
 from .view import Deals, View
 
 __all__ = [

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from .engine import stepping
+from .engine.records import EVENT, MOST_EVENTS_A_MOVE, NOBODY, Array
 from .errors import ParlourError, one_of, quote, whole
-from .kernels import rows
-from .kernels.state import EVENT, MOST_EVENTS_A_MOVE, NOBODY, Array
 from .rules import Rules
 
 Reward: TypeAlias = str | tuple[float, float]
@@ -68,7 +68,7 @@ def deal(
 ) -> None:
     order = np.array([] if deck is None else _deck_order(rules, deck), np.int8)
     seat = NOBODY if dealer is None else whole("dealer", dealer, 0, rules.players - 1)
-    rows.start(games, logs, which, seeds, order, seat)
+    stepping.start(games, logs, which, seeds, order, seat)
 
 
 def _deck_order(rules: Rules, deck: Sequence[str]) -> list[int]:

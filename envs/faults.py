@@ -1,9 +1,9 @@
 """Words for what is wrong with a position that cannot have happened."""
 
+from .engine import clues, replay
+from .engine.records import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS, PASS, PLAY, Array, Record
+from .engine.sevens import RANKS, row_ends
 from .errors import PositionError
-from .kernels import clues, replay
-from .kernels.sevens import RANKS, row_ends
-from .kernels.state import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS, PASS, PLAY, Array, Record
 from .rules import Rules
 
 

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from . import dealing, notation
-from .encodings import Layout, state_layout
+from .adapters.spaces import check_render_mode
+from .engine import stepping
+from .engine.encode import NOTHING
+from .engine.jit import unchecked
+from .engine.records import GAME, Array, Record
 from .errors import IllegalMove, ParlourError, whole
-from .kernels import rows
-from .kernels.encode import NOTHING
-from .kernels.jit import unchecked
-from .kernels.state import GAME, Array, Record
+from .layout import Layout, state_layout
 from .notation import Event, Move, Position
 from .render import Scene, rendered
 from .render.scene import scene_of
 from .rules import Rules
-from .spaces import check_render_mode
 
 _ONLY_ROW = np.zeros(1, np.int64)
 _NO_OBSERVATION = np.empty(0, np.float32)
@@ -29,12 +29,12 @@ _EXAMPLE = np.zeros(1, GAME), dealing.new_logs(1, 1)
 # For one game, checking a kernel's arguments takes longer than running it.
 @functools.cache
 def _step_one() -> Callable[..., int]:
-    return unchecked(rows.step_one, *_EXAMPLE, 0, False, 0.0, 0.0, np.empty(0, np.float32))
+    return unchecked(stepping.step_one, *_EXAMPLE, 0, False, 0.0, 0.0, np.empty(0, np.float32))
 
 
 @functools.cache
 def _show_one() -> Callable[..., None]:
-    return unchecked(rows.show_one, *_EXAMPLE, 0, 0, 0, _NO_OBSERVATION, np.empty(0, np.int8))
+    return unchecked(stepping.show_one, *_EXAMPLE, 0, 0, 0, _NO_OBSERVATION, np.empty(0, np.int8))
 
 
 class Game:
@@ -89,7 +89,7 @@ class Game:
     @property
     def winners(self) -> list[int]:
         """The winning seats; empty until the game is over."""
-        won = rows.winners_of(self._games) if self.over else 0
+        won = stepping.winners_of(self._games) if self.over else 0
         return [seat for seat in range(self.players) if won >> seat & 1]
 
     @property
@@ -129,11 +129,11 @@ class Game:
         outcome = _step_one()(
             self._games, self._logs, action, self._forfeit, win, score, self.rewards
         )
-        if outcome == rows.REFUSED:
+        if outcome == stepping.REFUSED:
             raise self._refusal(action)
         self._history.append((self._seat, action))
         self._room -= 1
-        self._seat = outcome % rows.REFUSED - 1
+        self._seat = outcome % stepping.REFUSED - 1
         return outcome
 
     def position(self, seat: int) -> Position:

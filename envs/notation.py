@@ -4,9 +4,9 @@ import copy
 from collections.abc import Mapping
 from typing import Any, SupportsInt, TypeAlias
 
+from .engine import records
+from .engine.records import Array, Record
 from .errors import IllegalMove, ParlourError, fold, quote, whole
-from .kernels import state
-from .kernels.state import Array, Record
 from .rules import Rules
 
 Move: TypeAlias = dict[str, Any]
@@ -45,7 +45,7 @@ def action_of(rules: Rules, seat: int, move: Mapping[str, Any]) -> int:
 def why_refused(rules: Rules, game: Record, action: object) -> str:
     """Explain an action that the referee refused, using only what the mover knows."""
     seat = int(game["seat"])
-    if seat == state.NOBODY:
+    if seat == records.NOBODY:
         return "the game is over"
     if not isinstance(action, int) or not 0 <= action < rules.actions:
         return f"an action is a whole number from 0 to {rules.actions - 1}, not {quote(action)}"
@@ -66,20 +66,20 @@ def events_of(rules: Rules, log: Array, observer: int | None) -> list[Event]:
     cards, events = rules.deck.cards, list[Event]()
     for kind, seat, target, card in log.tolist():
         event: Event
-        if kind in (state.HIT, state.MISS):
+        if kind in (records.HIT, records.MISS):
             event = {
                 "type": "ask",
                 "seat": seat,
                 "target": target,
                 "card": cards[card],
-                "given": kind == state.HIT,
+                "given": kind == records.HIT,
             }
-        elif kind == state.FAMILY:
+        elif kind == records.FAMILY:
             event = {"type": "family", "seat": seat, "family": rules.deck.families[card]}
         else:
             event = {"type": _EVENT_TYPES[kind], "seat": seat}
-            if card != state.NO_CARD and (
-                observer is None or state.sees_card(kind, seat, observer)
+            if card != records.NO_CARD and (
+                observer is None or records.sees_card(kind, seat, observer)
             ):
                 event["card"] = cards[card]
         events.append(event)
@@ -87,12 +87,12 @@ def events_of(rules: Rules, log: Array, observer: int | None) -> list[Event]:
 
 
 _EVENT_TYPES = {
-    state.DRAW: "draw",
-    state.LUCKY_DRAW: "draw",
-    state.FOUL: "foul",
-    state.PLAY: "play",
-    state.PASS: "pass",
-    state.DEAL: "deal",
+    records.DRAW: "draw",
+    records.LUCKY_DRAW: "draw",
+    records.FOUL: "foul",
+    records.PLAY: "play",
+    records.PASS: "pass",
+    records.DEAL: "deal",
 }
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .cards import FAMILIES, Deck, deck_of
+from .deck import FAMILIES, Deck, deck_of
+from .engine.records import GAME, NO_CARD, Array
 from .errors import ParlourError, fold, one_of, quote, tidy_keys, whole
-from .kernels.state import GAME, NO_CARD, Array
 
 GAMES = {
     "happy_families": "Happy Families",

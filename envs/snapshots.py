@@ -3,12 +3,12 @@
 import numpy as np
 
 from .dealing import new_logs
+from .engine import deck_search, replay
+from .engine.clues import CLUES
+from .engine.records import EVENT, Array
+from .engine.sevens import RANKS, row_ends
 from .errors import ParlourError
-from .kernels import fit, replay
-from .kernels.clues import CLUES
-from .kernels.sevens import RANKS, row_ends
-from .kernels.state import EVENT, Array
-from .position_format import Position
+from .positions.schema import Position
 from .rules import Rules
 from .view import View
 
@@ -90,5 +90,5 @@ def _clues(sizes: list[int], seat: int, hand: int, down: int) -> Array:
         own if hand >> card & 1 else on_table if down >> card & 1 else hands & ~own
         for card in range(52)
     ]
-    fit.find_deck(all_clues, 52)
+    deck_search.find_deck(all_clues, 52)
     return all_clues

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .kernels import crew
+from .engine import crew
 
 
 @functools.cache

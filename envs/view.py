@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .dealing import check_seed
-from .encodings import Layout
+from .engine import deck_search, stepping
+from .engine.encode import NOTHING
+from .engine.records import GAME, NOBODY, Array, Record
 from .errors import ParlourError, PositionError, whole
-from .kernels import fit, rows
-from .kernels.encode import NOTHING
-from .kernels.state import GAME, NOBODY, Array, Record
+from .layout import Layout
 from .notation import Move
 from .rules import Rules
 
@@ -67,7 +67,7 @@ class View:
             raise PositionError("no deal that fits this position could be found in time")
         clues, games = self._clues.copy(), np.empty(whole("count", count, 1, MOST_DEALS), GAME)
         clues["random"] = np.random.SeedSequence(check_seed(seed)).generate_state(1, np.uint64)
-        fit.sample(clues, self.record, games, SWEEPS)
+        deck_search.sample(clues, self.record, games, SWEEPS)
         games["seat"] = self.seat if self.mask.any() else NOBODY
         return Deals(self.rules, games)
 
@@ -82,7 +82,7 @@ class View:
 
     def _show(self, code: int, history_length: int, width: int) -> tuple[Array, Array]:
         out, mask = np.empty(width, np.float32), np.empty(self.rules.actions, np.int8)
-        rows.show_one(self.record, self._logs, self.seat, code, history_length, out, mask)
+        stepping.show_one(self.record, self._logs, self.seat, code, history_length, out, mask)
         return out, mask
 
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from unittest import mock
 
-from ..envs import ParlourError
-from ..envs.errors import quote, require_extra
+from parlour.envs import ParlourError
+from parlour.envs.errors import quote, require_extra
+
 from .matches import Runner, one_by_one
 
 RETRIES = 5

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..envs import Batch, IllegalMove, ParlourError, Rules, seating
-from ..envs.errors import quote
-from ..envs.kernels.state import Array
-from ..policies import Bot
+from parlour.envs import Batch, IllegalMove, ParlourError, Rules
+from parlour.envs.engine.records import Array
+from parlour.envs.errors import quote
+from parlour.envs.lineup import choose, needs_events
+from parlour.policies import Bot
 
 DEALS_A_PIECE = 500
 
@@ -53,7 +54,7 @@ class Piece:
         lineup, size = list(self.lineup), len(self.deals)
         rotations = dict.fromkeys(tuple(np.roll(lineup, turn)) for turn in range(len(lineup)))
         seated = np.repeat(list(rotations), size, axis=0)
-        keep_events = any(map(seating.needs_events, self.bots))
+        keep_events = any(map(needs_events, self.bots))
         batch = Batch(self.rules, len(seated), 0, None, redeal=False, keep_events=keep_events)
         step = batch.reset(deals=np.tile(self.deals, len(rotations)))
         for index, bot in enumerate(self.bots):
@@ -79,7 +80,7 @@ class Piece:
 
 def _choose(index: int, bot: Bot, batch: Batch, rows: Array) -> Array:
     try:
-        return seating.choose(bot, batch, rows)
+        return choose(bot, batch, rows)
     except IllegalMove as error:
         raise BotFailed(index, bot.name, True, str(error)) from error
     except Exception as error:  # A user's bot can raise anything.

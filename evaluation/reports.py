@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..envs import Rules
-from ..envs.errors import printable
-from ..envs.files import PathLike, write_atomically
+from parlour.envs import Rules
+from parlour.envs.errors import printable
+from parlour.envs.files import PathLike, write_atomically
+
 from .scoring import Score
 from .tournaments import Tournament
 

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..envs import Rules, held_out_deals
-from ..envs.errors import whole
-from ..envs.kernels.state import Array
-from ..policies import Bot
-from ..policies.loading import load_for
+from parlour.envs import Rules, held_out_deals
+from parlour.envs.engine.records import Array
+from parlour.envs.errors import whole
+from parlour.policies import Bot
+from parlour.policies.loading import load_for
+
 from .cluster import runner
 from .matches import Outcome, Runner, lineup_of, one_by_one, play_match
 from .statistics import Interval, rate_interval

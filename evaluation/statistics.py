@@ -4,7 +4,7 @@ import math
 
 from scipy.special import stdtrit
 
-from ..envs.kernels.state import Array
+from parlour.envs.engine.records import Array
 
 Interval = tuple[float, float]
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..envs import ParlourError, Rules, held_out_deals
-from ..envs.errors import whole
-from ..envs.rules import game_name
-from ..policies.loading import load_for
+from parlour.envs import ParlourError, Rules, held_out_deals
+from parlour.envs.errors import whole
+from parlour.envs.rules import game_name
+from parlour.policies.loading import load_for
+
 from .cluster import runner
 from .scoring import Score, score
 

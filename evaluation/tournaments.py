@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..envs import ParlourError, Rules
-from ..envs.kernels.state import Array
-from ..policies import Bot
-from ..policies.loading import load_for
+from parlour.envs import ParlourError, Rules
+from parlour.envs.engine.records import Array
+from parlour.policies import Bot
+from parlour.policies.loading import load_for
+
 from .cluster import runner
 from .matches import BotFailed, Outcome, Runner, lineup_of, play_match
 from .scoring import Score, deals_for

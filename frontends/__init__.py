@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..envs.errors import require_extra
+from parlour.envs.errors import require_extra
 
 __all__ = ["create_app"]
 
@@ -11,6 +11,6 @@ __all__ = ["create_app"]
 def create_app(policies: Sequence[str] = (), origins: Sequence[str] = ()) -> Any:
     """The ASGI app of `parlour serve`. Each policy is `FILE` or `NAME=FILE`."""
     require_extra("serve", "fastapi")
-    from .service import build_app
+    from .service.app import build_app
 
     return build_app(policies, origins)

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from ..envs import ParlourError, PositionError, Rules, read_position
-from ..envs.dealing import check_seed
-from ..envs.files import MEGABYTE
-from ..envs.position_format import MOST_BYTES
-from ..policies import Bot
-from ..policies.loading import load_for, names_file
-from ..policies.policy_file import PolicyFile
+from parlour.envs import ParlourError, PositionError, Rules, read_position
+from parlour.envs.dealing import check_seed
+from parlour.envs.files import MEGABYTE
+from parlour.envs.positions.schema import MOST_BYTES
+from parlour.policies import Bot
+from parlour.policies.loading import load_for, names_file
+from parlour.policies.policy_file import PolicyFile
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from ..envs import IllegalMove, ParlourError
-from ..envs.errors import fold, printable
-from ..envs.render.text import hand_text, heading, rows_text, standing
-from .sitting import Sitting
+from parlour.envs import IllegalMove, ParlourError
+from parlour.envs.errors import fold, printable
+from parlour.envs.render.text import hand_text, heading, rows_text, standing
+
+from .hosted_game import Sitting
 
 
 def play(sitting: Sitting, pace: float) -> None:

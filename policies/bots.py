@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..envs import ParlourError, Rules, View, read_position, seating
-from ..envs.dealing import check_seed
-from ..envs.errors import quote
-from ..envs.kernels.state import GAME, Array
-from ..envs.notation import Move, move_of
-from . import choosing, heuristics
+from parlour.envs import ParlourError, Rules, View, lineup, read_position
+from parlour.envs.dealing import check_seed
+from parlour.envs.engine.records import GAME, Array
+from parlour.envs.errors import quote
+from parlour.envs.notation import Move, move_of
 
-SCRIPTED = {"random": heuristics.RANDOM, "novice": heuristics.NOVICE, "expert": heuristics.EXPERT}
+from . import choosing
+from .scripted import rating
+
+SCRIPTED = {"random": rating.RANDOM, "novice": rating.NOVICE, "expert": rating.EXPERT}
 
 
 class Bot:
@@ -87,8 +89,8 @@ class ScoringBot(Bot):
 
     def weigh(self, view: View) -> tuple[int, Array]:
         masks = view.mask[None]
-        viewed = self.encoding == seating.VIEW
-        seen = view.record if viewed else view.observe(seating.layout_for(self, view.rules))[None]
+        viewed = self.encoding == lineup.VIEW
+        seen = view.record if viewed else view.observe(lineup.layout_for(self, view.rules))[None]
         scores = self.scores(seen, masks)
         below_best = np.where(view.mask, scores[0].astype(float), -np.inf)
         below_best -= below_best.max()
@@ -104,7 +106,7 @@ class ScoringBot(Bot):
 
 
 class ScriptedBot(ScoringBot):
-    encoding, shuffles_ties = seating.VIEW, True
+    encoding, shuffles_ties = lineup.VIEW, True
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
         super().__init__(name, rules, seed, temperature=0)
@@ -112,6 +114,6 @@ class ScriptedBot(ScoringBot):
     def scores(self, observations: Array, masks: Array) -> Array:
         scores = np.zeros(masks.shape, np.float32)
         style = SCRIPTED[self.name]
-        if observations.dtype != GAME or not heuristics.rate(style, observations, scores):
+        if observations.dtype != GAME or not rating.rate(style, observations, scores):
             raise ParlourError(f"{self.name} acts on Batch.views(), with their masks")
         return scores

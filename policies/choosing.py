@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..envs.kernels.chance import below, scramble, uniform
-from ..envs.kernels.intrinsics import scratch
-from ..envs.kernels.jit import jit, kernel
-from ..envs.kernels.state import STREAM, Array
+from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.jit import jit, kernel
+from parlour.envs.engine.records import STREAM, Array
+from parlour.envs.engine.streams import below, scramble, uniform
 
 
 def new_stream(seed: int) -> Array:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..envs import IllegalMove, Rules, View, seating
-from ..envs.errors import quote
-from ..envs.kernels.state import Array
-from ..envs.notation import action_of
+from parlour.envs import IllegalMove, Rules, View, lineup
+from parlour.envs.engine.records import Array
+from parlour.envs.errors import quote
+from parlour.envs.notation import action_of
+
 from .bots import Bot
 
 
@@ -16,12 +17,12 @@ class ForeignBot(Bot):
     def __init__(self, bot: Any, name: str, rules: Rules, seed: int) -> None:
         self.bot = bot
         super().__init__(name, rules, seed)
-        if seating.acts_in_batches(bot):
+        if lineup.acts_in_batches(bot):
             self.encoding, self.act = bot.encoding, bot.act
-            self.history_length = seating.layout_for(bot, rules).history_length
+            self.history_length = lineup.layout_for(bot, rules).history_length
 
     def reseed(self, seed: int) -> None:
-        seating.reseed(self.bot, seed)
+        lineup.reseed(self.bot, seed)
 
     def move(self, position: Mapping[str, Any] | View) -> dict[str, Any]:
         if isinstance(position, View) or not hasattr(self.bot, "move"):
@@ -29,8 +30,8 @@ class ForeignBot(Bot):
         return self.bot.move(position)
 
     def weigh(self, view: View) -> tuple[int, Array]:
-        if seating.acts_in_batches(self.bot):
-            seen = view.observe(seating.layout_for(self.bot, view.rules))
+        if lineup.acts_in_batches(self.bot):
+            seen = view.observe(lineup.layout_for(self.bot, view.rules))
             action = int(self.bot.act(seen[None], view.mask[None])[0])
         else:
             action = action_of(view.rules, view.seat, self.bot.move(view.position))

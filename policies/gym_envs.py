@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from ..envs.single_agent import Presenter, SoloEnv, SoloVectorEnv
-from ..envs.solo import SoloTables
-from ..envs.spaces import RENDERING
+from parlour.envs.adapters.gymnasium import Presenter, SoloEnv, SoloVectorEnv
+from parlour.envs.adapters.learner_games import SoloTables
+from parlour.envs.adapters.spaces import RENDERING
+
 from .loading import load_for
 
 

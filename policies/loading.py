@@ -8,9 +8,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..envs import ParlourError, Rules, seating
-from ..envs.dealing import check_seed
-from ..envs.errors import fold, quote, suggest
+from parlour.envs import ParlourError, Rules, lineup
+from parlour.envs.dealing import check_seed
+from parlour.envs.errors import fold, quote, suggest
+
 from .bots import SCRIPTED, Bot, ScriptedBot
 from .foreign import ForeignBot
 from .policy_file import PolicyFile
@@ -77,7 +78,7 @@ def load_for(
         policy.check_fits(rules)
         return policy
     bot = _imported(policy) if isinstance(policy, str) else policy
-    seating.check_bot(bot)
+    lineup.check_bot(bot)
     label = policy if isinstance(policy, str) else str(getattr(bot, "name", type(bot).__name__))
     return ForeignBot(bot, label, rules, check_seed(seed))
 

@@ -8,11 +8,11 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 from pydantic import BaseModel, ValidationError
 
-from ..envs import Layout, ParlourError, Rules
-from ..envs.encodings import ENCODINGS, HISTORY_LENGTH, VERSION
-from ..envs.errors import quote
-from ..envs.files import MEGABYTE, PathLike, first_problem, read_bytes, write_atomically
-from ..envs.rules import OPTIONS
+from parlour.envs import Layout, ParlourError, Rules
+from parlour.envs.errors import quote
+from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes, write_atomically
+from parlour.envs.layout import ENCODINGS, HISTORY_LENGTH, VERSION
+from parlour.envs.rules import OPTIONS
 
 MOST_BYTES = 200 * MEGABYTE
 _KEY = "parlour"

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..envs import Batch, Rules, View, seating
-from ..envs.errors import whole
-from ..envs.kernels.state import Array
-from ..envs.view import MOST_DEALS
+from parlour.envs import Batch, Rules, View, lineup
+from parlour.envs.engine.records import Array
+from parlour.envs.errors import whole
+from parlour.envs.view import MOST_DEALS
+
 from .bots import Bot
 from .trained import TrainedBot
 
@@ -83,7 +84,7 @@ class SearchBot(Bot):
                 break
             actions = batch.random_actions()  # Right already wherever there is only one legal move.
             if len(rows := np.flatnonzero(step.action_mask.sum(1) > 1)):
-                actions[rows] = seating.choose(self.policy, batch, rows)
+                actions[rows] = lineup.choose(self.policy, batch, rows)
             rewards += batch.step(actions).rewards[:, view.seat]
         return rewards.reshape(len(moves), len(deals))
 

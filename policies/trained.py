@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from ..envs import Game, ParlourError, Rules, seating
-from ..envs.errors import quote
-from ..envs.kernels.state import Array
+from parlour.envs import Game, ParlourError, Rules, lineup
+from parlour.envs.engine.records import Array
+from parlour.envs.errors import quote
+
 from .bots import ScoringBot
 from .policy_file import PolicyFile
 
@@ -24,7 +25,7 @@ class TrainedBot(ScoringBot):
         self.history_length = file.metadata.history_length
         self.check_fits(rules)
         game = Game(rules, seed=0)
-        trial = game.observe(game.seat or 0, seating.layout_for(self, rules))
+        trial = game.observe(game.seat or 0, lineup.layout_for(self, rules))
         self.scores(trial["observation"][None], trial["action_mask"][None])
 
     def check_fits(self, rules: Rules) -> None:

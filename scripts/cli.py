@@ -5,9 +5,21 @@ from pathlib import Path
 
 import typer
 
-from ..envs import ParlourError
-from ..envs.errors import printable
-from . import evaluate, exploit, listing, move, play, replay, serve, suite, tournament, train
+from parlour.envs import ParlourError
+from parlour.envs.errors import printable
+
+from .commands import (
+    evaluate,
+    exploit,
+    listing,
+    move,
+    play,
+    replay,
+    serve,
+    suite,
+    tournament,
+    train,
+)
 
 app = typer.Typer(
     help="Train, score and play bots for Happy Families, 7 Familles and Sevens.",

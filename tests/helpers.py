@@ -5,7 +5,7 @@ from pathlib import Path
 
 from parlour import envs
 from parlour.envs.rules import TABLE_SIZES
-from parlour.scripts.soak import random_rules
+from parlour.scripts.checks.soak import random_rules
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"

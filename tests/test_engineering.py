@@ -6,7 +6,7 @@ import sys
 import pytest
 from helpers import ROOT
 
-from parlour.scripts.check_kills import kill_and_resume
+from parlour.scripts.checks.kills import kill_and_resume
 
 
 def test_training_resumes_after_kill_and_ctrl_c(tmp_path):
@@ -15,7 +15,7 @@ def test_training_resumes_after_kill_and_ctrl_c(tmp_path):
 
 def test_the_cache_notices_an_edited_callee_and_never_writes_to_the_install(tmp_path):
     kernels = shutil.copytree(
-        ROOT / "envs" / "kernels",
+        ROOT / "envs" / "engine",
         tmp_path / "install" / "kernels",
         ignore=shutil.ignore_patterns("__pycache__"),
     )

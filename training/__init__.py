@@ -3,19 +3,19 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ..envs.errors import require_extra
+from parlour.envs.errors import require_extra
 
 require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "onnxscript")
 
-from .building import network_of  # noqa: E402
 from .exploiting import Exploit, exploit  # noqa: E402
 from .export import save_policy  # noqa: E402
+from .networks.factory import network_of  # noqa: E402
 from .run import Run, train  # noqa: E402
 from .sweeps import Spread, sweep  # noqa: E402
 
 if TYPE_CHECKING:
-    from .sb3_env import ParlourVecEnv
-    from .sb3_policy import SharedPolicy
+    from .sb3.env import ParlourVecEnv
+    from .sb3.policy import SharedPolicy
 
 __all__ = [
     "Exploit",
@@ -30,7 +30,7 @@ __all__ = [
     "train",
 ]
 
-_SLOW_TO_IMPORT = {"ParlourVecEnv": ".sb3_env", "SharedPolicy": ".sb3_policy"}
+_SLOW_TO_IMPORT = {"ParlourVecEnv": ".sb3.env", "SharedPolicy": ".sb3.policy"}
 
 
 def __getattr__(name: str) -> Any:

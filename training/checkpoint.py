@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from ..envs import ParlourError
-from ..envs.errors import quote
-from ..envs.files import write_atomically
-from ..envs.kernels.state import Array
+from parlour.envs import ParlourError
+from parlour.envs.engine.records import Array
+from parlour.envs.errors import quote
+from parlour.envs.files import write_atomically
+
 from .recipe import Recipe
 
 

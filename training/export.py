@@ -12,12 +12,13 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from ..envs import Batch, Layout, ParlourError, Rules, layout_of
-from ..envs.encodings import HISTORY_LENGTH
-from ..envs.errors import quote
-from ..envs.files import PathLike
-from ..policies.policy_file import Metadata, write_policy
-from .network import Network
+from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
+from parlour.envs.errors import quote
+from parlour.envs.files import PathLike
+from parlour.envs.layout import HISTORY_LENGTH
+from parlour.policies.policy_file import Metadata, write_policy
+
+from .networks.base import Network
 
 
 class _Graph(nn.Module):
@@ -96,7 +97,7 @@ def save_policy(
     """Save a MaskablePPO, PPO or DQN model, or a torch module from observation to logits."""
     table = Rules.of(game, players, **rules)
     layout = layout_of(table, encoding, history_length)
-    from .sb3_policy import logits_module  # Importing Stable-Baselines3 takes seconds.
+    from .sb3.policy import logits_module
 
     module = logits_module(model, table, layout)
     sizes = module.sizes if isinstance(module, Network) else None

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..envs.kernels.state import Array
-from .network import Network
+from parlour.envs.engine.records import Array
+
+from .networks.base import Network
 from .recipe import Recipe
 
 MOST_SNAPSHOTS = 16

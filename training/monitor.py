@@ -14,9 +14,10 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from ..envs import ParlourError
-from ..envs.errors import quote
-from ..envs.files import write_atomically
+from parlour.envs import ParlourError
+from parlour.envs.errors import quote
+from parlour.envs.files import write_atomically
+
 from .checkpoint import Check, Progress
 
 

@@ -14,12 +14,12 @@ from pydantic import (
     model_validator,
 )
 
-from ..envs import Layout, ParlourError, Rules, layout_of
-from ..envs.encodings import ENCODINGS, HISTORY_LENGTH
-from ..envs.errors import fold, one_of, quote, tidy_keys
-from ..envs.files import MEGABYTE, PathLike, first_problem, read_bytes
-from ..envs.rules import game_name
-from ..policies import BUILT_IN
+from parlour.envs import Layout, ParlourError, Rules, layout_of
+from parlour.envs.errors import fold, one_of, quote, tidy_keys
+from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes
+from parlour.envs.layout import ENCODINGS, HISTORY_LENGTH
+from parlour.envs.rules import game_name
+from parlour.policies import BUILT_IN
 
 _CONFIGS = Path(__file__).parent.parent / "configs"
 SELF, PAST = "self", "past"

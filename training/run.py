@@ -15,20 +15,21 @@ import torch
 from filelock import FileLock, Timeout
 from torch import nn
 
-from ..envs import ParlourError, held_out_deals
-from ..envs.errors import quote
-from ..envs.files import PathLike
-from ..evaluation.scoring import score
-from ..policies.loading import load_for
-from ..policies.policy_file import Metadata
-from .building import network_for
+from parlour.envs import ParlourError, held_out_deals
+from parlour.envs.errors import quote
+from parlour.envs.files import PathLike
+from parlour.evaluation.scoring import score
+from parlour.policies.loading import load_for
+from parlour.policies.policy_file import Metadata
+
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
 from .export import export
 from .learner import Learner
 from .monitor import Monitor, draw_curves
-from .network import NetworkBot
+from .networks.base import NetworkBot
+from .networks.factory import network_for
+from .ppo.self_play import SelfPlay
 from .recipe import Recipe, asked_settings, checked, layered, with_defaults
-from .self_play import SelfPlay
 
 POLICY, CHECKPOINT, CURVE, LOGS = "policy.onnx", "checkpoint.npz", "curve.png", "tensorboard"
 _CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
@@ -148,7 +149,7 @@ def _learner(progress: Progress, module: nn.Module | None) -> Learner:
     network = network_for(recipe, module).to(recipe.device)
     if recipe.algo == "ppo":
         return SelfPlay(recipe, network, progress.iterations)
-    from .sb3_learner import MaskableLearner
+    from .sb3.learner import MaskableLearner
 
     return MaskableLearner(recipe, network, progress.iterations)
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..envs import ParlourError
-from ..envs.errors import quote
-from ..envs.files import PathLike, write_atomically
-from ..evaluation.cluster import runner
-from ..evaluation.scoring import deals_for, score
-from ..policies.loading import load_for, names_file, policy_file
+from parlour.envs import ParlourError
+from parlour.envs.errors import quote
+from parlour.envs.files import PathLike, write_atomically
+from parlour.evaluation.cluster import runner
+from parlour.evaluation.scoring import deals_for, score
+from parlour.policies.loading import load_for, names_file, policy_file
+
 from .checkpoint import Check
 from .monitor import draw_curves
 from .recipe import PAST, SELF, Recipe, asked_settings, with_defaults

@@ -13,7 +13,7 @@ __all__ = ["Scene", "rendered"]
 def rendered(scene: Scene, mode: str | None) -> Any:
     """`ansi` gives text, `human` prints it, and `rgb_array` gives pixels."""
     if mode == "rgb_array":
-        from .picture import as_picture  # Pillow and the fonts are slow to load.
+        from .picture import as_picture
 
         return np.array(as_picture(scene))
     if mode == "human":

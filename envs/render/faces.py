@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
-from ..cards import SUIT_SIGNS, Deck
+from parlour.envs.deck import SUIT_SIGNS, Deck
 
 WIDTH, HEIGHT = 58, 80
 _ZOOM = 3  # Drawn large and shrunk, for smooth edges.

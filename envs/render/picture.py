@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from PIL import Image, ImageDraw
 
-from ..cards import Deck
+from parlour.envs.deck import Deck
+
 from .faces import HEIGHT, PAPER, WIDTH, face, font
 from .scene import Scene
 from .text import describe, heading, standing

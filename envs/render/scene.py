@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..kernels.referee import seat_to_move
-from ..kernels.rows import winners_of
-from ..kernels.state import Array
-from ..notation import Event, events_of
-from ..rules import Rules
+from parlour.envs.engine.records import Array
+from parlour.envs.engine.referee import seat_to_move
+from parlour.envs.engine.stepping import winners_of
+from parlour.envs.notation import Event, events_of
+from parlour.envs.rules import Rules
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import itertools
 
-from ..cards import SUIT_SIGNS
-from ..notation import Event
-from ..rules import GAMES, Rules
+from parlour.envs.deck import SUIT_SIGNS
+from parlour.envs.notation import Event
+from parlour.envs.rules import GAMES, Rules
+
 from .scene import Place, Scene
 
 

@@ -1,0 +1,183 @@
+"""The PettingZoo envs: turn by turn (AEC), and parallel."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv, ParallelEnv
+
+from parlour.envs.dealing import SEED_BITS, check_seed, forfeits, reward_weights
+from parlour.envs.engine.records import Array
+from parlour.envs.engine.stepping import FORFEITED, PAID
+from parlour.envs.errors import IllegalMove, ParlourError, whole
+from parlour.envs.game import Game
+from parlour.envs.layout import HISTORY_LENGTH, layout_of, state_layout
+from parlour.envs.render import rendered
+from parlour.envs.rules import Rules
+
+from .spaces import ENV_IDS, RENDERING, box_of, check_render_mode, first_hand, observation_space_of
+
+Observation = dict[str, Array]
+
+
+class _Table:
+    """What both envs share. `game` is the game in play, and knows every hand."""
+
+    game: Game
+
+    def __init__(
+        self,
+        game: str,
+        players: int = 4,
+        encoding: str = "knowledge",
+        *,
+        history_length: int = HISTORY_LENGTH,
+        reward: str = "win",
+        illegal: str = "raise",
+        render_mode: str | None = None,
+        render_seat: int | None = None,
+        **rules: Any,
+    ) -> None:
+        self.rules = Rules.of(game, players, **rules)
+        self.layout = layout_of(self.rules, encoding, history_length)
+        reward_weights(reward)
+        forfeits(illegal)
+        self._reward, self._illegal = reward, illegal
+        self.render_mode = check_render_mode(render_mode)
+        self.render_seat = (
+            None if render_seat is None else whole("render_seat", render_seat, 0, players - 1)
+        )
+        self.metadata = {**RENDERING, "name": ENV_IDS[self.rules.game], "is_parallelizable": False}
+        self.possible_agents = [f"player_{seat}" for seat in range(players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces: dict[str, spaces.Space[Any]] = {
+            agent: observation_space_of(self.rules, self.layout) for agent in self._seats
+        }
+        self.action_spaces: dict[str, spaces.Space[Any]] = {
+            agent: spaces.Discrete(self.rules.actions) for agent in self._seats
+        }
+        self.state_space = box_of(state_layout(self.rules))
+        self._random = np.random.default_rng()
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def observe(self, agent: str) -> Observation:
+        return self.game.observe(self._seats[agent], self.layout)
+
+    def state(self) -> Array:
+        """Every hand and the table, for critics."""
+        return self.game.state()
+
+    def render(self) -> Any:
+        return rendered(self.game.scene(self.render_seat), self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        if seed is None:
+            seed = int(self._random.integers(2**SEED_BITS))
+        else:
+            self._random = np.random.default_rng(check_seed(seed))
+        self.game = Game(
+            self.rules, seed, illegal=self._illegal, reward=self._reward, **first_hand(options)
+        )
+        self.agents = list(self.possible_agents)
+        if self.render_mode == "human":
+            self.render()
+
+    def _infos(self, fouler: str | None = None) -> dict[str, dict[str, Any]]:
+        stalled = self.game.over and self.game.stalled
+        return {agent: {"illegal": agent == fouler, "stalled": stalled} for agent in self.agents}
+
+
+class TurnEnv(_Table, AECEnv[str, Observation, Any]):
+    """See `make` for the arguments."""
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._deal(seed, options)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = self._infos()
+        self.agent_selection = self.possible_agents[self.game.seat or 0]
+        self._paid = False
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise ParlourError("call reset() first")
+        agent, game = self.agent_selection, self.game
+        if self.terminations[agent]:
+            self._was_dead_step(action)
+            return
+        outcome = game.step(action)
+        self._cumulative_rewards[agent] = 0.0
+        if outcome & PAID or self._paid:  # Most moves pay nothing, and leave the dicts alone.
+            self._paid = bool(outcome & PAID)
+            self.rewards = dict(zip(self.agents, game.rewards.tolist(), strict=True))
+            self._accumulate_rewards()
+        if outcome & FORFEITED or self.infos[agent]["illegal"]:
+            self.infos[agent] = {"illegal": bool(outcome & FORFEITED), "stalled": False}
+        seat = game.seat
+        if seat is None:
+            self.terminations = dict.fromkeys(self.agents, True)
+            self.infos = {
+                name: info | {"stalled": game.stalled} for name, info in self.infos.items()
+            }
+        else:
+            self.agent_selection = self.possible_agents[seat]
+        if self.render_mode == "human":
+            self.render()
+
+
+class SimultaneousEnv(_Table, ParallelEnv[str, Observation, Any]):
+    """Every agent observes at every step; only the mover's action counts."""
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, Any]:
+        self._deal(seed, options)
+        return {agent: self.observe(agent) for agent in self.agents}, self._infos()
+
+    def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        if not self.agents:
+            raise ParlourError("call reset() first")
+        agents, mover = self.agents, self.agents[self.game.seat or 0]
+        if mover not in actions:
+            raise IllegalMove(f"it is {mover}'s turn, but it has no action")
+        infos = self._infos(mover if self.game.step(actions[mover]) & FORFEITED else None)
+        if self.game.over:
+            self.agents = []
+        if self.render_mode == "human":
+            self.render()
+        observations = {agent: self.observe(agent) for agent in agents}
+        rewards = dict(zip(agents, self.game.rewards.tolist(), strict=True))
+        return (
+            observations,
+            rewards,
+            dict.fromkeys(agents, self.game.over),
+            dict.fromkeys(agents, False),
+            infos,
+        )
+
+
+def make(game: str, players: int = 4, encoding: str = "knowledge", **options: Any) -> TurnEnv:
+    """A PettingZoo AEC env.
+
+    `options` are the game's rules, and `history_length`, `reward`, `illegal`, `render_mode` and
+    `render_seat` (whose view is rendered; every hand is open by default).
+    """
+    return TurnEnv(game, players, encoding, **options)
+
+
+def make_parallel(
+    game: str, players: int = 4, encoding: str = "knowledge", **options: Any
+) -> SimultaneousEnv:
+    """A PettingZoo parallel env, with the arguments of `make`."""
+    return SimultaneousEnv(game, players, encoding, **options)

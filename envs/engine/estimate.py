@@ -1,0 +1,110 @@
+"""The chance that each seat holds each card, from one seat's view.
+
+Each family is taken alone. Every placement of its hidden cards gets a weight, and placements
+that contradict the history get none. The sums stay whole numbers, so 0 and 1 come out exactly.
+"""
+
+import numpy as np
+
+from .asking import askable, families_touched
+from .intrinsics import count, lowest, scratch
+from .jit import inlined, jit
+from .lanes import choose, least, load_lanes, product_of_others, scratch_lanes, spread, store_lanes
+from .records import MAX_SEATS, Array, Record, family_cards, seat_after
+
+
+@inlined
+def unseen_cards(table: Record, seat: int) -> int:
+    return table.sizes[seat] - count(table.holds[seat])
+
+
+@jit
+def estimate_asks(
+    table: Record, seat: int, hand: int, sharp: bool, out: Array, at: int, stride: int
+) -> None:
+    """Fill `out[at + (steps to the left - 1) * stride + card]`, which must start as zeros.
+
+    A seat weighs as much as it has unseen cards, and a denial holds until it draws. `sharp`
+    also leaves out the cards that its other families take up, and counts only the cards drawn
+    since a denial.
+    """
+    rules = table.rules
+    others = rules.players - 1
+    seats = scratch(np.int64, MAX_SEATS)
+    room = scratch(np.int64, MAX_SEATS)
+    wanted = askable(rules, hand)
+    for index in range(others):
+        other = seats[index] = seat_after(rules, seat, index + 1)
+        room[index] = unseen_cards(table, other)
+        room[index] -= sharp * count(families_touched(rules, table.shown[other]))
+        known = table.holds[other] & wanted
+        while known:
+            out[at + index * stride + lowest(known)] = 1
+            known &= known - 1
+    hidden = wanted & ~table.located
+    firsts = families_touched(rules, hidden)
+    while firsts:
+        first = lowest(firsts)
+        firsts &= firsts - 1
+        members = hidden >> first & family_cards(rules, 0)
+        _estimate_family(table, seats, room, first, members, sharp, out, at + first, stride)
+
+
+@inlined
+def _estimate_family(
+    table: Record,
+    seats: Array,
+    room: Array,
+    first: int,
+    hidden: int,
+    sharp: bool,
+    out: Array,
+    at: int,
+    stride: int,
+) -> None:
+    """Each of the family's cards has a lane, and sets of cards are counted from its `first`."""
+    others, zero, one = table.rules.players - 1, spread(0), spread(1)
+    weights, lost = scratch_lanes(MAX_SEATS), scratch_lanes(MAX_SEATS)
+    proofs = scratch(np.int64, MAX_SEATS)
+    totals, provers = choose(hidden, spread(table.pile), one), 0
+    for index in range(others):
+        other = np.uint64(seats[index])
+        shown = table.shown[other] >> first & family_cards(table.rules, 0)
+        weight = spread(room[index] + (sharp & (shown != 0)))
+        if sharp and table.rules.dealt < table.rules.cards:
+            drawn = spread(table.draws[other]) - load_lanes(table.denied_at[other], first)
+            weight = choose(table.denied[other] >> first, least(weight, drawn), weight)
+        weights[index] = choose(hidden & ~(table.lacks[other] >> first), weight, zero)
+        lost[index], proofs[index] = zero, shown & hidden
+        totals += weights[index]
+        provers |= (shown & hidden != 0) << index
+    rests = product_of_others(totals)  # The weight of all placements of the other cards.
+    whole = rests * totals
+
+    # Inclusion-exclusion: from all placements, take those that leave a seat without the card
+    # that it has shown it holds.
+    starved = provers
+    while starved:
+        left = totals
+        for index in range(others):
+            left -= choose(proofs[index] * (starved >> index & 1), weights[index], zero)
+        rest = product_of_others(left) * spread(1 - 2 * (count(starved) & 1))
+        rests += rest
+        whole += rest * left
+        for index in range(others):
+            lost[index] += choose(proofs[index] * (starved >> index & 1), rest, zero)
+        starved = (starved - 1) & provers
+    scale = one / whole  # Its rounding is lost in a float32.
+    for index in range(others):
+        store_lanes(
+            out, at + index * stride, hidden, weights[index] * (rests - lost[index]) * scale
+        )
+
+
+@inlined
+def sevens_chance(table: Record, seat: int, other: int, card: int) -> float:
+    """The chance that `other` holds a card that `seat` cannot see."""
+    total = 0
+    for rival in range(table.rules.players):
+        total += table.sizes[rival] * (rival != seat) * (~table.lacks[rival] >> card & 1)
+    return table.sizes[other] * (~table.lacks[other] >> card & 1) / total

@@ -1,0 +1,1 @@
+"""A folder for each rule set, with the same file names in each."""

@@ -1,0 +1,1 @@
+"""JSON to views and back: positions, and whole games' records."""

@@ -1,0 +1,1 @@
+"""What `parlour` runs, a module for each subcommand."""

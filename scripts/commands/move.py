@@ -1,0 +1,47 @@
+"""`parlour move`."""
+
+import json
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from parlour.envs import ParlourError, position_schema
+from parlour.envs.files import read_bytes
+from parlour.envs.positions.schema import MOST_BYTES
+
+from .options import POLICY_HELP
+
+
+def command(
+    file: Annotated[
+        str | None,
+        Argument(
+            help="A position as JSON, or - for one on each line of input.", show_default=False
+        ),
+    ] = None,
+    policy: Annotated[str, Option(help=POLICY_HELP)] = "champion",
+    seed: Annotated[int, Option(help="Fixes the bot's choices.")] = 0,
+    temperature: Annotated[float, Option(help="Above 0, a trained bot plays more loosely.")] = 0,
+    playouts: Annotated[int | None, Option(help="The budget of search.")] = None,
+    holders: Annotated[
+        bool, Option("--holders", help="Add the chance that each seat holds each card.")
+    ] = False,
+    schema: Annotated[
+        bool, Option("--schema", help="Print the JSON Schema of a position.")
+    ] = False,
+) -> None:
+    """Give a bot's move for a position."""
+    from parlour.frontends.advice import Adviser, answer_lines
+
+    if schema:
+        print(json.dumps(position_schema(), indent=2))
+        return
+    if file is None:
+        raise ParlourError("name a position file, or - to read positions line by line")
+    adviser = Adviser(policy, seed, temperature, playouts, holders)
+    if file == "-":
+        for answer in answer_lines(adviser, sys.stdin.buffer):
+            print(json.dumps(answer), flush=True)
+    else:
+        print(json.dumps(adviser.answer(read_bytes(file, "position", MOST_BYTES))))

@@ -1,0 +1,73 @@
+"""Arguments and output that several subcommands share."""
+
+import dataclasses
+import json
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from parlour.envs import ParlourError, Rules
+from parlour.envs.errors import printable, quote
+
+POLICY_HELP = "A built-in name, a policy file, or module:object."
+Game = Annotated[
+    str, typer.Argument(help="happy_families, sept_familles or sevens.", show_default=False)
+]
+Policy = Annotated[str, typer.Argument(help=POLICY_HELP, show_default=False)]
+Players = Annotated[int, typer.Option(help="Seats at the table.")]
+RuleList = Annotated[
+    list[str] | None,
+    typer.Option("--rule", metavar="NAME=VALUE", help="A rule option; repeat for more."),
+]
+Deals = Annotated[int, typer.Option(help="Deals; each is played from every seat.")]
+Seed = Annotated[int, typer.Option(help="Fixes the deals and the bots' choices.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`."),
+]
+Minutes = Annotated[float | None, typer.Option(help="Train for this long.")]
+Steps = Annotated[
+    int | None, typer.Option(help="Train for this many steps, which makes a run repeatable.")
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a run that is already there.")
+]
+
+
+def parse_rules(pairs: list[str] | None) -> dict[str, Any]:
+    rules: dict[str, Any] = {}
+    for pair in pairs or []:
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise ParlourError(f"--rule takes name=value, not {quote(pair)}")
+        if name in rules:
+            raise ParlourError(f"the rule {quote(name)} is given twice")
+        if name.lower() == "families":
+            rules[name] = [family.strip(" \"'") for family in text.strip("[]").split(",")]
+        elif text.isdecimal() and len(text) < 20:
+            rules[name] = int(text)
+        else:
+            rules[name] = {"true": True, "false": False}.get(text.lower(), text)
+    return rules
+
+
+def checked_rules(game: str, players: int, pairs: list[str] | None) -> dict[str, Any]:
+    """Safe to pass on as keywords: a rule cannot pose as another argument."""
+    return Rules.of(game, players, **parse_rules(pairs)).changed
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(dataclasses.asdict(result)))
+
+
+def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    table = Table(title=Text(title, "bold"), title_justify="left", min_width=len(title))
+    for name in header:
+        table.add_column(Text(printable(name)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console().print(table)

@@ -1,0 +1,32 @@
+"""`parlour play`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from parlour.envs import Rules, save_record
+
+from .options import POLICY_HELP, Game, Players, RuleList, parse_rules
+
+
+def command(
+    game: Game,
+    against: Annotated[str, Option(help=POLICY_HELP)] = "champion",
+    players: Players = 4,
+    rule: RuleList = None,
+    seed: Annotated[int | None, Option(help="Fixes the deal.")] = None,
+    pace: Annotated[float, Option(min=0, max=60, help="Seconds between events.")] = 0.6,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the game's record.")] = None,
+) -> None:
+    """Play against bots in the terminal."""
+    from parlour.frontends.hosted_game import Sitting
+    from parlour.frontends.terminal import play
+
+    rules = Rules.of(game, players, **parse_rules(rule))
+    sitting = Sitting(rules, [None] + [against] * (players - 1), seed)
+    try:
+        play(sitting, pace)
+    finally:
+        if save:
+            save_record(sitting.game, save)

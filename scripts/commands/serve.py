@@ -1,0 +1,42 @@
+"""`parlour serve`."""
+
+import socket
+from typing import Annotated
+
+from typer import Option
+
+from parlour.envs import ParlourError
+from parlour.envs.errors import quote, require_extra
+
+
+def command(
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    policy: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]FILE", help="Also offer this policy; repeat for more."),
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="ORIGIN", help="Let pages from this origin call the service."),
+    ] = None,
+) -> None:
+    """Serve the bots over HTTP, and a table to play them at."""
+    require_extra("serve", "fastapi", "uvicorn", "cachetools")
+    import uvicorn
+
+    from parlour.frontends import create_app
+
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise ParlourError(
+            f"cannot listen on {quote(host)}, port {port}: {error.strerror}"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    app = create_app(policy or [], allow_origin or [])
+    address = f"[{host}]" if ":" in host else host
+    print(f"Parlour is at http://{address}:{listener.getsockname()[1]}/ (API: /docs)", flush=True)
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

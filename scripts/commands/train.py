@@ -1,0 +1,81 @@
+"""`parlour train`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from parlour.envs import ParlourError
+from parlour.envs.errors import printable
+
+from .options import Game, Minutes, Overwrite, Ray, RuleList, Steps, parse_rules, print_table
+
+
+def command(
+    game: Game,
+    config: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A TOML recipe; repeat to compare several.")
+    ] = None,
+    players: Annotated[int | None, Option(help="Seats at the table.")] = None,
+    rule: RuleList = None,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    seed: Annotated[list[int] | None, Option(help="Repeat to train several seeds.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run's folder, by default runs/GAME.")
+    ] = None,
+    algo: Annotated[str | None, Option(help="ppo or maskable-ppo.")] = None,
+    encoding: Annotated[str | None, Option(help="hand, history or knowledge.")] = None,
+    opponent: Annotated[
+        list[str] | None, Option(help="self, past or a policy; repeat for an even mix.")
+    ] = None,
+    init: Annotated[str | None, Option(metavar="FILE", help="Fine-tune this policy.")] = None,
+    device: Annotated[str | None, Option(help="cpu or cuda.")] = None,
+    threads: Annotated[int | None, Option(help="Cores for one run.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    overwrite: Overwrite = False,
+    ray: Ray = None,
+) -> None:
+    """Train a policy, and write it to DIR/policy.onnx."""
+    from parlour import training
+
+    settings: dict[str, Any] = {
+        "players": players,
+        "rules": parse_rules(rule) or None,
+        "minutes": minutes,
+        "steps": steps,
+        "algo": algo,
+        "encoding": encoding,
+        "init": init,
+        "device": device,
+        "threads": threads,
+        "opponents": dict.fromkeys(opponent, 1) if opponent else None,
+    }
+    configs: Sequence[str | None] = config or (None,)
+    if len(configs) > 1 or len(seed or []) > 1 or ray:
+        if resume:
+            raise ParlourError("--resume takes one run, on this machine")
+        spreads = training.sweep(
+            game, configs, seed or [0], out, ray=ray, overwrite=overwrite, **settings
+        )
+        rows = [
+            [
+                s.recipe,
+                f"{s.mean:.1%}",
+                "" if s.deviation is None else f"{s.deviation:.1%}",
+                " ".join(f"{rate:.1%}" for rate in s.win_rates),
+            ]
+            for s in spreads
+        ]
+        print_table("Wins against expert", ["recipe", "mean", "deviation", "each seed"], rows)
+        print(*(printable(policy) for spread in spreads for policy in spread.policies), sep="\n")
+        return
+    settings["seed"] = seed[0] if seed else None
+    try:
+        run = training.train(game, configs[0], out, resume=resume, overwrite=overwrite, **settings)
+    except KeyboardInterrupt:
+        print("Stopped. Add --resume to go on from the last checkpoint.", file=sys.stderr)
+        raise
+    print(printable(str(run.policy)))

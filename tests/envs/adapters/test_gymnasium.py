@@ -1,0 +1,127 @@
+import copy
+import pickle
+import subprocess
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from helpers import SAMPLES
+from stable_baselines3.common.env_checker import check_env as sb3_check_env
+
+from parlour import envs
+from parlour.envs.adapters.spaces import ENV_IDS
+
+SEVENS, HAPPY = ENV_IDS["sevens"], ENV_IDS["happy_families"]
+
+
+class FirstMove:
+    encoding = "hand"
+
+    def __init__(self):
+        self.batches = []
+
+    def act(self, observations, masks):
+        self.batches.append(len(masks))
+        return masks.argmax(1)
+
+
+class Watcher:
+    def __init__(self):
+        self.seats = set()
+
+    def move(self, position):
+        self.seats.add(position["seat"])
+        return {
+            "type": "play",
+            "card": envs.Rules.of("sevens").deck.cards[envs.read_position(position).mask.argmax()],
+        }
+
+
+def episode(env, seen=None, **reset):
+    seen, trace, done = seen or env.reset(**reset)[0], [], False
+    while not done:
+        seen, reward, done, truncated, info = env.step(seen["action_mask"].argmax())
+        assert not truncated
+        trace.append((seen["observation"].tobytes(), reward))
+    return trace, info
+
+
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize("name", ENV_IDS.values())
+def test_the_checkers_pass(name, flat):
+    check_env(gymnasium.make(name, flat=flat).unwrapped)
+    sb3_check_env(gymnasium.make(name, flat=flat))
+
+
+def test_one_line_from_a_fresh_interpreter_needs_no_torch():
+    code = (
+        "import gymnasium, sys; gymnasium.make('parlour.envs:parlour/Sevens-v0', "
+        "opponents='champion').reset(); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_learner_sits_anywhere_and_is_paid_only_for_its_own_wins():
+    env, seats, wins = gymnasium.make(SEVENS), set(), 0
+    for seed in range(60):
+        trace, info = episode(env, seed=seed)
+        assert sum(reward for _, reward in trace) == (0.75 if info["won"] else -0.25)
+        seats.add(info["seat"])
+        wins += info["won"]
+    assert seats == {0, 1, 2, 3}
+    assert 0 < wins < 20
+
+
+def test_each_seat_can_have_its_own_opponent():
+    watcher = Watcher()
+    episode(
+        gymnasium.make(SEVENS, opponents=["novice", watcher, SAMPLES / "policy_v1.onnx"], seat=3),
+        seed=0,
+    )
+    assert watcher.seats == {1}
+    with pytest.raises(envs.ParlourError, match="3 other seats"):
+        gymnasium.make(SEVENS, opponents=["novice", "expert"])
+
+
+def test_a_vector_env_batches_a_pool_by_its_weights():
+    often, seldom = FirstMove(), FirstMove()
+    env = gymnasium.make_vec(SEVENS, 400, opponents=envs.Pool([often, seldom], [3, 1]))
+    env.step(env.reset(seed=0)[0]["action_mask"].argmax(1))
+    assert max(often.batches) > 200
+    assert 2.4 < sum(often.batches) / sum(seldom.batches) < 3.8
+
+
+def test_a_vector_env_resets_within_the_step():
+    env = gymnasium.wrappers.vector.RecordEpisodeStatistics(gymnasium.make_vec(SEVENS, 16))
+    assert env.metadata["autoreset_mode"] == gymnasium.vector.AutoresetMode.SAME_STEP
+    seen, ended = env.reset(seed=0)[0], 0
+    for _ in range(30):
+        seen, rewards, done, _, info = env.step(seen["action_mask"].argmax(1))
+        assert seen in env.observation_space
+        assert seen["action_mask"].any(1).all()
+        for row in np.flatnonzero(done):
+            assert not info["final_obs"][row]["action_mask"].any()
+            assert info["final_info"]["won"][row] == (rewards[row] > 0)
+            ended += 1
+    assert ended >= 32
+
+
+def test_seeds_reach_the_opponents_and_copies_go_on_alike():
+    env = gymnasium.make(HAPPY, opponents=envs.Pool(["random", "champion"]))
+    assert episode(env, seed=4)[0] == episode(env, seed=4)[0]
+    seen = env.reset()[0]
+    twins = copy.deepcopy(env), pickle.loads(pickle.dumps(env))
+    assert episode(env, seen)[0] == episode(twins[0], seen)[0] == episode(twins[1], seen)[0]
+
+
+def test_a_foul_costs_the_penalty():
+    env = gymnasium.make(HAPPY, illegal_penalty=0.5)
+    _, reward, _, _, info = env.step(env.reset(seed=0)[0]["action_mask"].argmin())
+    assert (reward, info["illegal"]) == (-0.5, True)
+
+
+def test_a_game_that_ends_before_the_learner_moves_is_dealt_again():
+    env = gymnasium.make(HAPPY, stall_limit=1)
+    assert all(env.reset(seed=seed)[0]["action_mask"].any() for seed in range(20))

@@ -1,0 +1,265 @@
+import errno
+import json
+import os
+import random
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT, SAMPLES, variants
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from parlour import envs, evaluation, policies, training
+from parlour.training import run
+from parlour.training.checkpoint import load_checkpoint
+from parlour.training.ppo.advantages import assign_credit
+from parlour.training.ppo.self_play import SelfPlay
+from parlour.training.recipe import asked_settings, with_defaults
+
+SMALL = {
+    "games": 128,
+    "rollout_steps": 16,
+    "width": 16,
+    "checks": 1,
+    "check_deals": 5,
+    "quiet": True,
+}
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """Exporting takes most of a short run's time."""
+    monkeypatch.setattr(run, "export", lambda _network, path, *_: path.write_bytes(b"policy"))
+
+
+def weights_in(folder):
+    return {
+        key: value
+        for key, value in load_checkpoint(folder / run.CHECKPOINT)[1].items()
+        if key.startswith("weights")
+    }
+
+
+def test_training_improves_a_policy_whose_file_fits_every_table_it_met(tmp_path):
+    tables = [{"players": 4, "weight": 8}, {"players": 2}, {"players": 6, "rules": {"teams": True}}]
+    settings = SMALL | {
+        "games": 512,
+        "checks": 20,
+        "check_deals": 40,
+        "learning_rate": 6e-3,
+        "tables": tables,
+    }
+    done = training.train(
+        "happy_families",
+        out=tmp_path,
+        steps=350_000,
+        opponents={"self": 4, "past": 1, "expert": 1},
+        **settings,
+    )
+    assert (
+        evaluation.evaluate("happy_families", done.policy, deals=300).interval[0]
+        > done.curve[0].interval[1] + 0.05
+    )
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert len(
+        EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("strength/against_expert")
+    ) == len(done.curve)
+    assert str(ROOT).encode() not in done.policy.read_bytes()
+    for table in tables:
+        bot = policies.load(done, players=table["players"], **table.get("rules", {}))
+        network = training.network_of(envs.layout_of(bot.rules), 16)
+        network.load_state_dict(
+            {key[8:]: torch.tensor(value) for key, value in weights_in(tmp_path).items()}
+        )
+        batch = envs.Batch(bot.rules, 64, 0)
+        batch.reset()
+        for _ in range(40):
+            step = batch.step(batch.random_actions())
+        np.testing.assert_allclose(
+            bot.scores(step.observation, step.action_mask),
+            network(torch.tensor(step.observation))[0].detach(),
+            atol=1e-3,
+        )
+
+
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_compiled_features_equal_those_in_the_policy_file(game):
+    for rules in variants(game, 3, 4) + variants(game, 6, 4):
+        batch = envs.Batch(rules, 32, 0, redeal=False)
+        step, network = batch.reset(), training.network_of(batch.layout)
+        for move in range(120):
+            if move % 17 == 0:
+                for quick, exact in zip(
+                    network.prepare_quickly(step.observation),
+                    network.prepare(torch.tensor(step.observation)),
+                    strict=True,
+                ):
+                    torch.testing.assert_close(quick, exact)
+            step = batch.step(batch.random_actions())
+
+
+def test_credit_runs_from_a_decision_to_the_same_seats_next():
+    deciders = np.array([[0], [0], [1], [0], [1], [0]])
+    values = np.array([[1], [2], [3], [4], [5], [6]], np.float32)
+    rewards, done, advantages = (
+        np.zeros((6, 1, 2), np.float32),
+        np.zeros((6, 1), bool),
+        np.zeros((6, 1), np.float32),
+    )
+    rewards[2, 0], rewards[4, 0], done[4] = (10, 20), (100, 200), True
+    assign_credit(deciders, values, rewards, done, 0.5, advantages)
+    np.testing.assert_array_equal(advantages[:, 0], [1 + 30, 12 + 48, 22 + 97.5, 96, 195, np.nan])
+
+
+@pytest.mark.usefixtures("no_export")
+@pytest.mark.parametrize(("algo", "threads"), [("ppo", 2), ("maskable-ppo", 1)])
+def test_a_seed_and_steps_fix_the_policy_and_spare_global_generators(tmp_path, algo, threads):
+    def generators():
+        return random.getstate(), np.random.get_state()[1].tobytes(), torch.get_rng_state().tolist()
+
+    before = generators()
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        opponents = {"past": 1, str(SAMPLES / "policy_v1.onnx"): 1}
+        training.train(
+            "sevens",
+            out=tmp_path / name,
+            algo=algo,
+            threads=threads,
+            steps=4000,
+            seed=seed,
+            opponents=opponents,
+            **SMALL,
+        )
+    np.testing.assert_equal(weights_in(tmp_path / "a"), weights_in(tmp_path / "b"))
+    assert not np.array_equal(
+        *(weights_in(tmp_path / name)["weights/half_in.weight"] for name in "ac")
+    )
+    assert generators() == before
+
+
+@pytest.mark.usefixtures("no_export")
+def test_a_run_is_kept_unless_asked_and_a_version_1_checkpoint_resumes(tmp_path):
+    shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / run.CHECKPOINT)
+    before = weights_in(tmp_path)
+    with pytest.raises(envs.ParlourError, match="already holds a run"):
+        training.train("sevens", out=tmp_path, steps=1, **SMALL)
+    with pytest.raises(envs.ParlourError, match="has width = 8"):
+        training.train("sevens", out=tmp_path, resume=True, width=9)
+    assert training.train(
+        "sevens", SAMPLES / "recipe_v1.toml", tmp_path, resume=True, steps=320_000
+    ).steps in range(320_000, 340_000)
+    for name, weight in weights_in(tmp_path).items():
+        np.testing.assert_allclose(weight, before[name], atol=0.05)
+    assert training.train("sevens", out=tmp_path, steps=1, overwrite=True, **SMALL).steps < 10_000
+
+
+@pytest.mark.usefixtures("no_export")
+def test_init_starts_from_a_policy_files_weights(tmp_path):
+    training.train(
+        "sevens",
+        out=tmp_path,
+        init=SAMPLES / "policy_v1.onnx",
+        steps=1,
+        learning_rate=1e-9,
+        **SMALL,
+    )
+    for name, weight in load_checkpoint(SAMPLES / "checkpoint_v1.npz")[1].items():
+        if name.startswith("weights"):
+            np.testing.assert_allclose(weights_in(tmp_path)[name], weight, atol=1e-6)
+
+
+def test_a_users_own_network_trains_on_any_encoding(tmp_path):
+    rules = {"lucky_draw": True}
+    layout = envs.layout_of(envs.Rules.of("sept_familles", 3, **rules), "history", 4)
+    module = torch.nn.Linear(layout.width, 84)
+    before = module.weight.clone()
+    done = training.train(
+        "sept_familles",
+        out=tmp_path,
+        network=module,
+        players=3,
+        rules=rules,
+        encoding="history",
+        history_length=4,
+        steps=3000,
+        **SMALL,
+    )
+    assert not torch.equal(module.weight, before)
+    assert evaluation.evaluate("sept_familles", done, players=3, deals=5, **rules).games == 15
+
+
+def break_the_disk(monkeypatch, _learner):
+    def full(_file):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+
+
+def break_the_loss(_monkeypatch, learner):
+    learner.network.half_out.bias.data[:] = torch.nan
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"), [(break_the_disk, "No space left"), (break_the_loss, "no longer finite")]
+)
+def test_a_fault_stops_the_run_and_spares_the_last_checkpoint(tmp_path, monkeypatch, fault, reason):
+    iterate, good = SelfPlay.iterate, []
+
+    def faulty(learner, *schedule):
+        good.append((tmp_path / run.CHECKPOINT).read_bytes())
+        if len(good) == 3:
+            fault(monkeypatch, learner)
+        return iterate(learner, *schedule)
+
+    monkeypatch.setattr(SelfPlay, "iterate", faulty)
+    with pytest.raises(envs.ParlourError, match=reason):
+        training.train("sevens", out=tmp_path, steps=10**6, checkpoint_seconds=0, **SMALL)
+    assert (tmp_path / run.CHECKPOINT).read_bytes() == good[2]
+    assert load_checkpoint(tmp_path / run.CHECKPOINT)[0].iterations == 2
+    assert not list(tmp_path.glob("*.partial"))
+
+
+@pytest.mark.parametrize(
+    "config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem
+)
+def test_shipped_recipes_are_valid(config):
+    game = next((game for game in envs.GAMES if game in config.stem), "sevens")
+    recipe = with_defaults(asked_settings(game, config.stem, {}))
+    assert recipe.minutes or recipe.steps
+
+
+def test_a_config_reads_alike_however_it_was_saved(tmp_path):
+    clean = SAMPLES / "recipe_v1.toml"
+    text = (
+        clean.read_text()
+        .replace("learning_rate", "Learning-Rate")
+        .replace("sevens", " Sevens")
+        .replace("\n", " \r\n")
+    )
+    (tmp_path / "odd.toml").write_bytes(
+        text.replace("self", "Self").replace("expert", "Expert").encode("utf-8-sig")
+    )
+    assert with_defaults(asked_settings("sevens", tmp_path / "odd.toml", {})) == with_defaults(
+        asked_settings("sevens", clean, {})
+    )
+
+
+def test_exploit_finds_a_weak_policys_weakness_and_admits_when_it_finds_none():
+    found = training.exploit("sevens", SAMPLES / "policy_v1.onnx", deals=20, steps=1, **SMALL)
+    assert found.warm_start
+    assert not found.conclusive
+    assert str(found).startswith("inconclusive")
+    found = training.exploit("sevens", "random", deals=200, steps=60_000, **SMALL)
+    assert found.conclusive
+    assert 0 < found.interval[0] < found.gain
+
+
+def test_a_sweep_gathers_seeds_and_their_spread(tmp_path):
+    settings = {key: value for key, value in SMALL.items() if key != "quiet"}
+    (spread,) = training.sweep(
+        "sevens", seeds=[1, 2], out=tmp_path, steps=2000, encoding="hand", **settings
+    )
+    assert spread.deviation == pytest.approx(np.std(spread.win_rates, ddof=1))
+    assert [policies.load(path).file.metadata.recipe["seed"] for path in spread.policies] == [1, 2]
+    assert json.loads((tmp_path / "summary.json").read_text())[0]["win_rates"] == spread.win_rates

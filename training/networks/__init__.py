@@ -1,0 +1,1 @@
+"""Our networks, a file for each rule set."""
