@@ -8,9 +8,9 @@ from parlour.envs.errors import require_extra
 require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "onnxscript")
 
 from .exploiting import Exploit, exploit  # noqa: E402
-from .export import save_policy  # noqa: E402
 from .networks.factory import network_of  # noqa: E402
 from .run import Run, train  # noqa: E402
+from .sb3.saving import save_policy  # noqa: E402
 from .sweeps import Spread, sweep  # noqa: E402
 
 if TYPE_CHECKING:

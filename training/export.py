@@ -5,20 +5,16 @@ import copy
 import logging
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import onnx
 import torch
 from torch import Tensor, nn
 
-from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
+from parlour.envs import Batch, Layout, ParlourError, Rules
 from parlour.envs.errors import quote
 from parlour.envs.files import PathLike
-from parlour.envs.layout import HISTORY_LENGTH
 from parlour.policies.policy_file import Metadata, write_policy
-
-from .networks.base import Network
 
 
 class _Graph(nn.Module):
@@ -83,23 +79,3 @@ def _quietly() -> Iterator[None]:
             yield
     finally:
         logging.disable(logging.NOTSET)
-
-
-def save_policy(
-    model: Any,
-    path: PathLike,
-    game: str,
-    players: int = 4,
-    encoding: str = "knowledge",
-    history_length: int = HISTORY_LENGTH,
-    **rules: Any,
-) -> Path:
-    """Save a MaskablePPO, PPO or DQN model, or a torch module from observation to logits."""
-    table = Rules.of(game, players, **rules)
-    layout = layout_of(table, encoding, history_length)
-    from .sb3.policy import logits_module
-
-    module = logits_module(model, table, layout)
-    sizes = module.sizes if isinstance(module, Network) else None
-    export(module, path, table, layout, Metadata.of([table], layout, network=sizes))
-    return Path(path)
