@@ -1,7 +1,8 @@
 """Scoring policies: one match, a tournament, or the fixed suite."""
 
+from parlour.envs.errors import BotFailed
+
 from .cluster import connected as ray_cluster
-from .matches import BotFailed
 from .reports import write_report
 from .scoring import Score, evaluate
 from .suites import SuiteResult, run_suite

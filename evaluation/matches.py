@@ -1,33 +1,17 @@
 """Playing given deals at a table of bots, from every rotation of the seats."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from parlour.envs import Batch, IllegalMove, ParlourError, Rules
+from parlour.envs import Batch, ParlourError, Rules
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import quote
-from parlour.envs.lineup import choose, needs_events
+from parlour.envs.lineup import Lineup, needs_events
 from parlour.policies import Bot
 
 DEALS_A_PIECE = 500
-
-
-class BotFailed(ParlourError):
-    """A bot raised, or chose an illegal move."""
-
-    def __init__(self, index: int, name: str, illegal: bool, reason: str) -> None:
-        super().__init__(index, name, illegal, reason)
-        self.index, self.name, self.illegal, self.reason = index, name, illegal, reason
-
-    def __str__(self) -> str:
-        return (
-            f"policy {quote(self.name)} {'moved illegally' if self.illegal else 'raised'}: "
-            f"{self.reason}"
-        )
 
 
 @dataclass(frozen=True)
@@ -56,35 +40,18 @@ class Piece:
         seated = np.repeat(list(rotations), size, axis=0)
         keep_events = any(map(needs_events, self.bots))
         batch = Batch(self.rules, len(seated), 0, None, redeal=False, keep_events=keep_events)
-        step = batch.reset(deals=np.tile(self.deals, len(rotations)))
+        batch.reset(deals=np.tile(self.deals, len(rotations)))
         for index, bot in enumerate(self.bots):
             bot.reseed(int(self.deals[0]) ^ (index + 1))
-        moves, seconds = np.zeros(len(self.bots), int), np.zeros(len(self.bots))
-        actions = np.zeros(len(seated), np.int64)
-        while len(live := (~step.done).nonzero()[0]):
-            movers = seated[live, step.seat[live]]
-            for index, bot in enumerate(self.bots):
-                if len(rows := live[movers == index]):
-                    started = time.perf_counter()
-                    actions[rows] = _choose(index, bot, batch, rows)
-                    seconds[index] += time.perf_counter() - started
-                    moves[index] += len(rows)
-            step = batch.step(actions)
+        table = Lineup(batch, self.bots, seated)
+        table.play()
+        step, moves, seconds = batch.last, np.array(table.moves), np.array(table.seconds)
         won = step.winners / step.winners.sum(axis=1, keepdims=True)
         shares = np.stack(
             [(won * (seated == index)).sum(axis=1) for index in range(len(self.bots))], 1
         )
         by_deal = shares.reshape(len(rotations), size, -1).mean(axis=0)
         return Outcome(by_deal, len(seated), int(step.stalled.sum()), moves, seconds)
-
-
-def _choose(index: int, bot: Bot, batch: Batch, rows: Array) -> Array:
-    try:
-        return choose(bot, batch, rows)
-    except IllegalMove as error:
-        raise BotFailed(index, bot.name, True, str(error)) from error
-    except Exception as error:  # A user's bot can raise anything.
-        raise BotFailed(index, bot.name, False, quote(error)) from error
 
 
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]

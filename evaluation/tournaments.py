@@ -12,11 +12,12 @@ import numpy as np
 
 from parlour.envs import ParlourError, Rules
 from parlour.envs.engine.records import Array
+from parlour.envs.errors import BotFailed
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
 from .cluster import runner
-from .matches import BotFailed, Outcome, Runner, lineup_of, play_match
+from .matches import Outcome, Runner, lineup_of, play_match
 from .scoring import Score, deals_for
 from .statistics import Interval, difference_interval
 
