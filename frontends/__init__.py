@@ -4,13 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from parlour.envs.errors import require_extra
+from parlour.envs.files import PathLike
 
 __all__ = ["create_app"]
 
 
-def create_app(policies: Sequence[str] = (), origins: Sequence[str] = ()) -> Any:
-    """The ASGI app of `parlour serve`. Each policy is `FILE` or `NAME=FILE`."""
+def create_app(
+    policies: Sequence[str] = (), origins: Sequence[str] = (), tables: PathLike | None = None
+) -> Any:
+    """The ASGI app of `parlour serve`. Each policy is `FILE` or `NAME=FILE`.
+
+    `tables` is the SQLite file that keeps the web tables.
+    """
     require_extra("serve", "fastapi")
     from .service.app import build_app
 
-    return build_app(policies, origins)
+    return build_app(policies, origins, tables)

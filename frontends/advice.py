@@ -1,15 +1,15 @@
-"""Answering a position, alike for the command line and for HTTP."""
+"""Answering a position, alike for the command line, for HTTP and at a hosted game."""
 
 import copy
 import functools
-from collections.abc import Iterator
+import hashlib
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any
 
-from parlour.envs import ParlourError, PositionError, Rules, read_position
+from parlour.envs import ParlourError, PositionError, Rules, View, read_position
 from parlour.envs.dealing import check_seed
-from parlour.envs.files import MEGABYTE
-from parlour.envs.positions.schema import MOST_BYTES
 from parlour.policies import Bot
 from parlour.policies.loading import load_for, names_file
 from parlour.policies.policy_file import PolicyFile
@@ -29,12 +29,20 @@ class Adviser:
         if names_file(self.policy):
             object.__setattr__(self, "policy", PolicyFile.read(str(self.policy)))
 
+    @property
+    def searches(self) -> bool:
+        return self.policy == "search"
+
     def answer(self, position: object) -> dict[str, Any]:
         view = read_position(position)
+        advice = self.bot_for(view).advise(view)
+        return advice | ({"holders": view.holders()} if self.holders else {})
+
+    def bot_for(self, view: View) -> Bot:
+        """The bot, seeded for this position. One fixed seed would repeat one choice in them all."""
         bot = copy.copy(_bot(self.policy, view.rules, self.temperature, self.playouts))
-        # One fixed seed would have a chancy bot make the same choice at every turn of a game.
-        bot.reseed(check_seed(self.seed) ^ len(view.position.get("events", ())))
-        return bot.advise(view) | ({"holders": view.holders()} if self.holders else {})
+        bot.reseed(hashed_seed(check_seed(self.seed), _facts(view)))
+        return bot
 
 
 @functools.lru_cache(maxsize=128)
@@ -42,19 +50,56 @@ def _bot(policy: str | PolicyFile, rules: Rules, temperature: float, playouts: i
     return load_for(policy, rules, 0, temperature, playouts)
 
 
+def hashed_seed(*facts: object) -> int:
+    """A seed that depends on all of the facts, and gives none of them away."""
+    return int.from_bytes(hashlib.blake2b(repr(facts).encode(), digest_size=8).digest())
+
+
+def _facts(view: View) -> list[object]:
+    """What a position says, free of how it was spelt, ordered or left to defaults."""
+    position, deck = view.position, view.rules.deck
+    events = [
+        (
+            event["type"],
+            event["seat"],
+            event.get("target"),
+            event.get("given"),
+            deck.card(event["card"]) if event.get("card") else None,
+            deck.family(event["family"]) if "family" in event else None,
+        )
+        for event in position.get("events", ())
+    ]
+    cards = [sorted(map(deck.card, position.get(key, ()))) for key in ("hand", "table")]
+    match = position.get("totals") if position.get("hands_played") else None
+    return [
+        str(view.rules),
+        view.seat,
+        position.get("dealer"),
+        position.get("sizes"),
+        match,
+        cards,
+        events,
+    ]
+
+
+def split_id(request: Any) -> tuple[dict[str, Any], Any]:
+    """The `id` to send back with the answer, as a dict that may be empty, and the rest."""
+    if not isinstance(request, Mapping):
+        return {}, request
+    keys = [key for key in request if key.strip().lower() == "id"]
+    if not keys:
+        return {}, request
+    if len(keys) > 1:
+        raise ParlourError("the key 'id' appears twice")
+    rest = dict(request)
+    echo = {"id": rest.pop(keys[0])}
+    try:
+        json.dumps(echo, allow_nan=False)
+    except (ValueError, RecursionError):
+        raise ParlourError("the id cannot be sent back as JSON: use a string or a number") from None
+    return echo, rest
+
+
 def error_answer(error: ParlourError) -> dict[str, Any]:
     event = error.event if isinstance(error, PositionError) else None
     return {"error": str(error)} | ({} if event is None else {"event": event})
-
-
-def answer_lines(adviser: Adviser, lines: BinaryIO) -> Iterator[dict[str, Any]]:
-    """One answer or error for each line that is not blank."""
-    while line := lines.readline(MOST_BYTES + 2):
-        rest = line
-        while len(line) > MOST_BYTES and rest and not rest.endswith(b"\n"):
-            rest = lines.readline(MEGABYTE)
-        if line.strip():
-            try:
-                yield adviser.answer(line.rstrip(b"\r\n"))
-            except ParlourError as error:
-                yield error_answer(error)

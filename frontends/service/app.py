@@ -1,32 +1,35 @@
 """The HTTP service: a position in, a move out."""
 
+import functools
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse, JSONResponse, Response
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import Response
 from pydantic import Field
 from starlette.exceptions import HTTPException as RoutingError
+from starlette.requests import ClientDisconnect
 
 from parlour.envs import GAMES, Game, ParlourError, Rules, position_schema
+from parlour.envs.files import PathLike
+from parlour.envs.positions.schema import MOST_BYTES
 from parlour.frontends.advice import Adviser, error_answer
+from parlour.frontends.web.pages import add_pages
 from parlour.frontends.web.tables import table_routes
 
-from .requests import Body, SlowLane, documented, read_body
+from .queues import WorkQueue
+from .requests import Body, Name, documented, parse_body, read_body, reply
 from .roster import Roster
 
 MOST_PLAYOUTS = 10_000
 QUICK_BYTES = 100_000  # A longer request takes long enough to keep others waiting.
-_STATIC = Path(__file__).parents[1] / "web" / "static"
 
 
 class MoveRequest(Body):
     position: dict[str, Any]
-    policy: Annotated[str, Field(description="A name from /v1/policies")] = "champion"
+    policy: Annotated[Name, Field(description="A name from /v1/policies")] = "champion"
     seed: int = 0
     temperature: Annotated[
         float, Field(description="Above 0, a trained bot plays more loosely")
@@ -39,8 +42,8 @@ class MoveRequest(Body):
     )
 
 
-def build_app(policies: Sequence[str], origins: Sequence[str]) -> FastAPI:
-    roster, slow_lane = Roster(policies), SlowLane()
+def build_app(policies: Sequence[str], origins: Sequence[str], tables: PathLike | None) -> FastAPI:
+    roster, searches, long_requests = Roster(policies), WorkQueue(), WorkQueue()
 
     async def refuse_other_sites(request: Request) -> None:
         """CORS alone would hide the answer from another site's page, but still do the work."""
@@ -70,23 +73,26 @@ def build_app(policies: Sequence[str], origins: Sequence[str]) -> FastAPI:
         )
     app.add_exception_handler(ParlourError, _error_response)
     app.add_exception_handler(RoutingError, _error_response)
+    app.add_exception_handler(ClientDisconnect, _nobody_is_listening)
     move_schema = MoveRequest.model_json_schema()
     move_schema["properties"]["position"] = {"$ref": "#/components/schemas/Position"}
 
     @app.post("/v1/move", openapi_extra=documented(move_schema))
     async def move(request: Request) -> Response:
         """The move for a position, and the bot's chance of each legal move. Holds no state."""
-        asked = await read_body(request, MoveRequest)
+        data = await read_body(request, MOST_BYTES)
+        long = len(data) >= QUICK_BYTES
+        parse = functools.partial(parse_body, request, data, MoveRequest)
+        asked = await long_requests.run(request, parse) if long else parse()
         adviser = Adviser(
             roster[asked.policy], asked.seed, asked.temperature, asked.playouts, asked.holders
         )
-        if (
-            adviser.policy == "search"
-            or asked.holders
-            or int(request.headers.get("content-length", QUICK_BYTES)) >= QUICK_BYTES
-        ):
-            return JSONResponse(await slow_lane.run(lambda: adviser.answer(asked.position)))
-        return JSONResponse(adviser.answer(asked.position))
+        answer = functools.partial(adviser.answer, asked.position)
+        if adviser.searches:
+            return reply(request, await searches.run(request, answer))
+        if long or asked.holders:
+            return reply(request, await long_requests.run(request, answer))
+        return reply(request, answer())
 
     @app.get("/v1/policies")
     async def list_policies() -> dict[str, Any]:
@@ -103,26 +109,22 @@ def build_app(policies: Sequence[str], origins: Sequence[str]) -> FastAPI:
         """Answers once the service is ready."""
         return {"status": "ok"}
 
-    @app.get("/", include_in_schema=False)
-    @app.get("/docs", include_in_schema=False)
-    async def page(request: Request) -> Response:
-        name = "docs.html" if request.url.path.endswith("/docs") else "index.html"
-        return FileResponse(
-            _STATIC / name, headers={"Content-Security-Policy": "default-src 'self'"}
-        )
-
-    app.include_router(table_routes(roster))
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.include_router(table_routes(roster, searches, tables))
+    add_pages(app)
     _add_position_schema(app)
     _warm_up()
     return app
 
 
-async def _error_response(_request: Request, error: Exception) -> Response:
+async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, RoutingError):
-        return JSONResponse({"error": error.detail}, error.status_code)
+        return reply(request, {"error": error.detail}, error.status_code)
     assert isinstance(error, ParlourError)
-    return Response(json.dumps(error_answer(error)), 422, media_type="application/json")
+    return reply(request, error_answer(error), 422)
+
+
+async def _nobody_is_listening(_request: Request, _error: Exception) -> Response:
+    return Response(status_code=400)
 
 
 def _add_position_schema(app: FastAPI) -> None:

@@ -1,19 +1,17 @@
-"""Reading a request's body within limits, and keeping searches from holding up other work."""
+"""Reading a request's body within limits, and replying to it."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+import json
+from typing import Annotated, Any, TypeVar
 
-import anyio
-from fastapi import HTTPException, Request
-from pydantic import BaseModel, ValidationError, model_validator
+from fastapi import HTTPException, Request, Response
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from parlour.envs import ParlourError
 from parlour.envs.errors import tidy_keys
 from parlour.envs.files import MEGABYTE, first_problem, parse_json
-from parlour.envs.positions.schema import MOST_BYTES
+from parlour.frontends.advice import split_id
 
-MOST_WAITING = 32
-Result = TypeVar("Result")
+Name = Annotated[str, Field(max_length=255)]
 
 
 class Body(BaseModel):
@@ -26,33 +24,35 @@ class Body(BaseModel):
 Shape = TypeVar("Shape", bound=Body)
 
 
-async def read_body(request: Request, shape: type[Shape]) -> Shape:
-    too_big = HTTPException(413, f"a request is at most {MOST_BYTES // MEGABYTE} MB")
-    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
+async def read_body(request: Request, limit: int) -> bytes:
+    too_big = HTTPException(413, f"a request is at most {limit / MEGABYTE:g} MB")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_big
     data = bytearray()
     async for chunk in request.stream():
         data += chunk
-        if len(data) > MOST_BYTES:
+        if len(data) > limit:
             raise too_big
+    return bytes(data)
+
+
+def parse_body(request: Request, data: bytes, shape: type[Shape]) -> Shape:
+    """The body's fields. Its `id` is set aside first, so that `reply` can put it on any error."""
+    request.state.echo, fields = split_id(parse_json(data, "the request"))
     try:
-        return shape.model_validate(parse_json(bytes(data), "the request"))
+        return shape.model_validate(fields)
     except ValidationError as error:
         raise ParlourError(first_problem(error)) from None
 
 
+def reply(request: Request, answer: dict[str, Any], status: int = 200) -> Response:
+    text = json.dumps(getattr(request.state, "echo", {}) | answer, separators=(",", ":"))
+    return Response(text, status, media_type="application/json")
+
+
 def documented(schema: dict[str, Any]) -> dict[str, Any]:
-    """OpenAPI for a body that `read_body` reads."""
+    """OpenAPI for a body that `parse_body` reads."""
+    schema["properties"]["id"] = {
+        "description": "Any JSON value; it comes back on the answer or error"
+    }
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
-
-
-class SlowLane:
-    """Runs slow work on one other thread, with a short queue."""
-
-    def __init__(self) -> None:
-        self._limiter = anyio.CapacityLimiter(1)
-
-    async def run(self, work: Callable[[], Result]) -> Result:
-        if self._limiter.statistics().tasks_waiting >= MOST_WAITING:
-            raise HTTPException(429, "too many slow requests are waiting; try again shortly")
-        return await anyio.to_thread.run_sync(work, limiter=self._limiter)

@@ -14,9 +14,11 @@ from pydantic import Field
 
 from parlour.envs import GAMES, ParlourError, Rules, record_of
 from parlour.envs.deck import FAMILIES, ROLES, TRADES
+from parlour.envs.files import PathLike
 from parlour.envs.rules import TABLE_SIZES
 from parlour.frontends.hosted_game import Sitting
-from parlour.frontends.service.requests import Body, read_body
+from parlour.frontends.service.queues import WorkQueue
+from parlour.frontends.service.requests import Body, parse_body, read_body
 from parlour.frontends.service.roster import Roster
 
 MOST_TABLES, IDLE_SECONDS, MOST_EVENTS_SENT = 200, 2 * 3600, 60
@@ -40,7 +42,7 @@ class Turn(Body):
     seen: Annotated[int, Field(ge=0, description="How many events you have had")] = 0
 
 
-def table_routes(roster: Roster) -> APIRouter:
+def table_routes(roster: Roster, searches: WorkQueue, file: PathLike | None) -> APIRouter:
     router = APIRouter(prefix="/table-api", include_in_schema=False)
     tables: TTLCache[str, tuple[Sitting, threading.Lock]] = TTLCache(MOST_TABLES, IDLE_SECONDS)
 
@@ -70,7 +72,7 @@ def table_routes(roster: Roster) -> APIRouter:
 
     @router.post("/tables")
     async def open_table(request: Request) -> dict[str, Any]:
-        asked = await read_body(request, NewTable)
+        asked = parse_body(request, await read_body(request, 20_000), NewTable)
         rules = Rules.of(asked.game, asked.players, **asked.rules)
         if len(asked.opponents) not in (rules.players - 1, rules.players):
             raise ParlourError(
@@ -90,7 +92,7 @@ def table_routes(roster: Roster) -> APIRouter:
 
     @router.post("/tables/{key}/turn")
     async def take_turn(key: str, request: Request) -> Any:
-        asked = await read_body(request, Turn)
+        asked = parse_body(request, await read_body(request, 20_000), Turn)
 
         def turn(sitting: Sitting) -> dict[str, Any]:
             if asked.move is None:

@@ -32,16 +32,19 @@ def command(
     ] = False,
 ) -> None:
     """Give a bot's move for a position."""
-    from parlour.frontends.advice import Adviser, answer_lines
+    from parlour.frontends.advice import Adviser
+    from parlour.frontends.pipe import answer_lines, parse_request, reserved_stdout
 
     if schema:
         print(json.dumps(position_schema(), indent=2))
         return
     if file is None:
         raise ParlourError("name a position file, or - to read positions line by line")
-    adviser = Adviser(policy, seed, temperature, playouts, holders)
-    if file == "-":
-        for answer in answer_lines(adviser, sys.stdin.buffer):
-            print(json.dumps(answer), flush=True)
-    else:
-        print(json.dumps(adviser.answer(read_bytes(file, "position", MOST_BYTES))))
+    with reserved_stdout() as answers:
+        adviser = Adviser(policy, seed, temperature, playouts, holders)
+        if file == "-":
+            for answer in answer_lines(adviser, sys.stdin.buffer):
+                print(json.dumps(answer), file=answers, flush=True)
+        else:
+            echo, position = parse_request(read_bytes(file, "position", MOST_BYTES))
+            print(json.dumps(echo | adviser.answer(position)), file=answers)

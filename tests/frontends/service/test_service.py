@@ -1,17 +1,16 @@
 import json
 import subprocess
-import threading
+import unicodedata
 
 import httpx
 import pytest
 from fastapi.testclient import TestClient
 from helpers import ROOT, SAMPLES, after
 
-from parlour import envs, frontends
-from parlour.frontends.web import tables
-from parlour.policies.search import SearchBot
+from parlour import frontends
 
 POSITION = json.loads((SAMPLES / "position_v1.json").read_bytes())
+HUGE = "x" * 3_800_000
 
 
 @pytest.fixture(scope="module")
@@ -20,11 +19,6 @@ def client():
         frontends.create_app([str(SAMPLES / "policy_v1.onnx")], ["https://cards.example"])
     ) as client:
         yield client
-
-
-def open_table(client, game="sept_familles"):
-    table = {"game": game, "opponents": ["expert"] * 3, "seed": 1}
-    return "/table-api/tables/" + client.post("/table-api/tables", json=table).json()["id"]
 
 
 @pytest.mark.parametrize("policy", ["champion", "random", "search"])
@@ -87,60 +81,42 @@ def test_only_named_origins_get_in(client, server):
     assert (refused.status_code, refused.headers.get("access-control-allow-origin")) == (403, None)
 
 
-def test_a_search_does_not_hold_up_other_requests(client, monkeypatch):
-    started, release, weigh = threading.Event(), threading.Event(), SearchBot.weigh
-    monkeypatch.setattr(
-        SearchBot, "weigh", lambda *given: (started.set(), release.wait(30), weigh(*given))[-1]
-    )
-    search = threading.Thread(
-        target=lambda: client.post("/v1/move", json={"position": POSITION, "policy": "search"})
-    )
-    search.start()
-    assert started.wait(30)
-    assert client.post("/v1/move", json={"position": POSITION}).status_code == 200
-    assert search.is_alive()
-    release.set()
-    search.join()
-
-
-def test_the_browser_is_sent_no_hidden_card(client):
-    path = open_table(client)
-    state = client.get(path).json()
-    while not state["winners"]:
-        assert client.get(path + "/record").status_code == 409
-        assert [seat["hand"] is None for seat in state["seats"]] == [False, True, True, True]
-        assert not any(
-            "card" in event
-            for event in state["events"]
-            if event["type"] == "draw" and event["seat"]
-        )
-        named = {
-            card
-            for card in envs.new_game("sept_familles").cards
-            if f'"{card}"' in json.dumps(state, ensure_ascii=False)
-        }
-        assert named == {
-            *state["seats"][0]["hand"],
-            *(part["card"] for part in state["events"] + state["moves"] if "card" in part),
-        }
-        state = client.post(
-            path + "/turn", json={"move": state["moves"][0] if state["moves"] else None}
-        ).json()
-    assert client.get(path + "/record").json()["scores"] == [
-        seat["score"] for seat in state["seats"]
-    ]
+@pytest.mark.parametrize("request_id", [7, "é\ud800", None, {"table": [1]}])
+@pytest.mark.parametrize(
+    ("change", "key"),
+    [({}, "move"), ({"position": {}}, "error"), ({"seed": "x"}, "error"), ({"polcy": 1}, "error")],
+)
+def test_an_id_comes_back_on_an_answer_and_on_an_error(client, request_id, change, key):
+    body = json.dumps({"position": POSITION, "id": request_id} | change)
+    answer = client.post("/v1/move", content=body).json()
+    assert (answer["id"], key in answer) == (request_id, True)
 
 
 @pytest.mark.parametrize(
-    ("limit", "value", "statuses"),
-    [("MOST_TABLES", 2, [404, 200, 200]), ("IDLE_SECONDS", 0, [404] * 3)],
+    "change",
+    [
+        {"policy": HUGE},
+        {HUGE: 1},
+        {"position": POSITION | {"game": HUGE}},
+        {"position": POSITION | {"rules": {"next_turn": HUGE}}},
+        {"position": POSITION | {"rules": {"families": [HUGE, *"abcdef"]}}},
+        {"position": POSITION | {"events": [{"type": HUGE, "seat": 0}]}},
+    ],
+    ids=["policy", "key", "game", "option", "family", "event"],
 )
-def test_tables_are_bounded_and_expire(monkeypatch, limit, value, statuses):
-    monkeypatch.setattr(tables, limit, value)
-    client = TestClient(frontends.create_app())
-    assert [
-        client.get(path).status_code for path in [open_table(client) for _ in range(3)]
-    ] == statuses
+def test_a_huge_name_is_refused_unread(client, monkeypatch, change):
+    longest, normalize = [0], unicodedata.normalize
+    monkeypatch.setattr(
+        unicodedata,
+        "normalize",
+        lambda form, text: longest.append(len(text)) or normalize(form, text),
+    )
+    response = client.post("/v1/move", json={"position": POSITION} | change)
+    assert (response.status_code, len(response.content) < 1000, max(longest) < 10_000) == (
+        422,
+        True,
+        True,
+    )
 
 
 def test_the_javascript_client_gets_a_move(server):

@@ -1,0 +1,77 @@
+"""The line protocol of `parlour move -`: a position on each line in, an answer on each line out."""
+
+import codecs
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, BinaryIO, TextIO
+
+from parlour.envs import ParlourError
+from parlour.envs.files import MEGABYTE, parse_json
+from parlour.envs.positions.schema import MOST_BYTES
+
+from .advice import Adviser, error_answer, split_id
+
+_ONE_LINE = "put each position on one line; `parlour move FILE` reads one that spans several"
+_CONTINUATIONS = (b" ", b"\t", b'"', b"}", b"]")
+
+
+def answer_lines(adviser: Adviser, lines: BinaryIO) -> Iterator[dict[str, Any]]:
+    """One answer or error for each line that is not blank.
+
+    A pretty-printed position gets one error, on its first line: to wait for the rest would hang
+    a client that has sent a broken line and now waits itself.
+    """
+    spanning = False
+    for line in _lines(lines):
+        answer, text = _answer(adviser, line), line.removeprefix(codecs.BOM_UTF8).strip()
+        if "error" in answer and spanning and line.startswith(_CONTINUATIONS):
+            spanning = line.rstrip() != b"}"
+            continue
+        spanning = text.startswith(b"{") and text.count(b"{") > text.count(b"}")
+        if "error" in answer and spanning:
+            answer["error"] += f" ({_ONE_LINE})"
+        yield answer
+
+
+def _lines(lines: BinaryIO) -> Iterator[bytes]:
+    """Those that are not blank. Of one that is too long, only enough to show that it is."""
+    while line := lines.readline(MOST_BYTES + 2):
+        rest = line
+        while len(line) > MOST_BYTES and rest and not rest.endswith(b"\n"):
+            rest = lines.readline(MEGABYTE)
+        if line.removeprefix(codecs.BOM_UTF8).strip():
+            yield line.rstrip(b"\r\n")
+
+
+def _answer(adviser: Adviser, line: bytes) -> dict[str, Any]:
+    echo: dict[str, Any] = {}
+    try:
+        if len(line) > MOST_BYTES:
+            raise ParlourError(f"a position is at most {MOST_BYTES // MEGABYTE} MB")
+        echo, position = parse_request(line)
+        return echo | adviser.answer(position)
+    except ParlourError as error:
+        return echo | error_answer(error)
+
+
+def parse_request(text: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The `id` to send back, and the position."""
+    echo, position = split_id(parse_json(text, "the position"))
+    if not isinstance(position, dict):
+        raise ParlourError("a position is a JSON object")
+    return echo, position
+
+
+@contextlib.contextmanager
+def reserved_stdout() -> Iterator[TextIO]:
+    """A stream for the answers alone. Whatever else is printed meanwhile goes to stderr."""
+    with contextlib.ExitStack() as stack:
+        answers = sys.stdout
+        # A bot's compiled libraries and child processes write to the descriptor, past `sys.stdout`.
+        if answers is sys.__stdout__:
+            answers = stack.enter_context(os.fdopen(os.dup(1), "w"))
+            os.dup2(2, 1)  # For good, since C flushes its own buffer as the process ends.
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        yield answers
