@@ -2,12 +2,16 @@
 
 import difflib
 import importlib.util
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 _SEPARATORS = str.maketrans(dict.fromkeys(".,-_\u2010\u2011\u2013", " "))
+# Joiners shape emoji and Persian words, and tags spell out flags.
+_JOINERS = re.compile("[\u200c\u200d\U000e0020-\U000e007f]")
+_LONGEST_CHOICE = 200
 
 
 class ParlourError(ValueError):
@@ -55,15 +59,34 @@ class _IllegalBotMove(BotFailed, IllegalMove):
 
 
 def fold(text: str) -> str:
-    """Text without its letter case, accents, invisible marks, punctuation and spare spaces."""
+    """Text without its letter case, accents, invisible marks, punctuation and spare spaces.
+
+    Only Latin and Greek letters lose their marks: in other scripts a mark makes another letter.
+    """
     letters = unicodedata.normalize("NFKD", text).casefold()
-    kept = "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cf"))
-    return " ".join(kept.translate(_SEPARATORS).replace("\u2019", "'").split())
+    if not letters.isascii():
+        kept = [" "]
+        for letter in letters:
+            if not _is_slight(letter, kept[-1]):
+                kept.append(letter)
+        letters = "".join(kept)
+    return " ".join(letters.translate(_SEPARATORS).replace("\u2019", "'").split())
+
+
+def _is_slight(letter: str, before: str) -> bool:
+    category = unicodedata.category(letter)
+    if category == "Mn":
+        accent = before.isascii() or unicodedata.name(before, "").startswith(("LATIN", "GREEK"))
+        return accent or unicodedata.name(letter).startswith("VARIATION")
+    return category == "Cf" and not unicodedata.name(letter).startswith("TAG")
 
 
 def quote(value: object) -> str:
     """A user's value for a message: short, on one line, and free of control characters."""
-    text = repr(value)
+    try:
+        text = printable(repr(value)[:81])
+    except Exception:  # A user's own `__repr__`, or a number of thousands of digits.
+        text = f"<{type(value).__name__}>"
     return text if len(text) <= 80 else text[:77] + "..."
 
 
@@ -78,18 +101,25 @@ def one_of(what: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str):
         if value in choices:
             return value
+        typed = fold(value) if len(value) <= _LONGEST_CHOICE else ""
         for choice in choices:
-            if fold(choice) == fold(value):
+            if fold(choice) == typed:
+                return choice
+        for choice in choices:
+            if fold(choice).replace(" ", "") == typed.replace(" ", ""):
                 return choice
     raise ParlourError(f"unknown {what} {quote(value)}: {suggest(value, choices)}")
 
 
 def whole(what: str, value: Any, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
+    """The number as an `int`. Some JSON writers and spreadsheets give 4 as 4.0."""
+    if type(value) is int and least <= value <= most:
+        return value
+    # Past 2**53 a float no longer says which whole number was meant.
+    exact = isinstance(value, Integral) or (
+        isinstance(value, Real) and abs(value) <= 2**53 and value % 1 == 0  # type: ignore[operator]
+    )
+    if isinstance(value, bool) or not exact or not least <= int(value) <= most:
         raise ParlourError(
             f"{what} must be a whole number from {least} to {most}, not {quote(value)}"
         )
@@ -102,7 +132,7 @@ def tidy_keys(fields: Any, known: Collection[str], complaint: str = "unknown key
         return fields
     tidy = {}
     for written, value in fields.items():
-        key = fold(str(written)[:200]).replace(" ", "_")
+        key = fold(str(written)[:_LONGEST_CHOICE]).replace(" ", "_")
         if key not in known:
             raise ParlourError(f"{complaint} {quote(written)}: {suggest(key, known)}")
         if key in tidy:
@@ -118,6 +148,10 @@ def require_extra(extra: str, *modules: str) -> None:
         )
 
 
+def is_printable(text: str) -> bool:
+    return _JOINERS.sub("", text).isprintable()
+
+
 def printable(text: str) -> str:
     """Text that cannot steer a terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
+    return text if is_printable(text) else repr(text)[1:-1]

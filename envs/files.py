@@ -1,9 +1,13 @@
 """Reading users' files within limits, and writing ours whole or not at all."""
 
+import contextlib
+import errno
 import json
 import os
+import secrets
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from pydantic import ValidationError
 
@@ -20,26 +24,45 @@ def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
             too_big = max(len(data), os.fstat(file.fileno()).st_size) > limit
     except OSError as error:
         raise ParlourError(f"cannot read {what} {quote(str(path))}: {error.strerror}") from None
+    except ValueError:
+        raise ParlourError(f"cannot read {what} {quote(str(path))}: not a file name") from None
     if too_big:
         raise ParlourError(f"{what} {quote(str(path))} is over the limit of {limit // MEGABYTE} MB")
     return data
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:
-    """A crash or a full disk leaves the earlier file as it was."""
-    path = Path(path)
-    partial = path.with_name(f".{path.name}.partial")
+    """A crash or a full disk leaves the earlier file as it was. Of two writers, one wins whole."""
+    with _partial_file(Path(path)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+        file.close()
+        Path(file.name).replace(path)
+
+
+def check_writable(path: PathLike) -> None:
+    """Fail as writing this file would, before the work that makes it. Its folder is made."""
+    with _partial_file(Path(path)):
+        pass
+
+
+@contextlib.contextmanager
+def _partial_file(path: Path) -> Iterator[BinaryIO]:
+    # Not from `tempfile`, whose files only their owner may read.
+    partial = path.parent / f".{secrets.token_hex(8)}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        if partial.is_file():
+        if path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, "it is a folder, not a file")
+        with partial.open("xb") as file:
+            yield file
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", "not a file name")
+        raise ParlourError(f"cannot write {quote(str(path))}: {reason}") from None
+    finally:
+        with contextlib.suppress(OSError, ValueError):
             partial.unlink()
-        raise ParlourError(f"cannot write {quote(str(path))}: {error.strerror}") from None
 
 
 def parse_json(text: bytes | str, what: str) -> Any:

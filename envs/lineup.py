@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .batch import Batch
 from .engine.records import Array
-from .errors import BotFailed, ParlourError, quote
+from .errors import BotFailed, ParlourError
 from .layout import HISTORY_LENGTH, Layout, layout_of
 from .notation import action_of
 from .rules import Rules
@@ -110,20 +110,25 @@ def choose(bot: Any, batch: Batch, rows: Array, memory: _Memory | None = None) -
     Without `memory`, which a `Lineup` keeps, a bot with memory is asked from positions.
     """
     if memory:
-        actions = memory.act(rows, *batch.observe(rows, layout_for(bot, batch.rules)))
+        actions = memory.act(rows, *shown_to(bot, batch, rows))
     elif not acts_in_batches(bot) or has_memory(bot):
         seats = batch.last.seat[rows].tolist()
-        moves = map(bot.move, batch.positions(rows))
+        moves = map(getattr(bot, "unchecked_move", None) or bot.move, batch.positions(rows))
         actions = np.array(
             [action_of(batch.rules, *pair) for pair in zip(seats, moves, strict=True)]
         )
-    elif bot.encoding == VIEW:
-        actions = bot.act(batch.views(rows), batch.last.action_mask[rows])
     else:
-        actions = bot.act(*batch.observe(rows, layout_for(bot, batch.rules)))
+        actions = bot.act(*shown_to(bot, batch, rows))
     actions = np.asarray(actions)
     batch.check(actions, rows)
     return actions
+
+
+def shown_to(bot: Any, batch: Batch, rows: Array) -> tuple[Array, Array]:
+    """The movers' observations in the bot's encoding, and their masks, in new arrays."""
+    if bot.encoding == VIEW:
+        return batch.views(rows), batch.last.action_mask[rows]
+    return batch.observe(rows, layout_for(bot, batch.rules))
 
 
 @dataclass(frozen=True)
@@ -188,12 +193,8 @@ def name_of(bot: Any) -> str:
     return str(getattr(bot, "name", type(bot).__name__))
 
 
-def check_bot(bot: Any) -> None:
-    if not acts_in_batches(bot) and not callable(getattr(bot, "move", None)):
-        raise ParlourError(
-            f"{quote(bot)} is not a bot: it needs move(position), "
-            "or encoding and act(observations, masks)"
-        )
+def is_bot(bot: Any) -> bool:
+    return acts_in_batches(bot) or callable(getattr(bot, "move", None))
 
 
 def layout_for(bot: Any, rules: Rules) -> Layout:

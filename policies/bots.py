@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.envs import ParlourError, Rules, View, lineup, read_position
+from parlour.envs import Batch, ParlourError, Rules, View, lineup, read_position
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import GAME, Array
 from parlour.envs.errors import quote
@@ -17,6 +18,26 @@ from . import choosing
 from .scripted import rating
 
 SCRIPTED = {"random": rating.RANDOM, "novice": rating.NOVICE, "expert": rating.EXPERT}
+
+
+def checked_masks(observations: Array, masks: ArrayLike) -> Array:
+    legal = np.ascontiguousarray(masks, np.int8)
+    if legal.ndim != 2 or len(legal) != len(observations):
+        raise ParlourError("act takes a batch of observations, and a mask for each")
+    return legal
+
+
+def probabilities(bot: "Bot", batch: Batch, rows: Array) -> Array:
+    """What `advise` would give each action, for the movers of those rows: rows x actions.
+
+    A bot with memory is asked from positions, so its batch must keep events.
+    """
+    if not isinstance(bot, ScoringBot):
+        return np.eye(batch.rules.actions)[lineup.choose(bot, batch, rows)]
+    if lineup.has_memory(bot):
+        return np.array([bot.weigh(read_position(seen))[1] for seen in batch.positions(rows)])
+    seen, masks = lineup.shown_to(bot, batch, rows)
+    return bot.softened(bot.scores(seen, masks), masks)
 
 
 class Bot:
@@ -68,11 +89,12 @@ class ScoringBot(Bot):
     """A bot that scores every action of a whole batch, then takes the best or samples."""
 
     encoding: str
+    temperature: float
     shuffles_ties = False
 
     def __init__(self, name: str, rules: Rules, seed: int | None, temperature: float) -> None:
         super().__init__(name, rules, seed)
-        if not isinstance(temperature, int | float) or not 0 <= temperature < math.inf:
+        if not isinstance(temperature, Real) or not 0 <= float(temperature) < math.inf:
             raise ParlourError(f"temperature must be 0 or more, not {quote(temperature)}")
         self.temperature = float(temperature)
 
@@ -82,22 +104,27 @@ class ScoringBot(Bot):
 
     def act(self, observations: Array, masks: ArrayLike) -> Array:
         """A legal action for each row."""
-        legal = np.ascontiguousarray(masks, np.int8)
-        if legal.ndim != 2 or len(legal) != len(observations):
-            raise ParlourError("act takes a batch of observations, and a mask for each")
+        legal = checked_masks(observations, masks)
         return self._choose(self.scores(observations, legal), legal)
 
     def weigh(self, view: View) -> tuple[int, Array]:
         masks = view.mask[None]
-        viewed = self.encoding == lineup.VIEW
-        seen = view.record if viewed else view.observe(lineup.layout_for(self, view.rules))[None]
-        scores = self.scores(seen, masks)
-        below_best = np.where(view.mask, scores[0].astype(float), -np.inf)
-        below_best -= below_best.max()
+        scores = self._scores_of(view)
+        return int(self._choose(scores, masks)[0]), self.softened(scores, masks)[0]
+
+    def softened(self, scores: Array, masks: Array) -> Array:
+        """Scores as the probabilities that `advise` gives."""
+        below_best = np.where(masks, scores.astype(float), -np.inf)
+        below_best -= below_best.max(axis=1, keepdims=True)
         weights = (
             below_best == 0 if self.shuffles_ties else np.exp(below_best / (self.temperature or 1))
         )
-        return int(self._choose(scores, masks)[0]), weights / weights.sum()
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def _scores_of(self, view: View) -> Array:
+        viewed = self.encoding == lineup.VIEW
+        seen = view.record if viewed else view.observe(lineup.layout_for(self, view.rules))[None]
+        return self.scores(seen, view.mask[None])
 
     def _choose(self, scores: Array, masks: Array) -> Array:
         if self.temperature:

@@ -2,21 +2,23 @@
 
 import functools
 import inspect
+import json
 import os
 import pkgutil
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
 from parlour.envs import ParlourError, Rules, lineup
 from parlour.envs.dealing import check_seed
-from parlour.envs.errors import fold, quote, suggest
+from parlour.envs.errors import BotFailed, fold, quote, suggest
 
 from .bots import SCRIPTED, Bot, ScriptedBot
-from .foreign import ForeignBot
+from .foreign import ForeignBot, blaming
 from .policy_file import PolicyFile
 from .search import SearchBot
-from .trained import TrainedBot
+from .trained import TrainedBot, trained_bot
 
 BUILT_IN = {
     "random": "Any legal move",
@@ -66,21 +68,59 @@ def load_for(
     name = built_in_name(policy)
     if playouts is not None and name != "search":
         raise ParlourError("only search takes a budget of playouts")
-    if name == "search":
-        return SearchBot(TrainedBot(champion_file(rules.game), rules), seed, playouts)
-    if name == "champion" or names_file(policy) or isinstance(policy, PolicyFile):
-        return TrainedBot(policy_file(policy, rules.game), rules, seed, temperature)
+    if name == "champion":
+        return _shipped_bot(champion_file(rules.game), rules, seed, temperature)
+    if names_file(policy) or isinstance(policy, PolicyFile):
+        return trained_bot(policy_file(policy, rules.game), rules, seed, temperature)
     if temperature:
-        raise ParlourError("only trained policies take a temperature")
+        raise ParlourError(f"only a network takes a temperature, and {quote(policy)} is not one")
+    if name == "search":
+        return SearchBot(_shipped_bot(champion_file(rules.game), rules), seed, playouts)
     if name in SCRIPTED:
         return ScriptedBot(name, rules, seed)
-    if isinstance(policy, Bot):
+    if isinstance(policy, Bot) and type(policy).__module__.startswith("parlour."):
         policy.check_fits(rules)
-        return policy
-    bot = _imported(policy) if isinstance(policy, str) else policy
-    lineup.check_bot(bot)
-    label = policy if isinstance(policy, str) else str(getattr(bot, "name", type(bot).__name__))
-    return ForeignBot(bot, label, rules, check_seed(seed))
+        return policy.at(rules) if isinstance(policy, TrainedBot) else policy
+    return _guest(policy, rules, seed)
+
+
+def _shipped_bot(
+    file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0
+) -> TrainedBot:
+    if misfit := file.metadata.misfit(rules):
+        raise ParlourError(
+            f"policy {quote(file.name)} {misfit}. To train one for this table: "
+            f"{train_command(rules)}"
+        )
+    return trained_bot(file, rules, seed, temperature)
+
+
+def train_command(rules: Rules) -> str:
+    words = ["parlour", "train", rules.game, "--players", str(rules.players)]
+    for name, value in rules.changed.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        words += ["--rule", f"{name}={text}"]
+    return shlex.join(words)
+
+
+def _guest(policy: Any, rules: Rules, seed: int | None) -> ForeignBot:
+    named = isinstance(policy, str)
+    label = policy if named else getattr(policy, "__name__", type(policy).__name__)
+    try:
+        with blaming(label):
+            bot = pkgutil.resolve_name(policy) if named else policy
+            if inspect.isclass(bot) or (inspect.isfunction(bot) and not lineup.is_bot(bot)):
+                bot = bot()
+            label = policy if named else lineup.name_of(bot)
+    except BotFailed as failure:
+        raise ParlourError(f"cannot load {quote(label)}: {failure.reason}") from failure
+    if not lineup.is_bot(bot):
+        raise ParlourError(
+            f"{quote(policy)} is not a bot: it needs move(position), "
+            "or encoding and act(observations, masks)"
+        )
+    # A `Bot` was seeded when it was made.
+    return ForeignBot(bot, label, rules, None if isinstance(bot, Bot) else check_seed(seed))
 
 
 def policy_file(policy: Any, game: str) -> PolicyFile:
@@ -96,7 +136,8 @@ def champion_file(game: str) -> PolicyFile:
 
 
 def built_in_name(policy: Any) -> str | None:
-    return fold(policy) if isinstance(policy, str) and fold(policy) in BUILT_IN else None
+    name = fold(policy) if isinstance(policy, str) and len(policy) < 100 else None
+    return name if name in BUILT_IN else None
 
 
 def names_file(policy: Any) -> bool:
@@ -107,11 +148,3 @@ def names_file(policy: Any) -> bool:
     if re.fullmatch(r"[\w -]{0,200}", policy) and not Path(policy).is_file():
         raise ParlourError(f"unknown policy {quote(policy)}: {suggest(policy, BUILT_IN)}")
     return True
-
-
-def _imported(name: str) -> Any:
-    try:
-        found = pkgutil.resolve_name(name)
-        return found() if inspect.isclass(found) or inspect.isfunction(found) else found
-    except Exception as error:  # A user's module can raise anything.
-        raise ParlourError(f"cannot load {quote(name)}: {quote(error)}") from error

@@ -12,19 +12,34 @@ from parlour.envs import Layout, ParlourError, Rules
 from parlour.envs.errors import quote
 from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes, write_atomically
 from parlour.envs.layout import ENCODINGS, HISTORY_LENGTH, VERSION
+from parlour.envs.release import __version__
 from parlour.envs.rules import OPTIONS
 
 MOST_BYTES = 200 * MEGABYTE
 _KEY = "parlour"
-_COSMETIC = ("families", "stall_limit")  # A policy fits whatever values these take.
+# A policy fits whatever values these take, so long as the deck has a shape that it fits.
+_FREE = ("families", "roles", "suits", "stall_limit")
+_ORDER = "ranks"  # It moves the starting rank, so only a policy for any deck is free of it.
+# What a version 1 file meant by "any rules": the options of its day.
+_VERSION_1_OPTIONS = {
+    "happy_families": (
+        "next_turn", "hand_size", "fishing_penalty", "teams", "open_memory", "tiebreak",
+    ),
+    "sept_familles": ("next_turn", "hand_size", "lucky_draw"),
+    "sevens": ("start", "hands"),
+}  # fmt: skip
 
 
 class Metadata(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
+    parlour: str | None = None
+    """The release that wrote the file."""
     game: str
     players: list[int]
+    decks: list[tuple[int, int]] | None = None
+    """The decks that it fits, as families and roles, or None for any. Version 1 has no say."""
     rules: dict[str, list[Any]] | None
-    """The values that each option may take, or None for any."""
+    """The values that each option may take, or None for any. One left out takes its default."""
     encoding: str
     encoding_version: int = VERSION
     history_length: int = HISTORY_LENGTH
@@ -36,18 +51,23 @@ class Metadata(BaseModel):
     def of(
         cls, tables: Sequence[Rules], layout: Layout, any_rules: bool = False, **more: Any
     ) -> "Metadata":
-        options = [name for name in OPTIONS[layout.game] if name not in _COSMETIC]
-        values = {
-            name: list(dict.fromkeys(table.option(name) for table in tables)) for name in options
+        """For a policy that fits these tables. Give `decks=None` if it fits any deck."""
+        values: dict[str, list[Any]] = {}
+        for table in tables:
+            for name in OPTIONS[table.game]:
+                if name not in _FREE and _written(table, name) not in values.setdefault(name, []):
+                    values[name].append(_written(table, name))
+        fields = {
+            "version": 2,
+            "parlour": __version__,
+            "game": layout.game,
+            "players": sorted({table.players for table in tables}),
+            "decks": sorted(set(map(deck_shape, tables))),
+            "rules": None if any_rules else values,
+            "encoding": layout.encoding,
+            "history_length": layout.history_length,
         }
-        return cls(
-            game=layout.game,
-            players=sorted({table.players for table in tables}),
-            rules=None if any_rules else values,
-            encoding=layout.encoding,
-            history_length=layout.history_length,
-            **more,
-        )
+        return cls.model_validate(fields | more)
 
     def misfit(self, rules: Rules) -> str | None:
         """Why the policy cannot play at a table, if it cannot."""
@@ -60,10 +80,48 @@ class Metadata(BaseModel):
             )
         if rules.players not in self.players:
             return f"is for {' or '.join(map(str, self.players[:8]))} players, not {rules.players}"
-        for name, values in (self.rules or {}).items():
-            if rules.option(name) not in values:
-                return f"was made for {quote(name)} in {quote(values)}, not {rules.option(name)!r}"
+        decks = [deck_shape(Rules.of(rules.game))] if self.version == 1 else self.decks
+        if decks is not None and deck_shape(rules) not in decks:
+            fitted = " or ".join(map(_deck_text, decks[:4]))
+            return f"is for a deck of {fitted}, not {_deck_text(deck_shape(rules))}"
+        for name in OPTIONS[rules.game]:
+            if name in _FREE or (name == _ORDER and decks is None):
+                continue
+            value, listed = _written(rules, name), (self.rules or {}).get(name)
+            if listed is not None and value not in listed and rules.option(name) not in listed:
+                return f"was made for {quote(name)} in {quote(listed)}, not {quote(value)}"
+            if listed is None and name in rules.changed and not self._takes_any(name, rules):
+                return f"was not made for {name}={quote(value)}"
         return None
+
+    def _takes_any(self, name: str, rules: Rules) -> bool:
+        if self.rules is not None or self.version > 1:
+            return self.rules is None
+        value = rules.changed[name]
+        possible_then = {
+            "teams": rules.players == 6,
+            "start": value in ("7D", "domino"),
+            "hand_size": value != "all"
+            and Rules.of(rules.game, rules.players, **_without(rules.changed, name)).hand_size,
+        }
+        return name in _VERSION_1_OPTIONS[self.game] and bool(possible_then.get(name, True))
+
+
+def deck_shape(rules: Rules) -> tuple[int, int]:
+    return len(rules.deck.families), len(rules.deck.roles)
+
+
+def _deck_text(shape: tuple[int, int]) -> str:
+    return f"{shape[0]} x {shape[1]} cards"
+
+
+def _written(rules: Rules, name: str) -> Any:
+    """An option as given, which is None where the table decides its default."""
+    return rules.changed.get(name, OPTIONS[rules.game][name])
+
+
+def _without(options: dict[str, Any], name: str) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key != name}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +129,8 @@ class PolicyFile:
     name: str
     data: bytes
     metadata: Metadata
+    loops: bool = False
+    """Whether the graph has a loop, which might never end."""
 
     @classmethod
     def read(cls, path: PathLike, name: str | None = None) -> "PolicyFile":
@@ -84,12 +144,14 @@ class PolicyFile:
             raise ParlourError(
                 f"{label} has no Parlour metadata: it is cut short, or was not saved by Parlour"
             )
-        if any(map(_reaches_outside, _parts(model))):
+        parts = list(_parts(model))
+        if any(map(_reaches_outside, parts)):
             raise ParlourError(
                 f"{label} refers to other files or to operators outside standard ONNX"
             )
+        loops = any(getattr(part, "op_type", None) in ("Loop", "Scan") for part in parts)
         try:
-            return cls(name or str(path), data, Metadata.model_validate_json(notes[_KEY]))
+            return cls(name or str(path), data, Metadata.model_validate_json(notes[_KEY]), loops)
         except ValidationError as error:
             raise ParlourError(
                 f"{label} has metadata that this release cannot read: {first_problem(error)}"

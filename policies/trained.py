@@ -1,19 +1,26 @@
-"""A bot that plays from a policy file."""
+"""Bots that play from a policy file."""
 
+import copy
 import functools
-from typing import Any
+import threading
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 import onnxruntime
+from numpy.typing import ArrayLike
 
-from parlour.envs import Game, ParlourError, Rules, lineup
+from parlour.envs import Game, ParlourError, Rules, View, lineup
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote
 
-from .bots import ScoringBot
-from .policy_file import PolicyFile
+from .bots import ScoringBot, checked_masks
+from .policy_file import PolicyFile, deck_shape
+from .recall import earlier_observations
 
 _ROWS_AT_ONCE = 256  # So that the layers stay in the processor's cache.
+MOST_SECONDS = 5  # For that many rows, in a graph with a loop.
+MOST_STATE = 1_000_000
 
 
 class TrainedBot(ScoringBot):
@@ -24,6 +31,7 @@ class TrainedBot(ScoringBot):
         self.file, self.encoding = file, file.metadata.encoding
         self.history_length = file.metadata.history_length
         self.check_fits(rules)
+        self._inputs = _inputs(file)
         game = Game(rules, seed=0)
         trial = game.observe(game.seat or 0, lineup.layout_for(self, rules))
         self.scores(trial["observation"][None], trial["action_mask"][None])
@@ -32,8 +40,46 @@ class TrainedBot(ScoringBot):
         if misfit := self.file.metadata.misfit(rules):
             raise ParlourError(f"policy {quote(self.name)} {misfit}")
 
+    def at(self, rules: Rules) -> Self:
+        """This bot, on the same random stream, for a table that may have another deck."""
+        if deck_shape(rules) == deck_shape(self.rules):
+            return self
+        twin = copy.copy(self)
+        twin.rules = rules
+        return twin
+
     def scores(self, observations: Array, masks: Array) -> Array:
-        logits = self.run("logits", observations)
+        return self._checked(self.run("logits", observations), masks)
+
+    def run(self, output: str, observations: Array) -> Array:
+        """One of the graph's outputs for a batch."""
+        return self.outputs([output], observations)[0]
+
+    def outputs(self, names: Sequence[str], observations: Array, **more: Array) -> list[Array]:
+        """Several of the graph's outputs, from one pass. `more` are inputs with a row for each."""
+        rows = {"observation": np.asarray(observations, np.float32), **more}
+        shared = {}
+        if "deck" in self._inputs:
+            shared["deck"] = np.zeros(deck_shape(self.rules), np.float32)
+        parts = [
+            self._run(
+                list(names),
+                shared | {name: part[start : start + _ROWS_AT_ONCE] for name, part in rows.items()},
+            )
+            for start in range(0, max(len(observations), 1), _ROWS_AT_ONCE)
+        ]
+        try:
+            return [np.concatenate(pieces, dtype=np.float32) for pieces in zip(*parts, strict=True)]
+        except (TypeError, ValueError):
+            raise ParlourError(
+                f"policy {quote(self.name)} must give a row of numbers for each observation"
+            ) from None
+
+    def _scores_of(self, view: View) -> Array:
+        seen = view.observe(lineup.layout_for(self, view.rules))
+        return self.at(view.rules).scores(seen[None], view.mask[None])
+
+    def _checked(self, logits: Array, masks: Array) -> Array:
         if logits.shape != masks.shape:
             raise ParlourError(
                 f"policy {quote(self.name)} gave logits of shape {logits.shape}, not {masks.shape}"
@@ -42,22 +88,90 @@ class TrainedBot(ScoringBot):
             raise ParlourError(f"policy {quote(self.name)} gave logits that are not numbers")
         return logits.clip(-1e30, 1e30)
 
-    def run(self, output: str, observations: Array) -> Array:
-        """One of the graph's outputs for a batch."""
-        given = np.asarray(observations, np.float32)
+    def _run(self, names: list[str], inputs: dict[str, Array]) -> list[Array]:
+        options, alarm = None, None
+        if self.file.loops:
+            options = onnxruntime.RunOptions()
+            options.log_severity_level = 4
+            alarm = threading.Timer(MOST_SECONDS, setattr, (options, "terminate", True))
+            alarm.start()
         try:
-            parts = [
-                _session(self.file.data).run(
-                    [output], {"observation": given[start : start + _ROWS_AT_ONCE]}
-                )[0]
-                for start in range(0, len(given), _ROWS_AT_ONCE)
-            ]
-            return np.concatenate(parts, dtype=np.float32)
+            return _session(self.file.data).run(names, inputs, options)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            reason = quote(str(error).splitlines()[0][-78:])
+            if options and options.terminate:
+                raise ParlourError(
+                    f"policy {quote(self.name)} has a loop that ran for over {MOST_SECONDS} seconds"
+                ) from None
             raise ParlourError(
-                f"policy {quote(self.name)} cannot run on these observations: {reason}"
+                f"policy {quote(self.name)} cannot run on these observations: {_gist(error)}"
             ) from None
+        finally:
+            if alarm:
+                alarm.cancel()
+
+
+class RecurrentBot(TrainedBot):
+    """For a graph with the input `state`, which starts at zeros, and the output `next_state`."""
+
+    def initial_state(self, count: int) -> Array:
+        shape = self._inputs["state"][1:]
+        if (
+            not all(isinstance(size, int) for size in shape)
+            or np.prod(shape, 0, float) > MOST_STATE
+        ):
+            raise ParlourError(
+                f"policy {quote(self.name)} needs a state of fixed sizes after the batch's, "
+                f"and of at most {MOST_STATE:,} numbers a row, not {quote(shape)}"
+            )
+        return np.zeros((count, *shape), np.float32)
+
+    def act(  # type: ignore[override]
+        self, observations: Array, masks: ArrayLike, state: Array
+    ) -> tuple[Array, Array]:
+        """A legal action for each row, and the state to give at that seat's next move."""
+        legal = checked_masks(observations, masks)
+        scores, state = self._advance(observations, legal, state)
+        return self._choose(scores, legal), state
+
+    def scores(self, observations: Array, masks: Array) -> Array:
+        """At a seat's first move of a hand."""
+        return self._advance(observations, masks, self.initial_state(len(masks)))[0]
+
+    def _scores_of(self, view: View) -> Array:
+        layout, state = lineup.layout_for(self, view.rules), self.initial_state(1)
+        now = view.observe(layout)[None], view.mask[None]
+        bot = self.at(view.rules)
+        for seen, mask in [*earlier_observations(view, layout), now]:
+            scores, state = bot._advance(seen, mask, state)
+        return scores
+
+    def _advance(self, observations: Array, masks: Array, state: Array) -> tuple[Array, Array]:
+        state = np.asarray(state, np.float32)
+        logits, after = self.outputs(["logits", "next_state"], observations, state=state)
+        if after.shape != state.shape:
+            raise ParlourError(
+                f"policy {quote(self.name)} turned a state of {state.shape} into {after.shape}"
+            )
+        return self._checked(logits, masks), after
+
+
+def trained_bot(
+    file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0
+) -> TrainedBot:
+    kind = RecurrentBot if "state" in _inputs(file) else TrainedBot
+    return kind(file, rules, seed, temperature)
+
+
+def _inputs(file: PolicyFile) -> dict[str, list[Any]]:
+    """The shape of each input."""
+    try:
+        return {given.name: given.shape for given in _session(file.data).get_inputs()}
+    except Exception as error:  # As in `_run`.
+        raise ParlourError(f"policy {quote(file.name)} cannot run: {_gist(error)}") from None
+
+
+def _gist(error: Exception) -> str:
+    return quote(str(error).partition("\n")[0][-78:])
 
 
 @functools.lru_cache(maxsize=32)

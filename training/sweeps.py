@@ -23,6 +23,7 @@ from .recipe import PAST, SELF, Recipe, asked_settings, with_defaults
 from .run import CHECKPOINT, CURVE, POLICY, train
 
 SUMMARY, FINAL_DEALS = "summary.json", 2500
+_ONE_POLICY = {"init", "teacher"}  # The settings that name a policy, besides `opponents`.
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class _Job:
             for name, data in self.files.items():
                 write_atomically(moved[name], data)
             settings, out = self.recipe.model_dump(), Path(folder, "run")
-            settings["init"] = moved.get(settings["init"], settings["init"])
+            for key in _ONE_POLICY & settings.keys():
+                settings[key] = moved.get(settings[key], settings[key])
             settings["opponents"] = {
                 moved.get(name, name): weight for name, weight in settings["opponents"].items()
             }
@@ -124,5 +126,6 @@ def sweep(
 
 
 def _files_named(recipe: Recipe) -> dict[str, bytes]:
-    named = [name for name in (recipe.init, *recipe.opponents) if name and name not in (SELF, PAST)]
+    policies = [*recipe.model_dump(include=_ONE_POLICY).values(), *recipe.opponents]
+    named = [name for name in policies if name and name not in (SELF, PAST)]
     return {name: policy_file(name, recipe.game).data for name in named if names_file(name)}

@@ -1,0 +1,94 @@
+import pickle
+
+import numpy as np
+import onnx
+import pytest
+from helpers import SAMPLES
+
+from parlour import envs, evaluation, policies
+from parlour.policies.policy_file import Metadata, PolicyFile, write_policy
+
+SAMPLE = SAMPLES / "policy_v1.onnx"
+
+
+def test_a_version_1_policy_file_plays_and_knows_its_game():
+    assert (
+        evaluation.evaluate("sevens", policies.load(SAMPLE), "random", deals=300).interval[0] > 0.4
+    )
+
+
+def altered(path, change):
+    model = onnx.load(SAMPLE)
+    notes = PolicyFile.read(SAMPLE).metadata
+    write_policy(path, model, change(model, notes) or notes)
+
+
+def point_outside(model, _notes):
+    weight = model.graph.initializer[0]
+    onnx.external_data_helper.set_external_data(weight, "secret.bin")
+    weight.ClearField("raw_data")
+
+
+def poison(model, _notes):
+    weight = next(
+        tensor for tensor in model.graph.initializer if tensor.name == "network.half_out.bias"
+    )
+    weight.raw_data = np.full(weight.dims, np.nan, np.float32).tobytes()
+
+
+def grow_past_the_limit(path):
+    with path.open("wb") as file:
+        file.truncate(200_000_001)
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.write_bytes(b""), "no Parlour metadata"),
+        (lambda path: path.write_bytes(SAMPLE.read_bytes()[:9000]), "cut short"),
+        (lambda path: path.write_bytes(pickle.dumps({"a": 1})), "not ONNX"),
+        (grow_past_the_limit, "200 MB"),
+        (lambda path: altered(path, point_outside), "refers to other files"),
+        (lambda path: altered(path, poison), "not numbers"),
+        (
+            lambda path: altered(
+                path, lambda _, notes: notes.model_copy(update={"encoding_version": 9})
+            ),
+            "version 9 of the encoding",
+        ),
+        (
+            lambda path: altered(
+                path, lambda _, notes: notes.model_copy(update={"encoding": "hand"})
+            ),
+            "cannot run",
+        ),
+        (
+            lambda path: altered(
+                path, lambda _, notes: Metadata.model_construct(**dict(notes) | {"version": 3})
+            ),
+            "cannot read: version",
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")
+def test_a_bad_policy_file_is_refused(tmp_path, make, reason):
+    make(tmp_path / "bad.onnx")
+    with pytest.raises(envs.ParlourError, match=reason):
+        policies.load(tmp_path / "bad.onnx", "sevens")
+
+
+@pytest.mark.parametrize(
+    ("table", "reason"),
+    [
+        ({"game": "happy_families"}, "is for 'sevens'"),
+        ({"game": "sevens", "players": 5}, "is for 4 players"),
+        ({"game": "sevens", "start": "domino"}, "'start'"),
+    ],
+)
+def test_a_policy_for_another_table_is_refused(table, reason):
+    with pytest.raises(envs.ParlourError, match=reason):
+        policies.load(SAMPLE, **table)
+    game = envs.new_game(**table, seed=0)
+    with pytest.raises(envs.ParlourError, match=reason):
+        policies.load(SAMPLE).move(game.position(game.seat))
