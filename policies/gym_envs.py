@@ -1,34 +1,30 @@
-"""Gymnasium's entry points: solo envs whose opponents may be given by name."""
+"""Gymnasium's entry points: envs whose opponents may be given by name."""
 
 from typing import Any
 
-from parlour.envs.adapters.gymnasium import Presenter, SoloEnv, SoloVectorEnv
-from parlour.envs.adapters.learner_games import SoloTables
+from gymnasium.vector import AutoresetMode
+
+from parlour.envs.adapters.gymnasium import LearnerEnv
+from parlour.envs.adapters.gymnasium_vector import LearnerVectorEnv
+from parlour.envs.adapters.learner_games import LearnerGames
 from parlour.envs.adapters.spaces import RENDERING
 
 from .loading import load_for
 
 
-def present(
+def make_env(game: str, **options: Any) -> LearnerEnv:
+    return LearnerEnv(LearnerGames(game, 1, load_for, **options))
+
+
+def make_vector_env(
     game: str,
-    size: int,
-    opponents: Any = "expert",
-    flat: bool = False,
-    render_mode: str | None = None,
-    open_hands: bool = False,
+    num_envs: int = 1,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+    max_episode_steps: int | None = None,
     **options: Any,
-) -> Presenter:
-    return Presenter(
-        SoloTables(game, size, opponents, load_for, **options), flat, render_mode, open_hands
-    )
-
-
-def make_env(game: str, **options: Any) -> SoloEnv:
-    return SoloEnv(present(game, 1, **options))
-
-
-def make_vector_env(game: str, num_envs: int = 1, **options: Any) -> SoloVectorEnv:
-    return SoloVectorEnv(present(game, num_envs, **options))
+) -> LearnerVectorEnv:
+    games = LearnerGames(game, num_envs, load_for, **options)
+    return LearnerVectorEnv(games, autoreset_mode, max_episode_steps)
 
 
 make_env.metadata = RENDERING  # type: ignore[attr-defined]  # gymnasium.make reads it here.

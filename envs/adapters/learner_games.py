@@ -2,57 +2,41 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.envs import lineup
 from parlour.envs.batch import Batch
-from parlour.envs.dealing import Reward, check_seed
+from parlour.envs.dealing import Reward, training_seeds
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import ParlourError, quote, whole
 from parlour.envs.layout import HISTORY_LENGTH, layout_of
+from parlour.envs.lineup import CALLER, Lineup, Opponents, needs_events, reseed
+from parlour.envs.lineup import Pool as Pool
+from parlour.envs.render import rendered
 from parlour.envs.rules import Rules
 
-MOST_REDEALS = 1000
+from .spaces import MOST_REDEALS, check_render_mode, spaces_of
+
+Options = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Pool:
-    """Opponents that each seat draws from anew for every game."""
+class LearnerGames:
+    """The games behind the Gymnasium and Stable-Baselines3 envs, and those envs' arguments.
 
-    members: Sequence[Any]
-    weights: Sequence[float] | None = None
-
-    def chances(self) -> Array:
-        weights = (
-            np.ones(len(self.members)) if self.weights is None else np.array(self.weights, float)
-        )
-        if (
-            isinstance(self.members, str)
-            or weights.shape != (len(self.members),)
-            or not 0 < weights.sum() < math.inf
-            or weights.min() < 0
-        ):
-            raise ParlourError("a pool needs a list of members, and a weight of 0 or more for each")
-        return weights / weights.sum()
-
-
-class SoloTables:
-    """The engine behind the Gymnasium and Stable-Baselines3 envs.
-
-    `opponents` is one bot, a `Pool`, or a list with one of those for each other seat, from the
-    learner's left. `load` turns each into a bot.
+    `opponents` is one policy, a `Pool`, or a list with one of those for each other seat, from the
+    learner's left. `load` turns each into a bot. With `flat`, an observation has no mask.
     """
 
     def __init__(
         self,
         game: str,
         size: int,
-        opponents: Any,
         load: Callable[[Any, Rules], Any],
+        /,
+        opponents: Any = "expert",
         players: int = 4,
         encoding: str = "knowledge",
         history_length: int = HISTORY_LENGTH,
@@ -60,99 +44,145 @@ class SoloTables:
         illegal: str = "forfeit",
         illegal_penalty: float = 0.1,
         seat: int | None = None,
-        **rules: Any,
+        flat: bool = False,
+        render_mode: str | None = None,
+        open_hands: bool = False,
+        **options: Any,
     ) -> None:
-        self.rules, self.size = Rules.of(game, players, **rules), size
-        self.layout = layout_of(self.rules, encoding, history_length)
-        if not isinstance(illegal_penalty, int | float) or not 0 <= illegal_penalty < math.inf:
+        self.rules = rules = Rules.of(game, players, **options)
+        self.layout = layout_of(rules, encoding, history_length)
+        self.observation_space, self.action_space = spaces_of(rules, self.layout, flat)
+        self.render_mode = check_render_mode(render_mode)
+        self._flat, self._open_hands = flat, open_hands
+        if not isinstance(illegal_penalty, Real) or not 0 <= float(illegal_penalty) < math.inf:
             raise ParlourError(f"illegal_penalty must be 0 or more, not {quote(illegal_penalty)}")
-        self._penalty = illegal_penalty
-        self._fixed_seat = None if seat is None else whole("seat", seat, 0, players - 1)
-        by_seat = opponents if isinstance(opponents, list | tuple) else [opponents] * (players - 1)
-        if len(by_seat) != players - 1:
-            raise ParlourError(
-                f"opponents needs one entry for each of the {players - 1} other seats; "
-                "to draw from a list, use Pool"
-            )
-        pools = [entry if isinstance(entry, Pool) else Pool([entry]) for entry in by_seat]
-        members = {id(member): member for pool in pools for member in pool.members}
-        self._pools = [
-            ([list(members).index(id(m)) for m in pool.members], pool.chances()) for pool in pools
-        ]
-        self._bots = [load(member, self.rules) for member in members.values()]
-        keep_events = any(map(lineup.needs_events, self._bots))
+        self._penalty = float(illegal_penalty)
+        self._fixed_seat = None if seat is None else whole("seat", seat, 0, rules.players - 1)
+        self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load(bot, rules))
         self.batch = Batch(
-            self.rules, size, None, None, history_length, reward, illegal, False, keep_events
+            rules,
+            size,
+            encoding=encoding if callable(reward) else None,
+            history_length=self.layout.history_length,
+            reward=reward,
+            illegal=illegal,
+            redeal=False,
+            keep_events=any(map(needs_events, self._opponents.bots)),
         )
-        self.seats = np.zeros(size, np.int64)
-        self._lineups = np.zeros((size, players - 1), np.int64)
-        self._earned = np.zeros(size, np.float32)
-        self._random = np.random.default_rng()
+        self.batch.reset()
+        self.size = self.batch.size
+        self.rows, self.seats = np.arange(self.size), np.zeros(self.size, np.int64)
+        self._lineup = Lineup(self.batch, self._opponents.bots)
+        self._earned = np.zeros((self.size, rules.players), np.float32)
+        self._seeded = self._playable = False
 
-    def reset(self, seed: int | None, **first_hand: Any) -> None:
-        if seed is not None:
-            self._random = np.random.default_rng(check_seed(seed))
-            for bot in self._bots:
-                lineup.reseed(bot, int(self._random.integers(2**63)))
-        self.batch.reset(int(self._random.integers(2**63)))
-        self.deal(np.arange(self.size), **first_hand)
+    def seed(self, random: np.random.Generator) -> None:
+        """From the next reset on, this decides the deals, the seats and the opponents' chances."""
+        self._random, self._seeded = random, True
+        for bot in self._opponents.bots:
+            reseed(bot, int(random.integers(2**63)))
 
-    def deal(self, rows: Array, **first_hand: Any) -> None:
+    def reset(self, seed: int | None, first_hand: Options) -> None:
+        """Start every game again."""
+        # Entropy is not drawn before now, so that copies of a new env deal different games.
+        if seed is not None or not self._seeded:
+            self.seed(np.random.default_rng(seed))
+        self._restart_deals(self.size)
+        self.deal(self.rows, first_hand)
+        self._playable = True
+
+    def reset_each(
+        self, rows: Array, seeds: Sequence[int | None], first_hands: Sequence[Options]
+    ) -> None:
+        """Start some games again, each as a lone env with that seed would."""
+        if len(rows) < self.size:
+            self.check_playable()
+        elif self.size == 1:
+            self.reset(seeds[0], first_hands[0])
+            return
+        elif not self._playable:
+            self.reset(None, {})
+        shared = self._random
+        for row, seed, first_hand in zip(rows, seeds, first_hands, strict=True):
+            self.seed(shared if seed is None else np.random.default_rng(seed))
+            self._restart_deals(1)
+            self.deal(np.array([row]), first_hand)
+        given = [seed for seed in seeds if seed is not None]
+        self.seed(np.random.default_rng([*given, 1]) if len(given) == self.size else shared)
+        self._restart_deals(self.size)
+
+    def deal(self, rows: Array, first_hand: Options) -> None:
         """Start new games, and play each up to the learner's first move.
 
         A game that ends before that is dealt again, since a reset cannot be terminal.
         """
+        players = self.rules.players
         for _ in range(MOST_REDEALS):
-            if not len(rows):
-                return
-            self.batch.deal(rows, **first_hand)
-            drawn = self._random.integers(self.rules.players, size=len(rows))
-            self.seats[rows], self._earned[rows] = (
-                drawn if self._fixed_seat is None else self._fixed_seat,
-                0,
-            )
-            for step, (members, chances) in enumerate(self._pools):
-                self._lineups[rows, step] = self._random.choice(members, len(rows), p=chances)
+            self.batch.deal(rows, training_seeds(self._deals, len(rows)), **first_hand)
+            seats = self._random.integers(players, size=len(rows))
+            if self._fixed_seat is not None:
+                seats[:] = self._fixed_seat
+            from_learner = np.full((len(rows), players), CALLER)
+            from_learner[:, 1:] = self._opponents.draw(self._random, len(rows))
+            steps_left = (np.arange(players) - seats[:, None]) % players
+            self._lineup.seat(rows, np.take_along_axis(from_learner, steps_left, 1))
+            self.seats[rows], self._earned[rows] = seats, 0
             self._play_opponents(rows)
-            rows = rows[self.batch.last.done[rows]]
+            if not len(rows := rows[self.batch.last.seat[rows] < 0]):
+                return
+        self._playable = False
         raise ParlourError("these games always end before the learner's first move")
 
-    def step(self, actions: ArrayLike) -> tuple[Array, Array, dict[str, Array]]:
-        """The learners' rewards, which games have ended, and infos."""
-        rows, step = np.arange(self.size), self.batch.step(actions)
-        illegal = step.illegal.copy()
-        self._earned += step.rewards[rows, self.seats] - self._penalty * illegal
+    def step(self, actions: ArrayLike, rows: Array | None = None) -> tuple[Array, Array]:
+        """Play every game, or some, to the learner's next move: its rewards, and its fouls."""
+        self.check_playable()
+        step, rows = self.batch.step(actions, rows), self.rows if rows is None else rows
+        learners, illegal = (rows, self.seats[rows]), np.zeros(self.size, bool)
+        illegal[rows] = step.illegal[rows]
+        self._earned[learners] += step.rewards[learners] - self._penalty * illegal[rows]
         self._play_opponents(rows)
-        rewards, self._earned = self._earned, np.zeros_like(self._earned)
-        return rewards, step.done.copy(), self.infos() | {"illegal": illegal}
+        rewards = np.zeros(self.size, np.float32)
+        rewards[rows], self._earned[learners] = self._earned[learners], 0
+        return rewards, illegal
 
-    def infos(self) -> dict[str, Array]:
-        step, won = self.batch.last, self.batch.last.winners[np.arange(self.size), self.seats]
-        return {
-            "seat": self.seats.copy(),
-            "illegal": np.zeros(self.size, bool),
-            "stalled": step.stalled.copy(),
-            "won": won & step.done,
-        }
+    def endings(self) -> tuple[Array, Array, Array]:
+        """Which games are over, which of those stalled, and which the learner won."""
+        step = self.batch.last
+        return (
+            step.done.copy(),
+            step.stalled.copy(),
+            step.winners[self.rows, self.seats] & step.done,
+        )
 
-    def observe(self, rows: Array | None = None) -> dict[str, Array]:
-        seen, masks = self.batch.observe(
+    def observe(self, rows: Array | None = None) -> tuple[Array, Array]:
+        """The learners' observations and masks, in new arrays."""
+        return self.batch.observe(
             rows, self.layout, self.seats if rows is None else self.seats[rows]
         )
-        return {"observation": seen, "action_mask": masks}
+
+    def packed(self, observation: Array, mask: Array) -> Any:
+        """As the observation space has it."""
+        return observation if self._flat else {"observation": observation, "action_mask": mask}
 
     def masks(self) -> Array:
+        self.check_playable()
         return self.batch.last.action_mask.astype(bool)
 
+    def render(self, row: int) -> Any:
+        self.check_playable()
+        seat = None if self._open_hands else int(self.seats[row])
+        return rendered(self.batch.scene(row, seat), self.render_mode)
+
+    def check_playable(self) -> None:
+        if not self._playable:
+            raise ParlourError("call reset() first")
+
+    def _restart_deals(self, games: int) -> None:
+        self._deals = np.random.default_rng(self._random.integers(2**63))
+        self._deals.bit_generator.random_raw(2 * games)  # Seeded results depend on this gap.
+
     def _play_opponents(self, rows: Array) -> None:
-        step = self.batch.last
-        while len(rows := rows[~step.done[rows] & (step.seat[rows] != self.seats[rows])]):
-            movers = self._lineups[
-                rows, (step.seat[rows] - self.seats[rows]) % self.rules.players - 1
-            ]
-            actions = np.zeros(len(rows), np.int64)
-            for index, bot in enumerate(self._bots):
-                if (theirs := movers == index).any():
-                    actions[theirs] = lineup.choose(bot, self.batch, rows[theirs])
-            self.batch.step(actions, rows)
-            self._earned[rows] += step.rewards[rows, self.seats[rows]]
+        # If a bot fails, its seat is still to move, and the learner must not move for it.
+        playable, self._playable = self._playable, False
+        self._lineup.play(rows, self._earned)
+        self._playable = playable

@@ -15,12 +15,20 @@ from parlour.envs.layout import HISTORY_LENGTH, layout_of, state_layout
 from parlour.envs.render import rendered
 from parlour.envs.rules import Rules
 
-from .spaces import ENV_IDS, RENDERING, box_of, check_render_mode, first_hand, observation_space_of
+from .spaces import (
+    ENV_IDS,
+    MOST_REDEALS,
+    RENDERING,
+    box_of,
+    check_render_mode,
+    first_hand,
+    spaces_of,
+)
 
 Observation = dict[str, Array]
 
 
-class _Table:
+class _AllSeatsEnv:
     """What both envs share. `game` is the game in play, and knows every hand."""
 
     game: Game
@@ -45,20 +53,22 @@ class _Table:
         self._reward, self._illegal = reward, illegal
         self.render_mode = check_render_mode(render_mode)
         self.render_seat = (
-            None if render_seat is None else whole("render_seat", render_seat, 0, players - 1)
+            None
+            if render_seat is None
+            else whole("render_seat", render_seat, 0, self.rules.players - 1)
         )
         self.metadata = {**RENDERING, "name": ENV_IDS[self.rules.game], "is_parallelizable": False}
-        self.possible_agents = [f"player_{seat}" for seat in range(players)]
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces: dict[str, spaces.Space[Any]] = {
-            agent: observation_space_of(self.rules, self.layout) for agent in self._seats
-        }
-        self.action_spaces: dict[str, spaces.Space[Any]] = {
-            agent: spaces.Discrete(self.rules.actions) for agent in self._seats
-        }
+        self.observation_spaces: dict[str, spaces.Space[Any]] = {}
+        self.action_spaces: dict[str, spaces.Space[Any]] = {}
+        for agent in self.possible_agents:
+            self.observation_spaces[agent], self.action_spaces[agent] = spaces_of(
+                self.rules, self.layout
+            )
         self.state_space = box_of(state_layout(self.rules))
-        self._random = np.random.default_rng()
+        self._random: np.random.Generator | None = None
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -80,13 +90,21 @@ class _Table:
         """There is nothing to release."""
 
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        if seed is None:
-            seed = int(self._random.integers(2**SEED_BITS))
-        else:
+        # Entropy is not drawn before now, so that copies of a new env deal different games.
+        if seed is not None or self._random is None:
             self._random = np.random.default_rng(check_seed(seed))
-        self.game = Game(
-            self.rules, seed, illegal=self._illegal, reward=self._reward, **first_hand(options)
-        )
+        for _ in range(MOST_REDEALS):  # A hand can be over at the deal, and a reset cannot.
+            if seed is None:
+                seed = int(self._random.integers(2**SEED_BITS))
+            game = Game(
+                self.rules, seed, illegal=self._illegal, reward=self._reward, **first_hand(options)
+            )
+            if not game.over:
+                break
+            seed = None
+        else:
+            raise ParlourError("these games always end before the first move")
+        self.game = game
         self.agents = list(self.possible_agents)
         if self.render_mode == "human":
             self.render()
@@ -96,7 +114,7 @@ class _Table:
         return {agent: {"illegal": agent == fouler, "stalled": stalled} for agent in self.agents}
 
 
-class TurnEnv(_Table, AECEnv[str, Observation, Any]):
+class TurnEnv(_AllSeatsEnv, AECEnv[str, Observation, Any]):
     """See `make` for the arguments."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -107,13 +125,17 @@ class TurnEnv(_Table, AECEnv[str, Observation, Any]):
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = self._infos()
         self.agent_selection = self.possible_agents[self.game.seat or 0]
-        self._paid = False
+        self._paid, self._skip_agent_selection = False, None
 
     def step(self, action: Any) -> None:
         if not self.agents:
             raise ParlourError("call reset() first")
         agent, game = self.agent_selection, self.game
-        if self.terminations[agent]:
+        if self.terminations[agent] or self.truncations[agent]:
+            if not game.over:  # A wrapper ended this agent's game, and the rest cannot go on.
+                self.truncations |= {
+                    name: True for name in self.agents if not self.terminations[name]
+                }
             self._was_dead_step(action)
             return
         outcome = game.step(action)
@@ -136,7 +158,7 @@ class TurnEnv(_Table, AECEnv[str, Observation, Any]):
             self.render()
 
 
-class SimultaneousEnv(_Table, ParallelEnv[str, Observation, Any]):
+class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Observation, Any]):
     """Every agent observes at every step; only the mover's action counts."""
 
     def reset(

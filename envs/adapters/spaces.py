@@ -1,12 +1,14 @@
 """Gymnasium spaces for a layout, and the settings that every env shares."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from parlour.envs.errors import one_of
-from parlour.envs.layout import Layout
+from parlour.envs.dealing import check_seed
+from parlour.envs.errors import ParlourError, one_of
+from parlour.envs.layout import Layout, layout_of
 from parlour.envs.rules import Rules
 
 ENV_IDS = {
@@ -15,16 +17,55 @@ ENV_IDS = {
     "sevens": "parlour/Sevens-v0",
 }
 RENDERING: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
+MOST_REDEALS = 1000
+_LABEL, _LABEL_VERSION = "parlour", 1
 
 
 def box_of(layout: Layout) -> spaces.Box:
     return spaces.Box(0, np.float32(layout.high), (layout.width,), np.float32)
 
 
-def observation_space_of(rules: Rules, layout: Layout) -> spaces.Dict:
-    return spaces.Dict(
-        observation=box_of(layout), action_mask=spaces.Box(0, 1, (rules.actions,), np.int8)
-    )
+def spaces_of(
+    rules: Rules, layout: Layout, flat: bool = False
+) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    """The observation space and the action space, labelled with what they are spaces of.
+
+    A saved model keeps its env's spaces and no more, and sizes cannot tell two encodings apart.
+    """
+    box, actions = box_of(layout), spaces.Discrete(rules.actions)
+    for space in (box, actions):  # A wrapper may replace either.
+        vars(space)[_LABEL] = {
+            "version": _LABEL_VERSION,
+            "game": rules.game,
+            "players": rules.players,
+            "rules": dict(rules.changed),
+            "encoding": layout.encoding,
+            "history_length": layout.history_length,
+        }
+    mask = spaces.Box(0, 1, (rules.actions,), np.int8)
+    return box if flat else spaces.Dict(observation=box, action_mask=mask), actions
+
+
+def read_label(observation_space: Any, action_space: Any) -> tuple[Rules, Layout] | None:
+    """What `spaces_of` made these spaces for, if it made either."""
+    box = observation_part(observation_space)
+    label = getattr(action_space, _LABEL, None) or getattr(box, _LABEL, None)
+    if label is None:
+        return None
+    if label["version"] > _LABEL_VERSION:
+        raise ParlourError("these spaces come from a later release of Parlour: upgrade it")
+    rules = Rules.of(label["game"], label["players"], **label["rules"])
+    return rules, layout_of(rules, label["encoding"], label["history_length"])
+
+
+def observation_part(whole: Any) -> Any:
+    """An observation or its space without the mask, be it flat or not."""
+    parts = whole.spaces if isinstance(whole, spaces.Dict) else whole
+    return parts.get("observation") if isinstance(parts, Mapping) else parts
+
+
+def optional_seed(seed: int | None) -> int | None:
+    return None if seed is None else check_seed(seed)
 
 
 def check_render_mode(mode: str | None) -> str | None:
@@ -33,4 +74,4 @@ def check_render_mode(mode: str | None) -> str | None:
 
 def first_hand(options: dict[str, Any] | None) -> dict[str, Any]:
     """What `reset(options=…)` may fix. Frameworks pass keys of their own, which are ignored."""
-    return {key: (options or {}).get(key) for key in ("deck", "dealer")}
+    return {key: options[key] for key in ("deck", "dealer") if key in options} if options else {}

@@ -1,59 +1,82 @@
 """A native Stable-Baselines3 `VecEnv` on the batch engine."""
 
+import time
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from parlour.envs import ParlourError
+from parlour.envs.adapters.gymnasium_vector import SubEnv, info_list
 from parlour.envs.adapters.spaces import RENDERING, first_hand
 from parlour.envs.engine.records import Array
-from parlour.policies.gym_envs import present
+from parlour.policies.gym_envs import make_vector_env
 
 
 class ParlourVecEnv(VecEnv):
-    """`num_envs` games with one learner each. The options are those of the Gymnasium envs."""
+    """`num_envs` games with one learner each. The options are those of the Gymnasium envs.
+
+    It acts as a `DummyVecEnv` of envs that are each under a `Monitor`.
+    """
+
+    get_images = DummyVecEnv.get_images
 
     def __init__(self, game: str, num_envs: int = 256, **options: Any) -> None:
-        self._presenter = presenter = present(game, num_envs, **options)
-        self.tables, self.render_mode = presenter.tables, presenter.render_mode
-        super().__init__(num_envs, presenter.observation_space, presenter.action_space)
+        if "autoreset_mode" in options:
+            raise ParlourError("a VecEnv has no autoreset_mode: it always resets within the step")
+        self._vector = vector = make_vector_env(game, num_envs, **options)
+        self.rules, self.layout, self.envs = vector.rules, vector.layout, vector.envs
+        super().__init__(
+            vector.num_envs, vector.single_observation_space, vector.single_action_space
+        )
         self.metadata = dict(RENDERING)
-        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, int)
+        self._returns, self._started = np.zeros(self.num_envs), time.time()
 
     def reset(self) -> Any:
-        self.tables.reset(self._seeds[0], **first_hand(self._options[0]))
+        if len(self._options) != self.num_envs:
+            raise ParlourError(f"set_options needs {self.num_envs} dicts, not {len(self._options)}")
+        hands = [first_hand(options) for options in self._options]
+        alike = not any(hands) or all(options is self._options[0] for options in self._options)
+        observations, infos = self._vector.reset_games(
+            np.ones(self.num_envs, bool), self._seeds[0], hands[0] if alike else hands
+        )
+        self.reset_infos = info_list(infos)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
-        return self._presenter.observe()
+        return observations
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        rewards, done, outcome = self.tables.step(self._actions)
-        columns = zip(*(values.tolist() for values in outcome.values()), strict=True)
-        infos = [dict(zip(outcome, values, strict=True)) for values in columns]
-        self._returns += rewards
-        self._lengths += 1
-        ended = np.flatnonzero(done)
-        for row, observation in zip(ended, self._presenter.observe_each(ended), strict=True):
-            episode = {"r": float(self._returns[row]), "l": int(self._lengths[row])}
-            infos[row] |= {
-                "terminal_observation": observation,
-                "TimeLimit.truncated": False,
-                "episode": episode,
-            }
-        self._returns[ended] = self._lengths[ended] = 0
-        self.tables.deal(ended)
-        return self._presenter.observe(), rewards, done, infos
+        lengths = self._vector.episode_lengths + 1
+        observations, rewards, terminated, truncated, batched = self._vector.step(self._actions)
+        self._returns = np.where(lengths == 1, 0, self._returns) + rewards
+        infos, done = info_list(batched), terminated | truncated
+        for info in infos:
+            info["TimeLimit.truncated"] = False
+        if len(rows := done.nonzero()[0]):
+            seconds = round(time.time() - self._started, 6)
+            for row, final in zip(
+                rows.tolist(), info_list(batched["final_info"], rows), strict=True
+            ):
+                fresh = {key: infos[row][key] for key in ("seat", "action_mask")}
+                self.reset_infos[row] = fresh | dict.fromkeys(("illegal", "stalled", "won"), False)
+                infos[row] = final | {
+                    "TimeLimit.truncated": not terminated[row],
+                    "terminal_observation": batched["final_obs"][row],
+                    "episode": {
+                        "r": float(self._returns[row]),
+                        "l": int(lengths[row]),
+                        "t": seconds,
+                    },
+                }
+        return observations, rewards, done, infos
 
     def action_masks(self) -> Array:
-        return self.tables.masks()
-
-    def get_images(self) -> list[Any]:
-        return [self._presenter.render(row) for row in range(self.num_envs)]
+        return self._vector.action_masks()
 
     def env_method(
         self,
@@ -62,18 +85,23 @@ class ParlourVecEnv(VecEnv):
         indices: VecEnvIndices = None,
         **method_kwargs: Any,
     ) -> list[Any]:
-        """Call a method of this env that has a result for each game, such as `action_masks`."""
-        results = getattr(self, method_name)(*method_args, **method_kwargs)
-        return [results[row] for row in self._get_indices(indices)]
+        if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
+            return list(self.action_masks(*method_args, **method_kwargs))
+        methods = self.get_attr(method_name, indices)
+        return [method(*method_args, **method_kwargs) for method in methods]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(env, attr_name) for env in self._chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        setattr(self, attr_name, value)
+        for env in self._chosen(indices):
+            setattr(env, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [issubclass(Monitor, wrapper_class) for _ in self._chosen(indices)]
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _chosen(self, indices: VecEnvIndices) -> list[SubEnv]:
+        return [self.envs[row] for row in self._get_indices(indices)]

@@ -125,3 +125,44 @@ def test_a_foul_costs_the_penalty():
 def test_a_game_that_ends_before_the_learner_moves_is_dealt_again():
     env = gymnasium.make(HAPPY, stall_limit=1)
     assert all(env.reset(seed=seed)[0]["action_mask"].any() for seed in range(20))
+
+
+def first_observation(env):
+    return env.reset()[0]["observation"].tobytes()
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_copies_of_a_new_env_deal_different_games(make, clone):
+    env = make(SEVENS)
+    assert len({first_observation(clone(env)) for _ in range(4)}) == 4
+
+
+def test_copies_of_a_new_env_have_opponents_that_play_differently():
+    env = gymnasium.make(HAPPY, opponents="random", seat=3)
+    deal = {"deck": list(env.unwrapped.rules.deck.cards), "dealer": 3}
+    seen = [copy.deepcopy(env).reset(options=deal)[0]["observation"] for _ in range(4)]
+    assert len({observation.tobytes() for observation in seen}) > 1
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_setting_np_random_decides_the_games(make):
+    firsts = []
+    for seed in (1, 1, 2):
+        env = make(HAPPY)
+        env.np_random = np.random.default_rng(seed)
+        firsts.append(first_observation(env))
+    assert firsts[0] == firsts[1] != firsts[2]
+
+
+def test_the_learner_never_moves_for_an_opponent_that_failed():
+    bot = FirstMove()
+    env = gymnasium.make(SEVENS, opponents=bot)
+    seen, _ = env.reset(seed=0)
+    bot.batches = None
+    with pytest.raises(envs.ParlourError, match="FirstMove"):
+        env.step(seen["action_mask"].argmax())
+    bot.batches = []
+    with pytest.raises(envs.ParlourError, match="reset"):
+        env.step(0)
+    assert episode(env, seed=0)[0] == episode(gymnasium.make(SEVENS, opponents=bot), seed=0)[0]

@@ -116,3 +116,28 @@ def test_a_foul_is_reported_to_the_mover_until_its_next_move():
     assert [agent for agent, info in env.infos.items() if info["illegal"]] == [fouler]
     play_out(env, moves=40)
     assert not env.infos[fouler]["illegal"]
+
+
+@pytest.mark.parametrize("make", [envs.make, envs.make_parallel])
+def test_copies_of_a_new_env_deal_different_games(make):
+    env = make("sevens")
+    twins = [copy.deepcopy(env) for _ in range(4)]
+    for twin in twins:
+        twin.reset()
+    assert len({twin.state().tobytes() for twin in twins}) == 4
+
+
+@pytest.mark.parametrize("ending", ["truncations", "terminations"])
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_wrapper_can_end_the_game(ending, count):
+    env = envs.make("sevens")
+    env.reset(seed=0)
+    play_out(env, moves=5)
+    getattr(env, ending).update(dict.fromkeys(env.agents[:count], True))
+    for _ in env.agent_iter(12):
+        seen, _, terminated, truncated, _ = env.last()
+        env.step(None if terminated or truncated else seen["action_mask"].argmax())
+    assert not env.agents
+    assert not env.game.over
+    env.reset(seed=0)
+    assert len(play_out(env)) > 40
