@@ -33,9 +33,13 @@ class Lineup:
         self.batch, self.bots = batch, list(bots)
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
         self.moves, self.seconds = [0] * len(self.bots), [0.0] * len(self.bots)
-        self._memories = {
-            index: _Memory(bot, batch) for index, bot in enumerate(self.bots) if has_memory(bot)
-        }
+        self._memories: dict[int, _Memory] = {}
+        for index, bot in enumerate(self.bots):
+            try:
+                if has_memory(bot):
+                    self._memories[index] = _Memory(bot, batch)
+            except ParlourError as error:
+                raise BotFailed.of(error, name_of(bot), index) from error
 
     def seat(self, rows: Array, seated: ArrayLike) -> None:
         """Say who sits where in some games that were just dealt."""
@@ -139,15 +143,12 @@ class Pool:
     weights: Sequence[float] | None = None
 
     def chances(self) -> Array:
-        weights = (
-            np.ones(len(self.members)) if self.weights is None else np.array(self.weights, float)
-        )
-        if (
-            isinstance(self.members, str)
-            or weights.shape != (len(self.members),)
-            or not 0 < weights.sum() < math.inf
-            or weights.min() < 0
-        ):
+        try:
+            given = np.ones(len(self.members)) if self.weights is None else self.weights
+            weights = np.array(given, float).reshape(len(self.members))
+        except (TypeError, ValueError):
+            weights = np.zeros(1)
+        if isinstance(self.members, str) or not 0 < weights.sum() < math.inf or weights.min() < 0:
             raise ParlourError("a pool needs a list of members, and a weight of 0 or more for each")
         return weights / weights.sum()
 
@@ -160,7 +161,7 @@ class Opponents:
         if len(by_seat) != count:
             raise ParlourError(
                 f"opponents needs one entry for each of the {count} other seats; "
-                "to draw from a list, use Pool"
+                "to draw from a list, use Pool (--pool)"
             )
         pools = [entry if isinstance(entry, Pool) else Pool([entry]) for entry in by_seat]
         sums = [pool.chances().cumsum() for pool in pools]
@@ -170,6 +171,10 @@ class Opponents:
             np.array([list(members).index(id(member)) for member in pool.members]) for pool in pools
         ]
         self.bots = [load(member) for member in members.values()]
+        self._ids = list(members)
+
+    def bot_of(self, member: Any) -> Any:
+        return self.bots[self._ids.index(id(member))]
 
     def draw(self, random: np.random.Generator, games: int) -> Array:
         """An index into `bots` for each game and each of the seats."""

@@ -1,5 +1,3 @@
-"""Which release this is, for files and results to name."""
+"""Which release this is, for files and results to name. A test holds pyproject.toml to it."""
 
-import importlib.metadata
-
-__version__ = importlib.metadata.version("parlour")
+__version__ = "0.2.0"

@@ -2,14 +2,17 @@
 
 import contextlib
 import functools
+import importlib
 import logging
 import os
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from unittest import mock
 
 from parlour.envs import ParlourError
 from parlour.envs.errors import quote, require_extra
+from parlour.envs.release import __version__
 
 from .matches import Runner, one_by_one
 
@@ -20,6 +23,8 @@ RETRIES = 5
 def loopback_only() -> Iterator[None]:
     """Ray nodes started inside this bind to 127.0.0.1, and contact nothing else."""
     require_extra("ray", "ray")
+    # Ray reads the second setting as it is imported, and would keep it after this block.
+    importlib.import_module("ray")
     settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with (
         mock.patch.dict(os.environ, settings),
@@ -52,8 +57,10 @@ def connected(address: str) -> Iterator[Any]:
         )
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
-        except (ConnectionError, ValueError) as error:
-            raise ParlourError(f"cannot reach Ray at {quote(address)}: {quote(error)}") from None
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            ray.shutdown()
+            reason = " ".join(str(error).split())[:400]  # Ray sets out both sides' versions.
+            raise ParlourError(f"cannot use Ray at {quote(address)}: {reason}") from None
         try:
             yield ray
         finally:
@@ -61,36 +68,59 @@ def connected(address: str) -> Iterator[Any]:
 
 
 @contextlib.contextmanager
-def runner(address: str | None, cpus: int = 1) -> Iterator[Runner]:
+def runner(address: str | None, cpus: int = 1, gpus: int = 0) -> Iterator[Runner]:
     """A function that runs jobs and gives their results in order, on Ray if given an address."""
     if address is None:
         yield one_by_one
         return
     with connected(address) as ray:
-        yield functools.partial(_spread, ray, cpus)
+        yield functools.partial(_spread, ray, cpus, gpus)
 
 
-def _spread(ray: Any, cpus: int, jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
-    # A job that asks for more cores than any node has would wait for ever.
-    cpus = min(cpus, max(1, *(node["Resources"].get("CPU", 0) for node in ray.nodes())))
+def _spread(ray: Any, cpus: int, gpus: int, jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+    # A job that asks for more than any node has would wait for ever.
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    cores = [node.get("CPU", 0) for node in nodes if node.get("GPU", 0) >= gpus]
+    if not cores:
+        raise ParlourError("no node of this cluster has a GPU: leave out --device cuda")
     # Ray runs a job again if its worker or node dies, but not if it raises.
-    remote = ray.remote(num_cpus=cpus, max_retries=RETRIES, scheduling_strategy="SPREAD")(_call)
-    pending = [remote.remote(job) for job in jobs]
+    remote = ray.remote(
+        num_cpus=min(cpus, max(1, *cores)),
+        num_gpus=gpus,
+        max_retries=RETRIES,
+        scheduling_strategy="SPREAD",
+    )(_caller(__version__))
+    # As bytes, a job is opened only after the check, and its arrays are its own to write to.
+    pending = [remote.remote(ray.cloudpickle.dumps(job)) for job in jobs]
     try:
         for result, error in map(ray.get, pending):
             if error:
-                for job in pending:
-                    ray.cancel(job)
-                raise error
-            yield result
+                raise ParlourError(error) if isinstance(error, str) else error
+            yield pickle.loads(result)
     except ray.exceptions.RayError as lost:
         raise ParlourError(
             f"a job failed on the cluster: {str(lost).strip().splitlines()[-1]}"
         ) from lost
+    finally:
+        for job in pending if ray.is_initialized() else ():
+            ray.cancel(job)
 
 
-def _call(job: Callable[[], Any]) -> tuple[Any, ParlourError | None]:
-    try:
-        return job(), None
-    except ParlourError as error:
-        return None, error
+def _caller(release: str) -> Callable[[bytes], tuple[bytes, Any]]:
+    """A function that travels whole, so that it runs on a node with any Parlour or with none."""
+
+    def call(job: bytes) -> tuple[bytes, Any]:
+        try:
+            theirs = "Parlour " + importlib.import_module("parlour.envs.release").__version__
+        except ImportError:
+            theirs = "no Parlour, or an early one"
+        if theirs != f"Parlour {release}":
+            return b"", f"a node has {theirs}, and this machine {release}: install the same on both"
+        from parlour.envs import ParlourError
+
+        try:
+            return pickle.dumps(pickle.loads(job)()), None
+        except ParlourError as error:
+            return b"", error
+
+    return call

@@ -1,28 +1,50 @@
 """Playing given deals at a table of bots, from every rotation of the seats."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parlour.envs import Batch, ParlourError, Rules
 from parlour.envs.engine.records import Array
+from parlour.envs.errors import BotFailed
 from parlour.envs.lineup import Lineup, needs_events
 from parlour.policies import Bot
+from parlour.policies.foreign import ForeignBot
 
 DEALS_A_PIECE = 500
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`shares[deal, bot]` is the share of the win that a bot's seats took, over all rotations."""
+    """`shares[deal, bot]` is the share of the win that a bot's seats took, over all rotations.
+
+    `actions[rotation][deal]` are a game's moves, if they were asked for.
+    """
 
     shares: Array
     games: int
-    stalled: int
+    stalls: Array
     moves: Array
     seconds: Array
+    actions: list[list[Array]] = field(default_factory=list)
+
+    @property
+    def stalled(self) -> int:
+        return int(self.stalls.sum())
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
+        return cls(
+            np.concatenate([part.shares for part in parts]),
+            sum(part.games for part in parts),
+            np.concatenate([part.stalls for part in parts]),
+            np.sum([part.moves for part in parts], axis=0),
+            np.sum([part.seconds for part in parts], axis=0),
+        )
 
 
 @dataclass(frozen=True)
@@ -31,27 +53,61 @@ class Piece:
 
     rules: Rules
     bots: Sequence[Bot]
-    lineup: Sequence[int]
+    lineup: ArrayLike
     deals: Array
+    keep_actions: bool = False
 
     def __call__(self) -> Outcome:
-        lineup, size = list(self.lineup), len(self.deals)
-        rotations = dict.fromkeys(tuple(np.roll(lineup, turn)) for turn in range(len(lineup)))
-        seated = np.repeat(list(rotations), size, axis=0)
+        size, players = len(self.deals), self.rules.players
+        lineups = np.broadcast_to(self.lineup, (size, players))
+        rolled = [np.roll(lineups, turn, axis=1) for turn in range(players)]
+        rotations = list({seats.tobytes(): seats for seats in rolled}.values())
+        seated = np.concatenate(rotations)
         keep_events = any(map(needs_events, self.bots))
         batch = Batch(self.rules, len(seated), 0, None, redeal=False, keep_events=keep_events)
         batch.reset(deals=np.tile(self.deals, len(rotations)))
-        for index, bot in enumerate(self.bots):
-            bot.reseed(int(self.deals[0]) ^ (index + 1))
-        table = Lineup(batch, self.bots, seated)
-        table.play()
-        step, moves, seconds = batch.last, np.array(table.moves), np.array(table.seconds)
+        self._seed_bots()
+        table, actions = Lineup(batch, self.bots, seated), []
+        if self.keep_actions:
+            games = _play_and_note(table)
+            actions = [games[start : start + size] for start in range(0, len(games), size)]
+        else:
+            table.play()
+        step = batch.last
         won = step.winners / step.winners.sum(axis=1, keepdims=True)
         shares = np.stack(
             [(won * (seated == index)).sum(axis=1) for index in range(len(self.bots))], 1
         )
-        by_deal = shares.reshape(len(rotations), size, -1).mean(axis=0)
-        return Outcome(by_deal, len(seated), int(step.stalled.sum()), moves, seconds)
+        return Outcome(
+            shares.reshape(len(rotations), size, -1).mean(axis=0),
+            len(seated),
+            step.stalled.reshape(len(rotations), size).sum(axis=0),
+            np.array(table.moves),
+            np.array(table.seconds),
+            actions,
+        )
+
+    def _seed_bots(self) -> None:
+        for index, bot in enumerate(self.bots):
+            seed = int(self.deals[0]) ^ (index + 1)
+            if isinstance(bot, ForeignBot):  # From that seed it could work out a deal.
+                seed = int.from_bytes(hashlib.sha256(seed.to_bytes(8)).digest()) % 2**31
+            try:
+                bot.reseed(seed)
+            except BotFailed as failure:
+                raise BotFailed.of(failure, bot.name, index) from failure
+
+
+def _play_and_note(table: Lineup) -> list[Array]:
+    """Each game's actions."""
+    rows, actions = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    while len(live := (~table.batch.last.done).nonzero()[0]):
+        rows.append(live)
+        actions.append(table.choose(live))
+        table.batch.step(actions[-1], live)
+    games = np.concatenate(rows)
+    ends = np.bincount(games, minlength=table.batch.size).cumsum()
+    return np.split(np.concatenate(actions)[games.argsort(kind="stable")], ends[:-1])
 
 
 Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
@@ -61,21 +117,24 @@ def one_by_one(jobs: Sequence[Callable[[], Any]]) -> Iterable[Any]:
     return (job() for job in jobs)
 
 
+def play_pieces(
+    rules: Rules,
+    bots: Sequence[Bot],
+    lineup: ArrayLike,
+    deals: Array,
+    run: Runner = one_by_one,
+    keep_actions: bool = False,
+) -> Iterator[Outcome]:
+    """`lineup` gives each seat's index in `bots` before rotation, for all deals or for each."""
+    lineups = np.broadcast_to(lineup, (len(deals), rules.players))
+    parts = [slice(start, start + DEALS_A_PIECE) for start in range(0, len(deals), DEALS_A_PIECE)]
+    yield from run([Piece(rules, bots, lineups[part], deals[part], keep_actions) for part in parts])
+
+
 def play_match(
-    rules: Rules, bots: Sequence[Bot], lineup: Sequence[int], deals: Array, run: Runner = one_by_one
+    rules: Rules, bots: Sequence[Bot], lineup: ArrayLike, deals: Array, run: Runner = one_by_one
 ) -> Outcome:
-    """`lineup` gives each seat's index in `bots`, before rotation."""
-    starts = range(0, len(deals), DEALS_A_PIECE)
-    parts = list(
-        run([Piece(rules, bots, lineup, deals[start : start + DEALS_A_PIECE]) for start in starts])
-    )
-    return Outcome(
-        np.concatenate([part.shares for part in parts]),
-        sum(part.games for part in parts),
-        sum(part.stalled for part in parts),
-        np.sum([part.moves for part in parts], axis=0),
-        np.sum([part.seconds for part in parts], axis=0),
-    )
+    return Outcome.joined(list(play_pieces(rules, bots, lineup, deals, run)))
 
 
 def lineup_of(rules: Rules, split: bool = False) -> list[int]:

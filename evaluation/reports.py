@@ -1,18 +1,19 @@
 """A tournament as tables, for the terminal, JSON, CSV and one self-contained HTML page."""
 
 import base64
-import csv
 import dataclasses
 import io
 import json
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from parlour.envs import Rules
 from parlour.envs.errors import printable
-from parlour.envs.files import PathLike, write_atomically
+from parlour.envs.files import PathLike, check_writable, write_atomically
 
+from .details import csv_text
 from .scoring import Score
 from .tournaments import Tournament
 
@@ -86,37 +87,22 @@ def as_json(results: Tournament) -> str:
 
 
 def as_csv(results: Tournament) -> str:
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(
-        ["policy", "against", "seats", "par", "win_rate", "low", "high", "games", "stalled"]
+    return csv_text(
+        ["policy", "against", "seats", "par", "win_rate", "low", "high", "games", "stalled"],
+        (
+            [s.policy, s.against, s.seats, s.par, s.win_rate, *s.interval, s.games, s.stalled]
+            for s in results.alone + results.split
+        ),
     )
-    for score in results.alone + results.split:
-        names = (_inert(score.policy), _inert(score.against))
-        writer.writerow(
-            [
-                *names,
-                score.seats,
-                score.par,
-                score.win_rate,
-                *score.interval,
-                score.games,
-                score.stalled,
-            ]
-        )
-    return buffer.getvalue()
-
-
-def _inert(text: str) -> str:
-    """Spreadsheets run a cell that starts like a formula."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)
 
 
 def as_html(results: Tournament) -> str:
     import jinja2
 
     pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        finalize=lambda value: printable(str(value)),
     )
     table = Rules.of(results.game, results.players, **results.rules)
     return pages.get_template("report.html").render(
@@ -125,6 +111,7 @@ def as_html(results: Tournament) -> str:
 
 
 def _plot(results: Tournament) -> str:
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
@@ -165,15 +152,22 @@ def _plot(results: Tournament) -> str:
     rates.set_xlabel("wins, with par dashed")
     rates.xaxis.set_major_formatter(PercentFormatter(1))
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None})
+    # Text is left for the browser to draw, since it has fonts for every script.
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
     return base64.b64encode(buffer.getvalue()).decode()
+
+
+_FILES = {"results.json": as_json, "results.csv": as_csv, "report.html": as_html}
+
+
+def check_report_folder(folder: PathLike) -> None:
+    for name in _FILES:
+        check_writable(Path(folder, name))
 
 
 def write_report(results: Tournament, folder: PathLike) -> None:
     """Write results.json, results.csv and report.html."""
-    for name, write in {
-        "results.json": as_json,
-        "results.csv": as_csv,
-        "report.html": as_html,
-    }.items():
+    for name, write in _FILES.items():
         write_atomically(Path(folder, name), write(results).encode(errors="replace"))

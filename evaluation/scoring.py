@@ -1,16 +1,23 @@
-"""One policy against a table of another."""
+"""One policy against a table of others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from parlour.envs import Rules, held_out_deals
+import numpy as np
+
+from parlour.envs import Pool, Rules, held_out_deals
+from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import whole
+from parlour.envs.files import PathLike, check_writable
+from parlour.envs.lineup import Opponents
+from parlour.envs.release import __version__
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
 from .cluster import runner
-from .matches import Outcome, Runner, lineup_of, one_by_one, play_match
+from .details import check_records_folder, write_deals, write_records
+from .matches import DEALS_A_PIECE, Outcome, Runner, lineup_of, one_by_one, play_match, play_pieces
 from .statistics import Interval, rate_interval
 
 MOST_DEALS = 10_000_000
@@ -32,6 +39,7 @@ class Score:
     deals: int
     games: int
     stalled: int
+    parlour: str = __version__
 
     @classmethod
     def of(cls, rules: Rules, policy: str, against: str, seats: int, outcome: Outcome) -> "Score":
@@ -57,14 +65,49 @@ def evaluate(
     seed: int = 0,
     *,
     split: bool = False,
+    temperature: float = 0,
+    results: PathLike | None = None,
+    records: PathLike | None = None,
     ray: str | None = None,
     **rules: Any,
 ) -> Score:
-    """Play each deal once from every seat. `split` gives the policy every other seat instead."""
-    table = Rules.of(game, players, **rules)
-    bots, seeds = (load_for(policy, table), load_for(against, table)), deals_for(seed, deals)
+    """Play each deal once from every seat. `split` gives the policy every other seat instead.
+
+    `against` is one policy, a `Pool` that each seat draws from for each deal, or a list with one
+    of those for each opposing seat, from the policy's left. `temperature` softens `policy`.
+    `results` is a CSV file for each deal's result, and `records` a folder for every game.
+    """
+    table, seed = Rules.of(game, players, **rules), check_seed(seed)
+    bot, seeds = load_for(policy, table, temperature=temperature), deals_for(seed, deals)
+    theirs = np.flatnonzero(lineup_of(table, split))
+    opponents = Opponents(against, len(theirs), lambda member: load_for(member, table))
+    bots, lineups = [bot, *opponents.bots], np.zeros((len(seeds), table.players), np.int32)
+    lineups[:, theirs] = 1 + opponents.draw(np.random.default_rng([seed, 1]), len(seeds))
+    if results is not None:
+        check_writable(results)
+    if records is not None:
+        check_records_folder(records)
+    parts: list[Outcome] = []
     with runner(ray) as run:
-        return score(table, *bots, seeds, split, run)
+        for part in play_pieces(table, bots, lineups, seeds, run, records is not None):
+            if records is not None:
+                write_records(records, table, seeds, len(parts) * DEALS_A_PIECE, part)
+            parts.append(replace(part, actions=[]))
+    outcome = Outcome.joined(parts)
+    if results is not None:
+        write_deals(results, [bot.name for bot in bots], lineups, seeds, outcome)
+    name = _name_of(against, opponents)
+    return Score.of(table, bot.name, name, table.players - len(theirs), outcome)
+
+
+def _name_of(against: Any, opponents: Opponents) -> str:
+    if isinstance(against, list | tuple):
+        return ", ".join(_name_of(entry, opponents) for entry in against)
+    if isinstance(against, Pool):
+        shares = zip(against.members, against.chances(), strict=True)
+        members = (f"{_name_of(member, opponents)} {share:.0%}" for member, share in shares)
+        return f"pool({', '.join(members)})"
+    return opponents.bot_of(against).name
 
 
 def deals_for(seed: int, deals: int) -> Array:

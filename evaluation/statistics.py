@@ -13,16 +13,24 @@ def rate_interval(per_deal: Array) -> Interval:
     """A 95% interval for the mean of rates from 0 to 1.
 
     This is Wilson's interval, at the number of coin tosses that would be as informative as
-    these deals, so it stays honest near 0 and 1.
+    these deals, so it stays honest near 0 and 1. It is widened, if need be, to allow for a
+    kind of deal too rare to have come up: the rule of three.
     """
     deals, mean = len(per_deal), float(per_deal.mean())
     variance = float(per_deal.var(ddof=1)) / deals if deals > 1 else 0.0
+    unseen = min(1.0, 3 / deals)
+    low, high = mean * (1 - unseen), mean + (1 - mean) * unseen
     if variance < 1e-15:
-        unseen = min(1.0, 3 / deals)  # The share of deals that could differ without showing up.
-        return mean * (1 - unseen), mean + (1 - mean) * unseen
-    spread = stdtrit(deals - 1, 0.975) ** 2 * variance / (mean * (1 - mean))
+        return low, high
+    spread = float(stdtrit(deals - 1, 0.975)) ** 2 * variance / (mean * (1 - mean))
     centre, half = mean + spread / 2, math.sqrt(spread * mean * (1 - mean) + spread**2 / 4)
-    return float((centre - half) / (1 + spread)), float((centre + half) / (1 + spread))
+    return min(low, (centre - half) / (1 + spread)), max(high, (centre + half) / (1 + spread))
+
+
+def mean_interval(rates: Array) -> Interval:
+    """Student's 95% interval for the mean of a few rates, such as one for each training seed."""
+    half = float(stdtrit(len(rates) - 1, 0.975) * rates.std(ddof=1)) / math.sqrt(len(rates))
+    return max(0.0, float(rates.mean()) - half), min(1.0, float(rates.mean()) + half)
 
 
 def difference_interval(first: Array, second: Array) -> Interval:

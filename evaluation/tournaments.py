@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from parlour.envs import ParlourError, Rules
+from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import BotFailed
+from parlour.envs.release import __version__
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
@@ -62,6 +64,7 @@ class Tournament:
     differences: list[Difference] = field(default_factory=list)
     complete: bool = False
     version: int = 1
+    parlour: str = __version__
 
 
 def tournament(
@@ -75,6 +78,7 @@ def tournament(
     **rules: Any,
 ) -> Tournament:
     """Play every policy against every other. Ctrl-C returns the matches finished so far."""
+    seed = check_seed(seed)
     table, seeds = Rules.of(game, players, **rules), deals_for(seed, deals)
     if isinstance(policies, str) or len(policies) < 2:
         raise ParlourError("a tournament needs at least two policies")
@@ -84,7 +88,7 @@ def tournament(
         Entrant(f"{name} #{index + 1}" if names.count(name) > 1 else name)
         for index, name in enumerate(names)
     ]
-    results = Tournament(table.game, players, table.changed, deals, seed, entrants)
+    results = Tournament(table.game, table.players, table.changed, len(seeds), seed, entrants)
     with runner(ray) as run, contextlib.suppress(KeyboardInterrupt):
         organiser = _Organiser(table, bots, results, run)
         organiser.cross_table(seeds)

@@ -2,11 +2,14 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from parlour.envs import ParlourError
+from parlour.envs.console import make_legible
 from parlour.envs.errors import printable
+from parlour.envs.release import __version__
 
 from .commands import (
     evaluate,
@@ -33,7 +36,24 @@ for module in (train, evaluate, tournament, suite, exploit, move, serve, play, r
 app.command("list")(listing.command)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"parlour {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    make_legible(sys.stdout)
+    make_legible(sys.stderr)
     sys.path.append(str(Path.cwd()))  # For module:object. Last, so that it shadows nothing.
     try:
         app(prog_name="parlour")

@@ -12,7 +12,8 @@ from typing import Any
 
 from parlour.envs import ParlourError
 from parlour.envs.errors import quote
-from parlour.envs.files import PathLike, write_atomically
+from parlour.envs.files import PathLike, check_writable, write_atomically
+from parlour.envs.release import __version__
 from parlour.evaluation.cluster import runner
 from parlour.evaluation.scoring import deals_for, score
 from parlour.policies.loading import load_for, names_file, policy_file
@@ -36,6 +37,7 @@ class Spread:
     win_rates: list[float]
     mean: float
     deviation: float | None
+    parlour: str = __version__
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,10 @@ def sweep(
     jobs = [
         _Job(recipe, _files_named(recipe), quiet=ray is not None) for recipe in recipes.values()
     ]
-    write_atomically(folder / SUMMARY, b"[]\n")  # An unwritable folder should fail before the work.
+    check_writable(folder / SUMMARY)
+    gpus = int(any(recipe.device != "cpu" for recipe in recipes.values()))
     curves, rates = {}, {}
-    with runner(ray, cpus=max(recipe.threads for recipe in recipes.values())) as run:
+    with runner(ray, max(recipe.threads for recipe in recipes.values()), gpus) as run:
         for label, (made, curves[label], rates[label]) in zip(recipes, run(jobs), strict=True):
             for name, data in made.items():
                 write_atomically(folder / label / name, data)

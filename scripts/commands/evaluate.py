@@ -1,13 +1,16 @@
 """`parlour evaluate`."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from parlour.envs import Pool
+from parlour.envs.console import reserved_stdout
 from parlour.envs.errors import printable
 
 from .options import (
-    POLICY_HELP,
     AsJson,
     Deals,
     Game,
@@ -24,30 +27,49 @@ from .options import (
 def command(
     game: Game,
     policy: Policy,
-    against: Annotated[str, Option(help=POLICY_HELP)] = "expert",
+    against: Annotated[
+        list[str] | None,
+        Option(help="Their policy, by default expert; repeat for each seat, from the left."),
+    ] = None,
+    pool: Annotated[
+        bool, Option("--pool", help="For each deal, each seat draws from the --against policies.")
+    ] = False,
     players: Players = 4,
     rule: RuleList = None,
     deals: Deals = 2500,
     seed: Seed = 0,
     split: Annotated[bool, Option("--split", help="Give the policy every other seat.")] = False,
+    temperature: Annotated[float, Option(help="Above 0, a trained policy samples its moves.")] = 0,
+    results: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each deal's result here, as CSV.")
+    ] = None,
+    records: Annotated[
+        Path | None, Option(metavar="DIR", help="Write every game's record here.")
+    ] = None,
     as_json: AsJson = False,
     ray: Ray = None,
 ) -> None:
-    """Score one policy against a table of another."""
+    """Score one policy against a table of others."""
     from parlour.evaluation import evaluate
 
-    score = evaluate(
-        game,
-        policy,
-        against,
-        players,
-        deals,
-        seed,
-        split=split,
-        ray=ray,
-        **checked_rules(game, players, rule),
-    )
-    if as_json:
-        print_json(score)
-    else:
-        print(printable(f"{score.policy} against {score.against}: {score}"))
+    names = [sys.intern(name) for name in against or ["expert"]]  # One bot for one name.
+    opponents = Pool(names) if pool else names if len(names) > 1 else names[0]
+    with reserved_stdout() as output:
+        score = evaluate(
+            game,
+            policy,
+            opponents,
+            players,
+            deals,
+            seed,
+            split=split,
+            temperature=temperature,
+            results=results,
+            records=records,
+            ray=ray,
+            **checked_rules(game, players, rule),
+        )
+        if as_json:
+            print_json(score, output)
+        else:
+            print(printable(f"{score.policy} against {score.against}: {score}"), file=output)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 from rich.console import Console
@@ -60,14 +60,16 @@ def checked_rules(game: str, players: int, pairs: list[str] | None) -> dict[str,
     return Rules.of(game, players, **parse_rules(pairs)).changed
 
 
-def print_json(result: Any) -> None:
-    print(json.dumps(dataclasses.asdict(result)))
+def print_json(result: Any, file: TextIO | None = None) -> None:
+    print(json.dumps(dataclasses.asdict(result)), file=file)
 
 
-def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+def print_table(
+    title: str, header: list[str], rows: list[list[str]], file: TextIO | None = None
+) -> None:
     table = Table(title=Text(title, "bold"), title_justify="left", min_width=len(title))
     for name in header:
         table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console().print(table)
+    Console(file=file).print(table)

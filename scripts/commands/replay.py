@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from parlour.envs import ParlourError, load_record
-from parlour.envs.files import write_atomically
+from parlour.envs.files import check_writable, write_atomically
 from parlour.envs.positions.records import stages
 from parlour.envs.render.text import describe
 
@@ -31,4 +31,5 @@ def command(
         raise ParlourError(
             f"a GIF shows at most {MOST_FRAMES} moves, and this game has {len(game.moves)}"
         )
+    check_writable(gif)
     write_atomically(gif, as_gif(stage.scene(seat) for stage in stages(game)))

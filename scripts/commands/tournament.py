@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from parlour.envs.console import reserved_stdout
+
 from .options import (
     POLICY_HELP,
     AsJson,
@@ -38,14 +40,16 @@ def command(
     """Play two or more policies against each other on shared deals."""
     from parlour.evaluation import reports, tournament
 
-    results = tournament(
-        game, policies, players, deals, seed, ray=ray, **checked_rules(game, players, rule)
-    )
-    if as_json:
-        print_json(results)
-    else:
-        for sheet in reports.sheets(results):
-            print_table(*sheet)
+    rules = checked_rules(game, players, rule)
+    if out:
+        reports.check_report_folder(out)
+    with reserved_stdout() as output:
+        results = tournament(game, policies, players, deals, seed, ray=ray, **rules)
+        if as_json:
+            print_json(results, output)
+        else:
+            for sheet in reports.sheets(results):
+                print_table(*sheet, output)
     if out:
         reports.write_report(results, out)
     if not results.complete:

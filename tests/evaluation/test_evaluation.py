@@ -5,9 +5,10 @@ import json
 import bots
 import numpy as np
 import pytest
-from helpers import SAMPLES
+from helpers import ROOT, SAMPLES
 
 from parlour import envs, evaluation
+from parlour.envs.release import __version__
 from parlour.evaluation.statistics import difference_interval, rate_interval
 
 SUITE_RATES = [0.3329, 0.2547, 0.228]
@@ -43,6 +44,16 @@ def test_an_interval_never_claims_certainty():
     assert rate_interval(np.ones(100)) == pytest.approx((0.97, 1))
     assert rate_interval(np.array([0.25])) == (0, 1)
     assert difference_interval(np.ones(100), np.ones(100)) == pytest.approx((-0.03, 0.03))
+
+
+@pytest.mark.parametrize("deals", [10, 2500])
+def test_the_interval_moves_smoothly_from_no_wins(deals):
+    rates = np.zeros((9, deals))
+    for wins, row in enumerate(rates):
+        row[:wins] = 0.25
+    for some in (rates, 1 - rates[::-1]):
+        moved = np.diff([rate_interval(row) for row in some], axis=0) * deals
+        assert 0 < moved.min() <= moved.max() < 0.6
 
 
 def test_both_kinds_of_users_bot_play_the_same_games():
@@ -93,6 +104,8 @@ def test_a_failing_bot_is_named_and_the_rest_is_kept_as_text(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;" in page
     assert "<script" not in page
+    assert "\x1b" not in page
+    assert f"Parlour {__version__}" in page
     assert "http" not in page.replace(page.partition("base64,")[2].partition('"')[0], "")
     assert json.loads((tmp_path / "results.json").read_text())["complete"] is False
 
@@ -113,7 +126,7 @@ def test_version_1_of_the_suite_never_changes():
     assert [score.against for score in result.scores] == ["novice", "expert", "champion"]
     assert len(result.skipped) == 3
     assert [score.win_rate for score in result.scores] == pytest.approx(SUITE_RATES, abs=5e-4)
-    weights = sorted((SAMPLES.parent.parent / "policies" / "weights").iterdir())
+    weights = [ROOT / "policies" / "weights" / f"{game}.onnx" for game in sorted(envs.GAMES)]
     assert (
         hashlib.sha256(b"".join(path.read_bytes() for path in weights)).hexdigest()[:16]
         == CHAMPIONS

@@ -3,11 +3,15 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 
+import numpy as np
 import pytest
 from helpers import SAMPLES
 
-from parlour import evaluation, policies, training
+from parlour import envs, evaluation, policies, training
+from parlour.evaluation import cluster
 from parlour.evaluation.cluster import loopback_only
 
 
@@ -17,13 +21,15 @@ def address():
         from ray.cluster_utils import Cluster
 
         node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100_000_000}
-        cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+        nodes = Cluster(
+            initialize_head=True, head_node_args=node | {"include_dashboard": False, "num_gpus": 0}
+        )
         try:
-            cluster.add_node(**node)
-            cluster.wait_for_nodes()
-            yield cluster.address
+            nodes.add_node(**node, num_gpus=1)  # Ray takes our word for it.
+            nodes.wait_for_nodes()
+            yield nodes.address
         finally:
-            cluster.shutdown()
+            nodes.shutdown()
 
 
 def test_results_equal_a_local_run_though_a_worker_is_killed(address, tmp_path):
@@ -88,3 +94,62 @@ def test_seeds_train_side_by_side_as_they_do_one_after_another(address, tmp_path
     (local,) = training.sweep("sevens", seeds=[2], out=tmp_path / "local", **settings)
     assert spread.win_rates[1:] == local.win_rates
     assert (tmp_path / "ray" / "curve.png").exists()
+
+
+def test_a_bot_may_write_to_its_own_arrays_and_its_failure_comes_back(address):
+    class Tallying:
+        encoding = "hand"
+
+        def __init__(self):
+            self.tally = np.zeros(100_000)
+
+        def act(self, observations, masks):
+            self.tally += 1
+            return masks.argmax(1) if self.tally[0] < 3 else masks.argmin(1)
+
+    with pytest.raises(evaluation.BotFailed, match="'Tallying' moved illegally"):
+        evaluation.evaluate("sevens", Tallying, deals=2, ray=address)
+
+
+def test_training_on_cuda_asks_for_a_gpu(address, tmp_path, monkeypatch):
+    class Job:
+        def __init__(self, *_, **__):
+            pass
+
+        def __call__(self):
+            import ray
+
+            raise envs.ParlourError(f"{len(ray.get_gpu_ids())} GPU")
+
+    monkeypatch.setattr("parlour.training.sweeps._Job", Job)
+    for device, given in (("cuda", "1 GPU"), ("cpu", "0 GPU")):
+        with pytest.raises(envs.ParlourError, match=given):
+            training.sweep("sevens", out=tmp_path, ray=address, device=device)
+    with cluster.runner(address, gpus=2) as run, pytest.raises(envs.ParlourError, match="no node"):
+        list(run([int]))
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "reason"),
+    [
+        ("parlour.evaluation.cluster.__version__", "9.9", "a node has Parlour .* this machine 9.9"),
+        ("ray.__version__", "9.9", "cannot use Ray.*Ray: 9.9"),
+    ],
+)
+def test_a_node_on_another_version_is_named(address, monkeypatch, setting, value, reason):
+    monkeypatch.setattr(setting, value)
+    with pytest.raises(envs.ParlourError, match=reason):
+        evaluation.evaluate("sevens", "expert", deals=2, ray=address)
+
+
+def test_the_loopback_setting_ends_with_its_block():
+    """In a new process, since Ray reads the setting when it is first imported."""
+    program = """
+from parlour.evaluation.cluster import loopback_only
+with loopback_only():
+    from ray._private import ray_constants
+    assert not ray_constants.ENABLE_RAY_CLUSTER
+assert ray_constants.ENABLE_RAY_CLUSTER
+"""
+    ours = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
+    assert subprocess.run([sys.executable, "-c", program], env=os.environ | ours).returncode == 0

@@ -1,11 +1,13 @@
 import pickle
 
+import graphs
 import numpy as np
 import onnx
 import pytest
 from helpers import SAMPLES
 
 from parlour import envs, evaluation, policies
+from parlour.policies import trained
 from parlour.policies.policy_file import Metadata, PolicyFile, write_policy
 
 SAMPLE = SAMPLES / "policy_v1.onnx"
@@ -92,3 +94,18 @@ def test_a_policy_for_another_table_is_refused(table, reason):
     game = envs.new_game(**table, seed=0)
     with pytest.raises(envs.ParlourError, match=reason):
         policies.load(SAMPLE).move(game.position(game.seat))
+
+
+@pytest.mark.parametrize(("start", "turns"), [(2**62, 0), (0, 2**50)], ids=["at once", "later"])
+def test_a_loop_that_never_ends_is_stopped(tmp_path, monkeypatch, start, turns):
+    monkeypatch.setattr(trained, "MOST_SECONDS", 0.2)
+    rules, numbers = envs.Rules.of("sevens"), {"START": start, "TURNS": turns}
+    path = graphs.write_graph(tmp_path / "loop.onnx", graphs.LOOPING, rules, numbers)
+    with pytest.raises(envs.ParlourError, match="has a loop that ran for over"):
+        evaluation.evaluate("sevens", path, deals=1)
+
+
+def test_a_loop_that_ends_is_played(tmp_path):
+    rules, numbers = envs.Rules.of("sevens"), {"START": 2, "TURNS": 1}
+    path = graphs.write_graph(tmp_path / "loop.onnx", graphs.LOOPING, rules, numbers)
+    assert evaluation.evaluate("sevens", path, deals=1).games == 4

@@ -1,0 +1,47 @@
+"""Standard output that survives a narrow encoding, and a bot that prints."""
+
+import codecs
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+_SUIT_LETTERS = str.maketrans("♥♦♣♠", "HDCS")
+LEGIBLE = "parlour-legible"
+"""An error handler for encodings such as cp1252: suit signs become letters, the rest escapes."""
+
+
+def _spell_out(error: Any) -> tuple[str, int]:
+    text = error.object[error.start : error.end].translate(_SUIT_LETTERS)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
+codecs.register_error(LEGIBLE, _spell_out)
+
+
+def make_legible(stream: TextIO) -> None:
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors=LEGIBLE)
+
+
+def show(text: str) -> None:
+    """`print`, for a library that must leave its caller's streams as they are."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, LEGIBLE).decode(encoding))
+
+
+@contextlib.contextmanager
+def reserved_stdout() -> Iterator[TextIO]:
+    """A stream for a command's results alone. Whatever else is printed goes to stderr."""
+    with contextlib.ExitStack() as stack:
+        results, encoding = sys.stdout, sys.stdout.encoding
+        # A bot's compiled libraries and child processes write to the descriptor, past `sys.stdout`.
+        if results is sys.__stdout__:
+            results = stack.enter_context(
+                os.fdopen(os.dup(1), "w", encoding=encoding, errors=LEGIBLE)
+            )
+            os.dup2(2, 1)  # For good, since C flushes its own buffer as the process ends.
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        yield results

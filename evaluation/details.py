@@ -1,0 +1,69 @@
+"""What a match can leave behind: each deal's result, and each game's record."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from parlour.envs import Game, ParlourError, Rules, save_record
+from parlour.envs.engine.records import Array
+from parlour.envs.errors import printable, quote
+from parlour.envs.files import PathLike, check_writable, write_atomically
+from parlour.envs.release import __version__
+
+from .matches import Outcome
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """The last column names this release."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow([*header, "parlour"])
+    writer.writerows([*map(_inert, row), __version__] for row in rows)
+    return buffer.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """Spreadsheets run a cell that starts like a formula."""
+    if not isinstance(cell, str):
+        return cell
+    return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
+
+
+def write_deals(
+    path: PathLike, names: Sequence[str], lineups: Array, deals: Array, outcome: Outcome
+) -> None:
+    """A row for each deal. `lineups` has each seat's index in `names`, before rotation."""
+    seats = [f"seat_{seat}" for seat in range(lineups.shape[1])]
+    columns = (deals, outcome.shares[:, 0], outcome.stalls, lineups)
+    rows = (
+        [deal, seed, rate, stalled, *(names[index] for index in lineup)]
+        for deal, (seed, rate, stalled, lineup) in enumerate(
+            zip(*(column.tolist() for column in columns), strict=True)
+        )
+    )
+    text = csv_text(["deal", "seed", "win_rate", "stalled", *seats], rows)
+    write_atomically(path, text.encode())
+
+
+def check_records_folder(folder: PathLike) -> None:
+    check_writable(Path(folder, _record_name(0, 0)))
+    if any(Path(folder).glob("deal*-seat*.json")):
+        raise ParlourError(f"{quote(str(folder))} already holds records: name another folder")
+
+
+def write_records(
+    folder: PathLike, rules: Rules, deals: Array, first: int, outcome: Outcome
+) -> None:
+    """The games of one piece, which starts at deal `first`."""
+    for seat, games in enumerate(outcome.actions):
+        for deal, actions in enumerate(games, first):
+            game = Game(rules, int(deals[deal]))
+            for action in actions.tolist():
+                game.step(action)
+            save_record(game, Path(folder, _record_name(deal, seat)))
+
+
+def _record_name(deal: int, seat: int) -> str:
+    return f"deal{deal}-seat{seat}.json"
