@@ -3,7 +3,7 @@
 import io
 import zipfile
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,6 +12,7 @@ from parlour.envs import ParlourError
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote
 from parlour.envs.files import write_atomically
+from parlour.envs.release import __version__
 
 from .recipe import Recipe
 
@@ -28,6 +29,8 @@ class Check(BaseModel):
 
 class Progress(BaseModel):
     version: Literal[1] = 1
+    parlour: str | None = None
+    """The release that wrote the checkpoint."""
     recipe: Recipe
     iterations: int = 0
     steps: int = 0
@@ -43,8 +46,9 @@ class Progress(BaseModel):
 
 
 def save_checkpoint(path: Path, progress: Progress, arrays: dict[str, Array]) -> None:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, progress=np.array(progress.model_dump_json()), **arrays)
+    buffer, progress.parlour = io.BytesIO(), __version__
+    named: dict[str, Any] = {"progress": np.array(progress.model_dump_json()), **arrays}
+    np.savez(buffer, **named)
     write_atomically(path, buffer.getvalue())
 
 
@@ -54,6 +58,7 @@ def load_checkpoint(path: Path) -> tuple[Progress, dict[str, Array]]:
     try:
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
+        arrays.pop("allow_pickle", None)  # Release 0.1.0 stored this argument under NumPy 2.0.
         return Progress.model_validate_json(str(arrays.pop("progress"))), arrays
     except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
         raise ParlourError(

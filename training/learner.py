@@ -14,6 +14,8 @@ MOST_SNAPSHOTS = 16
 
 class Learner:
     optimizer: torch.optim.Optimizer
+    copying = 0.0
+    """How far the teacher takes the place of the reward in the next rollout."""
 
     def __init__(self, recipe: Recipe, network: Network, seed: int) -> None:
         self.recipe, self.network = recipe, network

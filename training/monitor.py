@@ -17,6 +17,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from parlour.envs import ParlourError
 from parlour.envs.errors import quote
 from parlour.envs.files import write_atomically
+from parlour.envs.release import __version__
 
 from .checkpoint import Check, Progress
 
@@ -84,5 +85,5 @@ def draw_curves(path: Path, title: str, curves: Mapping[str, Sequence[Check]]) -
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    figure.savefig(buffer, format="png", metadata={"Software": f"Parlour {__version__}"})
     write_atomically(path, buffer.getvalue())

@@ -1,13 +1,13 @@
 """A training run's settings: a game's default recipe, a TOML file over it, and overrides on top."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     field_validator,
@@ -17,12 +17,16 @@ from pydantic import (
 from parlour.envs import Layout, ParlourError, Rules, layout_of
 from parlour.envs.errors import fold, one_of, quote, tidy_keys
 from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes
-from parlour.envs.layout import ENCODINGS, HISTORY_LENGTH
+from parlour.envs.layout import ENCODINGS
 from parlour.envs.rules import game_name
 from parlour.policies import BUILT_IN
 
+from .seating import SELF
+from .tables import Section, Tables
+
 _CONFIGS = Path(__file__).parent.parent / "configs"
-SELF, PAST = "self", "past"
+PAST = "past"
+MOST_BATCHES = 64  # Each table size and deck in a mix needs its own batch of games.
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -32,32 +36,17 @@ def _choice(what: str, *choices: str) -> BeforeValidator:
     return BeforeValidator(lambda value: one_of(what, value, choices))
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _tidy(cls, fields: Any) -> Any:
-        return tidy_keys(fields, cls.model_fields)
-
-
-class Table(_Section):
-    players: int = 4
-    rules: dict[str, Any] = {}
-    weight: Positive = 1
-
-
-class Recipe(_Section):
+class Recipe(Section):
     """docs/training.md explains each key."""
 
     version: Literal[1] = 1
     game: Annotated[str, BeforeValidator(game_name)]
     players: int = 4
-    rules: dict[str, Any] = {}
-    tables: Annotated[list[Table], Field(max_length=200)] = []
+    rules: dict[str, Any] = Field({})
+    tables: Annotated[list[Tables], Field(max_length=200)] = Field([])
     fits_any_rules: bool = False
     encoding: Annotated[str, _choice("encoding", *ENCODINGS)] = "knowledge"
-    history_length: int = HISTORY_LENGTH
+    history_length: int | None = None
 
     algo: Annotated[str, _choice("algo", "ppo", "maskable-ppo")] = "ppo"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -68,11 +57,16 @@ class Recipe(_Section):
     init: str | None = None
     width: Annotated[int, Field(ge=4, le=2048)] = 48
 
-    opponents: dict[str, Weight] = {SELF: 1}
+    opponents: dict[str, Weight] = Field({SELF: 1})
     alone: bool = False
     snapshot_every: Annotated[int, Field(ge=1)] = 10
     score_reward: Weight = 1
     win_reward: Weight = 0
+
+    teacher: str | None = None
+    teacher_fade: tuple[Fraction, Fraction] = (1, 1)
+    belief_weight: Weight = 3
+    damaged_histories: Fraction = 0
 
     games: Annotated[int, Field(ge=64, le=65536)] = 1024
     rollout_steps: Annotated[int, Field(ge=2, le=1024)] = 32
@@ -103,9 +97,12 @@ class Recipe(_Section):
             raise ParlourError("opponents needs at least one weight above 0")
         if not self.score_reward and not self.win_reward:
             raise ParlourError("score_reward or win_reward must be above 0")
-        if self.tables and (self.algo != "ppo" or self.encoding != "knowledge"):
-            raise ParlourError("a mix of tables needs the ppo algo and the knowledge encoding")
-        self.mix()
+        if (self.tables or self.teacher) and self.algo != "ppo":
+            raise ParlourError("a mix of tables, or a teacher, needs the ppo algo")
+        if self.teacher_fade[0] > self.teacher_fade[1]:
+            raise ParlourError("teacher_fade must start before it ends")
+        if len(self.batches()) > MOST_BATCHES:
+            raise ParlourError(f"tables has over {MOST_BATCHES} pairs of table size and deck")
         self.layout()
         return self
 
@@ -118,14 +115,28 @@ class Recipe(_Section):
         return Rules.of(self.game, self.players, **self.rules)
 
     def mix(self) -> list[tuple[Rules, float]]:
-        tables = [
-            (Rules.of(self.game, table.players, **table.rules), table.weight)
-            for table in self.tables
-        ]
+        """The tables to train at, with their weights. The seed fixes those drawn from ranges."""
+        random = np.random.default_rng(self.seed)
+        tables = [table for tables in self.tables for table in tables.drawn(self.game, random)]
         return tables or [(self.main_table(), 1.0)]
 
-    def layout(self) -> Layout:
-        return layout_of(self.main_table(), self.encoding, self.history_length)
+    def batches(self) -> list[list[tuple[Rules, float]]]:
+        """The mix, in groups of one table size and deck, which can share a batch."""
+        groups: dict[tuple[int, ...], list[tuple[Rules, float]]] = {}
+        for rules, weight in self.mix():
+            shape = len(rules.deck.families), len(rules.deck.roles)
+            groups.setdefault((rules.players, *shape), []).append((rules, weight))
+        return list(groups.values())
+
+    def layout(self, rules: Rules | None = None) -> Layout:
+        return layout_of(rules or self.main_table(), self.encoding, self.history_length or 32)
+
+    def copying(self, spent: float) -> float:
+        """How far the teacher takes the place of the reward, with this much of the budget spent."""
+        start, end = self.teacher_fade
+        if not self.teacher or spent >= end:
+            return 0
+        return 1 if spent <= start else (end - spent) / (end - start)
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
@@ -161,8 +172,8 @@ def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]
         settings.pop("tables", None)
     if isinstance(settings.get("rules"), dict) and isinstance(given.get("rules"), dict):
         given["rules"] = settings["rules"] | given["rules"]
-    if "init" in given:
-        given["init"] = str(given["init"])
+    for key in given.keys() & {"init", "teacher"}:
+        given[key] = os.fspath(given[key]) if isinstance(given[key], os.PathLike) else given[key]
     return layered(settings, given) | {"game": game_name(game)}
 
 
@@ -176,13 +187,20 @@ def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 def checked(settings: dict[str, Any]) -> Recipe:
     try:
-        return Recipe.model_validate(settings)
+        recipe = Recipe.model_validate(settings)
     except ValidationError as error:
         raise ParlourError(f"recipe: {first_problem(error)}") from None
+    return recipe.model_copy(update={"history_length": recipe.layout().history_length})
 
 
 def with_defaults(asked: dict[str, Any]) -> Recipe:
-    defaults = read_settings(asked["game"])
-    if fold(str(asked.get("algo"))) == "maskable ppo":
-        defaults |= read_settings("maskable_ppo")
+    """Under what was asked lie the recipes for the game, the encoding, both, and the algo."""
+    plain = checked({key: asked[key] for key in asked.keys() & {"game", "encoding", "algo"}})
+    game = plain.game
+    defaults: dict[str, Any] = {}
+    for stem in (game, plain.encoding, f"{game}_{plain.encoding}", plain.algo.replace("-", "_")):
+        if (_CONFIGS / f"{stem}.toml").is_file():
+            defaults = layered(defaults, read_settings(stem))
+    if asked.keys() & {"players", "rules"} or plain.algo != "ppo":
+        defaults.pop("tables", None)
     return checked(layered(defaults, asked))

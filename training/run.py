@@ -5,7 +5,7 @@ import math
 import random
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,13 @@ from torch import nn
 
 from parlour.envs import ParlourError, held_out_deals
 from parlour.envs.errors import quote
-from parlour.envs.files import PathLike
+from parlour.envs.files import PathLike, check_writable
 from parlour.evaluation.scoring import score
 from parlour.policies.loading import load_for
 from parlour.policies.policy_file import Metadata
 
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
-from .export import export
+from .export import checked_graph, export
 from .learner import Learner
 from .monitor import Monitor, draw_curves
 from .networks.base import NetworkBot
@@ -80,7 +80,10 @@ def train(
         raise ParlourError("the recipe needs minutes or steps")
     if recipe.device == "cuda" and not torch.cuda.is_available():
         raise ParlourError("device cuda: this build of torch sees no CUDA device")
-    with _own_globals(recipe), contextlib.closing(_learner(progress, network)) as learner:
+    with (
+        _own_globals(recipe),
+        contextlib.closing(_learner(progress, network, arrays or ())) as learner,
+    ):
         if arrays is None:
             learner.take_snapshot()
         else:
@@ -105,6 +108,7 @@ def _learn(learner: Learner, progress: Progress, folder: Path, monitor: Monitor)
     with monitor.bar:
         while (spent := progress.fraction) < 1:
             entropy_weight = recipe.entropy + spent * (recipe.final_entropy - recipe.entropy)
+            learner.copying = recipe.copying(spent)
             steps, metrics = learner.iterate(recipe.learning_rate * (1 - spent), entropy_weight)
             if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
                 raise ParlourError(
@@ -144,9 +148,11 @@ def _check(learner: Learner, progress: Progress) -> Check:
     )
 
 
-def _learner(progress: Progress, module: nn.Module | None) -> Learner:
+def _learner(progress: Progress, module: nn.Module | None, saved: Collection[str]) -> Learner:
     recipe = progress.recipe
-    network = network_for(recipe, module).to(recipe.device)
+    network = network_for(recipe, module, saved).to(recipe.device)
+    if module is not None:  # Better to refuse it now than after training it.
+        checked_graph(network, recipe.main_table(), network.layout)
     if recipe.algo == "ppo":
         return SelfPlay(recipe, network, progress.iterations)
     from .sb3.learner import MaskableLearner
@@ -214,4 +220,6 @@ def _claimed(folder: Path, resume: bool, overwrite: bool) -> Iterator[None]:
             )
         for path in earlier if overwrite else []:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
+        for path in (folder / POLICY, folder / CURVE, folder / LOGS / "events"):
+            check_writable(path)
         yield

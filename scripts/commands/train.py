@@ -27,11 +27,14 @@ def command(
         Path | None, Option(metavar="DIR", help="The run's folder, by default runs/GAME.")
     ] = None,
     algo: Annotated[str | None, Option(help="ppo or maskable-ppo.")] = None,
-    encoding: Annotated[str | None, Option(help="hand, history or knowledge.")] = None,
+    encoding: Annotated[str | None, Option(help="hand, history, events or knowledge.")] = None,
     opponent: Annotated[
         list[str] | None, Option(help="self, past or a policy; repeat for an even mix.")
     ] = None,
     init: Annotated[str | None, Option(metavar="FILE", help="Fine-tune this policy.")] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="POLICY", help="Learn from this policy's probabilities.")
+    ] = None,
     device: Annotated[str | None, Option(help="cpu or cuda.")] = None,
     threads: Annotated[int | None, Option(help="Cores for one run.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
@@ -49,6 +52,7 @@ def command(
         "algo": algo,
         "encoding": encoding,
         "init": init,
+        "teacher": teacher,
         "device": device,
         "threads": threads,
         "opponents": dict.fromkeys(opponent, 1) if opponent else None,

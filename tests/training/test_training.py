@@ -3,19 +3,19 @@ import json
 import os
 import random
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SAMPLES, variants
+from helpers import ROOT, SAMPLES
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from parlour import envs, evaluation, policies, training
+from parlour.envs import release
 from parlour.training import run
 from parlour.training.checkpoint import load_checkpoint
-from parlour.training.ppo.advantages import assign_credit
 from parlour.training.ppo.self_play import SelfPlay
-from parlour.training.recipe import asked_settings, with_defaults
 
 SMALL = {
     "games": 128,
@@ -25,12 +25,6 @@ SMALL = {
     "check_deals": 5,
     "quiet": True,
 }
-
-
-@pytest.fixture
-def no_export(monkeypatch):
-    """Exporting takes most of a short run's time."""
-    monkeypatch.setattr(run, "export", lambda _network, path, *_: path.write_bytes(b"policy"))
 
 
 def weights_in(folder):
@@ -83,36 +77,6 @@ def test_training_improves_a_policy_whose_file_fits_every_table_it_met(tmp_path)
         )
 
 
-@pytest.mark.parametrize("game", envs.GAMES)
-def test_compiled_features_equal_those_in_the_policy_file(game):
-    for rules in variants(game, 3, 4) + variants(game, 6, 4):
-        batch = envs.Batch(rules, 32, 0, redeal=False)
-        step, network = batch.reset(), training.network_of(batch.layout)
-        for move in range(120):
-            if move % 17 == 0:
-                for quick, exact in zip(
-                    network.prepare_quickly(step.observation),
-                    network.prepare(torch.tensor(step.observation)),
-                    strict=True,
-                ):
-                    torch.testing.assert_close(quick, exact)
-            step = batch.step(batch.random_actions())
-
-
-def test_credit_runs_from_a_decision_to_the_same_seats_next():
-    deciders = np.array([[0], [0], [1], [0], [1], [0]])
-    values = np.array([[1], [2], [3], [4], [5], [6]], np.float32)
-    rewards, done, advantages = (
-        np.zeros((6, 1, 2), np.float32),
-        np.zeros((6, 1), bool),
-        np.zeros((6, 1), np.float32),
-    )
-    rewards[2, 0], rewards[4, 0], done[4] = (10, 20), (100, 200), True
-    assign_credit(deciders, values, rewards, done, 0.5, advantages)
-    np.testing.assert_array_equal(advantages[:, 0], [1 + 30, 12 + 48, 22 + 97.5, 96, 195, np.nan])
-
-
-@pytest.mark.usefixtures("no_export")
 @pytest.mark.parametrize(("algo", "threads"), [("ppo", 2), ("maskable-ppo", 1)])
 def test_a_seed_and_steps_fix_the_policy_and_spare_global_generators(tmp_path, algo, threads):
     def generators():
@@ -138,7 +102,6 @@ def test_a_seed_and_steps_fix_the_policy_and_spare_global_generators(tmp_path, a
     assert generators() == before
 
 
-@pytest.mark.usefixtures("no_export")
 def test_a_run_is_kept_unless_asked_and_a_version_1_checkpoint_resumes(tmp_path):
     shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / run.CHECKPOINT)
     before = weights_in(tmp_path)
@@ -154,7 +117,6 @@ def test_a_run_is_kept_unless_asked_and_a_version_1_checkpoint_resumes(tmp_path)
     assert training.train("sevens", out=tmp_path, steps=1, overwrite=True, **SMALL).steps < 10_000
 
 
-@pytest.mark.usefixtures("no_export")
 def test_init_starts_from_a_policy_files_weights(tmp_path):
     training.train(
         "sevens",
@@ -189,6 +151,65 @@ def test_a_users_own_network_trains_on_any_encoding(tmp_path):
     assert evaluation.evaluate("sept_familles", done, players=3, deals=5, **rules).games == 15
 
 
+class Regularised(torch.nn.Sequential):
+    def __init__(self, width):
+        layers = torch.nn.Linear(width, 8), torch.nn.BatchNorm1d(8), torch.nn.Dropout(0.5)
+        super().__init__(*layers, torch.nn.Linear(8, 52))
+
+    def forward(self, observations):
+        if not torch.jit.is_tracing() and len(observations) > 2:
+            MODES.add((torch.is_grad_enabled(), self.training))
+        return super().forward(observations)
+
+
+MODES = set()
+
+
+@pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
+def test_a_module_acts_in_evaluation_mode_and_learns_in_training_mode(tmp_path, algo):
+    MODES.clear()
+    module = Regularised(envs.layout_of(envs.Rules.of("sevens"), "hand").width)
+    settings = SMALL | {"opponents": {"self": 1, "past": 1}, "encoding": "hand", "algo": algo}
+    training.train("sevens", out=tmp_path, network=module, steps=7000, **settings)
+    assert {(False, False), (True, True)} == MODES
+    assert not module.training
+
+
+def test_a_checkpoint_is_written_and_read_as_numpy_2_0_would(tmp_path, monkeypatch):
+    """There `savez` has no `allow_pickle`, and stores any keyword as an array."""
+    savez, names = np.savez, set()
+
+    def old_savez(file, **arrays):
+        names.update(arrays)
+        savez(file, **arrays)
+
+    monkeypatch.setattr(np, "savez", old_savez)
+    training.train("sevens", out=tmp_path, steps=1, **SMALL)
+    assert "progress" in names and "allow_pickle" not in names
+    with (
+        zipfile.ZipFile(tmp_path / run.CHECKPOINT, "a") as archive,
+        archive.open("allow_pickle.npy", "w") as stray,
+    ):
+        np.save(stray, False)
+    assert training.train("sevens", out=tmp_path, resume=True, steps=9000).steps >= 9000
+
+
+def test_what_training_writes_names_the_release(tmp_path):
+    done, version = training.train("sevens", out=tmp_path, steps=1, **SMALL), release.__version__
+    assert policies.load(done).file.metadata.parlour == version
+    assert load_checkpoint(tmp_path / run.CHECKPOINT)[0].parlour == version
+    assert f"Parlour {version}".encode() in (tmp_path / run.CURVE).read_bytes()
+
+
+@pytest.mark.parametrize("blocked", [run.POLICY, run.CURVE, run.LOGS])
+def test_a_place_that_cannot_be_written_is_refused_before_any_work(tmp_path, monkeypatch, blocked):
+    shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / run.CHECKPOINT)
+    (tmp_path / blocked).touch() if blocked == run.LOGS else (tmp_path / blocked).mkdir()
+    monkeypatch.setattr(SelfPlay, "iterate", lambda *_: pytest.fail("it began to train"))
+    with pytest.raises(envs.ParlourError, match="cannot write"):
+        training.train("sevens", out=tmp_path, resume=True, steps=10**6)
+
+
 def break_the_disk(monkeypatch, _learner):
     def full(_file):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -218,31 +239,6 @@ def test_a_fault_stops_the_run_and_spares_the_last_checkpoint(tmp_path, monkeypa
     assert (tmp_path / run.CHECKPOINT).read_bytes() == good[2]
     assert load_checkpoint(tmp_path / run.CHECKPOINT)[0].iterations == 2
     assert not list(tmp_path.glob("*.partial"))
-
-
-@pytest.mark.parametrize(
-    "config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem
-)
-def test_shipped_recipes_are_valid(config):
-    game = next((game for game in envs.GAMES if game in config.stem), "sevens")
-    recipe = with_defaults(asked_settings(game, config.stem, {}))
-    assert recipe.minutes or recipe.steps
-
-
-def test_a_config_reads_alike_however_it_was_saved(tmp_path):
-    clean = SAMPLES / "recipe_v1.toml"
-    text = (
-        clean.read_text()
-        .replace("learning_rate", "Learning-Rate")
-        .replace("sevens", " Sevens")
-        .replace("\n", " \r\n")
-    )
-    (tmp_path / "odd.toml").write_bytes(
-        text.replace("self", "Self").replace("expert", "Expert").encode("utf-8-sig")
-    )
-    assert with_defaults(asked_settings("sevens", tmp_path / "odd.toml", {})) == with_defaults(
-        asked_settings("sevens", clean, {})
-    )
 
 
 def test_exploit_finds_a_weak_policys_weakness_and_admits_when_it_finds_none():

@@ -1,10 +1,10 @@
 """A network for the asking games, with weights shared across families, roles and seats.
 
 It cannot tell one family or role from another, so it cannot learn conventions that hang on a
-card's name, and one set of weights fits every table size. Only families in hand are computed.
+card's name, and one set of weights fits any deck and table. Only families in hand are computed.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from parlour.envs import Layout
 from parlour.envs.engine.records import Array
 
+from .asking_features import Starts, asking_features, held_families
 from .base import Network
-from .fast_features import asking_features, held_families
 
 HIT_BIAS = 4.0  # Added to a sure ask's logit, so that training starts from card counting.
 PATIENCE = 50  # After this many fruitless asks the hit chance takes over, which breaks circles.
@@ -33,12 +33,11 @@ class Features(NamedTuple):
 
 class AskingNetwork(Network):
     TABLE, FAMILY, SEAT, ASK = 20, 14, 19, 5
+    fits_any_table = True
 
     def __init__(self, layout: Layout, width: int) -> None:
         super().__init__(layout)
         self.sizes = {"width": width}
-        self.family_count = layout.seat["laid"].stop - layout.seat["laid"].start
-        self.roles = layout.table["hand"].stop // self.family_count
         half = width // 2
         self.seat_in = nn.Linear(self.SEAT, half, bias=False)
         self.family_to_seat = nn.Linear(self.FAMILY, half)
@@ -53,26 +52,32 @@ class AskingNetwork(Network):
         self.table_value = nn.Linear(width, 1)
 
     def prepare(self, observation: Tensor) -> Features:
-        table, seats = self.blocks(observation)
-        part, roles, cards = self.layout.seat, self.roles, self.roles * self.family_count
-        hand = table[:, :cards].unflatten(1, (self.family_count, roles))
-        rows, families = (hand.sum(2) > 0).nonzero(as_tuple=True)
-        own = hand[rows, families].T.contiguous()
-        planes = seats[:, :, part["asked"].start :].unflatten(2, (5, self.family_count, roles))
-        planes = planes.permute(0, 3, 2, 4, 1)[rows, families].permute(1, 2, 3, 0).contiguous()
-        my_asks, exposed, my_lacks, my_shown, _ = planes[:, :, 0].unbind()
-        asked, holds, lacks, shown, chance = planes[:, :, 1:].unbind()
+        parts, (family_count, roles) = self.parts(observation), self.shape
+        hand = parts["hand"].reshape(-1, roles)
+        held = (hand.sum(1) > 0).nonzero()[:, 0]
+        rows, families = held // family_count, held % family_count
+        own = hand.index_select(0, held).T
+
+        def planes(name: str) -> tuple[Tensor, Tensor]:
+            """The observer's part (roles x N) and the opponents' (roles x opponents x N)."""
+            by_family = parts[name].unflatten(2, self.shape).transpose(1, 2).flatten(0, 1)
+            plane = by_family.index_select(0, held).permute(2, 1, 0)
+            return plane[:, 0], plane[:, 1:]
+
+        (my_asks, asked), (my_holds, holds) = planes("asked"), planes("holds")
+        (my_lacks, lacks), (my_shown, shown) = planes("lacks"), planes("shown")
+        _, chance = planes("chance")
 
         wanted, sure, best = 1 - own, chance.floor(), chance.amax(1)
-        missing, bared, mine = wanted.sum(0), exposed.sum(0), own[:, None]
+        missing, exposed, mine = wanted.sum(0), my_holds.sum(0), own[:, None]
         family = torch.stack([
             missing / 2, (missing == 1).float(), (missing == 2).float(),
-            (missing == roles - 1).float(), bared / 2, (bared + missing == roles).float(),
+            (missing == roles - 1).float(), exposed / 2, (exposed + missing == roles).float(),
             my_shown.amax(0), my_lacks.sum(0) / 2, my_asks.amax(0), best.sum(0) / 2,
             (best + own).prod(0), (missing - best.floor().sum(0)) / 2,
             holds.sum((0, 1)) / 2, (missing - chance.sum((0, 1))) / 2,
         ])  # fmt: skip
-        table_features, seat_features = self._summaries(table, seats)
+        table_features, seat_features = self._summaries(parts)
         lacks_mine, asked_mine = (lacks * mine).sum(0), (asked * mine).sum(0)
         seat = torch.stack([
             chance.sum(0), chance.amax(0), (1 - chance).prod(0), sure.sum(0), holds.sum(0),
@@ -86,28 +91,27 @@ class AskingNetwork(Network):
         return Features(rows, families, table_features, family.T, seat, ask)
 
     def prepare_quickly(self, observations: Array) -> Features:
-        held = np.empty((len(observations), self.family_count), bool)
-        held_families(observations, self.roles, held)
-        rows, families = np.divmod(np.flatnonzero(held), self.family_count)
-        table, opponents = self._summaries(*self.blocks(torch.from_numpy(observations)))
+        blocks, (family_count, roles) = self.seat_starts(observations), self.shape
+        starts = Starts(*self.starts(Starts._fields))
+        held = np.empty((len(observations), family_count), bool)
+        held_families(observations, starts.hand, roles, held)
+        rows, families = np.divmod(np.flatnonzero(held), family_count)
+        table, opponents = self._summaries(self.parts(torch.from_numpy(observations)))
         others, size = opponents.shape[1], len(rows)
         family, seat = torch.empty(size, self.FAMILY), torch.empty(others, size, self.SEAT)
-        ask = torch.empty(self.roles, 2 + others, size)
-        blocks = np.arange(self.layout.table_width, observations.shape[1], self.layout.seat_width)
+        ask = torch.empty(roles, 2 + others, size)
         arrays = (part.numpy() for part in (opponents, family, seat, ask))
-        asking_features(
-            observations, blocks, self.layout.seat["asked"].start, rows, families, *arrays
-        )
+        asking_features(observations, blocks, starts, rows, families, *arrays)
         return Features(
             torch.from_numpy(rows), torch.from_numpy(families), table, family, seat, ask
         )
 
-    def _summaries(self, table: Tensor, seats: Tensor) -> tuple[Tensor, Tensor]:
+    def _summaries(self, parts: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """Features of the table (batch x features) and the opponents (batch x seats x features)."""
-        cards, part = self.roles * self.family_count, self.layout.seat
-        columns = [part[name].start for name in ("size", "score", "partner", "unseen")]
-        size, score, partner, unseen = (seats[:, :, column].contiguous() for column in columns)
-        size, unseen, score = size * (cards / 8), unseen * cards, score * (self.family_count / 2)
+        family_count, roles = self.shape
+        cards, names = family_count * roles, ("size", "score", "partner", "unseen")
+        size, score, partner, unseen = (parts[name][:, :, 0].contiguous() for name in names)
+        size, unseen, score = size * (cards / 8), unseen * cards, score * (family_count / 2)
         lead = score[:, 1:] - score[:, :1]
         order = torch.ones_like(lead).cumsum(1)
         opponents = order[:, -1:]
@@ -119,19 +123,19 @@ class AskingNetwork(Network):
         ]  # fmt: skip
         ours = score[:, :1] + (score * partner).sum(1, keepdim=True)
         laid, margin = score.sum(1, keepdim=True), lead.amax(1, keepdim=True)
-        left = self.family_count / 2 - laid
+        left = family_count / 2 - laid
         summary = [
             size[:, :1], unseen[:, :1] / 8, score[:, :1], margin,
             (margin / (left + 0.25)).clamp(-2, 2), left / 2, 2 * left / (opponents + 1),
             (2 * ours - laid) * partner.amax(1, keepdim=True), 2 / opponents, turn[:, -1:] / 3,
         ]  # fmt: skip
-        pile, quiet = table[:, cards : cards + 1], table[:, cards + 1 : cards + 2]
-        return torch.cat(
-            [*summary, 2 * pile, (pile > 0).float(), table[:, self.layout.table["rules"]], quiet], 1
-        ), torch.stack(seat, 2)
+        pile = parts["pile"]
+        summary += [2 * pile, (pile > 0).float(), parts["rules"], parts["quiet"]]
+        return torch.cat(summary, 1), torch.stack(seat, 2)
 
     def think(self, features: Features) -> tuple[Tensor, Tensor]:
         rows, family, batch = features.rows, features.family, features.table.shape[0]
+        family_count, roles = self.shape
         seat = self.seat_in(features.seat).add_(self.family_to_seat(family)).relu_()
         hidden = self.family_in(torch.cat([family, seat.sum(0)], 1)).relu_()
         pooled = hidden.new_zeros(batch, hidden.shape[1]).index_add(0, rows, hidden)
@@ -150,10 +154,18 @@ class AskingNetwork(Network):
         cards = (chance, chance.floor(), chance.ceil(), best, lacked)
         for weight, feature in zip(weighted, cards, strict=True):
             asks = torch.addcmul(asks, weight, feature)
-        slots = rows * self.family_count + features.families
-        logits = asks.new_zeros(batch * self.family_count, asks.shape[1], self.roles)
+        slots = rows * family_count + features.families
+        logits = asks.new_zeros(batch * family_count, asks.shape[1], roles)
         logits = logits.index_put((slots,), asks.permute(2, 1, 0)).unflatten(
-            0, (batch, self.family_count)
+            0, (batch, family_count)
         )
         value = self.table_value(table).index_add(0, rows, self.family_value(hidden))
         return logits.transpose(1, 2).flatten(1), value[:, 0]
+
+
+NETWORK = AskingNetwork
+
+
+def deck_options(families: int, roles: int) -> dict[str, Any]:
+    """The options that give a deck of this shape."""
+    return {"families": families, "roles": roles}

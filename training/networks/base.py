@@ -1,13 +1,16 @@
 """What training needs of a network, and the adapter that gives it to any torch module."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map
 
-from parlour.envs import Layout
-from parlour.envs.engine.records import Array
+from parlour.envs import Layout, ParlourError, Rules
+from parlour.envs.engine.records import MAX_SEATS, Array
+from parlour.envs.layout import state_layout
 from parlour.policies.choosing import best_actions, new_stream, sampled_actions
 
 
@@ -16,12 +19,25 @@ class Network(nn.Module):
 
     sizes: dict[str, int] | None = None
     """What rebuilds one of our own networks from a policy file."""
-    critic: nn.Module | None
+    fits_any_table = False
+    """Whether one set of weights plays any deck and table size, by `shape` and `parts` alone."""
+    critic: "Network | None"
     """If set, training values a position by this function of `state()`, which sees every hand."""
+    shape: tuple[Any, Any]
+    """The deck's families and roles. While it is exported these are traced, as the layout is."""
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
-        self.layout, self.critic = layout, None
+        self.layout, self.shape, self.critic = layout, shape_of(layout), None
+
+    def at(self, layout: Layout, shape: tuple[Any, Any] | None = None) -> Self:
+        """This network, sharing its weights, for the observations of another table."""
+        twin = copy.copy(self)
+        twin.layout, twin.shape = layout, shape or shape_of(layout)
+        twin._modules = dict(self._modules)
+        if self.critic is not None and shape is None:  # A policy file runs no critic.
+            twin.critic = self.critic.at(state_layout(rules_of(layout)))
+        return twin
 
     def prepare(self, observation: Tensor) -> Any:
         return observation
@@ -34,15 +50,51 @@ class Network(nn.Module):
         """Unmasked logits, and the value to the observer."""
         raise NotImplementedError
 
+    def learn(self, features: Any, hands: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """`think`, and its belief's loss against `hands`: rows x seats from the mover x cards."""
+        raise NotImplementedError
+
+    @property
+    def reads_hands(self) -> bool:
+        return type(self).learn is not Network.learn
+
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         return self.think(self.prepare(observation))
 
-    def blocks(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        """The table's block, and batch x seats x block, at any table size."""
-        split = self.layout.table_width
-        return observation[:, :split], observation[:, split:].unflatten(
-            1, (-1, self.layout.seat_width)
-        )
+    def outputs(self, observation: Tensor) -> tuple[Tensor, ...]:
+        """The graph of a policy file: logits, the value and, if it has one, a belief."""
+        return self(observation)
+
+    def parts(self, observation: Tensor) -> dict[str, Tensor]:
+        """Views of each part, by name. A seat's part is batch x seats x its size."""
+        layout = self.layout
+        seats = observation[:, layout.table_width :].unflatten(1, (-1, layout.seat_width))
+        table = {name: observation[:, part] for name, part in layout.table.items()}
+        return table | {name: seats[:, :, part] for name, part in layout.seat.items()}
+
+    def starts(self, names: tuple[str, ...]) -> list[int]:
+        """For compiled code: where these parts start, in the table's block or in a seat's."""
+        parts = self.layout.table | self.layout.seat
+        return [parts[name].start for name in names]
+
+    def seat_starts(self, observations: Array) -> Array:
+        """For compiled code: where each seat's block starts, which it may then trust."""
+        layout = self.layout
+        seats, spare = divmod(observations.shape[-1] - layout.table_width, layout.seat_width)
+        if observations.ndim != 2 or spare or not 2 <= seats <= MAX_SEATS:
+            raise ParlourError(
+                f"the network takes batch x {layout.width} observations, not {observations.shape}"
+            )
+        return layout.table_width + layout.seat_width * np.arange(seats)
+
+
+def rules_of(layout: Layout) -> Rules:
+    return Rules.of(layout.game, layout.players)
+
+
+def shape_of(layout: Layout) -> tuple[int, int]:
+    deck = rules_of(layout).deck
+    return len(deck.families), len(deck.roles)
 
 
 def perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -86,7 +138,7 @@ class NetworkBot:
 
     @torch.no_grad()
     def act(self, observations: Array, masks: Array) -> Array:
-        logits, _ = self.network.think(features_of(self.network, observations))
+        logits, _ = self.network.eval().think(features_of(self.network, observations))
         scores = logits.contiguous().cpu().numpy()
         if self.temperature:
             return sampled_actions(scores, masks, self.temperature, self._stream)[0]

@@ -1,4 +1,9 @@
-"""Making the network that a recipe asks for, new or from a policy file."""
+"""Making the network that a recipe asks for: new, from a policy file, or for a checkpoint."""
+
+import importlib
+import importlib.util
+from collections.abc import Collection
+from typing import Any
 
 import torch
 from torch import nn
@@ -8,33 +13,63 @@ from parlour.envs.errors import quote
 from parlour.policies.loading import policy_file
 from parlour.training.recipe import Recipe
 
-from .asking import AskingNetwork
-from .base import Network, PlainNetwork, perceptron
-from .sevens import SevensNetwork
+from .base import Network, PlainNetwork, perceptron, rules_of
 
 
 def network_of(layout: Layout, width: int = 32) -> Network:
-    """Weight-sharing on the `knowledge` encoding, and a plain perceptron on the others."""
-    if layout.encoding == "knowledge":
-        return (SevensNetwork if layout.game == "sevens" else AskingNetwork)(layout, width)
-    network = PlainNetwork(
-        layout,
-        perceptron(layout.width, width, Rules.of(layout.game, layout.players).actions),
-        width,
-    )
+    """The rule set's own network for this encoding, or a plain perceptron if it has none."""
+    stem = "" if layout.encoding == "knowledge" else "belief_"
+    file = _file_for(rules_of(layout), stem)
+    return file.NETWORK(layout, width) if file else _perceptron(layout, width)
+
+
+def table_with_deck(game: str, players: int, shape: tuple[int, int]) -> Rules:
+    """For a rule set that has networks: some table whose deck has these families and roles."""
+    if not hasattr(Rules.of(game).deck, "shape"):
+        return Rules.of(game, 3 if players < 4 else 6)
+    return Rules.of(game, players, **_file_for(Rules.of(game)).deck_options(*shape))
+
+
+def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str] = ()) -> Network:
+    """In evaluation mode. `saved` names the weights that it is about to be given, if any."""
+    if module is not None:
+        network = _around(module, recipe)
+    elif recipe.init:
+        network = _from_file(recipe.init, recipe)
+    else:
+        network = _with_weights_named(saved, recipe.layout(), recipe.width)
+    sizes = {(recipe.layout(rules).width, rules.actions) for rules, _ in recipe.mix()}
+    if not network.fits_any_table and sizes != {
+        (network.layout.width, recipe.main_table().actions)
+    }:
+        raise ParlourError("this network fits one table size and deck, so tables cannot vary them")
+    return network.eval()
+
+
+def _file_for(rules: Rules, stem: str = "") -> Any:
+    name = f"{__package__}.{stem}{'sevens' if rules.sevens else 'asking'}"
+    return importlib.import_module(name) if importlib.util.find_spec(name) else None
+
+
+def _perceptron(layout: Layout, width: int) -> Network:
+    network = PlainNetwork(layout, perceptron(layout.width, width, rules_of(layout).actions), width)
     network.sizes = {"width": width}
     return network
 
 
-def network_for(recipe: Recipe, module: nn.Module | None) -> Network:
+def _with_weights_named(names: Collection[str], layout: Layout, width: int) -> Network:
+    """Release 0.1.0 trained a perceptron on `hand` and `history`, and its files still open."""
+    plain = any(name.endswith("module.0.weight") for name in names)
+    return (_perceptron if plain else network_of)(layout, width)
+
+
+def _around(module: nn.Module, recipe: Recipe) -> Network:
+    if recipe.init or not isinstance(module, nn.Module):
+        raise ParlourError("your own network must be a torch module, with no init")
     layout = recipe.layout()
-    if module is None:
-        return _from_file(recipe.init, recipe) if recipe.init else network_of(layout, recipe.width)
-    if recipe.init or recipe.tables or not isinstance(module, nn.Module):
-        raise ParlourError("your own network must be a torch module, for one table, with no init")
     network = PlainNetwork(layout, module, recipe.width)
     try:
-        network.cpu()(torch.zeros(2, layout.width))
+        network.cpu().eval()(torch.zeros(2, layout.width))
     except (RuntimeError, TypeError, ValueError) as error:
         raise ParlourError(
             f"the network must map batch x {layout.width} to logits: {quote(error)}"
@@ -54,7 +89,8 @@ def _from_file(policy: str, recipe: Recipe) -> Network:
         raise ParlourError(
             f"{label} is not one of Parlour's own networks, so it cannot be fine-tuned"
         )
-    network, saved = network_of(recipe.layout(), notes.network["width"]), file.weights()
+    saved = file.weights()
+    network = _with_weights_named(saved, recipe.layout(), notes.network["width"])
     for name, weight in network.named_parameters():
         found = saved.get(f"network.{name}")
         if found is None or found.shape != weight.shape:

@@ -1,0 +1,147 @@
+import collections
+
+import numpy as np
+import pytest
+
+from parlour import envs, training
+from parlour.training.ledger import Ledger, advantages_of
+
+
+def at_random(seed=0):
+    random = np.random.default_rng(seed)
+    return lambda _, masks: (random.random(masks.shape) * masks).argmax(1)
+
+
+def test_a_decision_is_paid_up_to_the_same_seats_next():
+    ledger, payments = Ledger(1, 2), {2: (10, 20), 4: (100, 200)}
+    for step, seat in enumerate([0, 0, 1, 0, 1, 0]):
+        ledger.enter(np.array([0]), np.array([seat]), np.array([0]), np.array([step + 1]))
+        ledger.pay(np.array([payments.get(step, (0, 0))]), np.array([step == 4]))
+    assert ledger.decisions["reward"].tolist() == [0, 10, 20, 100, 200, 0]
+    assert ledger.decisions["game"].tolist() == [0, 0, 0, 0, 0, 1]
+    np.testing.assert_array_equal(
+        advantages_of(ledger.decisions, 1, 0.5), [1 + 30, 12 + 48, 22 + 97.5, 96, 195, np.nan]
+    )
+    np.testing.assert_array_equal(advantages_of(ledger.decisions, 0.5, 0)[:3], [0, 10, 19.5])
+
+
+@pytest.mark.parametrize("game", envs.GAMES)
+@pytest.mark.parametrize("whole_games", [False, True])
+def test_rollouts_of_any_length_add_up_to_a_diary_of_the_games(game, whole_games, monkeypatch):
+    rules = {} if game == "sevens" else {"stall_limit": 25}
+    collector = training.Collector(game, 6, "hand", seed=1, players=3, **rules)
+    batch, diaries, finished = collector.batch, [[[], [], []] for _ in range(6)], []
+    step = batch.step
+
+    def noting(actions):
+        seen = batch.observe(None, collector.layout)[0]
+        for row, seat in enumerate(batch.last.seat):
+            diaries[row][seat].append([seen[row].tobytes(), actions[row], 0])
+        after = step(actions)
+        for row, diary in enumerate(diaries):
+            for seat, entries in enumerate(diary):
+                for entry in entries[-1:]:
+                    entry[2] += after.rewards[row, seat]
+            if after.done[row]:
+                finished.extend(entries for entries in diary if entries)
+                diaries[row] = [[], [], []]
+        return after
+
+    monkeypatch.setattr(batch, "step", noting)
+    act, lives, ended = at_random(), collections.defaultdict(list), []
+    for steps in (1, 2, 70, 3, 200):
+        out = collector.collect(act, steps, whole_games)
+        for row in range(len(out)):
+            life = lives[out.games[row], out.seats[row]]
+            life.append([out.observations[row].tobytes(), out.actions[row], out.rewards[row]])
+            if out.done[row]:
+                ended.append(lives.pop((out.games[row], out.seats[row])))
+    assert len(ended) > 18
+    assert sorted(ended) == sorted(finished)
+    assert bool(lives) != whole_games
+
+
+def test_advantages_bootstrap_from_a_decision_that_waits_for_the_next_rollout():
+    collector, choose = training.Collector("happy_families", 16, seed=0), at_random()
+
+    def act(observations, masks):
+        return choose(observations, masks), observations.sum(1, keepdims=True)
+
+    for _ in range(2):
+        out = collector.collect(act, 150)
+        ahead = out.next_observations.sum(1)
+        np.testing.assert_allclose(
+            out.advantages(0.9, 0), out.rewards + 0.9 * ahead - out.values, atol=1e-3
+        )
+    assert (out.next_masks.any(1) != out.done).all()
+
+
+def test_whole_games_give_each_decision_its_games_result():
+    out = training.Collector("sevens", 8, reward="win", seed=0).collect(at_random(), 120, True)
+    won = dict(zip(zip(out.games, out.seats, strict=True), out.rewards, strict=True))
+    assert out.returns().tolist() == [won[key] for key in zip(out.games, out.seats, strict=True)]
+    assert sorted(set(won.values())) == [-0.25, 0.75]
+
+
+def test_hands_start_from_the_movers_own():
+    collector = training.Collector("sept_familles", 8, seed=0)
+    out = collector.collect(at_random(), 40)
+    parts = collector.layout.split(out.observations)
+    np.testing.assert_array_equal(out.hands[:, 0], parts["hand"])
+    np.testing.assert_allclose(out.hands.sum(2), parts["size"][:, :, 0] * 42, atol=1e-4)
+    assert (out.hands >= parts["holds"]).all()
+
+
+def test_opponents_leave_the_learner_one_seat_and_a_seed_fixes_the_rollout():
+    def played(opponents, seed=0):
+        collector = training.Collector("sevens", 32, opponents=opponents, seed=seed)
+        return collector.collect(at_random(), 120, whole_games=True)
+
+    def seats_each(out):
+        return {len(set(out.seats[out.games == game])) for game in out.games}
+
+    first, again, other = played("random"), played("random"), played("random", 1)
+    assert (seats_each(first), set(first.seats)) == ({1}, {0, 1, 2, 3})
+    assert first.actions.tolist() == again.actions.tolist() != other.actions.tolist()
+    assert seats_each(played(["expert", "Self", "novice"])) == {2}
+    assert seats_each(played(envs.Pool(["self", "expert"]))) == {1, 2, 3, 4}
+
+
+def test_forced_moves_skip_the_learner_but_never_a_bot_with_memory():
+    class Counter:
+        """Its state is the cards that it has played, which with those held make 13."""
+
+        encoding, asked = "hand", 0
+
+        def initial_state(self, count):
+            return np.zeros((count, 1))
+
+        def act(self, observations, masks, state):
+            assert (observations[:, :52].sum(1) + state[:, 0] == 13).all()
+            self.asked += len(masks)
+            return masks.argmax(1), state + 1
+
+    bot = Counter()
+    collector = training.Collector("sevens", 8, opponents=bot, seed=0, skip_forced=True)
+    assert collector.collect(at_random(), 150).masks.sum(1).min() == 2
+    assert bot.asked > 800
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda _, masks: masks.argmin(1),
+        lambda _, masks: masks.argmax(1)[1:],
+        lambda _, masks: masks.argmax(1) + 0.5,
+        lambda _, masks: (masks.argmax(1), masks),
+        lambda _, masks: (masks.argmax(1), np.full(len(masks), np.nan)),
+        lambda _, masks: None,
+    ],
+)
+def test_a_wrong_answer_is_refused_and_the_games_go_on(wrong):
+    collector = training.Collector("sevens", 4, seed=0)
+    with pytest.raises(envs.ParlourError):
+        collector.collect(wrong)
+    out = collector.collect(at_random(), 20)
+    assert out.masks[np.arange(len(out)), out.actions].all()
+    assert len(out) == 4 * (20 - 4)

@@ -1,0 +1,96 @@
+import collections
+
+import pytest
+from helpers import ROOT, SAMPLES
+
+from parlour import envs
+from parlour.training import recipe as recipes
+from parlour.training.recipe import asked_settings, with_defaults
+
+
+def recipe_of(game="happy_families", **settings):
+    return with_defaults(asked_settings(game, None, settings))
+
+
+@pytest.mark.parametrize(
+    "config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem
+)
+def test_shipped_recipes_are_valid(config):
+    game = next((game for game in envs.GAMES if game in config.stem), "sevens")
+    recipe = with_defaults(asked_settings(game, config.stem, {}))
+    assert recipe.minutes or recipe.steps
+
+
+def test_a_config_reads_alike_however_it_was_saved(tmp_path):
+    clean = SAMPLES / "recipe_v1.toml"
+    text = (
+        clean.read_text()
+        .replace("learning_rate", "Learning-Rate")
+        .replace("sevens", " Sevens")
+        .replace("\n", " \r\n")
+    )
+    (tmp_path / "odd.toml").write_bytes(
+        text.replace("self", "Self").replace("expert", "Expert").encode("utf-8-sig")
+    )
+    assert with_defaults(asked_settings("sevens", tmp_path / "odd.toml", {})) == with_defaults(
+        asked_settings("sevens", clean, {})
+    )
+
+
+def test_an_encodings_defaults_lie_over_the_games_and_under_the_users(tmp_path, monkeypatch):
+    files = {
+        "sevens": "minutes = 5\nwidth = 8\nclip = 0.1\ngames = 64",
+        "hand": "steps = 9\nwidth = 16\nclip = 0.3\ntables = [{players = 3}]",
+        "sevens_hand": "clip = 0.4",
+    }
+    for stem, text in files.items():
+        (tmp_path / f"{stem}.toml").write_text(text)
+    monkeypatch.setattr(recipes, "_CONFIGS", tmp_path)
+    made = recipe_of("sevens", encoding=" Hand")
+    assert (made.games, made.width, made.clip, made.steps, made.minutes) == (64, 16, 0.4, 9, None)
+    assert made.tables
+    assert not recipe_of("sevens", encoding="hand", players=5).tables
+    assert recipe_of("sevens", encoding="hand", width=4).width == 4
+    assert recipe_of("sevens").width == 8
+
+
+@pytest.mark.parametrize("players", ["3-6", " 3 \u2013 6", "3..6", [3, 4, 5, 6]])
+def test_a_small_range_is_every_combination_that_can_be_played(players):
+    tables = [{"players": players, "vary": {"teams": [False, True]}, "weight": 3}]
+    mix = recipe_of(tables=tables).mix()
+    met = {(rules.players, rules.option("teams")) for rules, _ in mix}
+    assert met == {(3, False), (4, False), (5, False), (6, False), (6, True)}
+    assert sum(weight for _, weight in mix) == pytest.approx(3)
+
+
+def test_the_seed_draws_from_a_large_range_and_meets_every_table_size():
+    tables = [{"players": "3-8", "vary": {"hands": "1-100"}, "rules": {"start": "7D"}, "draws": 12}]
+    first, again, other = (recipe_of("sevens", tables=tables, seed=n).mix() for n in (1, 1, 2))
+    assert first == again != other
+    assert collections.Counter(rules.players for rules, _ in first) == dict.fromkeys(range(3, 9), 2)
+    assert {rules.option("start") for rules, _ in first} == {"7D"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"tables": [{"players": "6-3"}]}, "must run upward"),
+        ({"tables": [{"players": "3-9"}]}, "players"),
+        ({"tables": [{"vary": {"stall_limit": "1-9999"}}]}, "200 numbers at most"),
+        ({"tables": [{"vary": {"taems": [True]}}]}, "did you mean 'teams'"),
+        ({"tables": [{"vary": {"next_turn": ["left", "aksed"]}}]}, "aksed"),
+        ({"tables": [{"players": 5, "vary": {"teams": [True]}}]}, "teams"),
+        ({"teacher_fade": [0.5, 0.2]}, "must start before"),
+        ({"teacher": "expert", "algo": "maskable-ppo"}, "needs the ppo algo"),
+    ],
+)
+def test_a_faulty_recipe_is_refused_with_its_cause(settings, reason):
+    with pytest.raises(envs.ParlourError, match=reason):
+        recipe_of(**settings)
+
+
+def test_a_teacher_fades_over_its_span():
+    fading = recipe_of(teacher="champion", teacher_fade=[0.25, 0.75])
+    assert [fading.copying(spent) for spent in (0, 0.25, 0.5, 0.75, 0.9)] == [1, 1, 0.5, 0, 0]
+    assert recipe_of(teacher="champion").copying(0.99) == 1
+    assert recipe_of().copying(0) == 0
