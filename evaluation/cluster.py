@@ -1,5 +1,6 @@
 """Running jobs here, or spread over a Ray cluster."""
 
+import collections
 import contextlib
 import functools
 import importlib
@@ -17,6 +18,7 @@ from parlour.envs.release import __version__
 from .matches import Runner, one_by_one
 
 RETRIES = 5
+_JOBS_A_CORE = 4
 
 
 @contextlib.contextmanager
@@ -90,20 +92,27 @@ def _spread(ray: Any, cpus: int, gpus: int, jobs: Sequence[Callable[[], Any]]) -
         max_retries=RETRIES,
         scheduling_strategy="SPREAD",
     )(_caller(__version__))
-    # As bytes, a job is opened only after the check, and its arrays are its own to write to.
-    pending = [remote.remote(ray.cloudpickle.dumps(job)) for job in jobs]
+    # Only a few jobs are out at a time, so that none needs cancelling after a failure:
+    # `ray.cancel` can abort this process if the job is just then finishing.
+    pending: collections.deque[Any] = collections.deque()
     try:
-        for result, error in map(ray.get, pending):
-            if error:
-                raise ParlourError(error) if isinstance(error, str) else error
-            yield pickle.loads(result)
+        for job in jobs:
+            if len(pending) >= _JOBS_A_CORE * max(1, sum(cores)):
+                yield _opened(*ray.get(pending.popleft()))
+            # As bytes, a job is opened only after the check, and its arrays can be written to.
+            pending.append(remote.remote(ray.cloudpickle.dumps(job)))
+        for job in pending:
+            yield _opened(*ray.get(job))
     except ray.exceptions.RayError as lost:
         raise ParlourError(
             f"a job failed on the cluster: {str(lost).strip().splitlines()[-1]}"
         ) from lost
-    finally:
-        for job in pending if ray.is_initialized() else ():
-            ray.cancel(job)
+
+
+def _opened(result: bytes, error: ParlourError | str | None) -> Any:
+    if error:
+        raise ParlourError(error) if isinstance(error, str) else error
+    return pickle.loads(result)
 
 
 def _caller(release: str) -> Callable[[bytes], tuple[bytes, Any]]:
