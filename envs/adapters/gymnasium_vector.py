@@ -49,7 +49,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(games.observation_space, games.size)
         self.action_space = batch_space(games.action_space, games.size)
         self.episode_lengths = np.zeros(games.size, np.int64)
-        self._awaits_reset = np.zeros(games.size, bool)
+        self._awaits_reset: Array = np.zeros(games.size, bool)
 
     @property
     def np_random(self) -> np.random.Generator:

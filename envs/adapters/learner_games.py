@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -54,7 +53,10 @@ class LearnerGames:
         self.observation_space, self.action_space = spaces_of(rules, self.layout, flat)
         self.render_mode = check_render_mode(render_mode)
         self._flat, self._open_hands = flat, open_hands
-        if not isinstance(illegal_penalty, Real) or not 0 <= float(illegal_penalty) < math.inf:
+        if (
+            not isinstance(illegal_penalty, int | float | np.floating)
+            or not 0 <= illegal_penalty < math.inf
+        ):
             raise ParlourError(f"illegal_penalty must be 0 or more, not {quote(illegal_penalty)}")
         self._penalty = float(illegal_penalty)
         self._fixed_seat = None if seat is None else whole("seat", seat, 0, rules.players - 1)
@@ -71,9 +73,10 @@ class LearnerGames:
         )
         self.batch.reset()
         self.size = self.batch.size
-        self.rows, self.seats = np.arange(self.size), np.zeros(self.size, np.int64)
+        self.rows: Array = np.arange(self.size)
+        self.seats: Array = np.zeros(self.size, np.int64)
         self._lineup = Lineup(self.batch, self._opponents.bots)
-        self._earned = np.zeros((self.size, rules.players), np.float32)
+        self._earned: Array = np.zeros((self.size, rules.players), np.float32)
         self._seeded = self._playable = False
 
     def seed(self, random: np.random.Generator) -> None:

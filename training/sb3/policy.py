@@ -1,57 +1,70 @@
-"""Our network as a Stable-Baselines3 policy, and any SB3 policy as a module that gives logits."""
+"""Our network as a Stable-Baselines3 policy."""
 
+import warnings
 from typing import Any
 
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
-from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
 from parlour.envs import Layout, ParlourError, Rules, layout_of
-from parlour.envs.errors import quote
-from parlour.envs.rules import TABLE_SIZES
+from parlour.envs.adapters.spaces import observation_part, read_label
 from parlour.training.networks.base import Network, features_of
 from parlour.training.networks.factory import network_of
 
+# Release 0.1 put no label on its spaces. Its policy read only `knowledge`, at these table sizes.
+_UNLABELLED = {"happy_families": range(2, 8), "sept_familles": range(3, 7), "sevens": range(3, 9)}
+_UNUSED_SETTINGS = ("net_arch", "activation_fn")
 
-class _Extractor(BaseFeaturesExtractor):
+
+class SharedPolicy(MaskableActorCriticPolicy):
+    """For MaskablePPO. `features_extractor_kwargs={"width": …}` sets the network's size."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if kwargs.get("features_extractor_class", NetworkExtractor) is not NetworkExtractor:
+            warnings.warn("SharedPolicy has no use for features_extractor_class", stacklevel=2)
+        for name in _UNUSED_SETTINGS:
+            if name in kwargs and "features_extractor_class" not in kwargs:
+                warnings.warn(f"SharedPolicy has no use for {name}", stacklevel=2)
+        kwargs["features_extractor_class"] = NetworkExtractor
+        super().__init__(*args, **kwargs)
+
+    def make_features_extractor(self) -> BaseFeaturesExtractor:
+        settings = dict(self.features_extractor_kwargs)
+        network = settings.pop("network", None)
+        if network is None:
+            network = network_of(_layout(self.observation_space, self.action_space), **settings)
+        assert isinstance(self.action_space, spaces.Discrete)
+        return NetworkExtractor(self.observation_space, network, int(self.action_space.n))
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        for name, layer in {
+            "mlp_extractor": _LogitsAndValue(),
+            "action_net": nn.Identity(),
+            "value_net": nn.Identity(),
+        }.items():
+            self.add_module(name, layer)
+        settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+
+class NetworkExtractor(BaseFeaturesExtractor):
     """Its "features" are already the logits, followed by the value."""
 
-    def __init__(
-        self, space: spaces.Space[Any], width: int = 32, network: Network | None = None
-    ) -> None:
-        rules = (
-            _table_of(space)
-            if network is None
-            else Rules.of(network.layout.game, network.layout.players)
-        )
-        super().__init__(space, rules.actions + 1)
-        self.network = network_of(layout_of(rules), width) if network is None else network
+    def __init__(self, space: spaces.Space[Any], network: Network, actions: int) -> None:
+        super().__init__(space, actions + 1)
+        self.network = network
 
     def forward(self, observations: Tensor | dict[str, Tensor]) -> Tensor:
-        seen = observations["observation"] if isinstance(observations, dict) else observations
-        logits, value = self.network.think(
-            features_of(self.network, seen.contiguous().cpu().numpy())
-        )
+        seen = observation_part(observations).contiguous().cpu().numpy()
+        logits, value = self.network.think(features_of(self.network, seen))
         return torch.cat([logits, value[:, None]], 1)
 
 
-def _table_of(space: spaces.Space[Any]) -> Rules:
-    shape = (space["observation"] if isinstance(space, spaces.Dict) else space).shape
-    for rules in (
-        Rules.of(game, players) for game, sizes in TABLE_SIZES.items() for players in sizes
-    ):
-        if shape == (layout_of(rules).width,):
-            return rules
-    raise ParlourError("the weight-sharing policy needs a Parlour env with the knowledge encoding")
-
-
-class _Split(nn.Module):
+class _LogitsAndValue(nn.Module):
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         return self.forward_actor(features), self.forward_critic(features)
 
@@ -62,76 +75,17 @@ class _Split(nn.Module):
         return features[:, -1:]
 
 
-class SharedPolicy(MaskableActorCriticPolicy):
-    """For MaskablePPO. `features_extractor_kwargs={"width": …}` sets the network's size."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        kwargs["features_extractor_class"] = _Extractor
-        super().__init__(*args, **kwargs)
-
-    def _build(self, lr_schedule: Schedule) -> None:
-        for name, layer in {
-            "mlp_extractor": _Split(),
-            "action_net": nn.Identity(),
-            "value_net": nn.Identity(),
-        }.items():
-            self.add_module(name, layer)
-        settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **settings)
-
-
-class _Logits(nn.Module):
-    """A policy file has one input, so a policy that also reads the mask gets it worked out here."""
-
-    def __init__(
-        self, layers: nn.Module, layout: Layout, reads_mask: bool, family_size: int
-    ) -> None:
-        super().__init__()
-        self.layers, self.layout, self.reads_mask, self.family_size = (
-            layers,
-            layout,
-            reads_mask,
-            family_size,
-        )
-
-    def forward(self, observation: Tensor) -> Tensor:
-        if not self.reads_mask:
-            return self.layers(observation)
-        return self.layers({"action_mask": self._mask(observation), "observation": observation})
-
-    def _mask(self, observation: Tensor) -> Tensor:
-        layout = self.layout
-        hand = observation[:, layout.table["hand"]]
-        if layout.game == "sevens":
-            return hand * observation[:, layout.table["playable"]]
-        families = hand.unflatten(1, (-1, self.family_size))
-        askable = (families.amax(2, keepdim=True) - families).flatten(1)
-        has_cards = observation[
-            :, layout.table_width + layout.seat_width :: layout.seat_width
-        ].ceil()
-        return (has_cards[:, :, None] * askable[:, None]).flatten(1)
-
-
-def logits_module(model: Any, rules: Rules, layout: Layout) -> nn.Module:
-    if isinstance(model, BaseAlgorithm) and model.get_vec_normalize_env() is not None:
-        raise ParlourError(
-            "a model trained under VecNormalize cannot be saved: observations are already scaled"
-        )
-    policy = model.policy if isinstance(model, BaseAlgorithm) else model
-    if isinstance(policy, SharedPolicy):
-        return policy.get_submodule("features_extractor.network")
-    if isinstance(policy, DQNPolicy):
-        layers = nn.Sequential(policy.q_net.features_extractor, policy.q_net.q_net)
-    elif isinstance(policy, ActorCriticPolicy | MaskableActorCriticPolicy):
-        layers = nn.Sequential(
-            policy.pi_features_extractor, policy.mlp_extractor.policy_net, policy.action_net
-        )
-    elif isinstance(model, nn.Module) and not isinstance(model, BasePolicy):
-        return model
+def _layout(observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> Layout:
+    if label := read_label(observation_space, action_space):
+        layouts = [label[1]]
     else:
-        raise ParlourError(
-            f"{quote(model)} is not a MaskablePPO, PPO or DQN model, or a torch module"
-        )
-    return _Logits(
-        layers, layout, isinstance(policy.observation_space, spaces.Dict), len(rules.deck.roles)
+        tables = (Rules.of(game, size) for game, sizes in _UNLABELLED.items() for size in sizes)
+        layouts = [
+            layout_of(rules) for rules in tables if action_space == spaces.Discrete(rules.actions)
+        ]
+    for layout in layouts:
+        if getattr(observation_part(observation_space), "shape", None) == (layout.width,):
+            return layout
+    raise ParlourError(
+        "SharedPolicy needs a Parlour env, with no wrapper that reshapes observations"
     )

@@ -1,0 +1,219 @@
+"""A saved policy plays as its model did, or saving is refused."""
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from helpers import SAMPLES
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common import vec_env
+from stable_baselines3.common.policies import ActorCriticPolicy
+
+from parlour import envs, policies, training
+
+pytestmark = pytest.mark.filterwarnings("ignore:You have specified a mini-batch")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "policy.onnx"
+
+
+def trained(env, algorithm=MaskablePPO, policy=None, **settings):
+    flat = isinstance(env.observation_space, gymnasium.spaces.Box)
+    settings |= {"buffer_size": 500} if algorithm is DQN else {"n_steps": 16}
+    policy = policy or ("MlpPolicy" if flat else "MultiInputPolicy")
+    return algorithm(policy, env, seed=0, **settings).learn(128)
+
+
+def reloaded(model, path):
+    model.save(path.with_suffix(".zip"))
+    return type(model).load(path.with_suffix(".zip"))
+
+
+def without_labels(model):
+    """As release 0.1 saved it."""
+    del model.observation_space.parlour, model.action_space.parlour
+    return model
+
+
+def assert_plays_alike(path, model, rules, shown=lambda seen: seen):
+    bot = policies.load(path, rules.game, rules.players, **rules.changed)
+    batch = envs.Batch(rules, 8, 1, bot.encoding, bot.history_length)
+    step = batch.reset()
+    for _ in range(30):
+        seen = {"observation": step.observation, "action_mask": step.action_mask}
+        flat = isinstance(model.observation_space, gymnasium.spaces.Box)
+        tensor = model.policy.obs_to_tensor(shown(step.observation if flat else seen))[0]
+        with torch.no_grad():
+            if isinstance(model, DQN):
+                theirs = model.q_net(tensor)
+            else:
+                theirs = model.policy.get_distribution(tensor).distribution.logits
+        ours = torch.tensor(bot.scores(step.observation, step.action_mask))
+        legal = torch.tensor(step.action_mask, dtype=bool)
+        ours, theirs = (logits.where(legal, -np.inf).log_softmax(1) for logits in (ours, theirs))
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+        step = batch.step(batch.random_actions())
+    return bot
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "game", "options"),
+    [
+        (MaskablePPO, "happy_families", {"encoding": "history"}),
+        (PPO, "sept_familles", {"flat": True, "players": 3, "lucky_draw": True}),
+        (A2C, "happy_families", {"flat": True, "encoding": "history", "history_length": 5}),
+        (DQN, "sevens", {"start": "domino", "encoding": "hand"}),
+    ],
+)
+def test_a_model_loaded_without_its_env_knows_its_table(path, algorithm, game, options):
+    env = training.ParlourVecEnv(game, 8, **options)
+    model = reloaded(trained(env, algorithm), path)
+    bot = assert_plays_alike(training.save_policy(model, path), model, env.rules)
+    assert (bot.encoding, bot.history_length) == (env.layout.encoding, env.layout.history_length)
+
+
+@pytest.mark.parametrize("encoding", envs.ENCODINGS)
+@pytest.mark.parametrize("game", ["happy_families", "sevens"])
+def test_the_shared_policy_reads_its_envs_encoding(path, game, encoding):
+    env = training.ParlourVecEnv(game, 8, encoding=encoding)
+    model = reloaded(trained(env, policy=training.SharedPolicy, n_epochs=1), path)
+    assert model.policy.features_extractor.network.layout == env.layout
+    training.save_policy(model, path, game)
+    assert assert_plays_alike(path, model, env.rules).encoding == encoding
+
+
+def test_a_wrapper_that_makes_its_own_space_keeps_the_encoding(path):
+    env = gymnasium.make("parlour/HappyFamilies-v0", encoding="history")
+    box = gymnasium.spaces.Box(0, 1, (1043,))
+    env = gymnasium.wrappers.TransformObservation(env, lambda seen: seen["observation"], box)
+    model = MaskablePPO(training.SharedPolicy, env)
+    assert model.policy.features_extractor.network.layout.encoding == "history"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ({"game": "sevens"}, "not sevens"),
+        ({"players": 5}, "5 players"),
+        ({"encoding": "knowledge"}, "encoding knowledge"),
+        ({"history_length": 8}, "history_length 8"),
+        ({"next_turn": "left"}, "next_turn"),
+        ({"vec_normalize": "scaling.pkl"}, "must be a VecNormalize"),
+    ],
+)
+def test_arguments_must_agree_with_the_env(path, arguments, named):
+    env = training.ParlourVecEnv("happy_families", 2, encoding="history", next_turn="asked")
+    with pytest.raises(envs.ParlourError, match=named):
+        training.save_policy(PPO("MultiInputPolicy", env), path, **arguments)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("flat", "settings"),
+    [(True, {"clip_obs": 3}), (False, {}), (False, {"norm_obs_keys": ["observation"]})],
+)
+def test_observation_scaling_goes_into_the_graph(path, flat, settings):
+    env = vec_env.VecNormalize(training.ParlourVecEnv("sept_familles", 8, flat=flat), **settings)
+    model = trained(env, PPO)
+    assert_plays_alike(training.save_policy(model, path), model, env.rules, env.normalize_obs)
+    model = reloaded(model, path)
+    for bare in (model, PPO.load(path.with_suffix(".zip"), env.venv)):
+        with pytest.raises(envs.ParlourError, match="vec_normalize="):
+            training.save_policy(bare, path)
+    training.save_policy(model, path, vec_normalize=env)
+    assert_plays_alike(path, model, env.rules, env.normalize_obs)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+def test_scaled_rewards_change_nothing(path, algorithm):
+    env = vec_env.VecNormalize(training.ParlourVecEnv("sevens", 8), norm_obs=False)
+    model = trained(env, algorithm)
+    for version in (model, reloaded(model, path)):
+        assert_plays_alike(training.save_policy(version, path), version, env.rules)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda env: vec_env.VecFrameStack(vec_env.DummyVecEnv([lambda: env]), 2),
+        gymnasium.wrappers.NormalizeObservation,
+        lambda env: gymnasium.wrappers.TransformObservation(env, lambda seen: seen / 2, None),
+    ],
+)
+def test_other_changes_to_observations_are_refused(path, wrap):
+    model = trained(wrap(gymnasium.make("parlour/Sevens-v0", flat=True)), A2C)
+    with pytest.raises(envs.ParlourError, match="wrapper"):
+        training.save_policy(reloaded(model, path), path)
+
+
+def test_a_policy_that_acts_by_its_own_code_is_refused(path):
+    class Contrary(ActorCriticPolicy):
+        def _get_action_dist_from_latent(self, latent):
+            return super()._get_action_dist_from_latent(-latent)
+
+    env = training.ParlourVecEnv("sevens", 2, flat=True)
+    with pytest.raises(envs.ParlourError, match="Contrary"):
+        training.save_policy(PPO(Contrary, env), path)
+    with pytest.raises(envs.ParlourError, match="QRDQNPolicy"):
+        training.save_policy(QRDQN("MlpPolicy", env, buffer_size=10), path)
+
+
+@pytest.mark.parametrize("game", ["happy_families", "sevens"])
+def test_a_released_zip_is_saved_by_the_released_call(path, game):
+    model = MaskablePPO.load(SAMPLES / f"shared_policy_{game}.zip")
+    assert_plays_alike(training.save_policy(model, path, game), model, envs.Rules.of(game))
+    with pytest.raises(envs.ParlourError, match="game="):
+        training.save_policy(model, path)
+
+
+def test_a_released_zip_of_the_same_width_is_not_taken_for_knowledge(path):
+    env = training.ParlourVecEnv("happy_families", 8, encoding="history", flat=True)
+    model = without_labels(reloaded(trained(env, A2C), path))
+    with pytest.raises(envs.ParlourError, match="not in the encoding knowledge"):
+        training.save_policy(model, path, "happy_families")
+    training.save_policy(model, path, "happy_families", encoding="history")
+    assert assert_plays_alike(path, model, env.rules).encoding == "history"
+
+
+def test_our_network_knows_its_encoding(path):
+    network = training.network_of(envs.layout_of(envs.Rules.of("happy_families"), "history"))
+    assert (
+        policies.load(training.save_policy(network, path, "happy_families")).encoding == "history"
+    )
+    with pytest.raises(envs.ParlourError, match="reads the encoding history"):
+        training.save_policy(network, path, encoding="knowledge")
+
+
+def test_a_module_of_the_wrong_shape_is_not_saved(path):
+    with pytest.raises(envs.ParlourError, match="must give 52 logits"):
+        training.save_policy(torch.nn.Linear(809, 5), path, "sevens")
+
+
+@pytest.mark.parametrize(("policy", "layers"), [("MlpLstmPolicy", 1), ("MultiInputLstmPolicy", 2)])
+def test_a_recurrent_model_keeps_its_memory(path, policy, layers):
+    flat, sizes = layers == 1, {"lstm_hidden_size": 8, "n_lstm_layers": layers}
+    env = training.ParlourVecEnv("sevens", 4, encoding="hand", flat=flat)
+    model = trained(env, RecurrentPPO, policy, policy_kwargs=sizes, n_epochs=1)
+    bot = policies.load(training.save_policy(reloaded(model, path), path))
+    seen, ours, theirs = env.reset(), bot.initial_state(4), None
+    for _ in range(8):
+        # With every move allowed, the bot picks what the model does, which knows no masks.
+        moves, ours = bot.act(
+            seen if flat else seen["observation"], np.ones((4, 52), np.int8), ours
+        )
+        expected, theirs = model.predict(seen, theirs, deterministic=True)
+        np.testing.assert_equal(moves, expected)
+        np.testing.assert_allclose(ours, np.transpose(theirs, (2, 0, 1, 3)), atol=1e-5)
+        seen = env.step(moves)[0]
+    against = training.ParlourVecEnv("sevens", 4, opponents=path)
+    against.reset()
+    assert sum(against.step(against.action_masks().argmax(1))[2].sum() for _ in range(13)) >= 4
+
+
+def test_memory_across_hands_is_refused(path):
+    model = RecurrentPPO("MultiInputLstmPolicy", training.ParlourVecEnv("sevens", 2, hands=2))
+    with pytest.raises(envs.ParlourError, match="each hand"):
+        training.save_policy(model, path)

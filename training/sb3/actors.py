@@ -1,0 +1,176 @@
+"""The acting half of a Stable-Baselines3 policy, as a module from an observation to logits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.dqn.policies import DQNPolicy
+from torch import Tensor, nn
+
+from parlour.envs import Batch, Layout, ParlourError, Rules
+
+from .policy import SharedPolicy
+
+_GAMES_COMPARED, _MOVES_COMPARED, _TOLERANCE = 16, 12, 1e-3
+
+
+def actor_of(
+    policy: BasePolicy, rules: Rules, layout: Layout, scalers: Sequence[VecNormalize]
+) -> nn.Module:
+    """A module that is checked to play as `policy` does. `scalers` lists the innermost first."""
+    actor: nn.Module
+    inputs = _Inputs(policy.observation_space, rules, layout, scalers)
+    if isinstance(policy, SharedPolicy):
+        if scalers:
+            raise ParlourError("SharedPolicy reads cards as they are: train it with norm_obs=False")
+        actor = policy.get_submodule("features_extractor.network")
+    elif isinstance(policy, DQNPolicy):
+        actor = nn.Sequential(inputs, policy.q_net.features_extractor, policy.q_net.q_net)
+    elif isinstance(policy, RecurrentActorCriticPolicy):
+        if (rules.option("hands") or 1) > 1 or rules.option("tiebreak") == "replay":
+            raise ParlourError(
+                "a policy file forgets its state with each hand, but this model kept it through "
+                f"a game of several: train it without hands or tiebreak, not on {rules}"
+            )
+        actor = _RecurrentActor(inputs, policy)
+    elif isinstance(policy, ActorCriticPolicy | MaskableActorCriticPolicy):
+        actor = nn.Sequential(inputs, policy.pi_features_extractor, _Head(policy))
+    else:
+        raise ParlourError(
+            f"a {type(policy).__name__} cannot be saved: it is not the policy of a "
+            "MaskablePPO, PPO, RecurrentPPO, A2C or DQN model"
+        )
+    learning = policy.training
+    try:
+        policy.set_training_mode(False)
+        _compare(actor.to(policy.device), policy, rules, layout, scalers)
+    finally:
+        policy.set_training_mode(learning)
+    return actor
+
+
+class _Inputs(nn.Module):
+    """A policy file is given only the observation, so the mask is worked out from it here."""
+
+    def __init__(
+        self, space: spaces.Space[Any], rules: Rules, layout: Layout, scalers: Sequence[Any]
+    ) -> None:
+        super().__init__()
+        self.rules, self.layout, self.flat = rules, layout, not isinstance(space, spaces.Dict)
+        keys = list(space.spaces) if isinstance(space, spaces.Dict) else ["observation"]
+        scalings = {key: nn.Sequential() for key in keys}
+        for scaler in scalers:
+            moments = scaler.obs_rms
+            for key, part in (
+                moments if isinstance(moments, dict) else {"observation": moments}
+            ).items():
+                if key in keys:
+                    scalings[key].append(_Scaling(part.mean, part.var, scaler))
+        self.scalings = nn.ModuleDict(scalings)
+
+    def forward(self, observation: Tensor) -> Any:
+        if self.flat:
+            return self.scalings["observation"](observation)
+        given = {"observation": observation, "action_mask": self._mask(observation)}
+        return {key: scaling(given[key]) for key, scaling in self.scalings.items()}
+
+    def _mask(self, observation: Tensor) -> Tensor:
+        layout = self.layout
+        hand = observation[:, layout.table["hand"]]
+        if layout.game == "sevens":
+            return hand * observation[:, layout.table["playable"]]
+        families = hand.unflatten(1, (-1, len(self.rules.deck.roles)))
+        askable = (families.amax(2, keepdim=True) - families).flatten(1)
+        has_cards = observation[
+            :, layout.table_width + layout.seat_width :: layout.seat_width
+        ].ceil()
+        return (has_cards[:, :, None] * askable[:, None]).flatten(1)
+
+
+class _Scaling(nn.Module):
+    """`VecNormalize` in float32. The mean is in two parts, to keep float64's small differences."""
+
+    mean: Tensor
+    remainder: Tensor
+    deviation: Tensor
+
+    def __init__(self, mean: Any, variance: Any, scaler: VecNormalize) -> None:
+        super().__init__()
+        self.limit = float(scaler.clip_obs)
+        for name, values in {
+            "mean": mean,
+            "remainder": mean - mean.astype(np.float32),
+            "deviation": np.sqrt(variance + scaler.epsilon),
+        }.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return ((values - self.mean - self.remainder) / self.deviation).clamp(
+            -self.limit, self.limit
+        )
+
+
+class _Head(nn.Module):
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.hidden, self.output = policy.mlp_extractor, policy.action_net
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.output(self.hidden.forward_actor(features))
+
+
+class _RecurrentActor(nn.Module):
+    """Its state is batch x (hidden, cell) x layers x width."""
+
+    def __init__(self, inputs: _Inputs, policy: RecurrentActorCriticPolicy) -> None:
+        super().__init__()
+        self.features = nn.Sequential(inputs, policy.pi_features_extractor)
+        self.lstm, self.head = policy.lstm_actor, _Head(policy)
+        self.state_shape = (2, self.lstm.num_layers, self.lstm.hidden_size)
+
+    def forward(self, observation: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        before = state.permute(1, 2, 0, 3).contiguous()
+        output, after = self.lstm(self.features(observation)[None], (before[0], before[1]))
+        return self.head(output[0]), torch.stack(after).permute(2, 0, 1, 3)
+
+
+@torch.no_grad()
+def _compare(
+    actor: nn.Module, policy: Any, rules: Rules, layout: Layout, scalers: Sequence[VecNormalize]
+) -> None:
+    """A subclass may act by code of its own, so ask it for its moves in real positions."""
+    batch = Batch(rules, _GAMES_COMPARED, 0, layout.encoding, layout.history_length)
+    step, their_state, space = batch.reset(), None, policy.observation_space
+    recurrent = isinstance(actor, _RecurrentActor)
+    state = torch.zeros(batch.size, *getattr(actor, "state_shape", ()), device=policy.device)
+    for _ in range(_MOVES_COMPARED):
+        seen: Any = {"observation": step.observation.copy(), "action_mask": step.action_mask.copy()}
+        for scaler in scalers:
+            if isinstance(scaler.obs_rms, dict):
+                seen = scaler.normalize_obs(seen)
+            else:
+                seen["observation"] = scaler.normalize_obs(seen["observation"])
+        seen = (
+            {key: seen[key] for key in space}
+            if isinstance(space, spaces.Dict)
+            else seen["observation"]
+        )
+        moves, their_state = policy.predict(seen, their_state, deterministic=True)
+        observation = torch.tensor(step.observation, device=policy.device)
+        outputs = actor(observation, state) if recurrent else actor(observation)
+        logits, state = (outputs, state) if torch.is_tensor(outputs) else outputs[:2]
+        scores = logits.cpu().numpy()
+        chosen = scores[np.arange(batch.size), moves]
+        if not np.allclose(chosen, scores.max(1), _TOLERANCE, _TOLERANCE * scores.std()):
+            raise ParlourError(
+                f"a {type(policy).__name__} chooses its moves by more than its layers, so a file "
+                "would play differently: pass a torch module from observations to logits"
+            )
+        for _ in range(3):
+            step = batch.step(batch.random_actions())
