@@ -5,7 +5,7 @@ SOURCE := configs envs evaluation frontends policies scripts training
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test wheel-install short-soak install lint browser bench interop installs soak kills
+.PHONY: demo test wheel-install short-soak install lint browser bench interop installs lower-bounds soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
@@ -50,8 +50,13 @@ interop: .venv-interop/.done
 	.venv-interop/bin/pytest -q tests/interop tests/envs/adapters tests/training/sb3
 
 PYTHONS ?= python3.11 python3.13
-installs: .venv/.dev
+installs: .venv/.dev lower-bounds
 	$(BIN)/python -m parlour.scripts.checks.installs $(PYTHONS)
+
+LOWEST_TESTS ?= tests/scripts/test_commands.py tests/frontends/service/test_service.py \
+	tests/envs/adapters/test_gymnasium_vector.py tests/training/sb3/test_vec_env.py tests/training/sb3/test_saving.py
+lower-bounds: .venv-lowest/.done
+	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q tests/lower_bounds/*.py $(LOWEST_TESTS)
 
 soak: .venv/.train
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.checks.soak
@@ -74,4 +79,11 @@ kills: .venv/.train
 .venv-interop/.done: requirements/interop.txt pyproject.toml
 	$(PYTHON) -m venv .venv-interop
 	.venv-interop/bin/pip install -q --no-compile -r $< -e ".[train,ray]"
+	touch $@
+
+.venv-lowest/.done: pyproject.toml | .venv/.dev
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(BIN)/python -m parlour.scripts.checks.lower_bounds > .venv-lowest/pins.txt
+	.venv-lowest/bin/pip install -q --no-compile -r .venv-lowest/pins.txt httpx hypothesis jsonschema pytest
+	.venv-lowest/bin/pip install -q --no-build-isolation --no-deps -e .
 	touch $@
