@@ -1,17 +1,19 @@
 """The games: one at a time, in batches, and as PettingZoo and Gymnasium envs."""
 
-from .adapters.learner_games import Pool
 from .adapters.pettingzoo import make, make_parallel
 from .adapters.registration import register_ids
-from .batch import Batch, Step, batch
+from .batch import Batch, batch
+from .catalog import GAMES
 from .dealing import held_out_deals
 from .errors import IllegalMove, ParlourError, PositionError
 from .game import Game, new_game
 from .layout import ENCODINGS, Layout, layout_of, state_layout
+from .lineup import Pool
 from .positions.reading import read_position
 from .positions.records import load_record, record_of, save_record
 from .positions.schema import position_schema
-from .rules import GAMES, Rules
+from .rules import Rules
+from .step import Step
 from .view import Deals, View
 
 __all__ = [

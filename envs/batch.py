@@ -1,47 +1,45 @@
-"""Many games, stepped together in compiled code."""
+"""Many games, stepped together in compiled code.
 
+Compiled code trusts its arguments. So every call checks them all before it changes anything, works
+on its own copies of them, and never reads back an array that it has handed out.
+"""
+
+import concurrent.futures
+import copy
+import functools
+import os
+import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import dealing, notation
-from .dealing import Reward
-from .engine import crew
-from .engine import stepping as kernels
-from .engine.encode import HISTORY, NOTHING
-from .engine.records import STREAM, Array
-from .errors import IllegalMove, ParlourError, whole
-from .layout import HISTORY_LENGTH, Layout, layout_of
+from . import dealing, notation, parcels
+from .arguments import check_flag, check_indices, whole_numbers
+from .engine import seals, stepping
+from .engine.log import latest_events, new_logs, with_room
+from .engine.records import STREAM, Array, copy_of
+from .engine.stepping import Outputs, Settings
+from .errors import IllegalMove, ParlourError, quote, whole
+from .layout import Layout, layout_of, masks_only, plan_of, state_layout
 from .notation import Position
 from .render.scene import Scene, scene_of
-from .rules import Rules
-from .threads import Crew
+from .rules import MOST_GAMES, Rules, check_rules
+from .step import Reward, Step, paid_by, reward_weights
 
-MOST_GAMES = 10_000_000
+MOST_THREADS = 256
+_MOVERS = np.empty(0, np.int64)
 
 
-class Step(NamedTuple):
-    """A batch after a move. The batch reuses these arrays: copy whatever you keep.
-
-    The first three describe the next decision. The rest describe the move just made, and
-    `scores` and `winners` mean something only where `done` is set.
-    """
-
-    observation: Array
-    action_mask: Array
-    seat: Array
-    rewards: Array
-    done: Array
-    stalled: Array
-    illegal: Array
-    scores: Array
-    winners: Array
+@functools.cache
+def _pool(workers: int, _process: int) -> concurrent.futures.ThreadPoolExecutor:
+    """Each process makes its own, since no thread survives a fork."""
+    return concurrent.futures.ThreadPoolExecutor(workers, "parlour")
 
 
 class Batch:
-    """See `batch` for the arguments."""
+    """See `batch` for the arguments. Threads that share one take turns."""
 
     def __init__(
         self,
@@ -49,74 +47,119 @@ class Batch:
         size: int,
         seed: int | None = None,
         encoding: str | None = "knowledge",
-        history_length: int = HISTORY_LENGTH,
+        history_length: int | None = None,
         reward: Reward = "win",
         illegal: str = "raise",
         redeal: bool = True,
         keep_events: bool = False,
         threads: int = 1,
     ) -> None:
-        self.rules, self.size = rules, whole("size", size, 1, MOST_GAMES)
-        self.layout = layout_of(rules, encoding or "hand", history_length)
-        code = NOTHING if encoding is None else self.layout.code
-        self._settings = (
-            bool(redeal),
-            *dealing.reward_weights(reward),
-            code,
-            self.layout.history_length,
+        self._rules, self._size = rules, size = (
+            check_rules(rules),
+            whole("size", size, 1, MOST_GAMES),
         )
-        # Whole logs move as they grow, which helper threads could not follow.
-        self._crew = (
-            Crew(threads) if whole("threads", threads, 1, 256) > 1 and not keep_events else None
+        self._layout = layout_of(rules, "hand" if encoding is None else encoding, history_length)
+        self._plan = masks_only(rules) if encoding is None else plan_of(rules, self._layout)
+        self._settings = Settings(
+            check_flag("redeal", redeal), dealing.forfeits(illegal), *reward_weights(reward)
         )
-        self._forfeit, self._keep_events = dealing.forfeits(illegal), keep_events
-        self._random = np.random.default_rng(dealing.check_seed(seed))
-        self._games = rules.blank_games(size)
-        self._logs = dealing.new_logs(size, max(history_length, 256 * keep_events))
-        self._streams = np.zeros(size, STREAM)
-        self._all_rows, self._actions = np.arange(size), np.zeros(size, np.int64)
+        self._reward_function = reward if callable(reward) else None
+        self._threads = whole("threads", threads, 1, MOST_THREADS)
+        self._headroom = rules.most_events_a_move * check_flag("keep_events", keep_events)
+        # With no seed, none is drawn until it is needed, so that copies deal different games.
+        self._random = None if seed is None else _generator(seed)
         self._deck, self._action_count, self._dealt = len(rules.deck.cards), rules.actions, False
-        self._choices = np.zeros((size, 2), np.int64)
         self._variants: dict[int, Rules] = {}
         seats = (size, rules.players)
-        self._flags = np.zeros((3, size), bool)
-        self._outputs = (
-            np.zeros((size, 0 if encoding is None else self.layout.width), np.float32),
-            np.zeros((size, rules.actions), np.int8),
-            np.zeros(size, np.int64),
-            np.zeros(seats, np.float32),
-            self._flags,
-            np.zeros(seats, np.int32),
-            np.zeros(seats, bool),
-            self._choices,
-        )
+        try:
+            self._games, self._streams = rules.blank_games(size), np.zeros(size, STREAM)
+            self._logs = new_logs(size, max(self._layout.history_length, 2 * self._headroom))
+            self._outputs = Outputs(
+                np.zeros((size, self._plan.width), np.float32),
+                np.zeros((size, rules.actions), np.int8),
+                np.zeros(size, np.int64),
+                np.zeros(seats, np.float32),
+                np.zeros((3, size), bool),
+                np.zeros(seats, np.int32),
+                np.zeros(seats, bool),
+                np.zeros((size, 2), np.int64),
+            )
+        except MemoryError:
+            raise ParlourError(f"there is not enough memory for {size:,} such games") from None
+        self._connect()
+
+    def _connect(self) -> None:
+        """Make what a copy must not share or cannot carry."""
+        observation, mask, seat, rewards, flags, scores, winners, _ = (a[:] for a in self._outputs)
+        done, stalled, illegal = flags
+        self._last = Step(observation, mask, seat, rewards, done, stalled, illegal, scores, winners)
+        self._lock, self._all_rows = threading.RLock(), np.arange(self._size, dtype=np.int64)
+        self._run = self._rules.spec.compiled.run
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            state = {
+                key: value
+                for key, value in vars(self).items()
+                if key not in ("_last", "_lock", "_run")
+            }
+            return _with_own_arrays(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_with_own_arrays(state))  # Unpickled arrays may be read-only.
+        self._connect()
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def size(self) -> int:
+        return self._size
+
+    @property
+    def layout(self) -> Layout:
+        return self._layout
 
     @property
     def last(self) -> Step:
         """The batch as it stands."""
-        observation, mask, seat, rewards, flags, scores, winners, _ = self._outputs
-        return Step(observation, mask, seat, rewards, flags[0], flags[1], flags[2], scores, winners)
+        return self._last
 
     @property
     def games(self) -> Array:
-        """The referee's records, for compiled code that may see every hand."""
-        return self._games
+        """A copy of the referee's records, as `load` takes them."""
+        with self._lock:
+            pairs = zip(self._games, self._logs, strict=True)
+            logs = (latest_events(game, log, game["hand_start"]) for game, log in pairs)
+            return parcels.pack(
+                copy_of(self._games), [parcels.History(self._rules, log) for log in logs]
+            )
+
+    def copy(self) -> "Batch":
+        """A batch that goes on identically and independently."""
+        return copy.copy(self)
 
     def vary(self, rules: Rules, rows: ArrayLike) -> None:
-        """Before `reset`, give some rows other options for the same game and table size."""
-        if self._dealt or (rules.game, rules.players) != (self.rules.game, self.rules.players):
-            raise ParlourError(f"rows can vary only the options of {self.rules}, before reset()")
-        which = _indices("rows", rows, self.size)
-        self._games[which] = rules.blank_games(1)
-        self._variants |= dict.fromkeys(which.tolist(), rules)
+        """Before `reset`, give some rows other options for the same game, deck and table size."""
+        which, tables = check_indices("rows", rows, self._size), (check_rules(rules), self._rules)
+        with self._lock:
+            if self._dealt or len({(t.game, t.players, t.deck.shape) for t in tables}) > 1:
+                raise ParlourError(
+                    f"rows can vary only the options of {self._rules}, before reset()"
+                )
+            self._games[which] = rules.blank_games(1)
+            self._variants |= dict.fromkeys(which.tolist(), rules)
+            self._headroom = self._headroom and max(self._headroom, rules.most_events_a_move)
 
     def reset(self, seed: int | None = None, deals: ArrayLike | None = None) -> Step:
         """Deal every row. `deals` gives a seed for each: the game of `new_game(seed=…)`."""
-        if seed is not None:
-            self._random = np.random.default_rng(dealing.check_seed(seed))
-        self._streams["random"] = dealing.training_seeds(self._random, self.size)
-        self._dealt = True
-        return self.deal(self._all_rows, deals)
+        seeds = None if deals is None else dealing.check_deals(deals, self._size)
+        with self._lock:
+            if seed is not None:
+                self._random = _generator(seed)
+            self._streams["random"], self._dealt = self._draw_seeds(self._size), True
+            return self.deal(self._all_rows, seeds)
 
     def deal(
         self,
@@ -126,182 +169,231 @@ class Batch:
         dealer: int | None = None,
     ) -> Step:
         """Start new games in some rows."""
-        which = self._rows(rows)
-        seeds = (
-            dealing.training_seeds(self._random, len(which))
-            if deals is None
-            else np.array(deals, np.uint64)
-        )
-        if seeds.shape != which.shape:
-            raise ParlourError(
-                f"expected {len(which)} deal seeds, not an array of shape {seeds.shape}"
-            )
-        dealing.deal(self.rules, self._games, self._logs, which, seeds, deck, dealer)
-        return self._show_new(which)
+        with self._lock:
+            which, given = self._rows(rows), dealing.first_hand(self._rules, deck, dealer)
+            size = len(which)
+            seeds = self._draw_seeds(size) if deals is None else dealing.check_deals(deals, size)
+            self._make_room()
+            self._run(stepping.deal, self._games, self._logs, which, seeds, *given)
+            return self._open(which)
 
     def load(self, games: Array) -> Step:
         """Put a game in every row, such as the deals that `sample_deals` returns."""
-        if games.dtype != self._games.dtype or games.shape != self._games.shape:
-            raise ParlourError(f"expected {self.size} games from sample_deals")
-        if (games["table"]["rules"] != self._games["table"]["rules"]).any():
-            raise ParlourError(f"those games are not played under {self.rules}")
-        if (games["seat"] < 0).any():
-            raise ParlourError(
-                "those deals were not sampled at a moment when their seat had a card to name"
-            )
-        self._games[:] = games
-        self._games["logged"] = self._games["hand_start"] = 0
-        self._streams["random"] = dealing.training_seeds(self._random, self.size)
-        self._dealt = True
-        return self._show_new(self._all_rows)
+        with self._lock:
+            records, histories = parcels.unpack(self._rules, games, self._games)
+            if (records["seat"] < 0).any():
+                raise ParlourError(
+                    "those deals were not sampled at a moment when their seat had a card to name"
+                )
+            self._games, records["hand_start"] = records, 0
+            for rows, logs in histories:
+                if self._headroom:
+                    self._logs = with_room(self._logs, logs.shape[1])
+                kept = logs.view("i4")[:, -self._logs.shape[1] :]
+                self._logs.view("i4")[rows, : kept.shape[1]] = kept
+                records["logged"][rows] = kept.shape[1]
+            self._streams["random"], self._dealt = self._draw_seeds(self._size), True
+            return self._open(self._all_rows)
 
     def step(self, actions: ArrayLike, rows: ArrayLike | None = None) -> Step:
         """Make one move in every game, or in the given rows, leaving the others as they are."""
-        which, moves = self._moves(actions, rows)
-        if self._crew and rows is None:
-            self._actions[:] = moves
-            if self._crew.run(crew.STEP, self._work()):
-                return self.last
-        self._refuse_any(which, moves, self._forfeit)
-        if self._keep_events:
-            self._logs, _ = dealing.with_room(self._logs, self._games)
-        kernels.step(
-            self._games, self._logs, which, moves, self._forfeit, self._settings, self._outputs
-        )
-        return self.last
+        with self._lock:
+            which, moves = self._checked_moves(actions, rows, self._settings.forfeit)
+            if self._headroom:
+                self._make_room()
+            if self._reward_function:
+                moving = which[self.movers(which) >= 0]
+            if self._threads > 1:
+                self._step_on_threads(which, moves)
+            else:
+                self._step(which, moves)
+            if self._reward_function:
+                paid = paid_by(self._reward_function, self._last)[moving]
+                self._outputs.rewards[which] = 0
+                self._outputs.rewards[moving] = paid
+            return self._last
 
     def check(self, actions: ArrayLike, rows: ArrayLike | None = None) -> None:
         """Raise `IllegalMove` unless every action is legal, whatever the `illegal` mode."""
-        self._refuse_any(*self._moves(actions, rows), forfeit=False)
+        with self._lock:
+            self._checked_moves(actions, rows, forfeit=False)
 
     def random_actions(self) -> Array:
         """A uniformly random legal action for every game."""
-        self._rows(None)
-        if self._crew:
-            self._crew.run(crew.SAMPLE, self._work())
-        else:
-            kernels.random_actions(self._choices, self._deck, self._streams, self._actions)
-        return self._actions.copy()
+        with self._lock:
+            actions = np.empty(len(self._rows(None)), np.int64)
+            self._run(
+                stepping.random_actions, self._outputs.choices, self._deck, self._streams, actions
+            )
+            return actions
 
     def random_playouts(self) -> tuple[Array, int]:
         """Play a copy of every game to its end at random: the `win` rewards, and the moves made."""
-        rewards = np.empty((len(self._rows(None)), self.rules.players), np.float32)
-        scratch, log = self.rules.blank_games(1), dealing.new_logs(1, 1)[0]
-        return rewards, kernels.random_playouts(self._games, self._streams, scratch, log, rewards)
+        with self._lock:
+            rewards = np.empty((len(self._rows(None)), self._rules.players), np.float32)
+            scratch = self._rules.blank_games(1), new_logs(1, 1)[0]
+            return rewards, stepping.random_playouts(self._games, self._streams, *scratch, rewards)
 
     def observe(
         self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None
     ) -> tuple[Array, Array]:
         """New observations and masks for some rows in any layout, by default for their movers."""
-        which = self._rows(rows)
-        if layout.players != self.rules.players or layout.game != self.rules.game:
-            raise ParlourError(f"that layout is not one of {self.rules}")
-        if (
-            layout.code == HISTORY
-            and not self._keep_events
-            and layout.history_length > self._logs.shape[1]
-        ):
-            raise ParlourError(f"this batch keeps only its last {self._logs.shape[1]} events")
-        out = np.empty((len(which), layout.width), np.float32)
-        masks = np.empty((len(which), self.rules.actions), np.int8)
-        observers = self._observers(which, seats)
-        kernels.show(
-            self._games,
-            self._logs,
-            which,
-            observers,
-            layout.code,
-            layout.history_length,
-            out,
-            masks,
-        )
-        return out, masks
+        plan = plan_of(self._rules, layout)
+        with self._lock:
+            which = self._rows(rows)
+            if not self._headroom and plan.events_read > self._logs.shape[1]:
+                raise ParlourError(f"this batch keeps only its last {self._logs.shape[1]} events")
+            observers = _MOVERS if seats is None else self._seats(seats, len(which))
+            out = np.empty((len(which), plan.width), np.float32)
+            masks = np.empty((len(which), self._action_count), np.int8)
+            self._run(
+                stepping.show_rows,
+                self._games,
+                self._logs,
+                which,
+                observers,
+                plan.offsets,
+                out,
+                masks,
+            )
+            return out, masks
+
+    def state(self, rows: ArrayLike | None = None) -> Array:
+        """Every hand and the table, for critics: `Game.state` for each row."""
+        return self.observe(rows, state_layout(self._rules), 0)[0]
+
+    def hands(self, rows: ArrayLike | None = None) -> Array:
+        """Whether each seat holds each card: rows x seats x cards, starting with the mover."""
+        with self._lock:
+            which, players = self._rows(rows), self._rules.players
+            seats = (self.movers(which).clip(0)[:, None] + np.arange(players)) % players
+            sets = self._games["hands"][which[:, None], seats].astype("<i8")
+        return np.unpackbits(sets[..., None].view("u1"), 2, self._deck, "little").view(bool)
+
+    def movers(self, rows: ArrayLike | None = None) -> Array:
+        """The seat to move in each row, or -1 where the game is over."""
+        with self._lock:
+            return self._games["seat"][self._rows(rows)]
+
+    def hand_keys(self, rows: ArrayLike | None = None) -> Array:
+        """A number for each row that changes with every shuffle. It is not for bots to see."""
+        with self._lock:
+            return self._games["random"][self._rows(rows)]
 
     def views(self, rows: ArrayLike | None = None) -> Array:
         """The movers' views as records for compiled code, with every hidden card wiped."""
-        which = self._rows(rows)
-        views = np.empty(len(which), self._games.dtype)
-        kernels.copy_views(self._games, which, views)
-        return views
+        with self._lock:
+            which = self._rows(rows)
+            views = np.empty(len(which), self._games.dtype)
+            seals.copy_views(self._games, which, views)
+        return seals.seal(views, seals.VIEW)
 
     def positions(
         self, rows: ArrayLike | None = None, seats: ArrayLike | None = None
     ) -> list[Position]:
         """Some rows as positions, by default their movers'."""
-        if not self._keep_events:
+        if not self._headroom:
             raise ParlourError("positions need a batch made with keep_events=True")
-        which = self._rows(rows)
-        return [
-            notation.position_of(
-                self._variants.get(row, self.rules), self._games[row], self._logs[row], seat
+        with self._lock:
+            which = self._rows(rows)
+            observers = (
+                self.movers(which).clip(0) if seats is None else self._seats(seats, len(which))
             )
-            for row, seat in zip(which, self._observers(which, seats).tolist(), strict=True)
-        ]
+            return [
+                notation.position_of(self._rules_of(row), self._games[row], self._logs[row], seat)
+                for row, seat in zip(which.tolist(), observers.tolist(), strict=True)
+            ]
 
     def scene(self, row: int, seat: int | None = None) -> Scene:
         """One game's table as it lies, from one seat or with every hand open."""
-        return scene_of(
-            self._variants.get(row, self.rules), self._games[[row]], self._logs[row], seat
-        )
+        with self._lock:
+            row = whole("row", row, -len(self._rows(None)), self._size - 1) % self._size
+            return scene_of(self._rules_of(row), self._games[row : row + 1], self._logs[row], seat)
 
-    def _work(self) -> tuple[Any, ...]:
-        arrays = (self._games, self._logs, self._streams, self._all_rows, self._actions)
-        return *arrays, self._deck, self._action_count, self._forfeit, self._settings, self._outputs
+    @property
+    def _is_plain(self) -> bool:
+        """Whether compiled code can make many moves in a game with no help from Python."""
+        return not (self._headroom or self._reward_function or self._settings.redeal)
 
-    def _moves(self, actions: ArrayLike, rows: ArrayLike | None) -> tuple[Array, Array]:
-        which, given = self._rows(rows), np.asarray(actions)
-        if given.shape != which.shape or given.dtype.kind not in "iu":
-            raise IllegalMove(
-                f"expected {len(which)} whole-number actions, "
-                f"not {given.dtype} of shape {given.shape}"
-            )
-        if rows is not None and np.bincount(which).max(initial=0) > 1:
-            raise ParlourError("rows must not repeat")
-        return which, np.ascontiguousarray(given, np.int64)
+    def _apply(self, kernel: Any, rows: ArrayLike | None, *arguments: Any) -> None:
+        """Run a compiled bot's kernel on the batch's own arrays, and then `arguments`."""
+        with self._lock:
+            shared = self._games, self._logs, self._rows(rows), self._settings, self._plan.offsets
+            self._run(kernel, *shared, self._outputs, *arguments)
 
-    def _refuse_any(self, which: Array, moves: Array, forfeit: bool) -> None:
-        refused = kernels.first_refused(
-            self._choices, which, moves, self._deck, self._action_count, forfeit
-        )
+    def _step(self, which: Array, moves: Array) -> None:
+        shared = self._settings, self._plan.offsets, self._outputs
+        self._run(stepping.step, self._games, self._logs, which, moves, *shared)
+
+    def _step_on_threads(self, which: Array, moves: Array) -> None:
+        pool, share = _pool(self._threads - 1, os.getpid()), len(which) // self._threads + 1
+        helpers = [
+            pool.submit(self._step, which[start : start + share], moves[start : start + share])
+            for start in range(share, len(which), share)
+        ]
+        try:
+            self._step(which[:share], moves[:share])
+        finally:
+            for helper in helpers:
+                helper.result()
+
+    def _checked_moves(
+        self, actions: ArrayLike, rows: ArrayLike | None, forfeit: bool
+    ) -> tuple[Array, Array]:
+        which, moves = self._rows(rows, distinct=True), whole_numbers(actions)
+        if moves is None or len(moves) != len(which):
+            raise IllegalMove(f"expected {len(which)} whole-number actions, not {quote(actions)}")
+        limits = self._deck, self._action_count, forfeit
+        refused = stepping.first_refused(self._outputs.choices, which, moves, *limits)
         if refused >= 0:
-            row, action = which[refused], int(moves[refused])
-            raise IllegalMove(
-                f"game {row}: {notation.why_refused(self.rules, self._games[row], action)}"
-            )
+            row = int(which[refused])
+            reason = notation.refusal(self._rules_of(row), self._games[row], int(moves[refused]))
+            raise IllegalMove(f"game {row}: {reason}")
+        return which, moves
 
-    def _show_new(self, which: Array) -> Step:
-        step = self.last
-        kernels.list_choices(self._games, which, self._choices)
-        step.seat[which] = self._games["seat"][which]
-        step.rewards[which] = step.scores[which] = step.winners[which] = self._flags[:, which] = 0
-        for start in range(
-            0, len(which), 4096
-        ):  # In parts, to keep a huge batch's peak memory down.
-            part = which[start : start + 4096]
-            observations, step.action_mask[part] = self.observe(part, self.layout)
-            step.observation[part] = observations[:, : step.observation.shape[1]]
-        return step
+    def _open(self, which: Array) -> Step:
+        shared = self._settings.redeal, self._plan.offsets, self._outputs
+        self._run(stepping.open_rows, self._games, self._logs, which, *shared)
+        return self._last
 
-    def _rows(self, rows: ArrayLike | None) -> Array:
+    def _make_room(self) -> None:
+        if self._headroom:
+            self._logs = with_room(self._logs, int(self._games["logged"].max()) + self._headroom)
+
+    def _draw_seeds(self, size: int) -> Array:
+        self._random = self._random or np.random.default_rng()
+        return dealing.training_seeds(self._random, size)
+
+    def _rules_of(self, row: int) -> Rules:
+        return self._variants.get(row, self._rules)
+
+    def _rows(self, rows: ArrayLike | None, distinct: bool = False) -> Array:
         if not self._dealt:
             raise ParlourError("call reset() first")
-        return self._all_rows if rows is None else _indices("rows", rows, self.size)
+        return self._all_rows if rows is None else check_indices("rows", rows, self._size, distinct)
 
-    def _observers(self, which: Array, seats: ArrayLike | None) -> Array:
-        if seats is None:
-            return np.maximum(self._outputs[2][which], 0)
-        return np.broadcast_to(
-            _indices("seats", np.atleast_1d(seats), self.rules.players), which.shape
-        ).copy()
+    def _seats(self, seats: Any, size: int) -> Array:
+        given = check_indices(
+            "seats", [seats] if isinstance(seats, int | np.integer) else seats, self._rules.players
+        )
+        if len(given) not in (1, size):
+            raise ParlourError(
+                f"expected one seat, or one for each of {size} rows, not {len(given)}"
+            )
+        return given if len(given) == size else given.repeat(size)
 
 
-def _indices(what: str, values: ArrayLike, bound: int) -> Array:
-    array = np.asarray(values)
-    if array.ndim != 1 or (
-        len(array) and (array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= bound)
-    ):
-        raise ParlourError(f"{what} must be a list of whole numbers from 0 to {bound - 1}")
-    return np.ascontiguousarray(array, np.int64)
+def _generator(seed: int) -> np.random.Generator:
+    return np.random.default_rng(dealing.check_seed(seed))
+
+
+def _with_own_arrays(state: dict[str, Any]) -> dict[str, Any]:
+    return state | {
+        **{key: copy_of(state[key]) for key in ("_games", "_logs", "_streams")},
+        "_variants": dict(state["_variants"]),
+        "_random": copy.deepcopy(state["_random"]),
+        "_outputs": Outputs(*(array.copy() for array in state["_outputs"])),
+    }
 
 
 def batch(
@@ -311,7 +403,7 @@ def batch(
     seed: int | None = None,
     encoding: str | None = "knowledge",
     *,
-    history_length: int = HISTORY_LENGTH,
+    history_length: int | None = None,
     reward: Reward = "win",
     illegal: str = "raise",
     redeal: bool = True,

@@ -1,26 +1,32 @@
-"""Seeds, given decks and event logs: what a lone game and a batch both need."""
+"""Seeds and given decks: what a lone game and a batch both need."""
 
 import secrets
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 
-from .engine import stepping
-from .engine.records import EVENT, MOST_EVENTS_A_MOVE, NOBODY, Array
+from .engine.records import NOBODY, Array
 from .errors import ParlourError, one_of, quote, whole
-from .rules import Rules
+from .rules import MOST_GAMES, Rules
 
-Reward: TypeAlias = str | tuple[float, float]
-"""A name, or the weights of the win and of the score."""
-REWARDS = {"win": (1.0, 0.0), "score": (0.0, 1.0)}
 SEED_BITS = 53  # A lone game's seed goes into its record, and must survive JavaScript.
-_HELD_OUT = np.uint64(1 << 63)
+_HELD_OUT, _LAST_SEED = np.uint64(1 << 63), 2**64 - 1
+_ANY_ORDER = np.empty(0, np.int8)
 
 
 def check_seed(seed: int | None) -> int:
     """The seed itself, or a fresh one for None."""
-    return secrets.randbits(SEED_BITS) if seed is None else whole("seed", seed, 0, 2**64 - 1)
+    return secrets.randbits(SEED_BITS) if seed is None else whole("seed", seed, 0, _LAST_SEED)
+
+
+def check_deals(deals: Any, size: int) -> Array:
+    if isinstance(deals, np.ndarray) and deals.shape == (size,) and deals.dtype.kind == "u":
+        return np.array(deals, np.uint64)
+    seeds = deals.tolist() if hasattr(deals, "tolist") else deals
+    if not isinstance(seeds, list | tuple | range) or len(seeds) != size:
+        raise ParlourError(f"expected {size} deal seeds, not {quote(deals)}")
+    return np.array([whole("a deal's seed", seed, 0, _LAST_SEED) for seed in seeds], np.uint64)
 
 
 def training_seeds(random: np.random.Generator, size: int) -> Array:
@@ -29,53 +35,23 @@ def training_seeds(random: np.random.Generator, size: int) -> Array:
 
 def held_out_deals(seed: int, size: int) -> Array:
     """Deal seeds from the half of the range that no batch or env draws from by itself."""
-    return np.random.SeedSequence(check_seed(seed)).generate_state(size, np.uint64) | _HELD_OUT
+    seeds = np.random.SeedSequence(check_seed(seed))
+    return seeds.generate_state(whole("size", size, 0, 10 * MOST_GAMES), np.uint64) | _HELD_OUT
 
 
 def forfeits(illegal: str) -> bool:
     return one_of("illegal mode", illegal, ("raise", "forfeit")) == "forfeit"
 
 
-def reward_weights(reward: Reward) -> tuple[float, float]:
-    if isinstance(reward, tuple) and len(reward) == 2:
-        return float(reward[0]), float(reward[1])
-    return REWARDS[one_of("reward", reward, REWARDS)]
-
-
-def new_logs(size: int, events: int) -> Array:
-    """Rings that hold at least the last `events` events."""
-    return np.zeros((size, 1 << (events - 1).bit_length()), EVENT)
-
-
-def with_room(logs: Array, games: Array) -> tuple[Array, int]:
-    """Logs that keep every event, and how many more moves they are sure to hold."""
-    logged = int(games["logged"].max())
-    if logged + MOST_EVENTS_A_MOVE > logs.shape[1]:
-        grown = new_logs(len(logs), 2 * logs.shape[1])
-        grown[:, : logs.shape[1]] = logs
-        logs = grown
-    return logs, (logs.shape[1] - logged) // MOST_EVENTS_A_MOVE
-
-
-def deal(
-    rules: Rules,
-    games: Array,
-    logs: Array,
-    which: Array,
-    seeds: Array,
-    deck: Sequence[str] | None = None,
-    dealer: int | None = None,
-) -> None:
-    order = np.array([] if deck is None else _deck_order(rules, deck), np.int8)
-    seat = NOBODY if dealer is None else whole("dealer", dealer, 0, rules.players - 1)
-    stepping.start(games, logs, which, seeds, order, seat)
-
-
-def _deck_order(rules: Rules, deck: Sequence[str]) -> list[int]:
-    size = len(rules.deck.cards)
-    if not isinstance(deck, list | tuple | np.ndarray) or len(deck) != size:
+def first_hand(rules: Rules, deck: Sequence[str] | None, dealer: int | None) -> tuple[Array, int]:
+    """A given deck and dealer, as `stepping.deal` takes them."""
+    seat = NOBODY if dealer is None else rules.check_seat(dealer, "dealer")
+    if deck is None:
+        return _ANY_ORDER, seat
+    size, names = len(rules.deck.cards), deck.tolist() if isinstance(deck, np.ndarray) else deck
+    if not isinstance(names, list | tuple) or len(names) != size:
         raise ParlourError(f"deck must be a list of all {size} cards, not {quote(deck)}")
-    order = [rules.deck.card(name) for name in deck]
+    order = [rules.deck.card(name) for name in names]
     if missing := set(range(size)) - set(order):
         raise ParlourError(f"deck repeats a card, and lacks {rules.deck.cards[min(missing)]}")
-    return order
+    return np.array(order, np.int8), seat

@@ -1,85 +1,41 @@
-"""The three decks, and the names that people give their cards."""
+"""A deck's cards in order, and how to find one by a name as people write it."""
 
 import difflib
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from .errors import ParlourError, fold, quote
 
-TRADES = {
-    "Block": "Barber",
-    "Bones": "Butcher",
-    "Bun": "Baker",
-    "Bung": "Brewer",
-    "Chip": "Carpenter",
-    "Dip": "Dyer",
-    "Dose": "Doctor",
-    "Grits": "Grocer",
-    "Pots": "Painter",
-    "Soot": "Sweep",
-    "Tape": "Tailor",
-}
-FAMILIES = {
-    "happy_families": tuple(TRADES),
-    "sept_familles": (
-        "Boulanger",
-        "Fermier",
-        "Jardinier",
-        "Marin",
-        "Musicien",
-        "Pêcheur",
-        "Pompier",
-    ),
-    "sevens": ("H", "D", "C", "S"),
-}
-ROLES = {
-    "happy_families": ("Mr", "Mrs", "Master", "Miss"),
-    "sept_familles": ("père", "mère", "fils", "fille", "grand-père", "grand-mère"),
-    "sevens": ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"),
-}
-SUIT_SIGNS = {"H": "♥", "D": "♦", "C": "♣", "S": "♠"}
-
-_SUIT_WORDS = {
-    "H": "hearts heart ♡",
-    "D": "diamonds diamond ♢",
-    "C": "clubs club ♧",
-    "S": "spades spade ♤",
-}
-_RANK_WORDS = [
-    "ace",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "jack",
-    "queen",
-    "king",
-]
-_ROLE_WORDS = {
-    "Mr": ["mister"],
-    "père": ["father", "le père"],
-    "mère": ["mother", "la mère"],
-    "fils": ["son", "le fils"],
-    "fille": ["daughter", "la fille"],
-    "grand-père": ["grandfather", "grandpère", "le grand-père"],
-    "grand-mère": ["grandmother", "grandmère", "la grand-mère"],
-}
-_KIN = {"Mr": "", "Mrs": "'s Wife", "Master": "'s Son", "Miss": "'s Daughter"}
-
 
 class Deck:
-    """A game's cards in order, family by family."""
+    """Family by family, and in each family role by role. Suits are families, and ranks roles."""
 
-    def __init__(self, game: str, families: tuple[str, ...]) -> None:
-        self.game, self.families, self.roles = game, families, ROLES[game]
-        joint = "" if game == "sevens" else " "
-        self.cards = tuple(f"{role}{joint}{family}" for family in families for role in self.roles)
+    nouns = ("family", "role")
+
+    def __init__(self, families: tuple[str, ...], roles: tuple[str, ...]) -> None:
+        self.families, self.roles, self.shape = families, roles, (len(families), len(roles))
+        self.cards = tuple(self.name_of(family, role) for family in families for role in roles)
+        self.firsts = sum(1 << card for card in range(0, len(self.cards), len(roles)))
+        """The first card of every family, as a set."""
         self._exact = {name: card for card, name in enumerate(self.cards)}
+
+    def name_of(self, family: str, role: str) -> str:
+        return f"{role} {family}"
+
+    def spoken(self, name: str) -> str:
+        """A card as a player would see it written."""
+        return name
+
+    def caption(self, name: str) -> str:
+        return ""
+
+    def aliases(self, name: str) -> Iterable[str]:
+        return ()
+
+    def split(self, name: str) -> tuple[str, str]:
+        """A card's family and role."""
+        family, role = divmod(self.card(name), len(self.roles))
+        return self.families[family], self.roles[role]
 
     def card(self, name: object) -> int:
         """The index of a card, however its name is written."""
@@ -91,7 +47,7 @@ class Deck:
         if folded in self._spellings:
             return self._spellings[folded]
         raise ParlourError(
-            f"unknown card {quote(name)}; nearest: {', '.join(self._nearest(folded))}"
+            f"unknown card {quote(name)}; nearest: {', '.join(self.nearest(folded))}"
         )
 
     def family(self, name: object) -> int:
@@ -116,40 +72,24 @@ class Deck:
         """The names in a set of cards."""
         return [name for card, name in enumerate(self.cards) if cards >> card & 1]
 
-    @functools.cached_property
-    def _spellings(self) -> dict[str, int]:
-        spellings = {
-            fold(name): card for card in range(len(self.cards)) for name in self._aliases(card)
-        }
-        return spellings | {fold(name): card for card, name in enumerate(self.cards)}
-
-    def _aliases(self, card: int) -> Iterator[str]:
-        family, role = self.families[card // len(self.roles)], self.roles[card % len(self.roles)]
-        if self.game == "sevens":
-            ranks = [role, _RANK_WORDS[card % 13], *(["T"] if role == "10" else [])]
-            for suit in (family, SUIT_SIGNS[family], *_SUIT_WORDS[family].split()):
-                for rank in ranks:
-                    yield from (
-                        rank + suit,
-                        f"{rank} {suit}",
-                        f"{rank} of {suit}",
-                        f"the {rank} of {suit}",
-                    )
-            return
-        for word in (role, *_ROLE_WORDS.get(role, ())):
-            yield f"{word} {family}"
-            if self.game == "happy_families" and family in TRADES:
-                yield f"{word} {family} the {TRADES[family]}{_KIN[role]}"
-
-    def _nearest(self, folded: str) -> list[str]:
-        size, words = len(self.roles), f" {folded} "
-        for index, family in enumerate(self.families):
-            if self.game != "sevens" and f" {fold(family)} " in words:
-                return list(self.cards[index * size : (index + 1) * size])
+    def nearest(self, folded: str) -> list[str]:
         close = difflib.get_close_matches(folded, self._spellings, n=12, cutoff=0)
         return list(dict.fromkeys(self.cards[self._spellings[name]] for name in close))[:4]
 
+    def check_seats(self, players: int, options: str) -> None:
+        if len(self.cards) < players:
+            raise ParlourError(
+                f"{options} make {len(self.cards)} cards, too few for {players} players"
+            )
 
-@functools.lru_cache(maxsize=64)
-def deck_of(game: str, families: tuple[str, ...]) -> Deck:
-    return Deck(game, families)
+    @functools.cached_property
+    def twin(self) -> str | None:
+        """A card whose name cannot be told from another's."""
+        folded = list(map(fold, self.cards))
+        return next((name for name in self.cards if folded.count(fold(name)) > 1), None)
+
+    @functools.cached_property
+    def _spellings(self) -> dict[str, int]:
+        cards = self._exact.items()
+        spellings = {fold(alias): card for name, card in cards for alias in self.aliases(name)}
+        return spellings | {fold(name): card for name, card in cards}

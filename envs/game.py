@@ -1,40 +1,26 @@
 """One game, played a move at a time."""
 
 import copy
-import functools
-import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import dealing, notation
-from .adapters.spaces import check_render_mode
-from .engine import stepping
-from .engine.encode import NOTHING
-from .engine.jit import unchecked
-from .engine.records import GAME, Array, Record
+from .engine import lone, stepping
+from .engine.log import DEAL, FOUL, new_logs, with_room
+from .engine.records import NO_CARD, NOBODY, Array, copy_of
 from .errors import IllegalMove, ParlourError, whole
-from .layout import Layout, state_layout
-from .notation import Event, Move, Position
-from .render import Scene, rendered
-from .render.scene import scene_of
-from .rules import Rules
+from .layout import Layout, Plan, masks_only, plan_of, state_layout
+from .notation import Event, Position
+from .render import Scene, check_render_mode, rendered
+from .render.scene import scene_of, standing_of
+from .rules import Rules, check_rules
+from .spec import Move
+from .step import Reward, Step, paid_by, reward_weights
 
 _ONLY_ROW = np.zeros(1, np.int64)
-_NO_OBSERVATION = np.empty(0, np.float32)
-_EXAMPLE = np.zeros(1, GAME), dealing.new_logs(1, 1)
-
-
-# For one game, checking a kernel's arguments takes longer than running it.
-@functools.cache
-def _step_one() -> Callable[..., int]:
-    return unchecked(stepping.step_one, *_EXAMPLE, 0, False, 0.0, 0.0, np.empty(0, np.float32))
-
-
-@functools.cache
-def _show_one() -> Callable[..., None]:
-    return unchecked(stepping.show_one, *_EXAMPLE, 0, 0, 0, _NO_OBSERVATION, np.empty(0, np.int8))
+_MOVES_OF_ROOM = 16  # The log is looked at once in this many moves.
 
 
 class Game:
@@ -47,27 +33,65 @@ class Game:
         deck: Sequence[str] | None = None,
         dealer: int | None = None,
         illegal: str = "raise",
-        reward: str = "win",
+        reward: Reward = "win",
     ) -> None:
-        self.rules, self.seed, self.illegal = rules, dealing.check_seed(seed), illegal
-        self._forfeit, self._weights = dealing.forfeits(illegal), dealing.reward_weights(reward)
-        self._games, self._logs = rules.blank_games(1), dealing.new_logs(1, 2048)
-        seeds = np.array([self.seed], np.uint64)
-        dealing.deal(rules, self._games, self._logs, _ONLY_ROW, seeds, deck, dealer)
-        self._first_deal = self._games.tobytes()  # NumPy copies a record slowly, field by field.
-        self._action_count, self._room = rules.actions, 1
-        self._seat = int(self._games["seat"][0])
+        self._rules, self._seed, self._illegal = (
+            check_rules(rules),
+            dealing.check_seed(seed),
+            illegal,
+        )
+        self._settings = (dealing.forfeits(illegal), *reward_weights(reward))
+        self._reward_function = reward if callable(reward) else None
+        self._given: tuple[Array, int] | None = dealing.first_hand(rules, deck, dealer)
+        self._games = rules.blank_games(1)
+        self._logs, self._room = (
+            new_logs(1, 2 * _MOVES_OF_ROOM * rules.most_events_a_move),
+            _MOVES_OF_ROOM,
+        )
+        self._run, seeds = rules.spec.compiled.run, np.array([self._seed], np.uint64)
+        self._run(stepping.deal, self._games, self._logs, _ONLY_ROW, seeds, *self._given)
+        self._action_count, self._seat = rules.actions, int(self._games["seat"][0])
+        self._rewards = np.zeros(rules.players, np.float32)
         self._history: list[tuple[int, int]] = []
-        self.rewards: Array = np.zeros(rules.players, np.float32)
+        self._earlier_hands: list[tuple[list[int], list[int]]] = []
+        self._last_layout: tuple[Layout, Plan] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_run"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Copies must not share, and unpickled arrays may be read-only."""
+        vars(self).update(state)
+        self._games, self._logs, self._rewards = map(
+            copy_of, (self._games, self._logs, self._rewards)
+        )
+        self._history, self._earlier_hands = list(self._history), list(self._earlier_hands)
+        self._run = self._rules.spec.compiled.run
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def seed(self) -> int:
+        return self._seed
+
+    @property
+    def illegal(self) -> str:
+        return self._illegal
+
+    @property
+    def rewards(self) -> Array:
         """What the last move paid each seat; the array is reused."""
+        return self._rewards[:]
 
     @property
     def cards(self) -> list[str]:
-        return list(self.rules.deck.cards)
+        return list(self._rules.deck.cards)
 
     @property
     def players(self) -> int:
-        return self.rules.players
+        return self._rules.players
 
     @property
     def seat(self) -> int | None:
@@ -80,91 +104,109 @@ class Game:
 
     @property
     def stalled(self) -> bool:
-        return bool(self._table["stalled"])
+        return bool(self._games[0]["table"]["stalled"])
 
     @property
     def scores(self) -> list[int]:
-        return self._table["scores"][: self.players].tolist()
+        """As the referee knows them. With pips they tell of hidden cards until the game is over."""
+        return standing_of(self._rules, self._games, None).scores
 
     @property
     def winners(self) -> list[int]:
         """The winning seats; empty until the game is over."""
-        won = stepping.winners_of(self._games) if self.over else 0
-        return [seat for seat in range(self.players) if won >> seat & 1]
+        return standing_of(self._rules, self._games, None).winners
 
     @property
     def moves(self) -> list[Move]:
         """Every move so far, forfeited ones included."""
-        return [notation.move_of(self.rules, seat, action) for seat, action in self._history]
+        return [self._rules.move_of(action, seat) for seat, action in self._history]
 
     @property
     def first_deal(self) -> tuple[list[str], int]:
         """The deck and the dealer of the first hand."""
-        game, cards = np.frombuffer(self._first_deal, GAME)[0], self.rules.deck.cards
-        return [cards[card] for card in game["deck"][: len(cards)]], int(game["table"]["dealer"])
+        if self._given is None:
+            raise ParlourError("this game began at a position that does not give all its moves")
+        (order, dealer), games, cards = self._given, self._rules.blank_games(1), self.cards
+        lone.shuffle(games, np.uint64(self._seed))
+        return (
+            [cards[card] for card in (order if len(order) else games["deck"][0, : len(cards)])],
+            int(games["table"]["dealer"][0]) if dealer == NOBODY else dealer,
+        )
 
     def legal_moves(self) -> list[Move]:
         """The mover's moves, in the order of their action indices."""
-        mask = np.empty(self._action_count, np.int8)
-        _show_one()(self._games, self._logs, max(self._seat, 0), NOTHING, 0, _NO_OBSERVATION, mask)
-        return [notation.move_of(self.rules, self._seat, action) for action in mask.nonzero()[0]]
+        actions = self._mask().nonzero()[0].tolist()
+        return [self._rules.move_of(action, self._seat) for action in actions]
 
     def play(self, move: Mapping[str, Any]) -> None:
         """Make a move, and whatever follows by itself."""
         if self.over:
             raise IllegalMove("the game is over")
-        self.step(notation.action_of(self.rules, self._seat, move))
+        self.step(self._rules.action_of(move, self._seat))
 
     def step(self, action: Any) -> int:
-        """`play`, by action index. Returns the flags of `kernels.rows.step_one`."""
-        try:
-            action = operator.index(action)
-        except TypeError:
-            raise self._refusal(action) from None
-        if not 0 <= action < self._action_count or self._seat < 0:
-            raise self._refusal(action)
-        if not self._room:
-            self._logs, self._room = dealing.with_room(self._logs, self._games)
-        win, score = self._weights
-        outcome = _step_one()(
-            self._games, self._logs, action, self._forfeit, win, score, self.rewards
+        """`play`, by action index. Returns the flags of `engine.lone.step`."""
+        if self._seat < 0:
+            raise IllegalMove("the game is over")
+        if type(action) is not int or not 0 <= action < self._action_count:
+            action = self._rules.check_action(action)
+        if self._room <= 0:
+            needed = self._games["logged"][0] + _MOVES_OF_ROOM * self._rules.most_events_a_move
+            self._logs, self._room = with_room(self._logs, int(needed)), _MOVES_OF_ROOM
+        outcome = self._run(
+            lone.step, self._games, self._logs, action, *self._settings, self._rewards
         )
-        if outcome == stepping.REFUSED:
-            raise self._refusal(action)
+        if outcome == lone.REFUSED:
+            raise IllegalMove(notation.refusal(self._rules, self._games[0], action))
         self._history.append((self._seat, action))
         self._room -= 1
-        self._seat = outcome % stepping.REFUSED - 1
+        self._seat = outcome % lone.REFUSED - 1
+        if outcome & lone.NEW_HAND:
+            self._note_earlier_hand()
+        if self._reward_function:
+            self._rewards[:] = paid_by(self._reward_function, self._as_step(outcome))[0]
+            outcome |= lone.PAID
         return outcome
 
     def position(self, seat: int) -> Position:
         """All that one seat knows of the hand in play."""
-        return notation.position_of(self.rules, self._games[0], self._logs[0], self._check(seat))
+        seat = self._rules.check_seat(seat)
+        return notation.position_of(self._rules, self._games[0], self._logs[0], seat)
 
     def events(self, seat: int | None = None, start: int = 0) -> list[Event]:
         """The whole game's events as one seat saw them, or for None with every drawn card.
 
         Unlike a position, this runs across hands, and each hand opens with a `deal` event.
         """
-        log = self._logs[0, start : self._games["logged"][0]]
-        return notation.events_of(self.rules, log, None if seat is None else self._check(seat))
+        log = self._logs[0, : self._games["logged"][0]][whole("start", start, -(2**62), 2**62) :]
+        observer = None if seat is None else self._rules.check_seat(seat)
+        return notation.events_of(self._rules, log, observer)
+
+    def information_state(self, seat: int) -> str:
+        """Text that is equal for two games exactly when the seat cannot tell them apart."""
+        rules, seat = self._rules, self._rules.check_seat(seat)
+        scores = standing_of(rules, self._games, seat).scores
+        hands = [*self._earlier_hands, (self._games["hands"][0].tolist(), scores)]
+        return "\n".join([
+            f"{rules}; seat {seat}",
+            *(notation.describe(rules, event) for event in self.events(seat)),
+            *(f"Holding {rules.deck.names(held[seat])} at scores {then}" for held, then in hands),
+        ])  # fmt: skip
 
     def observe(self, seat: int, layout: Layout) -> dict[str, Array]:
         """One seat's observation, in new arrays."""
-        if not 0 <= seat < self.rules.players == layout.players or layout.game != self.rules.game:
-            raise ParlourError(f"{self.rules} has no such seat or layout")
-        out, mask = np.empty(layout.width, np.float32), np.empty(self._action_count, np.int8)
-        _show_one()(self._games, self._logs, seat, layout.code, layout.history_length, out, mask)
-        return {"observation": out, "action_mask": mask}
+        last = self._last_layout
+        if last is None or last[0] is not layout:
+            last = self._last_layout = layout, plan_of(self._rules, layout)
+        return self._show(self._rules.check_seat(seat), last[1])
 
     def state(self) -> Array:
         """Every hand and the table, with seats counted from seat 0."""
-        return self.observe(0, state_layout(self.rules))["observation"]
+        return self._show(0, plan_of(self._rules, state_layout(self._rules)))["observation"]
 
     def scene(self, seat: int | None = None) -> Scene:
         """The table as it lies, from one seat or with every hand open."""
-        return scene_of(
-            self.rules, self._games, self._logs[0], None if seat is None else self._check(seat)
-        )
+        return scene_of(self._rules, self._games, self._logs[0], seat)
 
     def render(self, seat: int | None = None, mode: str = "ansi") -> Any:
         """The scene as text, or for `rgb_array` as pixels."""
@@ -172,20 +214,46 @@ class Game:
 
     def copy(self) -> "Game":
         """A game that goes on identically and independently."""
-        twin = copy.copy(self)
-        twin._games, twin._logs = self._games.copy(), self._logs.copy()
-        twin._history, twin.rewards = list(self._history), self.rewards.copy()
-        return twin
+        return copy.copy(self)
 
-    @property
-    def _table(self) -> Record:
-        return self._games[0]["table"]
+    @classmethod
+    def _from_deal(cls, rules: Rules, games: Array, events: Array, whole_hand: bool) -> "Game":
+        """A sampled deal, with its events. If they tell the whole game, it can be recorded."""
+        deck = [rules.deck.cards[card] for card in games["deck"][0, : len(rules.deck.cards)]]
+        table, seed = games[0]["table"], int(games["random"][0]) % 2**dealing.SEED_BITS
+        game = cls(rules, seed, deck, int(table["dealer"]))
+        if whole_hand and not table["hands_played"] and FOUL not in events["kind"]:
+            for event in notation.events_of(rules, events, None):
+                if event["type"] == rules.spec.move_type:
+                    game.play(event)
+            return game
+        games["hand_start"], games["logged"] = 1, len(events) + 1
+        logs = new_logs(1, len(events) + 2 * rules.most_events_a_move)
+        logs[0, 0], logs[0, 1 : len(events) + 1] = (DEAL, table["dealer"], NOBODY, NO_CARD), events
+        lone.resume(games, logs)
+        game._games, game._logs, game._room, game._given = games, logs, 0, None
+        game._seat = int(games["seat"][0])
+        return game
 
-    def _check(self, seat: int) -> int:
-        return whole("seat", seat, 0, self.players - 1)
+    def _show(self, seat: int, plan: Plan) -> dict[str, Array]:
+        out, mask = np.empty(plan.width, np.float32), np.empty(self._action_count, np.int8)
+        self._run(lone.observe, self._games, self._logs, seat, plan.offsets, out, mask)
+        return {"observation": out, "action_mask": mask}
 
-    def _refusal(self, action: object) -> IllegalMove:
-        return IllegalMove(notation.why_refused(self.rules, self._games[0], action))
+    def _mask(self) -> Array:
+        return self._show(max(self._seat, 0), masks_only(self._rules))["action_mask"]
+
+    def _note_earlier_hand(self) -> None:
+        """The cards that a seat was left with are all that the events do not tell it."""
+        game = self._games[0]
+        totals = self._rules.spec.match_keys(self._rules, game["table"]).get("totals", [])
+        self._earlier_hands.append((game["left_over"].tolist(), totals))
+
+    def _as_step(self, outcome: int) -> Step:
+        flags = self.over, self.stalled, bool(outcome & lone.FORFEITED)
+        result = np.array(self.scores, np.int32), np.isin(range(self.players), self.winners)
+        parts = np.empty(0, np.float32), self._mask(), self._seat, self._rewards, *flags, *result
+        return Step(*(np.array([part]) for part in parts))
 
 
 def new_game(

@@ -1,26 +1,27 @@
 """The observation encodings, and the layout that names every slice of them."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .engine import encode
+from .engine import encoding as codes
 from .engine.records import Array
-from .errors import one_of, whole
-from .rules import Rules
+from .errors import ParlourError, one_of, whole
+from .rules import Rules, check_rules
+from .spec import Part
 
-ENCODINGS = ("hand", "history", "knowledge")
+ENCODINGS = ("hand", "history", "knowledge", "events")
 VERSION = 1
-HISTORY_LENGTH, LONGEST_HISTORY = 32, 4096
+HISTORY_LENGTH, EVENTS_LENGTH, LONGEST_HISTORY = 32, 128, 4096
 _CODES = {
-    "hand": encode.HAND,
-    "history": encode.HISTORY,
-    "knowledge": encode.KNOWLEDGE,
-    "state": encode.STATE,
+    "hand": codes.HAND,
+    "history": codes.HISTORY,
+    "knowledge": codes.KNOWLEDGE,
+    "events": codes.EVENTS,
+    "state": codes.STATE,
 }
-
-Fields = list[tuple[str, int, str]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Layout:
     meanings: dict[str, str]
     high: float
     version: int = VERSION
+    rules: Rules = field(default=None, compare=False, repr=False)  # type: ignore[assignment]
 
     @functools.cached_property
     def code(self) -> int:
@@ -53,131 +55,113 @@ class Layout:
     def width(self) -> int:
         return self.table_width + self.players * self.seat_width
 
-    def split(self, observations: Array) -> dict[str, Array]:
+    def split(self, observations: Any) -> dict[str, Any]:
         """Every slice by name. A seat's slice gains an axis for the seats, before the last."""
         shape = (*observations.shape[:-1], self.players, self.seat_width)
-        seats = np.reshape(observations[..., self.table_width :], shape)
+        seats = observations[..., self.table_width :].reshape(shape)
         parts = {name: observations[..., part] for name, part in self.table.items()}
         return parts | {name: seats[..., part] for name, part in self.seat.items()}
 
 
+class Plan(NamedTuple):
+    """A layout as compiled code takes it. Users never hold one, so it can be trusted."""
+
+    offsets: Array
+    width: int
+    events_read: int
+
+
 def layout_of(
-    rules: Rules, encoding: str = "knowledge", history_length: int = HISTORY_LENGTH
+    rules: Rules, encoding: str = "knowledge", history_length: int | None = None
 ) -> Layout:
-    """The layout of an encoding that a seat may observe."""
+    """The layout of an encoding that a seat may observe.
+
+    `history_length` is 128 for `events` unless given, and otherwise 32.
+    """
+    encoding = one_of("encoding", encoding, ENCODINGS)
+    if history_length is None:
+        history_length = EVENTS_LENGTH if encoding == "events" else HISTORY_LENGTH
     length = whole("history_length", history_length, 1, LONGEST_HISTORY)
-    return _layout(rules, one_of("encoding", encoding, ENCODINGS), length)
+    return _lay_out(check_rules(rules), encoding, length)[0]
 
 
 def state_layout(rules: Rules) -> Layout:
     """The layout of `state()`: the `hand` encoding plus every seat's cards."""
-    return _layout(rules, "state", HISTORY_LENGTH)
+    return _lay_out(check_rules(rules), "state", HISTORY_LENGTH)[0]
 
 
-@functools.lru_cache(maxsize=256)
-def _layout(rules: Rules, encoding: str, length: int) -> Layout:
-    table, seat = (_sevens_fields if rules.sevens else _asking_fields)(rules, encoding, length)
-    if encoding == "state":
-        seat.append(("cards", len(rules.deck.cards), "The cards that it holds"))
-    meanings = {name: meaning for name, _, meaning in table + seat}
-    most_held = -(-52 // rules.players)
-    high = max(1.0, (rules.option("hands") or 1) * most_held / encode.TOTAL_SCALE)
-    return Layout(
-        rules.game, encoding, rules.players, length, _slices(table), _slices(seat), meanings, high
+def masks_only(rules: Rules) -> Plan:
+    return _lay_out(rules, "hand", HISTORY_LENGTH)[1]._replace(width=0)
+
+
+def plan_of(rules: Rules, layout: Layout) -> Plan:
+    """Refuses a layout that is not one of this table's."""
+    if isinstance(layout, Layout) and type(length := layout.history_length) is int:
+        encoding = one_of("encoding", layout.encoding, _CODES)
+        if 1 <= length <= LONGEST_HISTORY:
+            own, plan = _lay_out(rules, encoding, length)
+            if layout is own or _form(layout) == _form(own):
+                return plan
+    raise ParlourError(f"that layout is not one of {rules}")
+
+
+def _form(layout: Layout) -> tuple[Any, ...]:
+    return layout.game, layout.players, layout.table, layout.seat
+
+
+@functools.lru_cache(maxsize=1024)
+def _lay_out(rules: Rules, encoding: str, length: int) -> tuple[Layout, Plan]:
+    kinds = {
+        kind: name for type in rules.spec.event_types.values() for kind, name in type.kinds.items()
+    }
+    every = rules.spec.parts(rules) + _engine_parts(rules, kinds, length)
+    parts = [part for part in every if encoding in (part.encodings or _CODES) and part.size]
+    blocks: dict[str, dict[str, slice]] = {"table": {}, "seat": {}}
+    widths = dict.fromkeys(blocks, 0)
+    for part in parts:
+        blocks[part.block][part.name] = slice(widths[part.block], widths[part.block] + part.size)
+        widths[part.block] += part.size
+    meanings, high = {part.name: part.meaning for part in parts}, max(part.high for part in parts)
+    table, seat = blocks.values()
+    layout = Layout(
+        rules.game, encoding, rules.players, length, table, seat, meanings, high, rules=rules
     )
+    offsets = {
+        "encoding": layout.code,
+        "history_length": length,
+        "table_width": layout.table_width,
+        "seat_width": layout.seat_width,
+        "first_kind": min(kinds),
+        "kinds": max(kinds) - min(kinds) + 1,
+        **dict.fromkeys((part.name for part in every), 0),
+        **{name: part.start for name, part in (table | seat).items()},
+    }
+    record = np.dtype([(name, "i8") for name in offsets], align=True)
+    plan = Plan(
+        np.array([tuple(offsets.values())], record), layout.width, length * ("events" in table)
+    )
+    return layout, plan
 
 
-def _slices(fields: Fields) -> dict[str, slice]:
-    ends = np.cumsum([size for _, size, _ in fields]).tolist()
-    return {name: slice(end - size, end) for (name, size, _), end in zip(fields, ends, strict=True)}
-
-
-def _asking_fields(rules: Rules, encoding: str, length: int) -> tuple[Fields, Fields]:
-    cards, families = len(rules.deck.cards), len(rules.deck.families)
-    table = [
-        ("hand", cards, "The observer's cards"),
-        ("pile", 1, f"Cards in the pile / {cards}"),
-        ("quiet", 1, "Asks since the last family or draw / 100, at most 1"),
-        ("stall", 1, "The same count / `stall_limit`"),
-        ("dealt", 1, f"Cards dealt to all seats / {cards}"),
-        (
-            "rules",
-            7,
-            "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, two players, `teams`, "
-            "families lie face up, ties are replayed",
+def _engine_parts(rules: Rules, kinds: dict[int, str], length: int) -> list[Part]:
+    deck, history = rules.deck, ("history",)
+    one_hot = length * (max(kinds) - min(kinds) + 1 + sum(deck.shape))
+    as_one_hot = f"kind ({', '.join(kinds.values())}), {', '.join(deck.nouns)}; each one-hot"
+    numbered = ", ".join(f"{kind + 1} {name}" for kind, name in kinds.items())
+    as_numbers = f"kind ({numbered}), seat, target, card; as whole numbers"
+    highest = float(max(len(deck.cards), max(kinds) + 1))
+    asked = length * rules.spec.names_target
+    return [
+        Part("table", "events", one_hot, f"Each event, newest first: {as_one_hot}", history),
+        Part("seat", "acted", length, "For each event, whether this seat did it", history),
+        Part("seat", "was_asked", asked, "For each event, whether this seat was asked", history),
+        Part(
+            "table",
+            "events",
+            length * codes.EVENT_WIDTH,
+            f"Each event, newest first: {as_numbers}",
+            ("events",),
+            highest,
         ),
+        Part("seat", "cards", len(deck.cards), "The cards that it holds", ("state",)),
     ]
-    seat = [
-        ("size", 1, f"Cards held / {cards}"),
-        ("score", 1, f"Families laid / {families}"),
-        ("to_move", 1, "It is this seat's turn"),
-        ("partner", 1, "It is the observer's partner"),
-        ("face_up", families, "The families that it laid, where they lie face up"),
-    ]
-    if encoding == "history":
-        event = 6 + families + len(rules.deck.roles)
-        table.append(
-            (
-                "events",
-                length * event,
-                "Each event, newest first: kind (hit, miss, draw, lucky draw, family, foul), "
-                "family, role; each one-hot",
-            )
-        )
-        seat.append(("acted", length, "For each event, whether this seat did it"))
-        seat.append(("was_asked", length, "For each event, whether this seat was asked"))
-    if encoding == "knowledge":
-        seat += [
-            ("unseen", 1, f"Cards held that the table has not seen / {cards}"),
-            ("laid", families, "The families that it laid"),
-            ("asked", cards, "Cards still in play that it has asked for"),
-            ("holds", cards, "Cards that the whole table knows it holds"),
-            ("lacks", cards, "Cards in play that the whole table knows it lacks"),
-            (
-                "shown",
-                cards,
-                "It holds at least one marked card of each family that has any marked",
-            ),
-            (
-                "chance",
-                cards,
-                "The estimated chance that it holds each card that the observer could ask for",
-            ),
-        ]
-    return table, seat
-
-
-def _sevens_fields(_rules: Rules, encoding: str, length: int) -> tuple[Fields, Fields]:
-    table = [
-        ("hand", 52, "The observer's cards"),
-        ("down", 52, "Cards on the table"),
-        ("playable", 52, "Cards that may go next, whoever holds them"),
-        ("pivot", 13, "The rank that starts a row, once a card is down"),
-        ("rules", 3, "`start` is 7D, `start` is domino, it is a match"),
-        ("hands_left", 1, "Hands to come after this one / 100"),
-    ]
-    seat = [
-        ("size", 1, "Cards held / 52"),
-        ("total", 1, "Its total from earlier hands / 100"),
-        ("to_move", 1, "It is this seat's turn, as far as the observer knows"),
-    ]
-    if encoding == "history":
-        table.append(
-            (
-                "events",
-                length * 19,
-                "Each event, newest first: kind (play, knock), suit, rank; each one-hot",
-            )
-        )
-        seat.append(("acted", length, "For each event, whether this seat did it"))
-    if encoding == "knowledge":
-        seat += [
-            ("played", 52, "The cards that it played"),
-            ("lacks", 52, "Unplayed cards that its knocks show it lacks"),
-            (
-                "chance",
-                52,
-                "The estimated chance that it holds each card that the observer cannot see",
-            ),
-        ]
-    return table, seat

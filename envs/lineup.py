@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from .batch import Batch
 from .engine.records import Array
 from .errors import BotFailed, ParlourError
-from .layout import HISTORY_LENGTH, Layout, layout_of
-from .notation import action_of
+from .layout import Layout, layout_of
 from .rules import Rules
 
 CALLER = -1
@@ -29,8 +28,13 @@ class Lineup:
     asked for every move of its seat, even the only legal one.
     """
 
-    def __init__(self, batch: Batch, bots: Sequence[Any], seated: ArrayLike = CALLER) -> None:
+    def __init__(
+        self, batch: Batch, bots: Sequence[Any], seated: ArrayLike = CALLER, timed: bool = False
+    ) -> None:
+        """Unless it is `timed`, `moves` and `seconds` may go uncounted."""
         self.batch, self.bots = batch, list(bots)
+        scripted = {id(bot) for bot in bots if hasattr(bot, "play_in")}
+        self._compiled = batch._is_plain and not timed and 0 < len(scripted) == len(bots)
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
         self.moves, self.seconds = [0] * len(self.bots), [0.0] * len(self.bots)
         self._memories: dict[int, _Memory] = {}
@@ -57,8 +61,11 @@ class Lineup:
         What every seat is paid meanwhile is added to `rewards`: all games x players.
         """
         batch, step = self.batch, self.batch.last
-        rows = np.arange(batch.size) if rows is None else rows
         rewards = np.zeros(self.seated.shape, np.float32) if rewards is None else rewards
+        if self._compiled:
+            self.bots[0].play_in(batch, self.bots, self.seated, rows, rewards)
+            return rewards
+        rows = np.arange(batch.size) if rows is None else rows
         while True:
             seats = step.seat[rows]
             movers = self.seated[rows, seats]
@@ -99,7 +106,7 @@ class _Memory:
 
     def act(self, rows: Array, observations: Array, masks: Array) -> Array:
         places = rows, self._batch.last.seat[rows]
-        hands = self._batch.games["random"][rows]  # Only a shuffle changes it.
+        hands = self._batch.hand_keys(rows)
         states = self._states[places]
         if (fresh := ~self._begun[places] | (self._hands[places] != hands)).any():
             states[fresh] = self._bot.initial_state(int(fresh.sum()))
@@ -113,13 +120,15 @@ def choose(bot: Any, batch: Batch, rows: Array, memory: _Memory | None = None) -
 
     Without `memory`, which a `Lineup` keeps, a bot with memory is asked from positions.
     """
+    if hasattr(bot, "choose_in"):
+        return bot.choose_in(batch, rows)
     if memory:
         actions = memory.act(rows, *shown_to(bot, batch, rows))
     elif not acts_in_batches(bot) or has_memory(bot):
         seats = batch.last.seat[rows].tolist()
         moves = map(getattr(bot, "unchecked_move", None) or bot.move, batch.positions(rows))
         actions = np.array(
-            [action_of(batch.rules, *pair) for pair in zip(seats, moves, strict=True)]
+            [batch.rules.action_of(*pair) for pair in zip(moves, seats, strict=True)]
         )
     else:
         actions = bot.act(*shown_to(bot, batch, rows))
@@ -203,7 +212,7 @@ def is_bot(bot: Any) -> bool:
 
 
 def layout_for(bot: Any, rules: Rules) -> Layout:
-    return layout_of(rules, bot.encoding, getattr(bot, "history_length", HISTORY_LENGTH))
+    return layout_of(rules, bot.encoding, getattr(bot, "history_length", None))
 
 
 def needs_events(bot: Any) -> bool:

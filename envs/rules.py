@@ -1,177 +1,170 @@
 """A table's rules: the game, its size and its options, checked once."""
 
-import functools
+import copy
+import operator
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .deck import FAMILIES, Deck, deck_of
-from .engine.records import GAME, NO_CARD, Array
-from .errors import ParlourError, fold, one_of, quote, tidy_keys, whole
+from .catalog import SPECS, spec_of
+from .deck import Deck
+from .engine.records import MAX_SEATS, NOBODY, Array
+from .errors import IllegalMove, ParlourError, fold, quote, tidy_keys, whole
+from .spec import GameSpec, Move, Setup
 
-GAMES = {
-    "happy_families": "Happy Families",
-    "sept_familles": "Le Jeu des 7 Familles",
-    "sevens": "Sevens",
-}
-TABLE_SIZES = {"happy_families": range(2, 8), "sept_familles": range(3, 7), "sevens": range(3, 9)}
-MOST_HANDS, MOST_STALL_LIMIT, LONGEST_NAME = 100, 1_000_000, 40
-
-_ASKING = {"next_turn": "left", "stall_limit": 2000, "hand_size": None, "families": None}
-OPTIONS: dict[str, dict[str, Any]] = {
-    "happy_families": {
-        **_ASKING,
-        "fishing_penalty": False,
-        "teams": False,
-        "open_memory": False,
-        "tiebreak": "shared",
-    },
-    "sept_familles": {**_ASKING, "lucky_draw": False},
-    "sevens": {"start": "7H", "hands": 1},
-}
-CHOICES = {
-    "next_turn": ("left", "asked"),
-    "tiebreak": ("shared", "replay"),
-    "start": ("7H", "7D", "domino"),
-}
-_ALSO_CALLED = {"7 familles": "sept_familles", "le jeu des 7 familles": "sept_familles"}
+PLAYERS = range(2, MAX_SEATS + 1)
+MOST_GAMES = 10_000_000
 
 
-def game_name(name: object) -> str:
-    """The name in `GAMES` that `name` spells."""
-    if isinstance(name, str) and name not in GAMES:
-        name = _ALSO_CALLED.get(fold(name), name)
-    return one_of("game", name, GAMES)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rules:
     """Make one with `Rules.of`. `changed` holds the options that differ from the defaults."""
 
     game: str
     players: int
-    changed: dict[str, Any] = field(default_factory=dict, hash=False)
+    changed: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        spec = spec_of(self.game)
+        players = whole(f"players in {spec.name}", self.players, PLAYERS[0], PLAYERS[-1])
+        if not isinstance(self.changed, Mapping):
+            raise ParlourError(f"the options must be a dict, not {quote(self.changed)}")
+        defaults = {name: option.default for name, option in spec.options.items()}
+        options = dict(defaults)
+        for name, value in tidy_keys(self.changed, defaults, f"{spec.name} has no option").items():
+            if value is not None or defaults[name] is not None:
+                options[name] = spec.options[name].check(name, value)
+        setup = spec.set_up(players, options)
+        defaults |= setup.defaults
+        changed = {name: value for name, value in options.items() if value != defaults[name]}
+        # Compiled code relies on all this, so none of it is worked out later from what can change.
+        self._options: dict[str, Any]
+        self._setup: Setup
+        self._key: str
+        self._blank_game: bytes
+        vars(self).update(game=spec.name, players=players, changed=copy.deepcopy(changed))
+        vars(self).update(_options=options, _setup=setup, _key=repr((spec.name, players, changed)))
+        vars(self).update(_blank_game=self._undealt_game())
 
     @classmethod
     def of(cls, game: str, players: int = 4, /, **options: Any) -> "Rules":
-        game = game_name(game)
-        sizes = TABLE_SIZES[game]
-        players = whole(f"players in {game}", players, sizes[0], sizes[-1])
-        defaults = OPTIONS[game]
-        given = tidy_keys(options, defaults, f"{game} has no option")
-        checked = {name: _check_option(game, players, name, value) for name, value in given.items()}
-        changed = {
-            name: value
-            for name in defaults
-            if (value := checked.get(name)) not in (None, defaults[name])
-        }
-        if changed.get("teams") and players != 6:
-            raise ParlourError(f"teams needs 6 players, not {players}")
-        usual = _usual_hand_size(game, players, changed.get("fishing_penalty", False))
-        if "hand_size" in changed and usual is None:
-            raise ParlourError(
-                "hand_size needs a pile: add fishing_penalty, or play with 2 players"
-            )
-        if changed.get("hand_size") == usual:
-            changed.pop("hand_size", None)
-        return cls(game, players, changed)
+        return cls(game, players, options)
 
     def option(self, name: str) -> Any:
-        """An option's value, or None if the game does not have it."""
-        return self.changed.get(name, OPTIONS[self.game].get(name))
+        """An option's value, or None if the game does not have it, or leaves it to the deck."""
+        value = self._options.get(name) if isinstance(name, str) else None
+        return list(value) if isinstance(value, list) else value
+
+    @property
+    def spec(self) -> GameSpec:
+        return SPECS[self.game]
 
     @property
     def sevens(self) -> bool:
         return self.game == "sevens"
 
-    @functools.cached_property
+    @property
     def deck(self) -> Deck:
-        return deck_of(self.game, tuple(self.option("families") or FAMILIES[self.game]))
+        return self._setup.deck
 
     @property
     def actions(self) -> int:
         """The size of the action space."""
-        return len(self.deck.cards) * (1 if self.sevens else self.players - 1)
+        return len(self.deck.cards) * (self.players - 1 if self.spec.names_target else 1)
 
     @property
     def hand_size(self) -> int | None:
         """Cards dealt to each seat, or None where the whole deck is dealt."""
-        usual = _usual_hand_size(self.game, self.players, self.option("fishing_penalty"))
-        return self.option("hand_size") or usual
+        return self._setup.hand_size
+
+    @property
+    def sides(self) -> int:
+        """How many teams there are. Seats that are this many apart are partners."""
+        return self._setup.sides or self.players
+
+    @property
+    def most_events_a_move(self) -> int:
+        return self._setup.most_events_a_move
+
+    def check_seat(self, seat: Any, what: str = "seat") -> int:
+        if type(seat) is int and 0 <= seat < self.players:
+            return seat
+        return whole(what, seat, 0, self.players - 1)
+
+    def check_action(self, action: Any) -> int:
+        try:
+            if 0 <= (index := operator.index(action)) < self.actions:
+                return index
+        except TypeError:
+            pass
+        raise IllegalMove(
+            f"an action is a whole number from 0 to {self.actions - 1}, not {quote(action)}"
+        )
+
+    def move_of(self, action: SupportsIndex, seat: int) -> Move:
+        """The move that an action index stands for, when a seat makes it."""
+        spec, cards, seat = self.spec, self.deck.cards, self.check_seat(seat)
+        block, card = divmod(self.check_action(action), len(cards))
+        if spec.names_target:
+            target = (seat + block + 1) % self.players
+            return {"type": spec.move_type, "target": target, "card": cards[card]}
+        return {"type": spec.move_type, "card": cards[card]}
+
+    def action_of(self, move: Mapping[str, Any], seat: int) -> int:
+        """The index of a seat's move in the action space, whether or not it is legal now."""
+        spec, seat = self.spec, self.check_seat(seat)
+        if not isinstance(move, Mapping) or fold(str(move.get("type"))[:200]) != spec.move_type:
+            raise IllegalMove(f"a move looks like {self.move_of(1, seat)}, not {quote(move)}")
+        try:
+            card = self.deck.card(move.get("card"))
+            if not spec.names_target:
+                return card
+            target = self.check_seat(move.get("target"), "target")
+        except ParlourError as error:
+            raise IllegalMove(str(error)) from None
+        if target == seat:
+            raise IllegalMove(f"seat {seat} cannot {spec.move_type} itself")
+        return ((target - seat) % self.players - 1) * len(self.deck.cards) + card
 
     def blank_games(self, size: int) -> Array:
         """Undealt games under these rules, for the kernels."""
-        return np.frombuffer(bytearray(self._blank_game) * size, GAME)
+        size = whole("size", size, 0, MOST_GAMES)
+        return np.frombuffer(bytearray(self._blank_game) * size, self.spec.compiled.record)
 
-    @functools.cached_property
-    def _blank_game(self) -> bytes:
-        deck, option, start = self.deck, self.option, self.option("start")
-        fields = {
+    def _undealt_game(self) -> bytes:
+        deck, game = self.deck, np.zeros(1, self.spec.compiled.record)
+        shared = {
             "players": self.players,
+            "sides": self.sides,
             "cards": len(deck.cards),
             "families": len(deck.families),
             "family_size": len(deck.roles),
-            "family_firsts": sum(1 << card for card in range(0, len(deck.cards), len(deck.roles))),
+            "family_firsts": deck.firsts,
             "dealt": self.hand_size * self.players if self.hand_size else len(deck.cards),
-            "stall_limit": option("stall_limit") or 0,
-            "hands": option("hands") or 1,
-            "first_card": deck.card(start) if start in ("7H", "7D") else NO_CARD,
-            "sevens": self.sevens,
-            "asked_goes_next": option("next_turn") == "asked",
-            "lucky_draw": bool(option("lucky_draw")),
-            "fishing_penalty": bool(option("fishing_penalty")),
-            "replacements": self.players == 2,
-            "teams": bool(option("teams")),
-            "open_memory": option("open_memory") is not False,
-            "replay_ties": option("tiebreak") == "replay",
+            "blocks": self.actions // len(deck.cards),
         }
-        game = np.zeros(1, GAME)
-        record = game["table"]["rules"]
-        for name, value in fields.items():
+        game["seat"], record = NOBODY, game["table"]["rules"]
+        for name, value in (shared | self._setup.fields).items():
             record[name] = value
         return game.tobytes()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rules) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rules, (self.game, self.players, self._options)
 
     def __str__(self) -> str:
         options = "".join(f", {name}={value}" for name, value in self.changed.items())
         return f"{self.game}, {self.players} players{options}"
 
 
-def _usual_hand_size(game: str, players: int, fishing_penalty: bool) -> int | None:
-    if game == "sept_familles":
-        return 6
-    if players == 2:
-        return 11
-    return 33 // players if fishing_penalty else None
-
-
-def _check_option(game: str, players: int, name: str, value: Any) -> Any:
-    if value is None and OPTIONS[game][name] is None:
-        return None
-    if name in CHOICES:
-        return one_of(name, value, CHOICES[name])
-    if name == "families":
-        return _check_families(game, value)
-    cards = len(deck_of(game, FAMILIES[game]).cards)
-    limits = {"hands": MOST_HANDS, "stall_limit": MOST_STALL_LIMIT, "hand_size": cards // players}
-    if name in limits:
-        return whole(name, value, 1, limits[name])
-    if not isinstance(value, bool | np.bool_):
-        raise ParlourError(f"{name} must be true or false, not {quote(value)}")
-    return bool(value)
-
-
-def _check_families(game: str, value: Any) -> list[str] | None:
-    usual = FAMILIES[game]
-    if not isinstance(value, list | tuple) or len(value) != len(usual):
-        raise ParlourError(f"families must be a list of {len(usual)} names, not {quote(value)}")
-    names = [" ".join(name.split()) if isinstance(name, str) else "" for name in value]
-    for name, given in zip(names, value, strict=True):
-        if len(name) > LONGEST_NAME or not fold(name) or not name.isprintable():
-            raise ParlourError(
-                "families: "
-                f"{quote(given)} is not a name of 1 to {LONGEST_NAME} printable characters"
-            )
-    if len(set(map(fold, names))) < len(names):
-        raise ParlourError("families must differ by more than letter case, accents or punctuation")
-    return None if tuple(names) == usual else names
+def check_rules(rules: Any) -> Rules:
+    if not isinstance(rules, Rules):
+        raise ParlourError(f"expected rules from Rules.of(game, players), not {quote(rules)}")
+    return rules

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from . import parcels
 from .dealing import check_seed
-from .engine import deck_search, stepping
-from .engine.encode import NOTHING
-from .engine.records import GAME, NOBODY, Array, Record
+from .engine import deck_search, lone, seals
+from .engine.records import NOBODY, Array, Record, copy_of
 from .errors import ParlourError, PositionError, whole
-from .layout import Layout
-from .notation import Move
-from .rules import Rules
+from .game import Game
+from .layout import Layout, Plan, masks_only, plan_of
+from .render.scene import standing_of
+from .rules import Rules, check_rules
+from .spec import Move
 
 MOST_DEALS = 1_000_000
 SWEEPS = 12  # Proposals between two sampled deals, for each card that can move.
@@ -30,46 +32,62 @@ class View:
         logs: Array,
         clues: Array | None,
     ) -> None:
-        self.rules, self.record, self.seat = rules, record, int(record["seat"][0])
-        self.position = position
-        self._logs, self._clues = logs, clues
+        self._rules, self.position = check_rules(rules), position
+        own = seals.unsealed(record, rules.spec.compiled.record, seals.UNREAD)
+        if own is None:
+            raise ParlourError("a View is made by read_position")
+        self._record, self._logs, self._clues = seals.seal(own, seals.VIEW), logs, clues
+        self._seat = int(own["seat"][0])
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def seat(self) -> int:
+        return self._seat
+
+    @property
+    def record(self) -> Array:
+        return copy_of(self._record)
 
     @property
     def table(self) -> Record:
         return self.record[0]["table"]
 
-    @functools.cached_property
+    @property
     def mask(self) -> Array:
-        return self._show(NOTHING, 0, 0)[1]
+        return self._mask.copy()
 
     def observe(self, layout: Layout) -> Array:
-        if (layout.game, layout.players) != (self.rules.game, self.rules.players):
-            raise ParlourError(f"that layout is not one of {self.rules}")
-        return self._show(layout.code, layout.history_length, layout.width)[0]
+        return self._show(plan_of(self._rules, layout))[0]
 
     def check_turn(self) -> None:
-        if self.mask.any():
+        if self._mask.any():
             return
         if self.table["finished"]:
             raise PositionError("the hand is over, so there is no move to make")
-        mover = self.table["turn"] if self.table["drawer"] == NOBODY else self.table["drawer"]
-        if mover != self.seat:
-            whose = "the holder of the starting card" if mover == NOBODY else f"seat {mover}"
-            raise PositionError(f"it is not seat {self.seat}'s turn: {whose} is to move")
+        mover = standing_of(self._rules, self._record, self._seat).mover
+        if mover != self._seat:
+            whose = "the holder of the starting card" if mover is None else f"seat {mover}"
+            raise PositionError(f"it is not seat {self._seat}'s turn: {whose} is to move")
 
     def forced_move(self) -> Move | None:
         """The knock or draw of a seat that has no card to name on its turn."""
-        return None if self.mask.any() else {"type": "pass" if self.rules.sevens else "draw"}
+        return None if self._mask.any() else {"type": self._rules.spec.forced_move}
 
     def sample_deals(self, count: int, seed: int | None = None) -> "Deals":
         """Ways that the hidden cards may lie, each as likely as the events alone make it."""
         if self._clues is None:
             raise PositionError("no deal that fits this position could be found in time")
-        clues, games = self._clues.copy(), np.empty(whole("count", count, 1, MOST_DEALS), GAME)
+        games = np.empty(whole("count", count, 1, MOST_DEALS), self._record.dtype)
+        clues = copy_of(self._clues)
         clues["random"] = np.random.SeedSequence(check_seed(seed)).generate_state(1, np.uint64)
-        deck_search.sample(clues, self.record, games, SWEEPS)
-        games["seat"] = self.seat if self.mask.any() else NOBODY
-        return Deals(self.rules, games)
+        deck_search.sample(clues, self._record, games, SWEEPS)
+        games["seat"] = self._seat if self._mask.any() else NOBODY
+        events = self._logs[0, : self._record["logged"][0]]
+        history = parcels.History(self._rules, events, whole_hand="sizes" not in self.position)
+        return Deals(self._rules, parcels.pack(games, history))
 
     def holders(self, samples: int = 1000) -> dict[str, list[float]]:
         """For each card in play, the chance that each seat holds it; the rest is the pile's."""
@@ -77,12 +95,17 @@ class View:
             self.sample_deals(samples, seed=0).hands.mean(axis=0),
             int(self.table["down"]),
         )
-        cards = enumerate(self.rules.deck.cards)
+        cards = enumerate(self._rules.deck.cards)
         return {name: chances[:, card].tolist() for card, name in cards if not down >> card & 1}
 
-    def _show(self, code: int, history_length: int, width: int) -> tuple[Array, Array]:
-        out, mask = np.empty(width, np.float32), np.empty(self.rules.actions, np.int8)
-        stepping.show_one(self.record, self._logs, self.seat, code, history_length, out, mask)
+    @functools.cached_property
+    def _mask(self) -> Array:
+        return self._show(masks_only(self._rules))[1]
+
+    def _show(self, plan: Plan) -> tuple[Array, Array]:
+        out, mask = np.empty(plan.width, np.float32), np.empty(self._rules.actions, np.int8)
+        run = self._rules.spec.compiled.run
+        run(lone.observe, self._record, self._logs, self._seat, plan.offsets, out, mask)
         return out, mask
 
 
@@ -105,4 +128,11 @@ class Deals:
     def piles(self) -> Array:
         """Each deal's pile as card indices, top first."""
         size = len(self.rules.deck.cards)
-        return self.games["deck"][:, size - self.games["table"]["pile"][0] : size]
+        return self.games["deck"][:, size - self.games["table"]["pile"][0] : size].copy()
+
+    def game(self, index: int) -> Game:
+        """One deal as a game that goes on from the position, with its history."""
+        rules = check_rules(self.rules)
+        parcel = self.games[[whole("index", index, -len(self), len(self) - 1)]]
+        games, ((_, logs),) = parcels.unpack(rules, parcel, rules.blank_games(1))
+        return Game._from_deal(rules, games, logs[0], parcel["history"][0].whole_hand)

@@ -67,7 +67,7 @@ class Piece:
         batch = Batch(self.rules, len(seated), 0, None, redeal=False, keep_events=keep_events)
         batch.reset(deals=np.tile(self.deals, len(rotations)))
         self._seed_bots()
-        table, actions = Lineup(batch, self.bots, seated), []
+        table, actions = Lineup(batch, self.bots, seated, timed=True), []
         if self.keep_actions:
             games = _play_and_note(table)
             actions = [games[start : start + size] for start in range(0, len(games), size)]

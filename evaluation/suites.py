@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parlour.envs import ParlourError, Rules, held_out_deals
+from parlour.envs.catalog import game_name
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote, whole
 from parlour.envs.release import __version__
-from parlour.envs.rules import game_name
 from parlour.policies.loading import load_for
 
 from .cluster import runner

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from parlour.envs import Game, IllegalMove, ParlourError, Rules, read_position
-from parlour.envs.deck import SUIT_SIGNS
 from parlour.envs.notation import Event
 from parlour.policies.loading import load_for
 
@@ -88,7 +87,7 @@ class Sitting:
                     )
                 ]
             case "play":
-                return [(seat, event["card"][:-1] + SUIT_SIGNS[event["card"][-1]])]
+                return [(seat, self.rules.deck.spoken(event["card"]))]
         return [
             (
                 seat,

@@ -1,4 +1,4 @@
-"""What every bot of ours can do, and the scripted ones."""
+"""What every bot of ours can do, and the kind that scores every action."""
 
 import math
 from collections.abc import Mapping
@@ -10,14 +10,11 @@ from numpy.typing import ArrayLike
 
 from parlour.envs import Batch, ParlourError, Rules, View, lineup, read_position
 from parlour.envs.dealing import check_seed
-from parlour.envs.engine.records import GAME, Array
+from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote
-from parlour.envs.notation import Move, move_of
+from parlour.envs.spec import Move
 
 from . import choosing
-from .scripted import rating
-
-SCRIPTED = {"random": rating.RANDOM, "novice": rating.NOVICE, "expert": rating.EXPERT}
 
 
 def checked_masks(observations: Array, masks: ArrayLike) -> Array:
@@ -53,7 +50,7 @@ class Bot:
     def move(self, position: Mapping[str, Any] | View) -> Move:
         """The move for a position in which it is the observer's turn."""
         view = self._read(position)
-        return view.forced_move() or move_of(view.rules, view.seat, self.weigh(view)[0])
+        return view.forced_move() or view.rules.move_of(self.weigh(view)[0], view.seat)
 
     def advise(self, position: Mapping[str, Any] | View) -> dict[str, Any]:
         """The move, and the chance that the bot gives each legal move, in action order."""
@@ -62,10 +59,10 @@ class Bot:
             return {"move": forced, "probabilities": [{"move": forced, "probability": 1.0}]}
         action, chances = self.weigh(view)
         probabilities = [
-            {"move": move_of(view.rules, view.seat, legal), "probability": float(chances[legal])}
+            {"move": view.rules.move_of(legal, view.seat), "probability": float(chances[legal])}
             for legal in view.mask.nonzero()[0]
         ]
-        return {"move": move_of(view.rules, view.seat, action), "probabilities": probabilities}
+        return {"move": view.rules.move_of(action, view.seat), "probabilities": probabilities}
 
     def weigh(self, view: View) -> tuple[int, Array]:
         """The chosen action, and a probability for every action."""
@@ -130,17 +127,3 @@ class ScoringBot(Bot):
         if self.temperature:
             return choosing.sampled_actions(scores, masks, self.temperature, self._stream)[0]
         return choosing.best_actions(scores, masks, self._stream if self.shuffles_ties else None)
-
-
-class ScriptedBot(ScoringBot):
-    encoding, shuffles_ties = lineup.VIEW, True
-
-    def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
-        super().__init__(name, rules, seed, temperature=0)
-
-    def scores(self, observations: Array, masks: Array) -> Array:
-        scores = np.zeros(masks.shape, np.float32)
-        style = SCRIPTED[self.name]
-        if observations.dtype != GAME or not rating.rate(style, observations, scores):
-            raise ParlourError(f"{self.name} acts on Batch.views(), with their masks")
-        return scores

@@ -10,7 +10,7 @@ import numpy as np
 from parlour.envs import IllegalMove, ParlourError, Rules, View, lineup
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import BotFailed, quote
-from parlour.envs.notation import Move, action_of, move_of
+from parlour.envs.spec import Move
 
 from .bots import Bot
 from .recall import earlier_observations
@@ -60,7 +60,7 @@ class ForeignBot(Bot):
         if not hasattr(self.bot, "move"):
             return super().move(position)
         view = self._read(position)
-        return view.forced_move() or move_of(view.rules, view.seat, self._ask_move(view))
+        return view.forced_move() or view.rules.move_of(self._ask_move(view), view.seat)
 
     def unchecked_move(self, position: Mapping[str, Any]) -> Move:
         """For a referee that will check the move itself, and has no more use for the position."""
@@ -81,7 +81,7 @@ class ForeignBot(Bot):
     def _ask_move(self, view: View) -> int:
         with blaming(self.name):
             move = self.bot.move(copy.deepcopy(view.position))
-            return _legal(view, action_of(view.rules, view.seat, move))
+            return _legal(view, view.rules.action_of(move, view.seat))
 
     def _ask_act(self, view: View) -> int:
         layout = lineup.layout_for(self, view.rules)
@@ -138,5 +138,5 @@ def _legal(view: View, action: Any) -> int:
     if not isinstance(action, int | np.integer) or not 0 <= action < len(view.mask):
         raise IllegalMove(f"an action is from 0 to {len(view.mask) - 1}, not {quote(action)}")
     if not view.mask[action]:
-        raise IllegalMove(f"{move_of(view.rules, view.seat, action)} is an illegal move here")
+        raise IllegalMove(f"{view.rules.move_of(action, view.seat)} is an illegal move here")
     return int(action)

@@ -14,9 +14,10 @@ from parlour.envs import ParlourError, Rules, lineup
 from parlour.envs.dealing import check_seed
 from parlour.envs.errors import BotFailed, fold, quote, suggest
 
-from .bots import SCRIPTED, Bot, ScriptedBot
+from .bots import Bot
 from .foreign import ForeignBot, blaming
 from .policy_file import PolicyFile
+from .scripted import STYLES, ScriptedBot
 from .search import SearchBot
 from .trained import TrainedBot, trained_bot
 
@@ -76,7 +77,7 @@ def load_for(
         raise ParlourError(f"only a network takes a temperature, and {quote(policy)} is not one")
     if name == "search":
         return SearchBot(_shipped_bot(champion_file(rules.game), rules), seed, playouts)
-    if name in SCRIPTED:
+    if name in STYLES:
         return ScriptedBot(name, rules, seed)
     if isinstance(policy, Bot) and type(policy).__module__.startswith("parlour."):
         policy.check_fits(rules)

@@ -13,7 +13,6 @@ from parlour.envs.errors import quote
 from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes, write_atomically
 from parlour.envs.layout import ENCODINGS, HISTORY_LENGTH, VERSION
 from parlour.envs.release import __version__
-from parlour.envs.rules import OPTIONS
 
 MOST_BYTES = 200 * MEGABYTE
 _KEY = "parlour"
@@ -54,7 +53,7 @@ class Metadata(BaseModel):
         """For a policy that fits these tables. Give `decks=None` if it fits any deck."""
         values: dict[str, list[Any]] = {}
         for table in tables:
-            for name in OPTIONS[table.game]:
+            for name in table.spec.options:
                 if name not in _FREE and _written(table, name) not in values.setdefault(name, []):
                     values[name].append(_written(table, name))
         fields = {
@@ -84,7 +83,7 @@ class Metadata(BaseModel):
         if decks is not None and deck_shape(rules) not in decks:
             fitted = " or ".join(map(_deck_text, decks[:4]))
             return f"is for a deck of {fitted}, not {_deck_text(deck_shape(rules))}"
-        for name in OPTIONS[rules.game]:
+        for name in rules.spec.options:
             if name in _FREE or (name == _ORDER and decks is None):
                 continue
             value, listed = _written(rules, name), (self.rules or {}).get(name)
@@ -117,7 +116,7 @@ def _deck_text(shape: tuple[int, int]) -> str:
 
 def _written(rules: Rules, name: str) -> Any:
     """An option as given, which is None where the table decides its default."""
-    return rules.changed.get(name, OPTIONS[rules.game][name])
+    return rules.changed.get(name, rules.spec.options[name].default)
 
 
 def _without(options: dict[str, Any], name: str) -> dict[str, Any]:

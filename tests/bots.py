@@ -5,13 +5,12 @@ import os
 import numpy as np
 
 from parlour import envs
-from parlour.envs.notation import move_of
 
 
 class Lowest:
     def move(self, position):
         view = envs.read_position(position)
-        return move_of(view.rules, view.seat, view.mask.argmax())
+        return view.rules.move_of(view.mask.argmax(), view.seat)
 
 
 class LowestInBatches:

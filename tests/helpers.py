@@ -4,13 +4,12 @@ import sys
 from pathlib import Path
 
 from parlour import envs
-from parlour.envs.rules import TABLE_SIZES
 from parlour.scripts.checks.soak import random_rules
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
 PARLOUR = str(Path(sys.executable).parent / "parlour")
-TABLES = [(game, players) for game, sizes in TABLE_SIZES.items() for players in sizes]
+TABLES = [(game, players) for game in envs.GAMES for players in envs.rules.PLAYERS]
 
 
 def variants(game, players, count):

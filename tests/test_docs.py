@@ -75,7 +75,7 @@ def test_links_lead_somewhere(page):
 def test_a_games_page_has_its_true_layout_and_every_option(game):
     page = read(DOCS / f"{game}.md")
     assert layout_table(game) in page
-    assert [name for name in envs.rules.OPTIONS[game] if f"| `{name}` |" not in page] == []
+    assert [name for name in envs.Rules.of(game).spec.options if f"| `{name}` |" not in page] == []
 
 
 def test_every_recipe_key_is_explained():

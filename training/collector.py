@@ -6,9 +6,10 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from parlour.envs import Batch, ParlourError, Rules, layout_of, lineup
-from parlour.envs.dealing import Reward, check_seed
+from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote, whole
+from parlour.envs.step import Reward
 
 from .ledger import NO_ROW, Ledger, advantages_of
 from .rollout import Rollout, Sights
@@ -168,10 +169,7 @@ class Collector:
 
 
 def true_hands(batch: Batch, rows: Array) -> Array:
-    players = batch.rules.players
-    seats = (batch.last.seat[rows, None] + np.arange(players)) % players
-    held = batch.games["hands"][rows[:, None], seats]
-    return (held[..., None] >> np.arange(len(batch.rules.deck.cards))) & 1 == 1
+    return batch.hands(rows)
 
 
 def _actions_and_values(answer: Any, count: int) -> tuple[Array, Array]:

@@ -15,10 +15,10 @@ from pydantic import (
 )
 
 from parlour.envs import Layout, ParlourError, Rules, layout_of
+from parlour.envs.catalog import game_name
 from parlour.envs.errors import fold, one_of, quote, tidy_keys
 from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes
 from parlour.envs.layout import ENCODINGS
-from parlour.envs.rules import game_name
 from parlour.policies import BUILT_IN
 
 from .seating import SELF

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parlour.envs.batch import Batch
-from parlour.envs.dealing import Reward, training_seeds
+from parlour.envs.dealing import training_seeds
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import ParlourError, quote, whole
 from parlour.envs.layout import HISTORY_LENGTH, layout_of
@@ -16,6 +16,7 @@ from parlour.envs.lineup import CALLER, Lineup, Opponents, needs_events, reseed
 from parlour.envs.lineup import Pool as Pool
 from parlour.envs.render import rendered
 from parlour.envs.rules import Rules
+from parlour.envs.step import Reward
 
 from .spaces import MOST_REDEALS, check_render_mode, spaces_of
 

@@ -6,14 +6,15 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
-from parlour.envs.dealing import SEED_BITS, check_seed, forfeits, reward_weights
+from parlour.envs.dealing import SEED_BITS, check_seed, forfeits
+from parlour.envs.engine.lone import FORFEITED, PAID
 from parlour.envs.engine.records import Array
-from parlour.envs.engine.stepping import FORFEITED, PAID
 from parlour.envs.errors import IllegalMove, ParlourError, whole
 from parlour.envs.game import Game
 from parlour.envs.layout import HISTORY_LENGTH, layout_of, state_layout
 from parlour.envs.render import rendered
 from parlour.envs.rules import Rules
+from parlour.envs.step import reward_weights
 
 from .spaces import (
     ENV_IDS,

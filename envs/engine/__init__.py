@@ -1,3 +1,1 @@
-"""Compiled code: the rules, the deductions and the encoders. Not a public interface."""
-
-__all__: list[str] = []
+"""Compiled machinery that names no game. Not a public interface."""

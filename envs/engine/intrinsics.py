@@ -141,25 +141,3 @@ def prefetch(_typing: Any, array: Any, row: Any, most: Any) -> Any:
             builder.call(fetch, [address, *hints])
 
     return types.none(array, types.int64, types.int64), generate
-
-
-@intrinsic
-def peek(_typing: Any, cell: Any) -> Any:
-    """Read `cell[0]` as other threads last left it."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        array = context.make_array(cell)(context, builder, args[0])
-        return builder.load_atomic(array.data, "acquire", 8, typ=_WORD)
-
-    return types.int64(cell), generate
-
-
-@intrinsic
-def swap_if(_typing: Any, cell: Any, expected: Any, new: Any) -> Any:
-    """Atomically set `cell[0]` if it holds what is expected, and say whether it did."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        array = context.make_array(cell)(context, builder, args[0])
-        return builder.extract_value(builder.cmpxchg(array.data, args[1], args[2], "seq_cst"), 1)
-
-    return types.boolean(cell, types.int64, types.int64), generate

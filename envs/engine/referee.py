@@ -1,50 +1,44 @@
-"""What both rule sets share: dealing, actions, the next hand, winners and rewards."""
+"""What every rule set shares: dealing, actions, the next hand, winners and rewards."""
 
 import numpy as np
 
-from . import asking, sevens
-from .intrinsics import count, lowest
+from . import hooks
+from .intrinsics import count
 from .jit import inlined, jit
-from .records import DEAL, MAX_SEATS, NO_CARD, NOBODY, Array, Record, divide, log_event, seat_after
+from .log import DEAL, log_event
+from .records import MAX_SEATS, NO_CARD, NOBODY, Array, Record, divide, seat_after
 from .streams import any_of, below, next_word, scramble, shuffle
 
 
 @jit
-def note_deal(table: Record) -> None:
-    """Clear the public record for a new hand, keeping the dealer and a match's totals."""
+def clear_table(table: Record) -> None:
+    """Set the public record for a new hand."""
     rules = table.rules
     table.turn = seat_after(rules, table.dealer, 1)
     table.pile = rules.cards - rules.dealt
-    table.drawer, table.wanted, table.pivot = NOBODY, NO_CARD, NO_CARD
-    table.down = table.quiet = table.located = 0
+    table.down = table.located = 0
     table.begun = table.finished = table.stalled = False
     for seat in range(MAX_SEATS):
-        table.draws[seat] = table.laid[seat] = table.holds[seat] = table.lacks[seat] = 0
-        table.shown[seat] = table.asked[seat] = table.denied[seat] = 0
-        table.scores[seat] *= rules.sevens
-    each, over = divmod(rules.dealt, rules.players)
+        table.laid[seat] = table.holds[seat] = table.lacks[seat] = 0
+    each, over = divide(rules.dealt, rules.players)
     for step in range(rules.players):
         table.sizes[seat_after(rules, table.turn, step)] = each + (step < over)
-    if rules.sevens:
-        sevens.note_deal(table)
+    hooks.note_deal(table)
 
 
 @jit
-def deal(game: Record, log: Array) -> None:
+def _deal_hand(game: Record, log: Array) -> None:
     table = game.table
     log_event(game, log, DEAL, table.dealer, NOBODY, NO_CARD)
     game.hand_start = game.logged
-    note_deal(table)
+    clear_table(table)
     for seat in range(MAX_SEATS):
         game.hands[seat] = 0
     seat = table.dealer
     for place in range(table.rules.dealt):
         seat = seat_after(table.rules, seat, 1)
         game.hands[seat] |= 1 << game.deck[place]
-    if table.rules.sevens:
-        sevens.open_hand(game)
-    else:
-        asking.open_hand(game, log)
+    hooks.open_hand(game, log)
 
 
 @jit
@@ -59,51 +53,51 @@ def prepare(game: Record, seed: np.uint64) -> None:
 
 
 @jit
-def redeal(game: Record, log: Array) -> None:
-    # Seeds with the top bit set are kept for evaluation, so that training never meets its deals.
-    prepare(game, next_word(game) >> np.uint64(1))
-    deal(game, log)
+def deal(game: Record, log: Array) -> None:
+    """On a very small deck, the game may then be over."""
+    _deal_hand(game, log)
+    end_hand(game, log)
 
 
 @jit
-def winners(table: Record) -> int:
-    return sevens.winners(table) if table.rules.sevens else asking.winners(table)
+def deal_until_playable(game: Record, log: Array) -> None:
+    while game.seat == NOBODY:
+        # Seeds with the top bit set are kept for evaluation, so training never meets its deals.
+        prepare(game, next_word(game) >> np.uint64(1))
+        deal(game, log)
+
+
+@jit
+def winners(game: Record) -> int:
+    best, seats = -(1 << 62), 0
+    for seat in range(game.table.rules.players):
+        merit = hooks.merit(game, seat)
+        if merit > best:
+            best, seats = merit, 0
+        seats |= (merit == best) << seat
+    return seats
 
 
 @jit
 def end_hand(game: Record, log: Array) -> None:
+    """If the hand is over and the rules call for another, deal it."""
     table, rules = game.table, game.table.rules
-    tied = count(winners(table)) > (3 if rules.teams else 1)
-    if table.hands_played + 1 < rules.hands or (rules.replay_ties and tied and not table.stalled):
+    while table.finished and hooks.plays_again(
+        game, count(winners(game)) * rules.sides > rules.players
+    ):
+        for seat in range(MAX_SEATS):
+            game.left_over[seat] = game.hands[seat]
         table.hands_played += 1
         table.dealer = seat_after(rules, table.dealer, 1)
         shuffle(game)
-        deal(game, log)
-
-
-@inlined
-def seat_to_move(table: Record, seat: int, hand: int) -> int:
-    """Whose turn it is, as far as one seat can tell."""
-    if table.drawer != NOBODY:
-        return table.drawer
-    if table.turn == NOBODY and not table.finished and hand & table.playable:
-        return seat
-    return table.turn
-
-
-@inlined
-def legal(table: Record, seat: int, hand: int) -> tuple[int, int]:
-    """The cards that a seat may name, and the blocks of the action space in which it may."""
-    if seat_to_move(table, seat, hand) != seat or table.drawer != NOBODY:
-        return 0, 0
-    if table.rules.sevens:
-        return hand & table.playable, 1
-    return asking.askable(table.rules, hand), asking.targets(table, seat)
+        _deal_hand(game, log)
 
 
 @inlined
 def choices_of(game: Record) -> tuple[int, int]:
-    return legal(game.table, game.seat, game.hands[game.seat])
+    """The mover's legal cards and blocks, which are none once the game is over."""
+    seat = max(game.seat, 0)
+    return hooks.legal(game.table, seat, game.hands[seat])
 
 
 @inlined
@@ -133,10 +127,7 @@ def move_at_random(stream: Record, game: Record, log: Array) -> None:
 
 @inlined
 def _name_card(game: Record, log: Array, block: int, card: int) -> None:
-    if game.table.rules.sevens:
-        sevens.play(game, log, card)
-    else:
-        asking.ask(game, log, seat_after(game.table.rules, game.seat, block + 1), card)
+    hooks.name_card(game, log, block, card)
     if game.table.finished:
         end_hand(game, log)
 
@@ -144,18 +135,23 @@ def _name_card(game: Record, log: Array, block: int, card: int) -> None:
 @jit
 def move(game: Record, log: Array, action: int) -> None:
     """Play a legal action, and everything that follows by itself."""
-    block, card = (0, action) if game.table.rules.sevens else divide(action, game.table.rules.cards)
+    block, card = divide(action, game.table.rules.cards)
     _name_card(game, log, block, card)
 
 
 @jit
 def forfeit(game: Record, log: Array) -> None:
-    if game.table.rules.sevens:
-        move(game, log, lowest(game.hands[game.seat] & game.table.playable))
-    else:
-        asking.foul(game, log)
-        if game.table.finished:
-            end_hand(game, log)
+    hooks.forfeit(game, log)
+    end_hand(game, log)
+
+
+@inlined
+def side_total(rules: Record, points: Array, seat: int) -> int:
+    """A seat's points together with its partners'."""
+    total = 0
+    for partner in range(divide(seat, rules.sides)[1], rules.players, rules.sides):
+        total += points[partner]
+    return total
 
 
 @inlined
@@ -170,12 +166,12 @@ def pay(game: Record, win_weight: float, score_weight: float, rewards: Array) ->
     if unpaid and score_weight:
         for seat in range(rules.players):
             share = float(game.unpaid[seat])
-            if rules.teams:
-                share = (share + game.unpaid[(seat + 2) % 6] + game.unpaid[(seat + 4) % 6]) / 3
+            if rules.sides < rules.players:
+                share = side_total(rules, game.unpaid, seat) / (rules.players // rules.sides)
             rewards[seat] = score_weight * (share - unpaid / rules.players)
     for seat in range(MAX_SEATS):
         game.unpaid[seat] = 0
     if game.seat == NOBODY:
-        won = winners(game.table)
+        won = winners(game)
         for seat in range(rules.players):
             rewards[seat] += win_weight * ((won >> seat & 1) / count(won) - 1 / rules.players)

@@ -1,22 +1,75 @@
-"""Entry points over arrays of games. One game is an array of one row."""
+"""Kernels over the rows of a batch. `Batch` checks every argument first."""
 
-import numpy as np
+from typing import NamedTuple
 
-from . import referee
-from .encode import NOTHING, observe, put_mask
+from . import hooks, referee
+from .encoding import show
 from .intrinsics import prefetch
-from .jit import inlined, kernel
-from .records import MAX_CARDS, MAX_SEATS, NOBODY, Array, Record
+from .jit import brief_kernel, inlined, jit, kernel
+from .records import NOBODY, Array, Record
 
-# Columns of a step's `flags`.
+# Rows of `Outputs.flags`.
 DONE, STALLED, ILLEGAL = range(3)
 # A larger batch outgrows the cache, so a step fetches the busy bytes of each row ahead of time.
 CACHED_GAMES, AHEAD = 4096, 3
-GAME_BYTES, LOG_BYTES, OUTPUT_BYTES = 704, 128, 4096
+GAME_BYTES, LOG_BYTES, OUTPUT_BYTES = 768, 128, 4096
+ASCENDING, UNORDERED, OUT_OF_RANGE = range(3)
+
+
+class Settings(NamedTuple):
+    redeal: bool
+    forfeit: bool
+    win_weight: float
+    score_weight: float
+
+
+class Outputs(NamedTuple):
+    """`choices` is each mover's legal cards and blocks, kept where they are quick to read."""
+
+    observations: Array
+    masks: Array
+    seats: Array
+    rewards: Array
+    flags: Array
+    scores: Array
+    winners: Array
+    choices: Array
+
+
+@brief_kernel
+def order_of(indices: Array, bound: int) -> int:
+    order, last = ASCENDING, -1
+    for index in indices:
+        if not 0 <= index < bound:
+            return OUT_OF_RANGE
+        order, last = max(order, UNORDERED * (index <= last)), index
+    return order
+
+
+@jit
+def _report_result(game: Record, row: int, scores: Array, winners: Array) -> None:
+    won = referee.winners(game)
+    for seat in range(scores.shape[1]):
+        scores[row, seat] = hooks.score(game.table, seat, game.hands[seat])
+        winners[row, seat] = won >> seat & 1
+
+
+@inlined
+def report(game: Record, log: Array, row: int, redeal: bool, at: Record, out: Outputs) -> None:
+    """Write how a game stands, deal again if it is over, and show it to its next mover."""
+    out.flags[DONE, row], out.flags[STALLED, row] = game.seat == NOBODY, game.table.stalled
+    if game.seat == NOBODY:
+        _report_result(game, row, out.scores, out.winners)
+        if redeal:
+            referee.deal_until_playable(game, log)
+    out.seats[row] = game.seat
+    out.choices[row, 0], out.choices[row, 1] = show(
+        game, log, max(game.seat, 0), at, out.observations[row], out.masks[row]
+    )
 
 
 @kernel
-def start(games: Array, logs: Array, rows: Array, seeds: Array, deck: Array, dealer: int) -> None:
+def deal(games: Array, logs: Array, rows: Array, seeds: Array, deck: Array, dealer: int) -> None:
     """Deal new games. An empty `deck`, or a `dealer` of NOBODY, is left to the seed."""
     for index, row in enumerate(rows):
         game = games[row]
@@ -29,15 +82,20 @@ def start(games: Array, logs: Array, rows: Array, seeds: Array, deck: Array, dea
 
 
 @kernel
-def list_choices(games: Array, rows: Array, choices: Array) -> None:
-    """A batch keeps each mover's legal cards and blocks apart, where they are quick to read."""
+def open_rows(
+    games: Array, logs: Array, rows: Array, redeal: bool, plan: Array, out: Outputs
+) -> None:
+    """Write the outputs for games that no move has led to."""
     for row in rows:
-        game = games[row]
-        seat = max(game.seat, 0)
-        choices[row, 0], choices[row, 1] = referee.legal(game.table, seat, game.hands[seat])
+        if redeal:
+            referee.deal_until_playable(games[row], logs[row])
+        out.flags[ILLEGAL, row] = False
+        for seat in range(out.rewards.shape[1]):
+            out.rewards[row, seat] = out.scores[row, seat] = out.winners[row, seat] = 0
+        report(games[row], logs[row], row, redeal, plan[0], out)
 
 
-@kernel
+@brief_kernel
 def first_refused(
     choices: Array, rows: Array, actions: Array, deck: int, size: int, forfeit: bool
 ) -> int:
@@ -51,117 +109,47 @@ def first_refused(
     return -1
 
 
-@inlined
-def _show(
-    game: Record, log: Array, seat: int, encoding: int, length: int, out: Array, mask: Array
-) -> tuple[int, int]:
-    if encoding != NOTHING:
-        observe(game, log, seat, encoding, length, out)
-    cards, blocks = referee.legal(game.table, seat, game.hands[seat])
-    put_mask(game.table.rules, cards, blocks, mask)
-    return cards, blocks
-
-
 @kernel
 def step(
     games: Array,
     logs: Array,
     rows: Array,
     actions: Array,
-    forfeit: bool,
-    settings: tuple[bool, float, float, int, int],
-    outputs: tuple[Array, ...],
+    settings: Settings,
+    plan: Array,
+    out: Outputs,
 ) -> None:
     """Move each row, then show it to its next mover. `first_refused` has passed the actions."""
-    redeal, win_weight, score_weight, encoding, length = settings
-    observations, masks, seats, rewards, flags, scores, winners, choices = outputs
     for index, row in enumerate(rows):
         if len(games) > CACHED_GAMES and index + AHEAD < len(rows):
             soon = rows[index + AHEAD]
             prefetch(games, soon, GAME_BYTES)
             prefetch(logs, soon, LOG_BYTES)
-            prefetch(masks, soon, OUTPUT_BYTES)
-            prefetch(observations, soon, OUTPUT_BYTES)
+            prefetch(out.masks, soon, OUTPUT_BYTES)
+            prefetch(out.observations, soon, OUTPUT_BYTES)
         game, log = games[row], logs[row]
-        flags[ILLEGAL, row] = False
+        out.flags[ILLEGAL, row] = False
         if game.seat == NOBODY:
-            for seat in range(rewards.shape[1]):
-                rewards[row, seat] = 0
+            for seat in range(out.rewards.shape[1]):
+                out.rewards[row, seat] = 0
             continue
-        if not forfeit or referee.is_legal(game, actions[index]):
+        if not settings.forfeit or referee.is_legal(game, actions[index]):
             referee.move(game, log, actions[index])
         else:
             referee.forfeit(game, log)
-            flags[ILLEGAL, row] = True
-        referee.pay(game, win_weight, score_weight, rewards[row])
-        flags[DONE, row], flags[STALLED, row] = game.seat == NOBODY, game.table.stalled
-        if game.seat == NOBODY:
-            won = referee.winners(game.table)
-            for seat in range(rewards.shape[1]):
-                scores[row, seat], winners[row, seat] = game.table.scores[seat], won >> seat & 1
-            if redeal:
-                referee.redeal(game, log)
-        seats[row] = game.seat
-        choices[row, 0], choices[row, 1] = _show(
-            game, log, max(game.seat, 0), encoding, length, observations[row], masks[row]
-        )
+            out.flags[ILLEGAL, row] = True
+        referee.pay(game, settings.win_weight, settings.score_weight, out.rewards[row])
+        report(game, log, row, settings.redeal, plan[0], out)
 
 
 @kernel
-def show(
-    games: Array,
-    logs: Array,
-    rows: Array,
-    seats: Array,
-    encoding: int,
-    length: int,
-    observations: Array,
-    masks: Array,
+def show_rows(
+    games: Array, logs: Array, rows: Array, seats: Array, plan: Array, out: Array, masks: Array
 ) -> None:
-    """Write what `seats[i]` sees of game `rows[i]` to row `i` of the outputs."""
+    """Write what `seats[i]` sees of game `rows[i]` to row `i`. With no seats, it is the mover."""
     for index, row in enumerate(rows):
-        seat = seats[index]
-        _show(games[row], logs[row], seat, encoding, length, observations[index], masks[index])
-
-
-@kernel
-def show_one(
-    games: Array, logs: Array, seat: int, encoding: int, length: int, out: Array, mask: Array
-) -> None:
-    _show(games[0], logs[0], seat, encoding, length, out, mask)
-
-
-REFUSED, FORFEITED, PAID = 16, 32, 64
-
-
-@kernel
-def step_one(
-    games: Array,
-    logs: Array,
-    action: int,
-    forfeit: bool,
-    win_weight: float,
-    score_weight: float,
-    rewards: Array,
-) -> int:
-    """Move a lone game. Returns the next seat plus 1, with the flags above, in one cheap number."""
-    game, log, outcome = games[0], logs[0], 0
-    if referee.is_legal(game, action):
-        referee.move(game, log, action)
-    elif forfeit:
-        referee.forfeit(game, log)
-        outcome = FORFEITED
-    else:
-        return REFUSED
-    referee.pay(game, win_weight, score_weight, rewards)
-    for reward in rewards:
-        outcome |= PAID * (reward != 0)
-    return outcome + game.seat + 1
-
-
-@kernel
-def winners_of(games: Array) -> int:
-    return referee.winners(games[0].table)
+        seat = seats[index] if len(seats) else max(games[row].seat, 0)
+        show(games[row], logs[row], seat, plan[0], out[index], masks[index])
 
 
 @kernel
@@ -187,16 +175,3 @@ def random_playouts(
             moves += 1
         referee.pay(game, 1.0, 0.0, rewards[row])
     return moves
-
-
-@kernel
-def copy_views(games: Array, rows: Array, views: Array) -> None:
-    """Copy games, wiping all that their movers cannot see."""
-    for index, row in enumerate(rows):
-        views[index] = games[row]
-        view = views[index]
-        view.random = np.uint64(0)
-        for place in range(MAX_CARDS):
-            view.deck[place] = 0
-        for seat in range(MAX_SEATS):
-            view.hands[seat] *= seat == view.seat

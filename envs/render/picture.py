@@ -1,33 +1,51 @@
 """A scene as a picture, and a game as a GIF."""
 
+import functools
 import io
 import textwrap
 from collections.abc import Iterable, Sequence
 
 from PIL import Image, ImageDraw
 
-from parlour.envs.deck import Deck
+from parlour.envs.notation import describe
+from parlour.envs.rules import Rules
+from parlour.envs.spec.pens import CARD, PAPER, font, legible
 
-from .faces import HEIGHT, PAPER, WIDTH, face, font
 from .scene import Scene
-from .text import describe, heading, standing
+from .text import heading, standing
 
-FELT, SHADE, GOLD = "#1f5c45", "#194c39", "#f0c75e"
-_WIDE, _LEFT, _ROW, _SUIT_ROW = 960, 170, HEIGHT + 18, 46
+FELT, SHADE, GOLD, BACK = "#1f5c45", "#194c39", "#f0c75e", "#7c2434"
+WIDTH, HEIGHT = CARD[0] // 3, CARD[1] // 3
+_WIDE, _LEFT, _ROW, _MIDDLE_ROW = 960, 170, HEIGHT + 18, 46
+
+
+@functools.lru_cache(maxsize=256)
+def face(rules: Rules, name: str | None) -> Image.Image:
+    """A card's face, or for None its back."""
+    (width, height), image = CARD, Image.new("RGBA", CARD)
+    pen = ImageDraw.Draw(image)
+    pen.rounded_rectangle((0, 0, width - 1, height - 1), 16, PAPER, "#00000088", 3)
+    if name is None:
+        pen.rounded_rectangle((12, 12, width - 13, height - 13), 10, BACK)
+        pen.regular_polygon((width / 2, height / 2, 40), 4, 45, outline=PAPER, width=4)
+    else:
+        family, role = divmod(rules.deck.card(name), len(rules.deck.roles))
+        rules.spec.drawing.draw_face(pen, rules.deck, family, role)
+    return image.resize((WIDTH, HEIGHT), Image.Resampling.LANCZOS)
 
 
 def as_picture(scene: Scene) -> Image.Image:
-    """Its size depends only on the game and the number of seats."""
+    """Its size depends only on the rules."""
     rules, top = scene.rules, 52
-    rows_height = 3 * _SUIT_ROW + _ROW if rules.sevens else 0
+    families, roles = rules.deck.shape
+    rows_height = ((families - 1) * _MIDDLE_ROW + _ROW) * rules.spec.drawing.shows_rows
     image = Image.new("RGB", (_WIDE, top + rows_height + rules.players * _ROW + 40), FELT)
     pen = ImageDraw.Draw(image)
     pen.text((16, 14), heading(scene), PAPER, font(20, bold=True))
-    for card in map(rules.deck.card, scene.rows):
-        picture = face(rules.deck, rules.deck.cards[card])
-        image.paste(
-            picture, (_LEFT + card % 13 * (WIDTH + 1), top + card // 13 * _SUIT_ROW), picture
-        )
+    for name in scene.rows:
+        row, column = divmod(rules.deck.card(name), roles)
+        corner = _LEFT + column * (WIDTH + 1), top + row * _MIDDLE_ROW
+        image.paste(face(rules, name), corner, face(rules, name))
     top += rows_height
     for seat, place in enumerate(scene.places):
         marked = seat == scene.mover or seat in scene.winners
@@ -36,18 +54,20 @@ def as_picture(scene: Scene) -> Image.Image:
         )
         pen.text((20, top + 8), f"Seat {seat}", GOLD if marked else PAPER, font(17, bold=True))
         pen.text((20, top + 32), standing(rules, place), PAPER, font(14))
-        laid = textwrap.fill(", ".join(place.families or []), 26, max_lines=3, placeholder="…")
+        names = legible(rules.deck, ", ".join(place.families or []))
+        laid = textwrap.fill(names, 26, max_lines=3, placeholder="…")
         pen.multiline_text((20, top + 52), laid, GOLD, font(10), spacing=2)
-        _spread(image, rules.deck, place.hand or [None] * place.size, top + 6)
+        _spread(image, rules, place.hand or [None] * place.size, top + 6)
         top += _ROW
-    pen.text((16, top + 8), "  ".join(map(describe, scene.latest[-2:])), PAPER, font(15))
+    latest = "  ".join(describe(rules, event) for event in scene.latest[-2:])
+    pen.text((16, top + 8), legible(rules.deck, latest), PAPER, font(15))
     return image
 
 
-def _spread(image: Image.Image, deck: Deck, cards: Sequence[str | None], top: int) -> None:
+def _spread(image: Image.Image, rules: Rules, cards: Sequence[str | None], top: int) -> None:
     pitch = min(WIDTH + 3, (_WIDE - _LEFT - WIDTH - 18) / max(len(cards) - 1, 1))
     for index, name in enumerate(cards):
-        image.paste(face(deck, name), (_LEFT + round(index * pitch), top), face(deck, name))
+        image.paste(face(rules, name), (_LEFT + round(index * pitch), top), face(rules, name))
 
 
 def as_gif(scenes: Iterable[Scene], seconds_a_frame: float = 0.7) -> bytes:

@@ -1,20 +1,24 @@
 """The table as it lies, from one seat or with every hand open. Renderers get nothing else."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from parlour.envs.engine.records import Array
-from parlour.envs.engine.referee import seat_to_move
-from parlour.envs.engine.stepping import winners_of
+from parlour.envs.engine import lone
+from parlour.envs.engine.log import latest_events
+from parlour.envs.engine.records import NOBODY, Array
 from parlour.envs.notation import Event, events_of
 from parlour.envs.rules import Rules
+
+LATEST_EVENTS = 3
 
 
 @dataclass(frozen=True)
 class Place:
     size: int
     score: int
+    """It leaves out whatever cards the viewer cannot see would add."""
     hand: list[str] | None
     """None if the viewer cannot see it."""
     families: list[str] | None
@@ -29,41 +33,50 @@ class Scene:
     mover: int | None
     pile: int
     rows: list[str]
-    """In Sevens, the cards on the table."""
+    """The cards that lie in the middle."""
     hand_number: int
     winners: list[int]
     stalled: bool
     latest: list[Event]
 
 
+class Standing(NamedTuple):
+    scores: list[int]
+    mover: int | None
+    winners: list[int]
+
+
+def standing_of(rules: Rules, games: Array, viewer: int | None) -> Standing:
+    scores, seat = np.empty(rules.players, np.int64), NOBODY if viewer is None else viewer
+    mover, won = rules.spec.compiled.run(lone.standing, games, seat, scores)
+    winners = [seat for seat in range(rules.players) if won >> seat & 1]
+    return Standing(scores.tolist(), None if mover == NOBODY else mover, winners)
+
+
 def scene_of(rules: Rules, games: Array, log: Array, viewer: int | None) -> Scene:
     """`games` has one row, and `log` is its ring of events."""
-    game, deck = games.view(np.recarray)[0], rules.deck
-    table, hands = game.table, game.hands.tolist()
-    face_up = not rules.sevens and table.rules.open_memory
+    viewer = None if viewer is None else rules.check_seat(viewer)
+    game, table, drawing = games[0], games[0]["table"], rules.spec.drawing
+    scores, mover, winners = standing_of(rules, games, viewer)
     places = [
         Place(
-            int(table.sizes[seat]),
-            int(table.scores[seat]),
-            deck.names(hands[seat]) if viewer in (None, seat) else None,
-            [name for index, name in enumerate(deck.families) if table.laid[seat] >> index & 1]
-            if face_up
-            else None,
+            int(table["sizes"][seat]),
+            score,
+            rules.deck.names(int(game["hands"][seat])) if viewer in (None, seat) else None,
+            drawing.face_up(rules, table, seat),
         )
-        for seat in range(rules.players)
+        for seat, score in enumerate(scores)
     ]
-    mover = game.seat if viewer is None else seat_to_move(table, viewer, hands[viewer])
-    won = winners_of(games) if game.seat < 0 else 0
-    recent = np.arange(max(0, game.logged - min(3, len(log))), game.logged) % len(log)
+    latest = latest_events(game, log, max(int(game["logged"]) - LATEST_EVENTS, 0))
     return Scene(
         rules,
         viewer,
         places,
-        int(mover) if mover >= 0 else None,
-        int(table.pile),
-        deck.names(int(table.down)) if rules.sevens else [],
-        int(table.hands_played) + 1,
-        [seat for seat in range(rules.players) if won >> seat & 1],
-        bool(table.stalled),
-        events_of(rules, log[recent], viewer),
+        mover,
+        int(table["pile"]),
+        rules.deck.names(int(table["down"])) if drawing.shows_rows else [],
+        int(table["hands_played"]) + 1,
+        winners,
+        bool(table["stalled"]),
+        events_of(rules, latest, viewer),
     )

@@ -13,9 +13,9 @@ from fastapi.responses import JSONResponse, Response
 from pydantic import Field
 
 from parlour.envs import GAMES, ParlourError, Rules, record_of
-from parlour.envs.deck import FAMILIES, ROLES, TRADES
 from parlour.envs.files import PathLike
-from parlour.envs.rules import TABLE_SIZES
+from parlour.envs.games.asking.deck import TRADES
+from parlour.envs.rules import PLAYERS
 from parlour.frontends.hosted_game import Sitting
 from parlour.frontends.service.queues import WorkQueue
 from parlour.frontends.service.requests import Body, parse_body, read_body
@@ -62,9 +62,9 @@ def table_routes(roster: Roster, searches: WorkQueue, file: PathLike | None) -> 
         return {
             game: {
                 "title": title,
-                "players": list(TABLE_SIZES[game]),
-                "families": FAMILIES[game],
-                "roles": ROLES[game],
+                "players": list(PLAYERS),
+                "families": Rules.of(game).deck.families,
+                "roles": Rules.of(game).deck.roles,
                 "trades": TRADES,
             }
             for game, title in GAMES.items()

@@ -1,72 +1,96 @@
-"""How the scripted bots rate each action, in compiled code. They read views, never games."""
+"""How the scripted bots choose, in compiled code. Ratings get the public record and one hand."""
+
+import math
 
 import numpy as np
 
-from parlour.envs.engine.estimate import estimate_asks
-from parlour.envs.engine.intrinsics import count, highest, lowest
-from parlour.envs.engine.jit import inlined, jit, kernel
-from parlour.envs.engine.records import NOBODY, Array, Record, family_cards
-from parlour.envs.engine.referee import legal
-from parlour.envs.engine.sevens import RANKS
+from parlour.envs.engine import hooks, referee
+from parlour.envs.engine.intrinsics import lowest, scratch
+from parlour.envs.engine.jit import jit, kernel
+from parlour.envs.engine.records import MAX_ACTIONS, NOBODY, Array, Record
+from parlour.envs.engine.rule_set import hook
+from parlour.envs.engine.stepping import ILLEGAL, Outputs, Settings, report
+from parlour.envs.engine.streams import below
 
 RANDOM, NOVICE, EXPERT = range(3)
 
 
+@hook
+def rate_moves(table: Record, seat: int, hand: int, style: int, scores: Array) -> None:
+    """Put a whole number in the zeroed score of each legal action. By default, all are alike."""
+
+
 @kernel
-def rate(style: int, views: Array, scores: Array) -> bool:
-    """Fill zeroed `scores`, if they are as wide as the action space. Only their order matters."""
+def rate(views: Array, style: int, scores: Array) -> bool:
+    """Fill zeroed `scores`, if they are as wide as the action space."""
     for row, view in enumerate(views):
         rules, seat = view.table.rules, view.seat
-        if scores.shape[1] != rules.cards * (1 if rules.sevens else rules.players - 1):
+        if scores.shape[1] != rules.cards * rules.blocks:
             return False
-        if style == RANDOM or seat == NOBODY:
-            continue
-        if rules.sevens:
-            _rate_plays(style, view.table, view.hands[seat], scores[row])
-        else:
-            _rate_asks(style, view.table, seat, view.hands[seat], scores[row])
+        if style != RANDOM and seat != NOBODY:
+            rate_moves(view.table, seat, view.hands[seat], style, scores[row])
     return True
 
 
 @jit
-def _rate_asks(style: int, table: Record, seat: int, hand: int, scores: Array) -> None:
-    rules = table.rules
-    if style == EXPERT:
-        estimate_asks(table, seat, hand, False, scores, 0, rules.cards)
-    cards = legal(table, seat, hand)[0]
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
-        held = count(hand & family_cards(rules, card // rules.family_size))
-        for block in range(rules.players - 1):
-            # A card taken from a partner gains the team nothing, so opponents come first.
-            opponent = style == EXPERT and not (rules.teams and block & 1)
-            chance = np.rint(scores[block * rules.cards + card] * 2**19)
-            scores[block * rules.cards + card] = 16 * chance + 8 * opponent + held
+def _best_action(table: Record, seat: int, hand: int, style: int, stream: Record) -> int:
+    """The choice that `choosing.pick_best` makes of `rate`'s scores, with the same draw."""
+    scores, ties = scratch(np.float32, MAX_ACTIONS), scratch(np.int64, MAX_ACTIONS)
+    for action in range(table.rules.cards * table.rules.blocks):
+        scores[action] = 0
+    if style != RANDOM:
+        rate_moves(table, seat, hand, style, scores)
+    legal, blocks = hooks.legal(table, seat, hand)
+    best, tied = -math.inf, 0
+    while blocks:
+        first, cards = lowest(blocks) * table.rules.cards, legal
+        blocks &= blocks - 1
+        while cards:
+            action = first + lowest(cards)
+            cards &= cards - 1
+            score = scores[np.uint64(action)]
+            best, tied = max(best, score), tied * (score <= best)
+            ties[np.uint64(tied)] = action
+            tied += score == best
+    return ties[below(stream, tied) if tied > 1 else 0]
 
 
-@jit
-def _rate_plays(style: int, table: Record, hand: int, scores: Array) -> None:
-    cards = hand & table.playable
-    while cards:
-        scores[lowest(cards)] = rate_play(style, table, hand, lowest(cards))
-        cards &= cards - 1
+@kernel
+def choose(
+    games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
+    style: int, streams: Array, actions: Array,
+) -> None:  # fmt: skip
+    for index, row in enumerate(rows):
+        game, seat = games[row], games[row].seat
+        if seat != NOBODY:
+            actions[index] = _best_action(game.table, seat, game.hands[seat], style, streams[0])
 
 
-@inlined
-def rate_play(style: int, table: Record, hand: int, card: int) -> int:
-    rank = int(np.int64(np.uint32(card) % np.uint32(RANKS)))
-    pivot, suit = table.pivot if table.begun else rank, hand >> (card - rank) & (1 << RANKS) - 1
-    above, under = suit >> rank, suit & (2 << rank) - 1  # Both hold the card itself.
-    far_up, far_down = highest(above), rank - lowest(under)
-    if style == NOVICE:
-        return max(far_up * (rank >= pivot), far_down * (rank <= pivot))
-    up = _worth_opening(RANKS - 1 - rank, count(above) - 1, far_up)
-    down = _worth_opening(rank, count(under) - 1, far_down)
-    return up * (rank >= pivot) + down * (rank <= pivot)
-
-
-@inlined
-def _worth_opening(beyond: int, own: int, far: int) -> int:
-    """`beyond` cards lie that way, `own` are in hand, and the farthest is `far` steps off."""
-    return 2 * (far - own) - (beyond - far)
+@kernel
+def play(
+    games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
+    styles: Array, streams: Array, seated: Array, rewards: Array, waiting: Array,
+) -> None:  # fmt: skip
+    """A move in each game in turn, as `Lineup.play` makes them, until no bot is to move."""
+    size = len(rows)
+    for index in range(size):
+        waiting[index] = rows[index]
+    first_round = True
+    while size:
+        kept = 0
+        for row in waiting[:size]:
+            game, seat = games[row], games[row].seat
+            bot = NOBODY if seat == NOBODY else seated[row, seat]
+            if not 0 <= bot < len(styles):
+                if not first_round:
+                    out.flags[ILLEGAL, row] = False
+                    report(game, logs[row], row, False, plan[0], out)
+                continue
+            action = _best_action(game.table, seat, game.hands[seat], styles[bot], streams[bot])
+            referee.move(game, logs[row], action)
+            referee.pay(game, settings.win_weight, settings.score_weight, out.rewards[row])
+            for paid in range(rewards.shape[1]):
+                rewards[row, paid] += out.rewards[row, paid]
+            waiting[kept] = row
+            kept += 1
+        size, first_round = kept, False

@@ -72,7 +72,7 @@ def bot_moves(game: str) -> Burst:
 
 
 def _largest(game: str) -> int:
-    return max(envs.rules.TABLE_SIZES[game])
+    return {"happy_families": 7, "sept_familles": 6, "sevens": 8}[game]
 
 
 PATHS: dict[str, Callable[[str], Burst]] = {

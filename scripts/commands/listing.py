@@ -1,7 +1,8 @@
 """`parlour list`."""
 
 from parlour.envs import ENCODINGS
-from parlour.envs.rules import CHOICES, GAMES, OPTIONS, TABLE_SIZES
+from parlour.envs.catalog import SPECS
+from parlour.envs.rules import PLAYERS
 
 from .options import print_table
 
@@ -12,17 +13,16 @@ def command() -> None:
 
     games = [
         [
-            game,
-            title,
-            f"{TABLE_SIZES[game][0]} to {TABLE_SIZES[game][-1]}",
-            ", ".join(map(_option, OPTIONS[game])),
+            spec.name,
+            spec.title,
+            f"{PLAYERS[0]} to {PLAYERS[-1]}",
+            ", ".join(
+                f"{name}={'|'.join(option.choices)}".rstrip("=")
+                for name, option in spec.options.items()
+            ),
         ]
-        for game, title in GAMES.items()
+        for spec in SPECS.values()
     ]
     print_table("Games", ["name", "game", "players", "--rule options"], games)
     print_table("Bots", ["name", "how it plays"], [list(bot) for bot in BUILT_IN.items()])
     print("Encodings:", ", ".join(ENCODINGS))
-
-
-def _option(name: str) -> str:
-    return f"{name}={'|'.join(CHOICES[name])}" if name in CHOICES else name

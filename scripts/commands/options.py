@@ -11,6 +11,7 @@ from rich.text import Text
 
 from parlour.envs import ParlourError, Rules
 from parlour.envs.errors import printable, quote
+from parlour.envs.files import parse_json
 
 POLICY_HELP = "A built-in name, a policy file, or module:object."
 Game = Annotated[
@@ -46,13 +47,18 @@ def parse_rules(pairs: list[str] | None) -> dict[str, Any]:
             raise ParlourError(f"--rule takes name=value, not {quote(pair)}")
         if name in rules:
             raise ParlourError(f"the rule {quote(name)} is given twice")
-        if name.lower() == "families":
-            rules[name] = [family.strip(" \"'") for family in text.strip("[]").split(",")]
-        elif text.isdecimal() and len(text) < 20:
-            rules[name] = int(text)
-        else:
-            rules[name] = {"true": True, "false": False}.get(text.lower(), text)
+        rules[name] = _rule_value(text)
     return rules
+
+
+def _rule_value(text: str) -> Any:
+    """JSON, or else what is left of it once a shell has taken its quotes."""
+    try:
+        return parse_json(text.lower() if text.lower() in ("true", "false") else text, "a rule")
+    except ParlourError:
+        if "," not in text and not text.startswith("["):
+            return int(text) if text.isdecimal() and len(text) < 20 else text
+        return [name.strip(" \"'") for name in text.strip("[]").split(",")]
 
 
 def checked_rules(game: str, players: int, pairs: list[str] | None) -> dict[str, Any]:

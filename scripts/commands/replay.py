@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from parlour.envs import ParlourError, load_record
 from parlour.envs.files import check_writable, write_atomically
+from parlour.envs.notation import describe
 from parlour.envs.positions.records import stages
-from parlour.envs.render.text import describe
 
 MOST_FRAMES = 2000
 
@@ -22,7 +22,7 @@ def command(
     game = load_record(record)
     if gif is None:
         print(next(stages(game)).render(seat), end="\n\n")
-        print(*map(describe, game.events(seat)), sep="\n", end="\n\n")
+        print(*(describe(game.rules, event) for event in game.events(seat)), sep="\n", end="\n\n")
         print(game.render(seat))
         return
     from parlour.envs.render.picture import as_gif

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from parlour.envs import GAMES, ParlourError, Rules, held_out_deals
-from parlour.envs.rules import TABLE_SIZES
+from parlour.envs.rules import PLAYERS
 from parlour.evaluation.matches import play_match
 from parlour.evaluation.scoring import score
 from parlour.policies.loading import load_for
@@ -42,7 +42,7 @@ def measure(rules: Rules) -> tuple[str, int]:
 
 
 def print_table(game: str) -> None:
-    sizes, stalls = TABLE_SIZES[game], []
+    sizes, stalls = PLAYERS, []
     print(f"| {GAMES[game]} |", *(f"{size} players |" for size in sizes))
     print("|---" * (1 + len(sizes)) + "|")
     print("| par |", *(f"{100 / size:.1f} |" for size in sizes))

@@ -7,8 +7,7 @@ import pytest
 from helpers import ROOT, TABLES, after, ask, hands_of, stacked, variants, walk
 
 from parlour import envs, policies
-from parlour.envs.notation import move_of
-from parlour.envs.render.text import describe
+from parlour.envs.notation import describe
 from parlour.scripts.checks import soak
 
 
@@ -39,7 +38,7 @@ def compare_with_model(rules, seed):
         ]
         move = chance.choice(hits if hits and chance.random() < 0.3 else legal)
         if chance.random() < 0.05:
-            move = move_of(rules, game.seat, chance.randrange(rules.actions))
+            move = rules.move_of(chance.randrange(rules.actions), game.seat)
         game.play(move)
         slow.play(move)
         earned += game.rewards
@@ -104,7 +103,14 @@ def test_playthroughs_are_unchanged(game, players, rules):
     """After a deliberate change, which needs a new env version, run with REWRITE_PLAYTHROUGHS=1."""
     bot = policies.load("expert", game, players, seed=0, **rules)
     *_, played = walk(envs.Rules.of(game, players, **rules), 3, bot)
-    text = "\n".join([str(played.rules), *map(describe, played.events()), played.render(), ""])
+    text = "\n".join(
+        [
+            str(played.rules),
+            *(describe(played.rules, event) for event in played.events()),
+            played.render(),
+            "",
+        ]
+    )
     path = ROOT / "tests" / "playthroughs" / ("-".join([game, str(players), *rules]) + ".txt")
     if os.environ.get("REWRITE_PLAYTHROUGHS"):
         path.write_text(text, encoding="utf-8")

@@ -1,16 +1,90 @@
-"""The chance that each seat holds each card, from one seat's view.
-
-Each family is taken alone. Every placement of its hidden cards gets a weight, and placements
-that contradict the history get none. The sums stay whole numbers, so 0 and 1 come out exactly.
-"""
+"""A card counter's notes: what the events prove about who holds what, and what they make likely."""
 
 import numpy as np
 
-from .asking import askable, families_touched
-from .intrinsics import count, lowest, scratch
-from .jit import inlined, jit
-from .lanes import choose, least, load_lanes, product_of_others, scratch_lanes, spread, store_lanes
-from .records import MAX_SEATS, Array, Record, family_cards, seat_after
+from parlour.envs.engine import hooks
+from parlour.envs.engine.intrinsics import count, lowest, scratch
+from parlour.envs.engine.jit import inlined, jit
+from parlour.envs.engine.lanes import (
+    choose,
+    least,
+    load_lanes,
+    product_of_others,
+    scratch_lanes,
+    spread,
+    store_lanes,
+)
+from parlour.envs.engine.records import MAX_SEATS, Array, Record, divide, family_cards, seat_after
+
+from .records import ASKING
+
+
+@inlined
+def families_touched(rules: Record, cards: int) -> int:
+    """The first card of each family that has a card in the set."""
+    cards |= cards >> 1
+    cards |= cards >> min(rules.family_size - 2, 2)
+    cards |= cards >> max(rules.family_size - 4, 0)
+    return cards & rules.family_firsts
+
+
+@inlined
+def askable(rules: Record, hand: int) -> int:
+    return families_touched(rules, hand) * family_cards(rules, 0) & ~hand
+
+
+@ASKING.implements(hooks.estimated)
+def estimated(table: Record, hand: int) -> int:
+    return askable(table.rules, hand)
+
+
+@inlined
+def remember_lack(table: Record, seat: int, card: int) -> None:
+    table.lacks[seat] |= 1 << card
+    table.shown[seat] &= ~(1 << card)
+    table.denied[seat] |= 1 << card
+    table.denied_at[seat, card] = table.draws[seat]
+
+
+@inlined
+def remember_holder(table: Record, seat: int, card: int) -> None:
+    bit = 1 << card
+    for other in range(len(table.holds)):
+        table.holds[other] &= ~bit
+        table.shown[other] &= ~bit
+    table.holds[seat] |= bit
+    table.lacks[seat] &= ~bit
+    table.located |= bit
+
+
+@inlined
+def remember_ask(table: Record, seat: int, target: int, card: int, given: bool) -> None:
+    family = family_cards(table.rules, divide(card, table.rules.family_size)[0])
+    table.asked[seat] |= 1 << card
+    remember_lack(table, seat, card)
+    # An earlier proof that it holds the family is at least as sharp as this one.
+    if not (table.holds[seat] | table.shown[seat]) & family:
+        table.shown[seat] |= family & ~table.located & ~table.lacks[seat]
+    if given:
+        if table.shown[target] >> card & 1:  # That may have been the only one.
+            table.shown[target] &= ~family
+        remember_holder(table, seat, card)
+    else:
+        remember_lack(table, target, card)
+
+
+@inlined
+def remember_draw(table: Record, seat: int) -> None:
+    table.draws[seat] += 1
+    table.lacks[seat] = 0
+
+
+@inlined
+def forget_family(table: Record, cards: int) -> None:
+    table.located &= ~cards
+    for seat in range(len(table.holds)):
+        table.holds[seat] &= ~cards
+        table.shown[seat] &= ~cards
 
 
 @inlined
@@ -27,6 +101,9 @@ def estimate_asks(
     A seat weighs as much as it has unseen cards, and a denial holds until it draws. `sharp`
     also leaves out the cards that its other families take up, and counts only the cards drawn
     since a denial.
+
+    Each family is taken alone. Every placement of its hidden cards gets a weight, or none if it
+    contradicts the history. The sums stay whole numbers, so 0 and 1 come out exactly.
     """
     rules = table.rules
     others = rules.players - 1
@@ -99,12 +176,3 @@ def _estimate_family(
         store_lanes(
             out, at + index * stride, hidden, weights[index] * (rests - lost[index]) * scale
         )
-
-
-@inlined
-def sevens_chance(table: Record, seat: int, other: int, card: int) -> float:
-    """The chance that `other` holds a card that `seat` cannot see."""
-    total = 0
-    for rival in range(table.rules.players):
-        total += table.sizes[rival] * (rival != seat) * (~table.lacks[rival] >> card & 1)
-    return table.sizes[other] * (~table.lacks[other] >> card & 1) / total

@@ -1,0 +1,34 @@
+"""Users' arrays and flags, checked and copied for compiled code."""
+
+from typing import Any
+
+import numpy as np
+
+from .engine import stepping
+from .engine.records import Array
+from .errors import ParlourError, quote
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, int | np.integer | np.bool_ | None):
+        raise ParlourError(f"{name} must be true or false, not {quote(value)}")
+    return bool(value)
+
+
+def whole_numbers(values: Any) -> Array | None:
+    """A copy, which no other thread can change after it is checked."""
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError, RuntimeError):  # Ragged, or a tensor that NumPy cannot read.
+        return None
+    fits = array.ndim == 1 and (array.dtype.kind in "iu" or not len(array))
+    return array.astype(np.int64) if fits else None
+
+
+def check_indices(what: str, values: Any, bound: int, distinct: bool = False) -> Array:
+    array = whole_numbers(values)
+    if array is None or (order := stepping.order_of(array, bound)) == stepping.OUT_OF_RANGE:
+        raise ParlourError(f"{what} must be a list of whole numbers from 0 to {bound - 1}")
+    if distinct and order == stepping.UNORDERED and np.bincount(array).max() > 1:
+        raise ParlourError(f"{what} must not repeat")
+    return array

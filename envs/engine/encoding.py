@@ -1,0 +1,146 @@
+"""Writing an observation. `at` is a record that gives each part's offset by the part's name."""
+
+import numpy as np
+
+from . import hooks
+from .intrinsics import store_bits
+from .jit import inlined, jit
+from .log import FAMILY, sees_card
+from .records import NO_CARD, NOBODY, Array, Record, divide, seat_after
+
+HAND, HISTORY, KNOWLEDGE, STATE, NOTHING, EVENTS = range(6)
+EVENT_WIDTH = 4
+
+
+@inlined
+def seat_block(at: Record, step: int) -> int:
+    """Where the block starts for the seat `step` to the observer's left."""
+    return at.table_width + step * at.seat_width
+
+
+@inlined
+def put(out: Array, start: int, value: float) -> None:
+    out[np.uint64(start)] = value  # Unsigned, so that Numba does not look for a negative index.
+
+
+@jit
+def _put_slowly(out: Array, start: int, bits: int, length: int, value: float) -> None:
+    for index in range(length):
+        put(out, start + index, value * (bits >> index & 1))
+
+
+@inlined
+def put_cards(out: Array, start: int, cards: int, deck: int, value: float = 1.0) -> None:
+    """One number for each card. The stores overlap, so none runs past the end."""
+    if deck < 32:
+        _put_slowly(out, start, cards, deck, float(value))
+        return
+    store_bits(out, start, cards, value, 32)
+    if deck > 48:
+        store_bits(out, start + 32, cards >> 32, value, 16)
+    store_bits(out, start + deck - 16, cards >> (deck - 16), value, 16)
+
+
+@inlined
+def put_few(out: Array, start: int, bits: int, length: int) -> None:
+    """One number for each of up to 16 bits."""
+    if length >= 8:
+        store_bits(out, start, bits, 1, 8)
+        store_bits(out, start + length - 8, bits >> (length - 8), 1, 8)
+    elif length >= 4:
+        store_bits(out, start, bits, 1, 4)
+        store_bits(out, start + length - 4, bits >> (length - 4), 1, 4)
+    else:
+        _put_slowly(out, start, bits, length, 1.0)
+
+
+@inlined
+def put_zeros(out: Array, start: int, length: int) -> None:
+    for index in range(length):
+        put(out, start + index, 0.0)
+
+
+@inlined
+def put_mask(rules: Record, cards: int, blocks: int, out: Array) -> None:
+    for block in range(rules.blocks):
+        put_cards(out, block * rules.cards, cards * (blocks >> block & 1), rules.cards, 1)
+
+
+@inlined
+def _steps_to(rules: Record, observer: int, seat: int) -> int:
+    return seat - observer + rules.players * (seat < observer)
+
+
+@jit
+def _put_history(game: Record, log: Array, seat: int, known: int, at: Record, out: Array) -> None:
+    """Set the ones of the one-hot parts, which start as zeros."""
+    rules, newest, ring = game.table.rules, game.logged - 1, len(log) - 1
+    kinds, families, roles = at.kinds, rules.families, rules.family_size
+    start, first_kind, acted, was_asked = at.events, at.first_kind, at.acted, at.was_asked
+    table_width, seat_width = at.table_width, at.seat_width
+    for age in range(known):
+        event = log[np.uint64((newest - age) & ring)]
+        kind, actor, target, card = event.kind, event.seat, event.target, event.card
+        put(out, start + kind - first_kind, 1.0)
+        if kind == FAMILY:
+            put(out, start + kinds + card, 1.0)
+        elif card != NO_CARD and sees_card(kind, actor, seat):
+            family, role = divide(card, roles)
+            put(out, start + kinds + family, 1.0)
+            put(out, start + kinds + families + role, 1.0)
+        put(out, table_width + _steps_to(rules, seat, actor) * seat_width + acted + age, 1.0)
+        if target != NOBODY:
+            block = table_width + _steps_to(rules, seat, target) * seat_width
+            put(out, block + was_asked + age, 1.0)
+        start += kinds + families + roles
+
+
+@inlined
+def _put_run(players: int, observer: int, events: Array, out: Array) -> None:
+    """The events newest first. With no branch, the compiler does many at once."""
+    for age in range(len(events)):
+        event, start = events[np.uint64(len(events) - 1 - age)], EVENT_WIDTH * age
+        kind, actor, target, card = event.kind, event.seat, event.target, event.card
+        put(out, start, np.int8(kind + 1))
+        put(out, start + 1, np.int8(actor - observer + 1 + players * (actor < observer)))
+        steps = target - observer + 1 + players * (target < observer)
+        put(out, start + 2, np.int8(steps * (target != NOBODY)))
+        put(out, start + 3, np.int8((card + 1) * sees_card(kind, actor, observer)))
+
+
+@jit
+def _put_events(game: Record, log: Array, seat: int, known: int, at: Record, out: Array) -> None:
+    players, end = game.table.rules.players, game.logged & (len(log) - 1)
+    newer = min(known, end)  # The rest lie at the end of the ring.
+    _put_run(players, seat, log[end - newer : end], out[at.events :])
+    _put_run(players, seat, log[len(log) - known + newer :], out[at.events + EVENT_WIDTH * newer :])
+    put_zeros(out, at.events + EVENT_WIDTH * known, EVENT_WIDTH * (at.history_length - known))
+
+
+@jit
+def observe(game: Record, log: Array, seat: int, at: Record, out: Array) -> None:
+    """Hand the rule set one seat's view. Only STATE, for critics, then adds the other hands."""
+    rules = game.table.rules
+    known = min(game.logged - game.hand_start, at.history_length)
+    if at.encoding == HISTORY:
+        put_zeros(out, 0, len(out))
+        _put_history(game, log, seat, known, at, out)
+    hooks.encode(game.table, seat, game.hands[seat], at, out)
+    if at.encoding == EVENTS:
+        _put_events(game, log, seat, known, at, out)
+    elif at.encoding == STATE:
+        for step in range(rules.players):
+            hand = game.hands[seat_after(rules, seat, step)]
+            put_cards(out, seat_block(at, step) + at.cards, hand, rules.cards)
+
+
+@inlined
+def show(
+    game: Record, log: Array, seat: int, at: Record, out: Array, mask: Array
+) -> tuple[int, int]:
+    """Write a seat's mask and, unless `out` is empty, its observation. Returns its choices."""
+    if len(out):
+        observe(game, log, seat, at, out)
+    cards, blocks = hooks.legal(game.table, seat, game.hands[seat])
+    put_mask(game.table.rules, cards, blocks, mask)
+    return cards, blocks

@@ -1,0 +1,49 @@
+"""The log of a game's events: a ring whose length is a power of two."""
+
+import numpy as np
+
+from .jit import inlined
+from .records import Array, Record
+
+# `card` is a family's index in a FAMILY event, and `seat` the dealer in a DEAL.
+EVENT = np.dtype([("kind", "i1"), ("seat", "i1"), ("target", "i1"), ("card", "i1")], align=True)
+# The `events` encoding publishes these numbers. A rule set's own kinds come after DEAL.
+HIT, MISS, DRAW, LUCKY_DRAW, FAMILY, FOUL, PLAY, PASS, DEAL = range(9)
+MOST_EVENTS_A_MOVE = 128  # Unless it leads to hands that are over as soon as they are dealt.
+
+
+def new_logs(size: int, events: int) -> Array:
+    """Rings that hold at least the last `events` events."""
+    return np.zeros((size, 1 << (max(events, 1) - 1).bit_length()), EVENT)
+
+
+def with_room(logs: Array, needed: int) -> Array:
+    """Logs that have not wrapped, made long enough for `needed` events."""
+    if needed <= logs.shape[1]:
+        return logs
+    grown = new_logs(len(logs), needed)
+    grown.view("i4")[:, : logs.shape[1]] = logs.view("i4")
+    return grown
+
+
+def latest_events(game: Record, log: Array, start: int) -> Array:
+    """The events from index `start` on, as far as the ring still holds them."""
+    end = int(game["logged"])
+    return (
+        log[start:end]
+        if end <= len(log)
+        else log[np.arange(max(start, end - len(log)), end) % len(log)]
+    )
+
+
+@inlined
+def log_event(game: Record, log: Array, kind: int, seat: int, target: int, card: int) -> None:
+    event = log[game.logged & (len(log) - 1)]
+    event.kind, event.seat, event.target, event.card = kind, seat, target, card
+    game.logged += 1
+
+
+@inlined
+def sees_card(kind: int, actor: int, observer: int) -> bool:
+    """Whether a seat saw the card that an event names."""
+    return (kind != DRAW) | (actor == observer)

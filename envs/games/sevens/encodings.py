@@ -1,0 +1,83 @@
+"""The parts of an observation, and their writer."""
+
+from typing import TYPE_CHECKING, Any
+
+from parlour.envs.engine import hooks
+from parlour.envs.engine.encoding import KNOWLEDGE, put, put_cards, put_few, seat_block
+from parlour.envs.engine.intrinsics import count, lowest
+from parlour.envs.engine.jit import inlined
+from parlour.envs.engine.records import Array, Record, seat_after
+from parlour.envs.spec import Part
+
+from .deductions import chance_of_holding, unseen
+from .positions import most_points
+from .records import SEVENS
+
+if TYPE_CHECKING:
+    from parlour.envs import Layout, Rules
+
+TOTAL_SCALE = 100
+
+
+def parts(rules: "Rules") -> list[Part]:
+    cards, ranks = len(rules.deck.cards), len(rules.deck.roles)
+    flags = "`start` is 7D; it is domino (0.5: any_seven); it is a match (0.5: scored in pips)"
+    total = f"Its total from earlier hands / {TOTAL_SCALE}"
+    highest = rules.option("hands") * most_points(rules) / TOTAL_SCALE
+    knowledge = {
+        "played": "The cards that it played",
+        "lacks": "Unplayed cards that its knocks show it lacks",
+        "chance": "The estimated chance that it holds each card that the observer cannot see",
+    }
+    return [
+        Part("table", "hand", cards, "The observer's cards"),
+        Part("table", "down", cards, "Cards on the table"),
+        Part("table", "playable", cards, "Cards that may go next, whoever holds them"),
+        Part("table", "pivot", ranks, "The rank that starts a row, once a card is down"),
+        Part("table", "rules", 3, flags),
+        Part("table", "hands_left", 1, f"Hands to come after this one / {TOTAL_SCALE}"),
+        Part("seat", "size", 1, f"Cards held / {cards}"),
+        Part("seat", "total", 1, total, high=highest),
+        Part("seat", "to_move", 1, "It is this seat's turn, as far as the observer knows"),
+        *(Part("seat", name, cards, text, ("knowledge",)) for name, text in knowledge.items()),
+    ]
+
+
+def legal_mask(seen: dict[str, Any], layout: "Layout") -> Any:
+    return seen["hand"] * seen["playable"]
+
+
+@SEVENS.implements(hooks.encode)
+def encode(table: Record, seat: int, hand: int, at: Record, out: Array) -> None:
+    rules, mover = table.rules, hooks.seat_to_move(table, seat, hand)
+    deck, per_card = rules.cards, 1 / rules.cards
+    put_cards(out, at.hand, hand, deck)
+    put_cards(out, at.down, table.down, deck)
+    put_cards(out, at.playable, table.playable, deck)
+    put_few(out, at.pivot, 1 << table.pivot if table.begun else 0, rules.family_size)
+    put(out, at.rules, rules.seven_of_diamonds)
+    put(out, at.rules + 1, 1 - rules.holder_starts - 0.5 * rules.knocks_first)
+    put(out, at.rules + 2, (rules.hands > 1) * (1 - 0.5 * rules.pips))
+    put(out, at.hands_left, (rules.hands - 1 - table.hands_played) * (1 / TOTAL_SCALE))
+    for step in range(rules.players):
+        other, block = seat_after(rules, seat, step), seat_block(at, step)
+        put(out, block + at.size, table.sizes[other] * per_card)
+        put(out, block + at.total, table.scores[other] * (1 / TOTAL_SCALE))
+        put(out, block + at.to_move, other == mover)
+        if at.encoding == KNOWLEDGE:
+            put_cards(out, block + at.played, table.laid[other], deck)
+            put_cards(out, block + at.lacks, table.lacks[other] & ~table.down, deck)
+            hidden = unseen(table, hand) * (other != seat)
+            _put_chances(table, seat, other, hidden, out, block + at.chance)
+
+
+@inlined
+def _put_chances(table: Record, seat: int, other: int, hidden: int, out: Array, start: int) -> None:
+    put_cards(out, start, hidden, table.rules.cards, table.sizes[other] / max(count(hidden), 1))
+    knocked_on = 0
+    for rival in range(table.rules.players):
+        knocked_on |= table.lacks[rival] * (rival != seat) & hidden
+    while knocked_on:
+        card = lowest(knocked_on)
+        put(out, start + card, chance_of_holding(table, seat, other, card))
+        knocked_on &= knocked_on - 1

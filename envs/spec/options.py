@@ -1,0 +1,62 @@
+"""How a game declares its options."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from parlour.envs.errors import ParlourError, fold, is_printable, one_of, quote, whole
+
+LONGEST_NAME = 40
+
+
+@dataclass(frozen=True)
+class Option:
+    """A `default` of None is left to the table. `check(name, value)` gives a value tidied."""
+
+    default: Any
+    label: str
+    kind: Literal["flag", "number", "choice", "names"]
+    check: Callable[[str, Any], Any]
+    choices: Mapping[str, str] = field(default_factory=dict)
+
+
+def flag(label: str, default: bool | None = False) -> Option:
+    def check(name: str, value: Any) -> bool:
+        if not isinstance(value, bool | np.bool_):
+            raise ParlourError(f"{name} must be true or false, not {quote(value)}")
+        return bool(value)
+
+    return Option(default, label, "flag", check)
+
+
+def number(label: str, default: int, most: int) -> Option:
+    return Option(default, label, "number", lambda name, value: whole(name, value, 1, most))
+
+
+def choice(label: str, choices: Mapping[str, str]) -> Option:
+    """The first choice is the default."""
+    return Option(
+        next(iter(choices)),
+        label,
+        "choice",
+        lambda name, value: one_of(name, value, choices),
+        choices,
+    )
+
+
+def distinct_names(option: str, given: Sequence[Any], fewest: int, most: int) -> list[str]:
+    if not fewest <= len(given) <= most:
+        raise ParlourError(
+            f"{option} must be a list of {fewest} to {most} names, not {quote(given)}"
+        )
+    names = [" ".join(name.split()) if isinstance(name, str) else "" for name in given]
+    for name, written in zip(names, given, strict=True):
+        if len(name) > LONGEST_NAME or not fold(name) or not is_printable(name):
+            raise ParlourError(
+                f"{option}: {quote(written)} is not 1 to {LONGEST_NAME} printable characters"
+            )
+    if len(set(map(fold, names))) < len(names):
+        raise ParlourError(f"{option} must differ by more than letter case, accents or punctuation")
+    return names

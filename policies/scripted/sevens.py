@@ -1,0 +1,36 @@
+"""`novice` and `expert` in Sevens."""
+
+from parlour.envs.engine.intrinsics import count, highest, lowest
+from parlour.envs.engine.jit import inlined
+from parlour.envs.engine.records import Array, Record
+from parlour.envs.games.sevens.records import SEVENS
+from parlour.envs.games.sevens.rules import rank_of
+
+from .rating import NOVICE, rate_moves
+
+
+@SEVENS.implements(rate_moves)
+def rate_plays(table: Record, seat: int, hand: int, style: int, scores: Array) -> None:
+    cards = hand & table.playable
+    while cards:
+        scores[lowest(cards)] = _rate_play(table, hand, style, lowest(cards))
+        cards &= cards - 1
+
+
+@inlined
+def _rate_play(table: Record, hand: int, style: int, card: int) -> int:
+    rank, ranks = rank_of(table.rules, card), table.rules.family_size
+    pivot, suit = table.pivot if table.begun else rank, hand >> (card - rank) & (1 << ranks) - 1
+    above, under = suit >> rank, suit & (2 << rank) - 1  # Both hold the card itself.
+    far_up, far_down = highest(above), rank - lowest(under)
+    if style == NOVICE:
+        return max(far_up * (rank >= pivot), far_down * (rank <= pivot))
+    up = _worth_opening(ranks - 1 - rank, count(above) - 1, far_up)
+    down = _worth_opening(rank, count(under) - 1, far_down)
+    return up * (rank >= pivot) + down * (rank <= pivot)
+
+
+@inlined
+def _worth_opening(beyond: int, own: int, far: int) -> int:
+    """`beyond` cards lie that way, `own` are in hand, and the farthest is `far` steps off."""
+    return 2 * (far - own) - (beyond - far)
