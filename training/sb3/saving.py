@@ -9,7 +9,6 @@ from parlour.envs import Layout, ParlourError, Rules, layout_of
 from parlour.envs.errors import quote, tidy_keys
 from parlour.envs.files import PathLike
 from parlour.envs.layout import HISTORY_LENGTH
-from parlour.envs.rules import OPTIONS
 from parlour.policies.policy_file import Metadata
 from parlour.training.export import export
 from parlour.training.networks.base import Network, rules_of
@@ -94,7 +93,7 @@ def _completed(
     rules, layout = known
     if game is not None and (asked := Rules.of(game).game) != rules.game:
         raise ParlourError(f"the model plays {rules.game}, not {asked}")
-    options = tidy_keys(options, OPTIONS[rules.game], f"{rules.game} has no option")
+    options = tidy_keys(options, rules.spec.options, f"{rules.game} has no option")
     rules = Rules.of(
         rules.game, rules.players if players is None else players, **rules.changed | options
     )
