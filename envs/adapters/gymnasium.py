@@ -35,13 +35,15 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         seed = optional_seed(seed)
         super().reset(seed=seed)
         self._games.reset(seed, first_hand(options))
-        return self._show(illegal=False)
+        self._over = False
+        return self._show(illegal=False, stalled=False, won=False)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._over:
             raise IllegalMove("the game is over: call reset()")
-        rewards, illegal = self._games.step(np.asarray(action)[None])
-        observation, info = self._show(illegal.item())
+        rewards, outcome = self._games.step([action])
+        (self._over,), (illegal,), (stalled,), (won,) = outcome.tolist()
+        observation, info = self._show(illegal, stalled, won)
         return observation, rewards.item(), self._over, False, info
 
     def action_masks(self) -> Array:
@@ -50,12 +52,12 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         return self._games.render(0)
 
-    def _show(self, illegal: bool) -> tuple[Any, dict[str, Any]]:
+    def _show(self, illegal: bool, stalled: bool, won: bool) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         games = self._games
-        self._over, stalled, won = (flags.item() for flags in games.endings())
-        (observation,), (mask,) = games.observe()
+        observations, masks = games.observe(over=self._over)
+        observation, mask = observations[0], masks[0]
         return games.packed(observation, mask), {
             "seat": games.seats.item(),
             "illegal": illegal,

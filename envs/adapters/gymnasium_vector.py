@@ -95,17 +95,16 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         self._begin_episodes(rows)
         observations, masks = games.observe()
         outcome = {key: np.zeros(self.num_envs, bool) for key in ("illegal", "stalled", "won")}
-        return games.packed(observations, masks), self._infos(outcome, masks, chosen)
+        return games.packed(observations, masks), self._infos(
+            outcome, masks * chosen[:, None], chosen
+        )
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Infos]:
         games = self._games
-        rewards, illegal = self._move(actions)
-        terminated, stalled, won = games.endings()
+        rewards, (terminated, illegal, stalled, won) = self._move(actions)
         truncated = self.episode_lengths >= self._most_steps
-        outcome, ended = (
-            {"illegal": illegal, "stalled": stalled, "won": won},
-            terminated | truncated,
-        )
+        outcome = {"illegal": illegal, "stalled": stalled, "won": won}
+        ended = terminated | truncated
         final: Infos = {}
         if self.autoreset_mode != AutoresetMode.SAME_STEP:
             self._awaits_reset = ended
@@ -114,7 +113,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
             games.deal(rows, {})
             self._begin_episodes(rows)
         observations, masks = games.observe()
-        infos = self._infos(outcome, masks, np.ones(self.num_envs, bool)) | final
+        infos = self._infos(outcome, masks.copy(), np.ones(self.num_envs, bool)) | final
         return games.packed(observations, masks), rewards, terminated, truncated, infos
 
     def action_masks(self) -> Array:
@@ -166,13 +165,13 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
                 raise IllegalMove(f"expected {self.num_envs} actions, not {quote(actions)}")
             playing = (~self._awaits_reset).nonzero()[0]
             actions = np.asarray(actions)[playing]
-        rewards, illegal = games.step(actions, playing)
+        rewards, outcome = games.step(actions, playing)
         self.episode_lengths += 1
         self._show_people(games.rows if playing is None else playing)
         if len(waiting):
             games.deal(waiting, {})
             self._begin_episodes(waiting)
-        return rewards, illegal
+        return rewards, outcome
 
     def _begin_episodes(self, rows: Array) -> None:
         self.episode_lengths[rows], self._awaits_reset[rows] = 0, False
@@ -184,17 +183,14 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
                 self._games.render(row)
 
     def _infos(self, outcome: dict[str, Array], masks: Array, present: Array) -> Infos:
-        infos = {"seat": self._games.seats * present, **outcome, "action_mask": masks.copy()}
-        infos["action_mask"][~present] = 0
+        """As in Gymnasium's own vector envs, a game that is not `present` has zeros."""
+        infos = {"seat": self._games.seats * present, **outcome, "action_mask": masks}
         return infos | {f"_{key}": present.copy() for key in infos}
 
     def _final_infos(self, outcome: dict[str, Array], ended: Array, rows: Array) -> Infos:
         observations, masks = self._games.observe(rows)
         last_seen = np.full(self.num_envs, None)
-        for row, seen in zip(
-            rows.tolist(), map(self._games.packed, observations, masks), strict=True
-        ):
-            last_seen[row] = seen
+        last_seen[rows] = np.fromiter(map(self._games.packed, observations, masks), object)
         all_masks = np.zeros((self.num_envs, masks.shape[1]), np.int8)
         all_masks[rows] = masks
         outcome = {key: flags & ended for key, flags in outcome.items()}

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parlour.envs.arguments import check_flag
 from parlour.envs.batch import Batch
-from parlour.envs.dealing import training_seeds
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import ParlourError, quote, whole
-from parlour.envs.layout import HISTORY_LENGTH, layout_of
-from parlour.envs.lineup import CALLER, Lineup, Opponents, needs_events, reseed
-from parlour.envs.lineup import Pool as Pool
-from parlour.envs.render import rendered
+from parlour.envs.errors import ParlourError, quote
+from parlour.envs.layout import layout_of
+from parlour.envs.lineup import Lineup, Opponents, needs_events, reseed
+from parlour.envs.render import check_render_mode, rendered
 from parlour.envs.rules import Rules
 from parlour.envs.step import Reward
 
-from .spaces import MOST_REDEALS, check_render_mode, spaces_of
+from . import accounts
+from .spaces import MOST_REDEALS, spaces_of
 
 Options = dict[str, Any]
 
@@ -39,7 +39,7 @@ class LearnerGames:
         opponents: Any = "expert",
         players: int = 4,
         encoding: str = "knowledge",
-        history_length: int = HISTORY_LENGTH,
+        history_length: int | None = None,
         reward: Reward = "win",
         illegal: str = "forfeit",
         illegal_penalty: float = 0.1,
@@ -51,16 +51,17 @@ class LearnerGames:
     ) -> None:
         self.rules = rules = Rules.of(game, players, **options)
         self.layout = layout_of(rules, encoding, history_length)
-        self.observation_space, self.action_space = spaces_of(rules, self.layout, flat)
+        self.observation_space, self.action_space = spaces_of(self.layout, flat)
         self.render_mode = check_render_mode(render_mode)
-        self._flat, self._open_hands = flat, open_hands
+        self._flat = check_flag("flat", flat)
+        self._open_hands = check_flag("open_hands", open_hands)
         if (
             not isinstance(illegal_penalty, int | float | np.floating)
             or not 0 <= illegal_penalty < math.inf
         ):
             raise ParlourError(f"illegal_penalty must be 0 or more, not {quote(illegal_penalty)}")
         self._penalty = float(illegal_penalty)
-        self._fixed_seat = None if seat is None else whole("seat", seat, 0, rules.players - 1)
+        self._fixed_seat = None if seat is None else rules.check_seat(seat)
         self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load(bot, rules))
         self.batch = Batch(
             rules,
@@ -120,49 +121,42 @@ class LearnerGames:
 
         A game that ends before that is dealt again, since a reset cannot be terminal.
         """
-        players = self.rules.players
+        players, random = self.rules.players, self._random
         for _ in range(MOST_REDEALS):
-            self.batch.deal(rows, training_seeds(self._deals, len(rows)), **first_hand)
-            seats = self._random.integers(players, size=len(rows))
+            count = len(rows)
+            # Deal seeds with the top bit set are held out.
+            step = self.batch.deal(rows, self._deals.random_raw(count) >> 1, **first_hand)
+            drawn = np.array(random.integers(players, size=count if count > 1 else None), ndmin=1)
             if self._fixed_seat is not None:
-                seats[:] = self._fixed_seat
-            from_learner = np.full((len(rows), players), CALLER)
-            from_learner[:, 1:] = self._opponents.draw(self._random, len(rows))
-            steps_left = (np.arange(players) - seats[:, None]) % players
-            self._lineup.seat(rows, np.take_along_axis(from_learner, steps_left, 1))
-            self.seats[rows], self._earned[rows] = seats, 0
-            self._play_opponents(rows)
-            if not len(rows := rows[self.batch.last.seat[rows] < 0]):
+                drawn[:] = self._fixed_seat
+            opponents, seated = self._opponents.draw(random, count), np.empty((count, players), int)
+            accounts.sit_down(rows, drawn, opponents, self.seats, self._earned, seated)
+            self._lineup.seat(rows, seated)
+            self._play_opponents(None if count == self.size else rows)
+            if not len(rows := rows[step.done[rows]]):
                 return
         self._playable = False
         raise ParlourError("these games always end before the learner's first move")
 
     def step(self, actions: ArrayLike, rows: Array | None = None) -> tuple[Array, Array]:
-        """Play every game, or some, to the learner's next move: its rewards, and its fouls."""
+        """Play every game, or some, to the learner's next move: its rewards, and an `outcome`."""
         self.check_playable()
-        step, rows = self.batch.step(actions, rows), self.rows if rows is None else rows
-        learners, illegal = (rows, self.seats[rows]), np.zeros(self.size, bool)
-        illegal[rows] = step.illegal[rows]
-        self._earned[learners] += step.rewards[learners] - self._penalty * illegal[rows]
+        step, moved = self.batch.step(actions, rows), self.rows if rows is None else rows
+        rewards, outcome = np.zeros(self.size, np.float32), np.zeros((4, self.size), bool)
+        seats, earned = self.seats, self._earned
+        accounts.pay_for_moves(
+            moved, seats, step.rewards, step.illegal, self._penalty, earned, outcome
+        )
         self._play_opponents(rows)
-        rewards = np.zeros(self.size, np.float32)
-        rewards[rows], self._earned[learners] = self._earned[learners], 0
-        return rewards, illegal
-
-    def endings(self) -> tuple[Array, Array, Array]:
-        """Which games are over, which of those stalled, and which the learner won."""
-        step = self.batch.last
-        return (
-            step.done.copy(),
-            step.stalled.copy(),
-            step.winners[self.rows, self.seats] & step.done,
+        accounts.settle(
+            moved, seats, step.done, step.stalled, step.winners, earned, rewards, outcome
         )
+        return rewards, outcome
 
-    def observe(self, rows: Array | None = None) -> tuple[Array, Array]:
-        """The learners' observations and masks, in new arrays."""
-        return self.batch.observe(
-            rows, self.layout, self.seats if rows is None else self.seats[rows]
-        )
+    def observe(self, rows: Array | None = None, over: bool = True) -> tuple[Array, Array]:
+        """The learners' observations and masks, in new arrays. It is quicker if none is `over`."""
+        seats = None if not over else self.seats if rows is None else self.seats[rows]
+        return self.batch.observe(rows, self.layout, seats)
 
     def packed(self, observation: Array, mask: Array) -> Any:
         """As the observation space has it."""
@@ -182,10 +176,10 @@ class LearnerGames:
             raise ParlourError("call reset() first")
 
     def _restart_deals(self, games: int) -> None:
-        self._deals = np.random.default_rng(self._random.integers(2**63))
-        self._deals.bit_generator.random_raw(2 * games)  # Seeded results depend on this gap.
+        self._deals = np.random.PCG64(self._random.integers(2**63))
+        self._deals.advance(2 * games)  # Seeded results depend on this gap.
 
-    def _play_opponents(self, rows: Array) -> None:
+    def _play_opponents(self, rows: Array | None) -> None:
         # If a bot fails, its seat is still to move, and the learner must not move for it.
         playable, self._playable = self._playable, False
         self._lineup.play(rows, self._earned)

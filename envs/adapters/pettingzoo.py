@@ -9,19 +9,17 @@ from pettingzoo import AECEnv, ParallelEnv
 from parlour.envs.dealing import SEED_BITS, check_seed, forfeits
 from parlour.envs.engine.lone import FORFEITED, PAID
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import IllegalMove, ParlourError, whole
+from parlour.envs.errors import IllegalMove, ParlourError
 from parlour.envs.game import Game
-from parlour.envs.layout import HISTORY_LENGTH, layout_of, state_layout
-from parlour.envs.render import rendered
+from parlour.envs.layout import layout_of, state_layout
+from parlour.envs.render import check_render_mode, rendered
 from parlour.envs.rules import Rules
-from parlour.envs.step import reward_weights
+from parlour.envs.step import Reward, reward_weights
 
 from .spaces import (
-    ENV_IDS,
     MOST_REDEALS,
     RENDERING,
     box_of,
-    check_render_mode,
     first_hand,
     spaces_of,
 )
@@ -40,8 +38,8 @@ class _AllSeatsEnv:
         players: int = 4,
         encoding: str = "knowledge",
         *,
-        history_length: int = HISTORY_LENGTH,
-        reward: str = "win",
+        history_length: int | None = None,
+        reward: Reward = "win",
         illegal: str = "raise",
         render_mode: str | None = None,
         render_seat: int | None = None,
@@ -54,20 +52,16 @@ class _AllSeatsEnv:
         self._reward, self._illegal = reward, illegal
         self.render_mode = check_render_mode(render_mode)
         self.render_seat = (
-            None
-            if render_seat is None
-            else whole("render_seat", render_seat, 0, self.rules.players - 1)
+            None if render_seat is None else self.rules.check_seat(render_seat, "render_seat")
         )
-        self.metadata = {**RENDERING, "name": ENV_IDS[self.rules.game], "is_parallelizable": False}
+        self.metadata = {**RENDERING, "name": self.rules.spec.env_id, "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces: dict[str, spaces.Space[Any]] = {}
         self.action_spaces: dict[str, spaces.Space[Any]] = {}
         for agent in self.possible_agents:
-            self.observation_spaces[agent], self.action_spaces[agent] = spaces_of(
-                self.rules, self.layout
-            )
+            self.observation_spaces[agent], self.action_spaces[agent] = spaces_of(self.layout)
         self.state_space = box_of(state_layout(self.rules))
         self._random: np.random.Generator | None = None
 

@@ -3,12 +3,15 @@
 import gymnasium
 import pettingzoo
 
-from .spaces import ENV_IDS
+from parlour.envs.catalog import SPECS
 
 
 def register_ids() -> None:
+    """Give an id to each game in the catalog that has none yet."""
     factory = "parlour.policies.gym_envs"  # It turns opponents' names into bots, which envs cannot.
-    for game, name in ENV_IDS.items():
+    for game, spec in SPECS.items():
+        if (name := spec.env_id) in gymnasium.registry:
+            continue
         gymnasium.register(
             name,
             f"{factory}:make_env",

@@ -1,5 +1,6 @@
 """Gymnasium spaces for a layout, and the settings that every env shares."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,16 +8,12 @@ import numpy as np
 from gymnasium import spaces
 
 from parlour.envs.dealing import check_seed
-from parlour.envs.errors import ParlourError, one_of
+from parlour.envs.errors import ParlourError
 from parlour.envs.layout import Layout, layout_of
+from parlour.envs.render import RENDER_MODES
 from parlour.envs.rules import Rules
 
-ENV_IDS = {
-    "happy_families": "parlour/HappyFamilies-v0",
-    "sept_familles": "parlour/SeptFamilles-v0",
-    "sevens": "parlour/Sevens-v0",
-}
-RENDERING: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}
+RENDERING: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 MOST_REDEALS = 1000
 _LABEL, _LABEL_VERSION = "parlour", 1
 
@@ -25,20 +22,19 @@ def box_of(layout: Layout) -> spaces.Box:
     return spaces.Box(0, np.float32(layout.high), (layout.width,), np.float32)
 
 
-def spaces_of(
-    rules: Rules, layout: Layout, flat: bool = False
-) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+def spaces_of(layout: Layout, flat: bool = False) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
     """The observation space and the action space, labelled with what they are spaces of.
 
     A saved model keeps its env's spaces and no more, and sizes cannot tell two encodings apart.
     """
+    rules = layout.rules
     box, actions = box_of(layout), spaces.Discrete(rules.actions)
     for space in (box, actions):  # A wrapper may replace either.
         vars(space)[_LABEL] = {
             "version": _LABEL_VERSION,
             "game": rules.game,
             "players": rules.players,
-            "rules": dict(rules.changed),
+            "rules": copy.deepcopy(rules.changed),
             "encoding": layout.encoding,
             "history_length": layout.history_length,
         }
@@ -46,7 +42,7 @@ def spaces_of(
     return box if flat else spaces.Dict(observation=box, action_mask=mask), actions
 
 
-def read_label(observation_space: Any, action_space: Any) -> tuple[Rules, Layout] | None:
+def read_label(observation_space: Any, action_space: Any) -> Layout | None:
     """What `spaces_of` made these spaces for, if it made either."""
     box = observation_part(observation_space)
     label = getattr(action_space, _LABEL, None) or getattr(box, _LABEL, None)
@@ -55,7 +51,7 @@ def read_label(observation_space: Any, action_space: Any) -> tuple[Rules, Layout
     if label["version"] > _LABEL_VERSION:
         raise ParlourError("these spaces come from a later release of Parlour: upgrade it")
     rules = Rules.of(label["game"], label["players"], **label["rules"])
-    return rules, layout_of(rules, label["encoding"], label["history_length"])
+    return layout_of(rules, label["encoding"], label["history_length"])
 
 
 def observation_part(whole: Any) -> Any:
@@ -66,10 +62,6 @@ def observation_part(whole: Any) -> Any:
 
 def optional_seed(seed: int | None) -> int | None:
     return None if seed is None else check_seed(seed)
-
-
-def check_render_mode(mode: str | None) -> str | None:
-    return None if mode is None else one_of("render mode", mode, RENDERING["render_modes"])
 
 
 def first_hand(options: dict[str, Any] | None) -> dict[str, Any]:

@@ -13,19 +13,17 @@ from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
-from parlour.envs import Batch, Layout, ParlourError, Rules
+from parlour.envs import Batch, Layout, ParlourError
 
 from .policy import SharedPolicy
 
 _GAMES_COMPARED, _MOVES_COMPARED, _TOLERANCE = 16, 12, 1e-3
 
 
-def actor_of(
-    policy: BasePolicy, rules: Rules, layout: Layout, scalers: Sequence[VecNormalize]
-) -> nn.Module:
+def actor_of(policy: BasePolicy, layout: Layout, scalers: Sequence[VecNormalize]) -> nn.Module:
     """A module that is checked to play as `policy` does. `scalers` lists the innermost first."""
     actor: nn.Module
-    inputs = _Inputs(policy.observation_space, rules, layout, scalers)
+    rules, inputs = layout.rules, _Inputs(policy.observation_space, layout, scalers)
     if isinstance(policy, SharedPolicy):
         if scalers:
             raise ParlourError("SharedPolicy reads cards as they are: train it with norm_obs=False")
@@ -49,7 +47,7 @@ def actor_of(
     learning = policy.training
     try:
         policy.set_training_mode(False)
-        _compare(actor.to(policy.device), policy, rules, layout, scalers)
+        _compare(actor.to(policy.device), policy, layout, scalers)
     finally:
         policy.set_training_mode(learning)
     return actor
@@ -58,11 +56,9 @@ def actor_of(
 class _Inputs(nn.Module):
     """A policy file is given only the observation, so the mask is worked out from it here."""
 
-    def __init__(
-        self, space: spaces.Space[Any], rules: Rules, layout: Layout, scalers: Sequence[Any]
-    ) -> None:
+    def __init__(self, space: spaces.Space[Any], layout: Layout, scalers: Sequence[Any]) -> None:
         super().__init__()
-        self.rules, self.layout, self.flat = rules, layout, not isinstance(space, spaces.Dict)
+        self.layout, self.flat = layout, not isinstance(space, spaces.Dict)
         keys = list(space.spaces) if isinstance(space, spaces.Dict) else ["observation"]
         scalings = {key: nn.Sequential() for key in keys}
         for scaler in scalers:
@@ -77,20 +73,9 @@ class _Inputs(nn.Module):
     def forward(self, observation: Tensor) -> Any:
         if self.flat:
             return self.scalings["observation"](observation)
-        given = {"observation": observation, "action_mask": self._mask(observation)}
+        mask = self.layout.rules.spec.legal_mask(self.layout.split(observation), self.layout)
+        given = {"observation": observation, "action_mask": mask.float()}
         return {key: scaling(given[key]) for key, scaling in self.scalings.items()}
-
-    def _mask(self, observation: Tensor) -> Tensor:
-        layout = self.layout
-        hand = observation[:, layout.table["hand"]]
-        if layout.game == "sevens":
-            return hand * observation[:, layout.table["playable"]]
-        families = hand.unflatten(1, (-1, len(self.rules.deck.roles)))
-        askable = (families.amax(2, keepdim=True) - families).flatten(1)
-        has_cards = observation[
-            :, layout.table_width + layout.seat_width :: layout.seat_width
-        ].ceil()
-        return (has_cards[:, :, None] * askable[:, None]).flatten(1)
 
 
 class _Scaling(nn.Module):
@@ -142,10 +127,10 @@ class _RecurrentActor(nn.Module):
 
 @torch.no_grad()
 def _compare(
-    actor: nn.Module, policy: Any, rules: Rules, layout: Layout, scalers: Sequence[VecNormalize]
+    actor: nn.Module, policy: Any, layout: Layout, scalers: Sequence[VecNormalize]
 ) -> None:
     """A subclass may act by code of its own, so ask it for its moves in real positions."""
-    batch = Batch(rules, _GAMES_COMPARED, 0, layout.encoding, layout.history_length)
+    batch = Batch(layout.rules, _GAMES_COMPARED, 0, layout.encoding, layout.history_length)
     step, their_state, space = batch.reset(), None, policy.observation_space
     recurrent = isinstance(actor, _RecurrentActor)
     state = torch.zeros(batch.size, *getattr(actor, "state_shape", ()), device=policy.device)

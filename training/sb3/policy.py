@@ -77,7 +77,7 @@ class _LogitsAndValue(nn.Module):
 
 def _layout(observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> Layout:
     if label := read_label(observation_space, action_space):
-        layouts = [label[1]]
+        layouts = [label]
     else:
         tables = (Rules.of(game, size) for game, sizes in _UNLABELLED.items() for size in sizes)
         layouts = [

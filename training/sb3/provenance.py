@@ -7,20 +7,20 @@ from gymnasium import spaces
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
-from parlour.envs import Layout, ParlourError, Rules
+from parlour.envs import Layout, ParlourError
 from parlour.envs.adapters.spaces import observation_part, read_label, spaces_of
 from parlour.envs.errors import quote
 
 
-def trained_on(model: Any) -> tuple[Rules, Layout] | None:
+def trained_on(model: Any) -> Layout | None:
     """From the model's env or, without one, its spaces. Those of release 0.1 do not say."""
     first = read_label(model.observation_space, model.action_space)
     env = getattr(model, "env", None)
     latest = None if env is None else read_label(env.observation_space, env.action_space)
-    if first and latest and first[1].encoding != latest[1].encoding:
+    if first and latest and first.encoding != latest.encoding:
         raise ParlourError(
-            f"the model was made for the encoding {first[1].encoding}, "
-            f"but its env gives {latest[1].encoding}"
+            f"the model was made for the encoding {first.encoding}, "
+            f"but its env gives {latest.encoding}"
         )
     return latest or first
 
@@ -46,9 +46,9 @@ def scalers_of(model: Any, given: Any) -> list[VecNormalize]:
     return found
 
 
-def check_observations(model: Any, rules: Rules, layout: Layout, scaled: bool) -> None:
+def check_observations(model: Any, layout: Layout, scaled: bool) -> None:
     """Refuse a model whose spaces, or the last observations that it kept, are not the env's own."""
-    ours, actions = spaces_of(rules, layout)
+    ours, actions = spaces_of(layout)
     theirs = model.observation_space
     parts = theirs.spaces if isinstance(theirs, spaces.Dict) else {"observation": theirs}
     assert isinstance(ours, spaces.Dict)
@@ -56,7 +56,7 @@ def check_observations(model: Any, rules: Rules, layout: Layout, scaled: bool) -
         part != ours.spaces.get(key) for key, part in parts.items()
     ):
         raise ParlourError(
-            f"the model's spaces are not those of {rules} with the encoding {layout.encoding}: "
+            f"the model's spaces are not those of {layout.rules}, encoding {layout.encoding}: "
             "a wrapper that changes observations or actions cannot go into a policy file"
         )
     seen = observation_part(getattr(model, "_last_obs", None))

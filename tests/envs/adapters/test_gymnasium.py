@@ -11,8 +11,9 @@ from helpers import SAMPLES
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 from parlour import envs
-from parlour.envs.adapters.spaces import ENV_IDS
+from parlour.envs.catalog import SPECS
 
+ENV_IDS = {game: spec.env_id for game, spec in SPECS.items()}
 SEVENS, HAPPY = ENV_IDS["sevens"], ENV_IDS["happy_families"]
 
 
