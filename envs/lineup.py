@@ -220,6 +220,16 @@ def needs_events(bot: Any) -> bool:
     return not acts_in_batches(bot) or bot.encoding in ("history", "events")
 
 
+def events_kept_for(bots: Sequence[Any], rules: Rules, history_length: int = 1) -> dict[str, Any]:
+    """The arguments of a `Batch` that keeps just the events that these bots read."""
+    readers = [bot for bot in bots if acts_in_batches(bot) and bot.encoding != VIEW]
+    lengths = [layout_for(bot, rules).history_length for bot in readers]
+    return {
+        "history_length": max([history_length, *lengths]),
+        "keep_events": not all(map(acts_in_batches, bots)),
+    }
+
+
 def reseed(bot: Any, seed: int) -> None:
     if callable(getattr(bot, "reseed", None)):
         bot.reseed(seed)

@@ -3,6 +3,7 @@
 from parlour.envs.errors import BotFailed
 
 from .cluster import connected as ray_cluster
+from .exact import nash_conv
 from .reports import write_report
 from .scoring import Score, evaluate
 from .suites import SuiteResult, run_suite
@@ -14,6 +15,7 @@ __all__ = [
     "SuiteResult",
     "Tournament",
     "evaluate",
+    "nash_conv",
     "ray_cluster",
     "run_suite",
     "tournament",

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from parlour.envs import Batch, ParlourError, Rules
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import BotFailed
-from parlour.envs.lineup import Lineup, needs_events
+from parlour.envs.lineup import Lineup, events_kept_for
 from parlour.policies import Bot
 from parlour.policies.foreign import ForeignBot
 
@@ -63,8 +63,8 @@ class Piece:
         rolled = [np.roll(lineups, turn, axis=1) for turn in range(players)]
         rotations = list({seats.tobytes(): seats for seats in rolled}.values())
         seated = np.concatenate(rotations)
-        keep_events = any(map(needs_events, self.bots))
-        batch = Batch(self.rules, len(seated), 0, None, redeal=False, keep_events=keep_events)
+        kept = events_kept_for(self.bots, self.rules)
+        batch = Batch(self.rules, len(seated), 0, None, redeal=False, **kept)
         batch.reset(deals=np.tile(self.deals, len(rotations)))
         self._seed_bots()
         table, actions = Lineup(batch, self.bots, seated, timed=True), []

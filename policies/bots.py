@@ -16,6 +16,8 @@ from parlour.envs.spec import Move
 
 from . import choosing
 
+_TIE = 1e-5  # As in `choosing.pick_best`.
+
 
 def checked_masks(observations: Array, masks: ArrayLike) -> Array:
     legal = np.ascontiguousarray(masks, np.int8)
@@ -68,6 +70,10 @@ class Bot:
         """The chosen action, and a probability for every action."""
         raise NotImplementedError
 
+    def strategy(self, view: View) -> Array:
+        """How often the bot really makes each move, where `weigh` may only rank them."""
+        return self.weigh(view)[1]
+
     def check_fits(self, rules: Rules) -> None:
         """Raise unless this bot can play at such a table."""
         if rules.game != self.rules.game:
@@ -108,6 +114,17 @@ class ScoringBot(Bot):
         masks = view.mask[None]
         scores = self._scores_of(view)
         return int(self._choose(scores, masks)[0]), self.softened(scores, masks)[0]
+
+    def strategy(self, view: View) -> Array:
+        masks, scores = view.mask[None], self._scores_of(view)
+        if self.temperature:
+            return self.softened(scores, masks)[0]
+        if self.shuffles_ties:
+            legal = np.where(masks, scores.astype(float), -np.inf)[0]
+            chosen = legal >= legal.max() - _TIE
+        else:
+            chosen = np.arange(masks.shape[1]) == self._choose(scores, masks)[0]
+        return chosen / chosen.sum()
 
     def softened(self, scores: Array, masks: Array) -> Array:
         """Scores as the probabilities that `advise` gives."""

@@ -61,7 +61,7 @@ class Metadata(BaseModel):
             "parlour": __version__,
             "game": layout.game,
             "players": sorted({table.players for table in tables}),
-            "decks": sorted(set(map(deck_shape, tables))),
+            "decks": sorted({table.deck.shape for table in tables}),
             "rules": None if any_rules else values,
             "encoding": layout.encoding,
             "history_length": layout.history_length,
@@ -79,15 +79,19 @@ class Metadata(BaseModel):
             )
         if rules.players not in self.players:
             return f"is for {' or '.join(map(str, self.players[:8]))} players, not {rules.players}"
-        decks = [deck_shape(Rules.of(rules.game))] if self.version == 1 else self.decks
-        if decks is not None and deck_shape(rules) not in decks:
+        decks = [Rules.of(rules.game).deck.shape] if self.version == 1 else self.decks
+        if decks is not None and rules.deck.shape not in decks:
             fitted = " or ".join(map(_deck_text, decks[:4]))
-            return f"is for a deck of {fitted}, not {_deck_text(deck_shape(rules))}"
+            return f"is for a deck of {fitted}, not {_deck_text(rules.deck.shape)}"
         for name in rules.spec.options:
             if name in _FREE or (name == _ORDER and decks is None):
                 continue
             value, listed = _written(rules, name), (self.rules or {}).get(name)
             if listed is not None and value not in listed and rules.option(name) not in listed:
+                if decks is None and not any(
+                    _possible(rules, name, other) for other in listed[:99]
+                ):
+                    continue  # Such as a starting card that this deck lacks.
                 return f"was made for {quote(name)} in {quote(listed)}, not {quote(value)}"
             if listed is None and name in rules.changed and not self._takes_any(name, rules):
                 return f"was not made for {name}={quote(value)}"
@@ -103,11 +107,7 @@ class Metadata(BaseModel):
             "hand_size": value != "all"
             and Rules.of(rules.game, rules.players, **_without(rules.changed, name)).hand_size,
         }
-        return name in _VERSION_1_OPTIONS[self.game] and bool(possible_then.get(name, True))
-
-
-def deck_shape(rules: Rules) -> tuple[int, int]:
-    return len(rules.deck.families), len(rules.deck.roles)
+        return name in _VERSION_1_OPTIONS.get(self.game, ()) and bool(possible_then.get(name, True))
 
 
 def _deck_text(shape: tuple[int, int]) -> str:
@@ -117,6 +117,13 @@ def _deck_text(shape: tuple[int, int]) -> str:
 def _written(rules: Rules, name: str) -> Any:
     """An option as given, which is None where the table decides its default."""
     return rules.changed.get(name, rules.spec.options[name].default)
+
+
+def _possible(rules: Rules, name: str, value: Any) -> bool:
+    try:
+        return bool(Rules(rules.game, rules.players, rules.changed | {name: value}))
+    except ParlourError:
+        return False
 
 
 def _without(options: dict[str, Any], name: str) -> dict[str, Any]:

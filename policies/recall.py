@@ -3,10 +3,19 @@
 from parlour.envs import Layout, PositionError, View, read_position
 from parlour.envs.engine.records import Array
 
+MOST_EVENTS = 5000  # Each earlier move reads the position again, so the work grows as the square.
+
 
 def earlier_observations(view: View, layout: Layout) -> list[tuple[Array, Array]]:
-    """An observation and a mask for each, oldest first, as batches of one."""
+    """An observation and a mask for each, oldest first, as batches of one.
+
+    A position that gives the table as it lies has no history to go back through.
+    """
+    if "sizes" in view.position:
+        return []
     deck, events, seen = view.rules.deck, view.position.get("events", []), []
+    if len(events) > MOST_EVENTS:
+        raise PositionError(f"a bot with memory reads at most {MOST_EVENTS:,} events")
     hand, roles = set(map(deck.card, view.position["hand"])), len(deck.roles)
     for index, event in reversed(list(enumerate(events))):
         kind, own = event["type"], event["seat"] == view.seat

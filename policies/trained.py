@@ -15,7 +15,7 @@ from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote
 
 from .bots import ScoringBot, checked_masks
-from .policy_file import PolicyFile, deck_shape
+from .policy_file import PolicyFile
 from .recall import earlier_observations
 
 _ROWS_AT_ONCE = 256  # So that the layers stay in the processor's cache.
@@ -42,11 +42,21 @@ class TrainedBot(ScoringBot):
 
     def at(self, rules: Rules) -> Self:
         """This bot, on the same random stream, for a table that may have another deck."""
-        if deck_shape(rules) == deck_shape(self.rules):
+        if rules.deck.shape == self.rules.deck.shape:
             return self
         twin = copy.copy(self)
         twin.rules = rules
         return twin
+
+    def act(self, observations: Array, masks: ArrayLike) -> Array:
+        legal = checked_masks(observations, masks)
+        free = np.count_nonzero(legal, axis=1) > 1
+        if self.temperature or free.all():  # Sampling draws a number for every row.
+            return super().act(observations, legal)
+        actions = legal.argmax(axis=1)
+        if free.any():
+            actions[free] = super().act(np.asarray(observations)[free], legal[free])
+        return actions
 
     def scores(self, observations: Array, masks: Array) -> Array:
         return self._checked(self.run("logits", observations), masks)
@@ -60,7 +70,7 @@ class TrainedBot(ScoringBot):
         rows = {"observation": np.asarray(observations, np.float32), **more}
         shared = {}
         if "deck" in self._inputs:
-            shared["deck"] = np.zeros(deck_shape(self.rules), np.float32)
+            shared["deck"] = np.zeros(self.rules.deck.shape, np.float32)
         parts = [
             self._run(
                 list(names),

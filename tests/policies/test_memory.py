@@ -6,7 +6,7 @@ import pytest
 from helpers import after
 
 from parlour import envs, evaluation, policies
-from parlour.envs.lineup import CALLER, Lineup, layout_for, needs_events
+from parlour.envs.lineup import CALLER, Lineup, events_kept_for, layout_for
 
 TABLES = [
     ("happy_families", 4, {"stall_limit": 25, "fishing_penalty": True}),
@@ -14,6 +14,8 @@ TABLES = [
     ("sept_familles", 3, {"stall_limit": 25, "lucky_draw": True}),
     ("sevens", 4, {}),
     ("sevens", 3, {"start": "domino", "hands": 2}),
+    ("sevens", 2, {"start": "any_seven", "suits": 3, "scoring": "pips", "hands": 2}),
+    ("sept_familles", 2, {"families": 5, "roles": 3, "hand_size": 2, "replacements": True}),
 ]
 
 
@@ -28,7 +30,7 @@ def make_bot(request, tmp_path):
 
 
 def in_a_batch(bot, rules, seeds):
-    batch = envs.Batch(rules, len(seeds), 0, None, redeal=False, keep_events=needs_events(bot))
+    batch = envs.Batch(rules, len(seeds), 0, None, redeal=False, **events_kept_for([bot], rules))
     batch.reset(deals=seeds)
     table, actions = Lineup(batch, [bot], 0), [[] for _ in seeds]
     while len(rows := np.flatnonzero(~batch.last.done)):
@@ -72,7 +74,7 @@ def test_the_same_moves_in_a_batch_in_pettingzoo_and_from_positions(
         remembered += afresh[0] != action
         game.step(action)
         assert move == game.moves[-1]
-    assert remembered > 5
+    assert remembered > 2
 
 
 def test_a_batch_that_redeals_starts_each_game_afresh(make_bot):

@@ -4,9 +4,10 @@ import graphs
 import numpy as np
 import onnx
 import pytest
-from helpers import SAMPLES
+from helpers import SAMPLES, after
 
 from parlour import envs, evaluation, policies
+from parlour.envs.release import __version__
 from parlour.policies import trained
 from parlour.policies.policy_file import Metadata, PolicyFile, write_policy
 
@@ -86,6 +87,8 @@ def test_a_bad_policy_file_is_refused(tmp_path, make, reason):
         ({"game": "happy_families"}, "is for 'sevens'"),
         ({"game": "sevens", "players": 5}, "is for 4 players"),
         ({"game": "sevens", "start": "domino"}, "'start'"),
+        ({"game": "sevens", "suits": 3}, "deck of 4 x 13"),
+        ({"game": "sevens", "scoring": "pips"}, "not made for scoring"),
     ],
 )
 def test_a_policy_for_another_table_is_refused(table, reason):
@@ -109,3 +112,28 @@ def test_a_loop_that_ends_is_played(tmp_path):
     rules, numbers = envs.Rules.of("sevens"), {"START": 2, "TURNS": 1}
     path = graphs.write_graph(tmp_path / "loop.onnx", graphs.LOOPING, rules, numbers)
     assert evaluation.evaluate("sevens", path, deals=1).games == 4
+
+
+SHORT_DECK = {"suits": 2, "ranks": list("A2345"), "start": "3H"}
+
+
+def test_a_version_2_policy_file_plays_any_deck_as_it_did():
+    bot = policies.load(SAMPLES / "policy_v2.onnx")
+    rates = [
+        evaluation.evaluate("sevens", bot, "novice", deals=25, **deck).win_rate
+        for deck in ({}, SHORT_DECK)
+    ]
+    assert rates == pytest.approx([0.13, 0.24])
+    game = after(3, "sevens", **SHORT_DECK)
+    assert bot.move(game.position(game.seat)) in game.legal_moves()
+    with pytest.raises(envs.ParlourError, match="was made for 'start'"):
+        policies.load(SAMPLES / "policy_v2.onnx", start="5D")
+
+
+def test_a_policy_file_names_its_decks_and_its_release(tmp_path):
+    rules = envs.Rules.of("happy_families", families=5)
+    path = graphs.remembering(tmp_path / "bot.onnx", rules)
+    metadata = policies.load(path, families=list("ABCDE")).file.metadata
+    assert (metadata.version, metadata.decks, metadata.parlour) == (2, [(5, 4)], __version__)
+    with pytest.raises(envs.ParlourError, match="is for a deck of 5 x 4 cards, not 4 x 5"):
+        policies.load(path, families=4, roles=5)

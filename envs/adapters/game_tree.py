@@ -1,0 +1,141 @@
+"""A game as a tree with explicit chance, which is how OpenSpiel's algorithms see one."""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from parlour.envs.engine import referee
+from parlour.envs.engine.jit import kernel
+from parlour.envs.engine.log import DEAL, with_room
+from parlour.envs.engine.records import Array
+from parlour.envs.errors import IllegalMove
+from parlour.envs.game import Game
+from parlour.envs.positions.reading import read_position
+from parlour.envs.rules import Rules
+
+CHANCE, TERMINAL = -1, -4  # As OpenSpiel numbers them.
+
+
+@kernel
+def _deal(games: Array, logs: Array) -> None:
+    referee.deal(games[0], logs[0])
+
+
+class _StackedGame(Game):
+    """A game whose every hand comes from a given deck, and not from the seed."""
+
+    @property
+    def hands_played(self) -> int:
+        return int(self._games["table"]["hands_played"][0])
+
+    def legal_actions(self) -> list[int]:
+        return self._mask().nonzero()[0].tolist()
+
+    def deal_again(self, hand: int, deck: Array) -> None:
+        """Take back a hand that the referee has just shuffled and dealt by itself."""
+        game, table = self._games[0], self._games[0]["table"]
+        start = np.flatnonzero(self._logs["kind"][0, : game["logged"]] == DEAL)[hand]
+        game["logged"], game["deck"][: len(deck)] = start, deck
+        table["hands_played"], table["dealer"] = hand, self._logs["seat"][0, start]
+        self._logs = with_room(self._logs, int(start) + 2 * self.rules.most_events_a_move)
+        _deal(self._games, self._logs)
+        self._seat, self._room = int(game["seat"]), 0
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """It never changes, so clones of a state share it. `Node(rules)` is the root.
+
+    Before each hand, chance names the cards seat by seat from the dealer's left, each seat's in
+    rising order, and then the pile's. So a deal is in the tree once, and not once for each order
+    of dealing it. A card that leaves chance no choice takes no node.
+    """
+
+    rules: Rules
+    player: int = CHANCE
+    game: _StackedGame | None = None
+    hand: int = 0
+    cards: tuple[int, ...] = ()
+    moves: tuple[int, ...] = ()
+    """Those of this hand."""
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+    @property
+    def in_play(self) -> _StackedGame:
+        assert self.game is not None
+        return self.game
+
+    def actions(self) -> list[int]:
+        if self.player == CHANCE:
+            return [card for card, _ in self.chances()]
+        return self.in_play.legal_actions()
+
+    def chances(self) -> list[tuple[int, float]]:
+        return _next_cards(self.rules, self.cards)
+
+    def child(self, action: int) -> "Node":
+        rules, cards, moves = self.rules, self.cards, self.moves
+        if self.player != CHANCE:
+            game, moves = self.in_play.copy(), (*moves, action)
+            game.step(action)
+        elif action not in self.actions():
+            raise IllegalMove(f"chance cannot deal card {action} now")
+        else:
+            cards = (*cards, action)
+            while len(chances := _next_cards(rules, cards)) == 1:
+                cards = (*cards, chances[0][0])
+            if chances:
+                return Node(rules, CHANCE, self.game, self.hand, cards)
+            game = self._dealt(cards)
+        assert isinstance(game, _StackedGame)
+        if game.hands_played > self.hand:
+            return Node(rules, CHANCE, game, self.hand + 1)
+        player = TERMINAL if game.seat is None else game.seat
+        return Node(rules, player, game, self.hand, cards, moves)
+
+    def other_deal(self, seat: int, seed: int) -> list[int]:
+        """Cards for this hand, as chance names them, that fit all that the seat has seen."""
+        deck = read_position(self.in_play.position(seat)).sample_deals(1, seed).games["deck"][0]
+        return [card for held in _holders(self.rules) for card in sorted(deck[held].tolist())]
+
+    def _dealt(self, cards: tuple[int, ...]) -> Game:
+        deck = np.empty(len(cards), np.int64)
+        deck[list(itertools.chain(*_holders(self.rules)))] = cards
+        if self.game is None:
+            names = [self.rules.deck.cards[card] for card in deck]
+            return _StackedGame(self.rules, 0, names, self.rules.players - 1)
+        game = self.game.copy()
+        assert isinstance(game, _StackedGame)
+        game.deal_again(self.hand, deck)
+        return game
+
+
+@functools.lru_cache(maxsize=64)
+def _holders(rules: Rules) -> list[list[int]]:
+    """The places in the deck that go to each seat, then each place of the pile alone."""
+    size = len(rules.deck.cards)
+    dealt = rules.hand_size * rules.players if rules.hand_size else size
+    seats = [list(range(first, dealt, rules.players)) for first in range(rules.players)]
+    return seats + [[place] for place in range(dealt, size)]
+
+
+def _next_cards(rules: Rules, named: tuple[int, ...]) -> list[tuple[int, float]]:
+    """The chance that each card is the lowest of those that its holder has still to get."""
+    start = 0
+    for places in _holders(rules):
+        if (wanted := start + len(places) - len(named)) > 0:
+            lowest = named[-1] + 1 if len(named) > start else 0
+            left = [card for card in range(lowest, len(rules.deck.cards)) if card not in named]
+            ways = math.comb(len(left), wanted)
+            return [
+                (card, math.comb(len(left) - 1 - index, wanted - 1) / ways)
+                for index, card in enumerate(left[: len(left) - wanted + 1])
+            ]
+        start += len(places)
+    return []
