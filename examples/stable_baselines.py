@@ -21,5 +21,5 @@ model = MaskablePPO(
 )
 model.learn(steps)
 
-policy = training.save_policy(model, "maskable.onnx", "happy_families")
+policy = training.save_policy(model, "maskable.onnx")
 print(evaluation.evaluate("happy_families", policy, against="expert", deals=500))

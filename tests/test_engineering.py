@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 
-import pytest
 from helpers import ROOT
 
 from parlour.scripts.checks.kills import kill_and_resume
@@ -44,14 +43,3 @@ def test_the_cache_notices_an_edited_callee_and_never_writes_to_the_install(tmp_
     (kernels / "callee.py").write_text((kernels / "callee.py").read_text().replace("1", "2"))
     assert call() == ("2", True)
     assert sorted(kernels.rglob("*")) == files
-
-
-@pytest.mark.parametrize(("example", "budget"), [("own_loop.py", 2), ("stable_baselines.py", 8192)])
-def test_examples_run(tmp_path, example, budget):
-    result = subprocess.run(
-        [sys.executable, ROOT / "examples" / example, str(budget)],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert "95% interval" in result.stdout, result.stderr

@@ -30,7 +30,7 @@ class Collector:
 
     With no `opponents` the learner plays every seat. Otherwise it takes a random seat, and they
     are as for an env, where "self" is the learner again. `skip_forced` makes the only legal move
-    without asking. `variants` shares the games out, by weight, among other options of the table.
+    without asking. `onlookers` are bots that the learner will ask about `batch`.
     """
 
     def __init__(
@@ -45,12 +45,11 @@ class Collector:
         players: int = 4,
         history_length: int | None = None,
         skip_forced: bool = False,
-        variants: Sequence[tuple[Rules, float]] = (),
-        keep_events: bool = False,
+        onlookers: Sequence[Any] = (),
         **rules: Any,
     ) -> None:
         self.rules = Rules.of(game, players, **rules)
-        self.layout = layout_of(self.rules, encoding, history_length or 32)
+        self.layout = layout_of(self.rules, encoding, history_length)
         self._random = np.random.default_rng(check_seed(seed))
         self._seating = (
             opponents
@@ -58,29 +57,30 @@ class Collector:
             else AroundLearner(SELF if opponents is None else opponents, self.rules, self._random)
         )
         bots = self._seating.bots
+        readers = [bot for bot in (*bots, *onlookers) if lineup.acts_in_batches(bot)]
+        layouts = [
+            lineup.layout_for(bot, self.rules) for bot in readers if lineup.needs_events(bot)
+        ]
         self.batch = Batch(
             self.rules,
             size,
             int(self._random.integers(2**63)),
             None,
-            self.layout.history_length,
+            max(layout.history_length for layout in (self.layout, *layouts)),
             reward,
-            keep_events=keep_events or any(map(lineup.needs_events, bots)),
+            keep_events=len(readers) < len(bots) + len(onlookers)
+            or any(map(lineup.has_memory, onlookers)),
         )
-        self.variant_rows = self._share_out(variants or [(self.rules, 1)])
-        self._teams = np.zeros(size, bool)
-        for variant, rows in self.variant_rows:
-            for bot in bots:
-                bot.check_fits(variant)
-            self.batch.vary(variant, rows)
-            self._teams[rows] = variant.option("teams")
+        self.tables = self._seating.share_out(self.batch.size)
+        for index, table in enumerate(self._seating.tables):
+            self.batch.vary(table, np.flatnonzero(self.tables == index))
         self.batch.reset()
         self._lineup = lineup.Lineup(
-            self.batch, bots, self._seating.draw(self._random, self._teams)
+            self.batch, bots, self._seating.draw(self._random, self.tables)
         )
         # By sitter, the learner last. A bot with memory must see every move of its seat.
         self._always_asked = np.array([*map(lineup.has_memory, bots), not skip_forced])
-        self._ledger = Ledger(size, self.rules.players)
+        self._ledger = Ledger(self.batch.size, self.rules.players)
         self._sights = [self._look(np.arange(0))]
         self._waiting: list[tuple[int, Any]] = []
         self.moves = 0
@@ -139,7 +139,7 @@ class Collector:
 
     def _step(self, decide: Decide[Any]) -> tuple[int, Any]:
         """One move in every game. Returns how many the learner decided, and its notes on them."""
-        batch, seats, notes = self.batch, self.batch.last.seat.copy(), None
+        batch, seats, notes = self.batch, self.batch.movers(), None
         sitters = self._lineup.seated[np.arange(batch.size), seats]
         asked = self._always_asked[sitters] | (batch.last.action_mask.sum(1, np.uint16) != 1)
         actions = batch.random_actions()  # Right already wherever there is only one legal move.
@@ -154,22 +154,12 @@ class Collector:
             self._ledger.enter(rows, seats[rows], chosen, values)
         self._ledger.pay(step.rewards, step.done)
         if self._seating.bots and len(over := np.flatnonzero(step.done)):
-            self._lineup.seat(over, self._seating.draw(self._random, self._teams[over]))
+            self._lineup.seat(over, self._seating.draw(self._random, self.tables[over]))
         self.moves += batch.size
         return len(rows), notes
 
     def _look(self, rows: Array) -> Sights:
-        return Sights(*self.batch.observe(rows, self.layout), true_hands(self.batch, rows))
-
-    def _share_out(self, variants: Sequence[tuple[Rules, float]]) -> list[tuple[Rules, Array]]:
-        weights = np.array([weight for _, weight in variants], float)
-        ends = (weights.cumsum() / weights.sum() * self.batch.size).round().astype(int)
-        parts = np.split(np.arange(self.batch.size), ends[:-1])
-        return [(rules, rows) for (rules, _), rows in zip(variants, parts, strict=True)]
-
-
-def true_hands(batch: Batch, rows: Array) -> Array:
-    return batch.hands(rows)
+        return Sights(*self.batch.observe(rows, self.layout), self.batch.hands(rows))
 
 
 def _actions_and_values(answer: Any, count: int) -> tuple[Array, Array]:

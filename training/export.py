@@ -76,7 +76,7 @@ def _trial(graph: Graph, rules: Rules, layout: Layout, games: int) -> _Trial:
     observations, masks = _positions(rules, layout, games)
     inputs = {"observation": torch.from_numpy(observations)}
     if graph.any_deck:
-        inputs["deck"] = torch.zeros(len(rules.deck.families), len(rules.deck.roles))
+        inputs["deck"] = torch.zeros(rules.deck.shape)
     try:
         if graph.state_shape is not None:  # A state that it has made, so not all zeros.
             blank = torch.zeros(len(masks), *graph.state_shape)

@@ -1,5 +1,6 @@
 """A training run's settings: a game's default recipe, a TOML file over it, and overrides on top."""
 
+import contextlib
 import os
 import tomllib
 from pathlib import Path
@@ -20,6 +21,7 @@ from parlour.envs.errors import fold, one_of, quote, tidy_keys
 from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes
 from parlour.envs.layout import ENCODINGS
 from parlour.policies import BUILT_IN
+from parlour.policies.loading import policy_file
 
 from .seating import SELF
 from .tables import Section, Tables
@@ -120,16 +122,16 @@ class Recipe(Section):
         tables = [table for tables in self.tables for table in tables.drawn(self.game, random)]
         return tables or [(self.main_table(), 1.0)]
 
-    def batches(self) -> list[list[tuple[Rules, float]]]:
+    def batches(self) -> list[dict[Rules, float]]:
         """The mix, in groups of one table size and deck, which can share a batch."""
-        groups: dict[tuple[int, ...], list[tuple[Rules, float]]] = {}
+        groups: dict[tuple[int, ...], dict[Rules, float]] = {}
         for rules, weight in self.mix():
-            shape = len(rules.deck.families), len(rules.deck.roles)
-            groups.setdefault((rules.players, *shape), []).append((rules, weight))
+            group = groups.setdefault((rules.players, *rules.deck.shape), {})
+            group[rules] = group.get(rules, 0) + weight
         return list(groups.values())
 
     def layout(self, rules: Rules | None = None) -> Layout:
-        return layout_of(rules or self.main_table(), self.encoding, self.history_length or 32)
+        return layout_of(rules or self.main_table(), self.encoding, self.history_length)
 
     def copying(self, spent: float) -> float:
         """How far the teacher takes the place of the reward, with this much of the budget spent."""
@@ -195,6 +197,10 @@ def checked(settings: dict[str, Any]) -> Recipe:
 
 def with_defaults(asked: dict[str, Any]) -> Recipe:
     """Under what was asked lie the recipes for the game, the encoding, both, and the algo."""
+    if isinstance(asked.get("init"), str):
+        with contextlib.suppress(ParlourError):  # Making the network reports a faulty file.
+            start = policy_file(asked["init"], asked["game"]).metadata
+            asked = {"encoding": start.encoding, "history_length": start.history_length} | asked
     plain = checked({key: asked[key] for key in asked.keys() & {"game", "encoding", "algo"}})
     game = plain.game
     defaults: dict[str, Any] = {}

@@ -1,5 +1,6 @@
 """`parlour train`."""
 
+import contextlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from parlour.envs import ParlourError
+from parlour.envs.console import reserved_stdout
 from parlour.envs.errors import printable
 
 from .options import Game, Minutes, Overwrite, Ray, RuleList, Steps, parse_rules, print_table
@@ -58,28 +60,34 @@ def command(
         "opponents": dict.fromkeys(opponent, 1) if opponent else None,
     }
     configs: Sequence[str | None] = config or (None,)
-    if len(configs) > 1 or len(seed or []) > 1 or ray:
-        if resume:
-            raise ParlourError("--resume takes one run, on this machine")
-        spreads = training.sweep(
-            game, configs, seed or [0], out, ray=ray, overwrite=overwrite, **settings
-        )
-        rows = [
-            [
-                s.recipe,
-                f"{s.mean:.1%}",
-                "" if s.deviation is None else f"{s.deviation:.1%}",
-                " ".join(f"{rate:.1%}" for rate in s.win_rates),
-            ]
-            for s in spreads
+    with reserved_stdout() as results:  # An opponent or a teacher may print.
+        if len(configs) > 1 or len(seed or []) > 1 or ray:
+            if resume:
+                raise ParlourError("--resume takes one run, on this machine")
+            spreads = training.sweep(
+                game, configs, seed or [0], out, ray=ray, overwrite=overwrite, **settings
+            )
+            with contextlib.redirect_stdout(results):
+                _print_spreads(spreads)
+            return
+        settings |= {"seed": seed[0] if seed else None, "resume": resume, "overwrite": overwrite}
+        try:
+            run = training.train(game, configs[0], out, **settings)
+        except KeyboardInterrupt:
+            print("Stopped. Add --resume to go on from the last checkpoint.", file=sys.stderr)
+            raise
+        print(printable(str(run.policy)), file=results)
+
+
+def _print_spreads(spreads: Sequence[Any]) -> None:
+    rows = [
+        [
+            spread.recipe,
+            f"{spread.mean:.1%}",
+            "" if spread.deviation is None else f"{spread.deviation:.1%}",
+            " ".join(f"{rate:.1%}" for rate in spread.win_rates),
         ]
-        print_table("Wins against expert", ["recipe", "mean", "deviation", "each seed"], rows)
-        print(*(printable(policy) for spread in spreads for policy in spread.policies), sep="\n")
-        return
-    settings["seed"] = seed[0] if seed else None
-    try:
-        run = training.train(game, configs[0], out, resume=resume, overwrite=overwrite, **settings)
-    except KeyboardInterrupt:
-        print("Stopped. Add --resume to go on from the last checkpoint.", file=sys.stderr)
-        raise
-    print(printable(str(run.policy)))
+        for spread in spreads
+    ]
+    print_table("Wins against expert", ["recipe", "mean", "deviation", "each seed"], rows)
+    print(*(printable(policy) for spread in spreads for policy in spread.policies), sep="\n")

@@ -83,6 +83,17 @@ def test_whole_games_give_each_decision_its_games_result():
     assert sorted(set(won.values())) == [-0.25, 0.75]
 
 
+def test_the_reward_may_be_a_function():
+    def each_move(step):
+        return np.tile([1.0, 2.0, 3.0], (len(step.done), 1))
+
+    collector = training.Collector("sevens", 4, reward=each_move, seed=0, players=3)
+    out = collector.collect(at_random(), 60, whole_games=True)
+    first = np.flatnonzero(out.games == 0)
+    left = len(first) - np.arange(len(first))
+    np.testing.assert_array_equal(out.returns()[first], left * (out.seats[first] + 1))
+
+
 def test_hands_start_from_the_movers_own():
     collector = training.Collector("sept_familles", 8, seed=0)
     out = collector.collect(at_random(), 40)

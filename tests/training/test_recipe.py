@@ -59,7 +59,7 @@ def test_a_small_range_is_every_combination_that_can_be_played(players):
     tables = [{"players": players, "vary": {"teams": [False, True]}, "weight": 3}]
     mix = recipe_of(tables=tables).mix()
     met = {(rules.players, rules.option("teams")) for rules, _ in mix}
-    assert met == {(3, False), (4, False), (5, False), (6, False), (6, True)}
+    assert met == {(3, False), (4, False), (4, True), (5, False), (6, False), (6, True)}
     assert sum(weight for _, weight in mix) == pytest.approx(3)
 
 

@@ -15,7 +15,9 @@ from parlour import envs, evaluation, policies, training
 from parlour.envs import release
 from parlour.training import run
 from parlour.training.checkpoint import load_checkpoint
+from parlour.training.networks.factory import network_for
 from parlour.training.ppo.self_play import SelfPlay
+from parlour.training.recipe import asked_settings, with_defaults
 
 SMALL = {
     "games": 128,
@@ -129,6 +131,31 @@ def test_init_starts_from_a_policy_files_weights(tmp_path):
     for name, weight in load_checkpoint(SAMPLES / "checkpoint_v1.npz")[1].items():
         if name.startswith("weights"):
             np.testing.assert_allclose(weights_in(tmp_path)[name], weight, atol=1e-6)
+
+
+def test_a_released_perceptron_resumes_and_is_fine_tuned(tmp_path):
+    shutil.copy(SAMPLES / "checkpoint_v1_perceptron.npz", tmp_path / run.CHECKPOINT)
+    before = weights_in(tmp_path)
+    resumed = training.train("sevens", out=tmp_path, resume=True, steps=5000, quiet=True)
+    assert resumed.steps >= 5000
+    start, tuned = SAMPLES / "policy_v1_perceptron.onnx", tmp_path / "tuned"
+    training.train("sevens", out=tuned, init=start, steps=1, learning_rate=1e-9, **SMALL)
+    for name, weight in before.items():
+        np.testing.assert_allclose(weights_in(tuned)[name], weight, atol=1e-6)
+
+
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_the_champions_weights_give_its_logits_in_torch(game):
+    recipe = with_defaults(asked_settings(game, None, {"init": "champion"}))
+    batch = envs.batch(game, 32, seed=0)
+    step = batch.reset()
+    for _ in range(25):
+        step = batch.step(batch.random_actions())
+    np.testing.assert_allclose(
+        network_for(recipe, None)(torch.tensor(step.observation))[0].detach(),
+        policies.load("champion", game).scores(step.observation, step.action_mask),
+        atol=1e-3,
+    )
 
 
 def test_a_users_own_network_trains_on_any_encoding(tmp_path):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map
 
-from parlour.envs import Layout, ParlourError, Rules
+from parlour.envs import Layout, ParlourError
 from parlour.envs.engine.records import MAX_SEATS, Array
 from parlour.envs.layout import state_layout
 from parlour.policies.choosing import best_actions, new_stream, sampled_actions
@@ -28,15 +28,15 @@ class Network(nn.Module):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
-        self.layout, self.shape, self.critic = layout, shape_of(layout), None
+        self.layout, self.shape, self.critic = layout, layout.rules.deck.shape, None
 
     def at(self, layout: Layout, shape: tuple[Any, Any] | None = None) -> Self:
         """This network, sharing its weights, for the observations of another table."""
         twin = copy.copy(self)
-        twin.layout, twin.shape = layout, shape or shape_of(layout)
+        twin.layout, twin.shape = layout, shape or layout.rules.deck.shape
         twin._modules = dict(self._modules)
         if self.critic is not None and shape is None:  # A policy file runs no critic.
-            twin.critic = self.critic.at(state_layout(rules_of(layout)))
+            twin.critic = self.critic.at(state_layout(layout.rules))
         return twin
 
     def prepare(self, observation: Tensor) -> Any:
@@ -86,15 +86,6 @@ class Network(nn.Module):
                 f"the network takes batch x {layout.width} observations, not {observations.shape}"
             )
         return layout.table_width + layout.seat_width * np.arange(seats)
-
-
-def rules_of(layout: Layout) -> Rules:
-    return Rules.of(layout.game, layout.players)
-
-
-def shape_of(layout: Layout) -> tuple[int, int]:
-    deck = rules_of(layout).deck
-    return len(deck.families), len(deck.roles)
 
 
 def perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:

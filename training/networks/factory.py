@@ -13,20 +13,18 @@ from parlour.envs.errors import quote
 from parlour.policies.loading import policy_file
 from parlour.training.recipe import Recipe
 
-from .base import Network, PlainNetwork, perceptron, rules_of
+from .base import Network, PlainNetwork, perceptron
 
 
 def network_of(layout: Layout, width: int = 32) -> Network:
     """The rule set's own network for this encoding, or a plain perceptron if it has none."""
     stem = "" if layout.encoding == "knowledge" else "belief_"
-    file = _file_for(rules_of(layout), stem)
+    file = _file_for(layout.rules, stem)
     return file.NETWORK(layout, width) if file else _perceptron(layout, width)
 
 
 def table_with_deck(game: str, players: int, shape: tuple[int, int]) -> Rules:
     """For a rule set that has networks: some table whose deck has these families and roles."""
-    if not hasattr(Rules.of(game).deck, "shape"):
-        return Rules.of(game, 3 if players < 4 else 6)
     return Rules.of(game, players, **_file_for(Rules.of(game)).deck_options(*shape))
 
 
@@ -47,12 +45,12 @@ def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str]
 
 
 def _file_for(rules: Rules, stem: str = "") -> Any:
-    name = f"{__package__}.{stem}{'sevens' if rules.sevens else 'asking'}"
+    name = f"{__package__}.{stem}{rules.spec.rule_set}"
     return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 
 def _perceptron(layout: Layout, width: int) -> Network:
-    network = PlainNetwork(layout, perceptron(layout.width, width, rules_of(layout).actions), width)
+    network = PlainNetwork(layout, perceptron(layout.width, width, layout.rules.actions), width)
     network.sizes = {"width": width}
     return network
 

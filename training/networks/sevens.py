@@ -9,7 +9,7 @@ from parlour.envs import Layout, Rules
 from parlour.envs.engine.records import Array
 from parlour.envs.layout import state_layout
 
-from .base import Network, rules_of
+from .base import Network
 from .sevens_features import CLUES, COUNTS, PLACES, Starts, sevens_features
 
 STANDING = 8
@@ -58,7 +58,7 @@ class SevensNetwork(Network):
         self.half_mix = nn.Linear(width, width, bias=False)
         self.half_out = nn.Linear(width, PLACES + 1)
         self.table_value = nn.Linear(width, 1)
-        self.critic = Critic(state_layout(rules_of(layout)), width)
+        self.critic = Critic(state_layout(layout.rules), width)
         nn.init.normal_(self.half_out.weight, std=0.01)
         onward = torch.ones(PLACES, PLACES).triu()
         self.register_buffer("places", torch.eye(PLACES), persistent=False)

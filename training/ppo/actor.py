@@ -1,6 +1,6 @@
 """The network at play at one table size and deck, with what learning will need of each move."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +11,14 @@ from torch import Tensor
 from parlour.envs import ParlourError, Rules
 from parlour.envs.engine.records import Array
 from parlour.envs.layout import state_layout
+from parlour.policies.bots import probabilities
 from parlour.policies.choosing import new_stream, sampled_actions
-from parlour.policies.loading import load_for
-from parlour.training.collector import Collector, true_hands
+from parlour.training.collector import Collector
 from parlour.training.networks.base import Network, NetworkBot, features_of
 from parlour.training.recipe import PAST, Recipe
-from parlour.training.seating import SELF, OneKindAGame
+from parlour.training.seating import Fitted, OneKindAGame
 
 from .histories import damage
-from .teacher import Teacher
 
 
 @dataclass
@@ -43,43 +42,39 @@ class Actor:
     def __init__(
         self,
         recipe: Recipe,
-        variants: Sequence[tuple[Rules, float]],
+        tables: Mapping[Rules, float],
         network: Network,
         past: Network,
         random: np.random.Generator,
     ) -> None:
-        rules, seeds = variants[0][0], random.integers(2**63, size=4).tolist()
+        rules, seeds = next(iter(tables)), random.integers(2**63, size=4).tolist()
         self._recipe, self._random, self._stream = recipe, random, new_stream(seeds[0])
         layout = recipe.layout(rules)
         self._network = network.at(layout)
-        weights = {name: weight for name, weight in recipe.opponents.items() if weight}
         policies = {PAST: NetworkBot(past.at(layout), temperature=1)}
-        members = [
-            SELF if name == SELF else load_for(policies.get(name, name), rules, seeds[1])
-            for name in weights
-        ]
-        self._teacher = Teacher(recipe.teacher, [rules for rules, _ in variants], seeds[2])
+        weights = {name: weight for name, weight in recipe.opponents.items() if weight}
+        opponents = {
+            name: Fitted.of(policies.get(name, name), list(tables), seeds[1]) for name in weights
+        }
+        self._teacher = Fitted.of(recipe.teacher, list(tables), seeds[2])
+        named = (*opponents.items(), (recipe.teacher, self._teacher))
+        self.fitting = {name for name, fitted in named if fitted.bot}
+        """The recipe's policies that fit any of these tables."""
         self.collector = Collector(
             rules.game,
             recipe.games // recipe.threads,
             recipe.encoding,
-            OneKindAGame(members, list(weights.values()), rules.players, recipe.alone),
+            OneKindAGame(
+                [(opponents[name], weights[name]) for name in weights], tables, recipe.alone
+            ),
             recipe.reward,
             seeds[3],
             players=rules.players,
             history_length=layout.history_length,
             skip_forced=True,
-            variants=variants,
-            keep_events=self._teacher.needs_events(layout),
+            onlookers=[self._teacher.bot] if self._teacher.bot else [],
             **rules.changed,
         )
-        self._taught = np.zeros(self.collector.batch.size, bool)
-        for variant, rows in self.collector.variant_rows:
-            self._taught[rows] = variant in self._teacher.tables
-
-    @property
-    def has_teacher(self) -> bool:
-        return bool(self._teacher.tables)
 
     def collect(self, steps: int, copying: bool) -> list[Minibatch]:
         played = self.collector.collect_steps(
@@ -104,13 +99,13 @@ class Actor:
             seen = batch.observe(rows, state_layout(batch.rules))[0]
             state = torch.from_numpy(seen).to(logits.device)
             values = network.critic(state)
-        if copying and (taught := self._taught[rows]).any():
+        if copying and (taught := self._teacher.fits[self.collector.tables[rows]]).any():
             lessons = np.zeros(masks.shape, np.float32)
-            lessons[taught] = self._teacher.probabilities(batch, rows[taught])
+            lessons[taught] = probabilities(self._teacher.bot, batch, rows[taught])
         actions, log_chances = sampled_actions(
             logits.contiguous().cpu().numpy(), masks, 1.0, self._stream
         )
-        hands = true_hands(batch, rows) if network.reads_hands else None
+        hands = batch.hands(rows) if network.reads_hands else None
         minibatch = Minibatch(
             network,
             features,

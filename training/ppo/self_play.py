@@ -11,8 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from parlour.envs import ParlourError
-from parlour.envs.errors import quote
+from parlour.envs.engine.records import Array
 from parlour.policies.loading import load_for
 from parlour.training.learner import Learner
 from parlour.training.networks.base import Network
@@ -35,16 +34,17 @@ class SelfPlay(Learner):
             recipe.threads, initializer=torch.set_num_threads, initargs=(1,)
         )
         batches = recipe.batches()
-        weights = np.array([sum(weight for _, weight in tables) for tables in batches])
+        weights = np.array([sum(tables.values()) for tables in batches])
         self._steps_each = weights / weights.sum() * recipe.rollout_steps
         self._steps_owed = np.zeros(len(weights))
         self._actors = [
             [Actor(recipe, tables, network, self._past, random) for tables in batches]
             for random in self.random.spawn(recipe.threads)
         ]
-        if recipe.teacher and not any(actor.has_teacher for actor in self._actors[0]):
-            load_for(recipe.teacher, recipe.mix()[0][0])  # Which says why.
-            raise ParlourError(f"the teacher {quote(recipe.teacher)} fits none of the tables")
+        fitting = set().union(*(actor.fitting for actor in self._actors[0]))
+        for name in (recipe.teacher, *filter(recipe.opponents.get, recipe.opponents)):
+            if name and name not in fitting:
+                load_for(name, next(iter(batches[0])))  # It fits no table, and this says why.
 
     def iterate(self, learning_rate: float, entropy_weight: float) -> tuple[int, dict[str, float]]:
         self._past.load_state_dict(self.past_weights())
@@ -74,7 +74,7 @@ class SelfPlay(Learner):
     def close(self) -> None:
         self._pool.shutdown()
 
-    def _share_steps(self) -> Any:
+    def _share_steps(self) -> Array:
         """Each actor's steps in this rollout. Fractions carry over, so the mix is as asked."""
         self._steps_owed += self._steps_each
         steps = np.zeros(len(self._steps_owed), int)

@@ -57,6 +57,31 @@ def test_a_teacher_teaches_only_where_it_fits(tmp_path):
         learner_of("sevens", teacher=path, players=5)
 
 
+def test_an_opponent_sits_only_at_the_tables_that_it_fits():
+    tables = [{"vary": {"scoring": ["cards", "pips"], "suits": [3, 4]}}]
+    with learner_of("sevens", opponents={"champion": 1}, tables=tables) as learner:
+        learner.iterate(1e-3, 0)
+        met = {
+            table
+            for collector in (actor.collector for actor in learner._actors[0])
+            for index, table in enumerate(collector._seating.tables)
+            if (collector._lineup.seated[collector.tables == index] >= 0).any()
+        }
+    assert met == {envs.Rules.of("sevens")}
+    with pytest.raises(envs.ParlourError, match="is for a deck of"):
+        learner_of("sevens", opponents={"self": 1, "champion": 1}, rules={"suits": 3})
+
+
+@pytest.mark.parametrize("players", [4, 6, 8])
+def test_the_learner_plays_one_whole_team(players):
+    settings = {"players": players, "rules": {"teams": True}, "opponents": {"expert": 1}}
+    with learner_of("sept_familles", **settings) as learner:
+        assert np.isfinite(learner.iterate(1e-3, 0)[1]["value_loss"])
+        learning = learner._actors[0][0].collector._lineup.seated < 0
+    teams = {(True, False) * (players // 2), (False, True) * (players // 2)}
+    assert set(map(tuple, learning.tolist())) == teams
+
+
 class OwnHand(PlainNetwork):
     """It believes only in its own cards, which the true hands must bear out."""
 

@@ -1,0 +1,45 @@
+"""An encoding of your own, as a network's first layer, so that it travels in the policy file.
+
+It keeps one fact from the raw events: which seat was last seen to take each card.
+"""
+
+import sys
+
+import torch
+from torch import Tensor, nn
+
+from parlour import envs, evaluation, training
+
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000
+rules = envs.Rules.of("happy_families")
+layout = envs.layout_of(rules, "events", history_length=64)
+CARDS, HIT = len(rules.deck.cards), 1
+
+
+class LastTaker(nn.Module):
+    """From observations to batch x opponents x cards x (it took the card, anyone did)."""
+
+    def forward(self, observations: Tensor) -> Tensor:
+        parts = layout.split(observations)
+        kind, seat, _, card = parts["events"].reshape(-1, layout.history_length, 4).unbind(2)
+        # Events come newest first, so the highest stamp is the latest, and ends in its seat.
+        stamps = (kind == HIT) * (8 * torch.arange(layout.history_length, 0, -1) + seat)
+        about = card[:, :, None] == torch.arange(1, CARDS + 1)
+        taker = (stamps[:, :, None] * about).amax(1) % 8
+        took = (taker[:, None] == torch.arange(2, rules.players + 1)[:, None]).float()
+        return torch.stack([took, (taker > 0)[:, None].float().expand_as(took)], 3)
+
+
+# One small layer rates every ask alike, and asks are in the order opponents x cards.
+network = nn.Sequential(LastTaker(), nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 1), nn.Flatten())
+run = training.train(
+    "happy_families",
+    out="runs/own_encoding",
+    network=network,
+    encoding="events",
+    history_length=layout.history_length,
+    steps=steps,
+    games=256,
+    overwrite=True,
+)
+print(evaluation.evaluate("happy_families", run.policy, against="novice", deals=200))

@@ -1,0 +1,21 @@
+import runpy
+import sys
+
+import pytest
+from helpers import ROOT
+
+BUDGETS = {
+    "own_loop": 2,
+    "stable_baselines": 8192,
+    "own_encoding": 1,
+    "events_gru": 1,
+    "deep_monte_carlo": 20_000,
+}
+
+
+@pytest.mark.parametrize("example", BUDGETS)
+def test_an_example_trains_and_scores_a_policy(example, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [example, str(BUDGETS[example])])
+    runpy.run_path(ROOT / "examples" / f"{example}.py", run_name="__main__")
+    assert "95% interval" in capsys.readouterr().out
