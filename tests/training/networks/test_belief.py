@@ -1,0 +1,136 @@
+"""The belief networks: what they deduce, what they may see, and where their files play."""
+
+import numpy as np
+import pytest
+import torch
+
+from parlour import envs, evaluation, policies, training
+from parlour.training.networks.base import NetworkBot
+from parlour.training.networks.belief_asking_features import seen_in
+from parlour.training.networks.belief_events import HIT, KNOCK, PLAY, events_of
+from parlour.training.networks.belief_evidence import evidence_of
+from parlour.training.networks.belief_fast_evidence import fast_evidence
+from parlour.training.networks.factory import network_of
+from parlour.training.ppo.histories import damage
+
+ASKING = [
+    envs.Rules.of("happy_families"),
+    envs.Rules.of("happy_families", 2),
+    envs.Rules.of("happy_families", 8, families=15, teams=True),
+    envs.Rules.of("happy_families", 3, families=3, roles=2, hand_size=1),
+    envs.Rules.of("sept_familles", 5, families=10, lucky_draw=True, next_turn="asked"),
+]
+SEVENS = [
+    envs.Rules.of("sevens"),
+    envs.Rules.of("sevens", 2, suits=1, ranks=["6", "7", "8"]),
+    envs.Rules.of("sevens", 8, start="domino", hands=2),
+    envs.Rules.of("sevens", 3, suits=2, start="any_seven"),
+]
+
+
+def played(rules, size=64):
+    """Games of `expert` at every stage."""
+    batch, expert = envs.Batch(rules, size, 0, "events"), policies.loading.load_for("expert", rules)
+    batch.reset()
+    for move in range(2 * size):
+        rows = np.arange(move // 2, size)
+        batch.step(envs.lineup.choose(expert, batch, rows), rows)
+    return batch
+
+
+def network_for(rules, encoding="events", length=None):
+    torch.manual_seed(0)
+    return network_of(envs.layout_of(rules, encoding, length), 16)
+
+
+@pytest.mark.parametrize("rules", ASKING, ids=str)
+@pytest.mark.parametrize("encoding", ["events", "history", "hand"])
+def test_the_compiled_evidence_is_the_graphs(rules, encoding):
+    network = network_for(rules, encoding)
+    observations, masks = played(rules).observe(None, network.layout)
+    damage(observations, network.layout, 0.6, np.random.default_rng(0))
+    given = torch.from_numpy(observations)
+    seen = seen_in(network.parts(given), network.shape)
+    quick = fast_evidence(seen, torch.ones(seen.laid.shape, dtype=torch.bool))
+    torch.testing.assert_close(quick, evidence_of(seen))
+
+    logits, values = network.think(network.prepare_quickly(observations))
+    graph_logits, graph_values, belief = network.outputs(given)
+    torch.testing.assert_close(logits[masks > 0], graph_logits[masks > 0], atol=1e-3, rtol=0)
+    torch.testing.assert_close(values, graph_values, atol=1e-3, rtol=0)
+    assert belief.min() >= 0
+    assert belief.sum(1).max() < 1.001
+
+
+@pytest.mark.parametrize("rules", [ASKING[-1], SEVENS[0]], ids=str)
+def test_history_is_read_as_the_same_events(rules):
+    batch, found = played(rules), []
+    kinds = range(HIT, PLAY) if rules in ASKING else range(PLAY, KNOCK + 1)
+    for encoding in ("history", "events"):
+        network = network_for(rules, encoding, 32)
+        observations = torch.from_numpy(batch.observe(None, network.layout)[0])
+        found.append(events_of(network.parts(observations), network.shape, kinds))
+    assert found[0].any()
+    assert torch.equal(*found)
+
+
+@pytest.mark.parametrize("rules", ASKING + SEVENS, ids=str)
+@pytest.mark.parametrize("length", [6, 128])
+def test_an_untrained_belief_is_sure_only_of_what_is_true(rules, length):
+    batch, network = played(rules), network_for(rules, "events", length)
+    observations = torch.from_numpy(batch.observe(None, network.layout)[0])
+    belief, hands = network.outputs(observations)[2].detach().numpy(), batch.hands()
+    assert (belief[:, 0] == hands[:, 0]).all()
+    assert hands[belief > 0.999].all()
+    assert not hands[belief < 0.001].any()
+    assert np.abs(belief.sum(2) - hands.sum(2)).mean() < 0.1
+
+
+def test_counting_finds_the_cards_that_the_engine_is_sure_of():
+    rules = ASKING[0]
+    batch, network = played(rules, 128), network_for(rules)
+    knowledge = envs.layout_of(rules, "knowledge")
+    sure = knowledge.split(batch.observe(None, knowledge)[0])["chance"] == 1
+    belief = network.outputs(torch.from_numpy(batch.last.observation))[2].detach().numpy()
+    assert sure.sum() > 50
+    assert (belief[sure] > 0.95).mean() > 0.97
+
+
+@pytest.mark.parametrize("rules", [ASKING[0], ASKING[-1], SEVENS[0]], ids=str)
+def test_unseen_cards_change_the_loss_alone(rules):
+    game, network = envs.Game(rules, seed=1), network_for(rules)
+    novice = policies.loading.load_for("novice", rules, 0)
+    for _ in range(14):
+        game.play(novice.move(game.position(game.seat)))
+    deals = envs.read_position(game.position(game.seat)).sample_deals(40, seed=0)
+    results = []
+    for index in (0, 39):
+        seen = deals.game(index).observe(game.seat, network.layout)["observation"][None]
+        hands = torch.from_numpy(np.roll(deals.hands[index], -game.seat, 0)[None] > 0)
+        *learned, loss = network.learn(network.prepare_quickly(seen), hands)
+        results.append(([*learned, *network.outputs(torch.from_numpy(seen))], loss))
+    (first, first_loss), (second, second_loss) = results
+    assert all(map(torch.equal, first, second))
+    assert first_loss != second_loss
+
+
+@pytest.mark.parametrize("tables", [ASKING[:4], SEVENS], ids=["asking", "sevens"])
+def test_one_file_plays_any_deck_and_table(tables, tmp_path):
+    main = tables[0]
+    run = training.train(
+        main.game, out=tmp_path, encoding="events", steps=1, games=64, threads=1, checks=1,
+        check_deals=1, tables=[{"players": "2-8"}], fits_any_rules=True, quiet=True,
+    )  # fmt: skip
+    for rules in tables:
+        result = evaluation.evaluate(
+            rules.game, run, "random", rules.players, deals=2, **rules.changed
+        )
+        assert result.games >= 4
+        assert result.stalled == 0
+
+
+@pytest.mark.parametrize("length", [1, 4])
+def test_a_short_memory_does_not_ask_in_circles(length):
+    rules = envs.Rules.of("happy_families", families=5)
+    bot = NetworkBot(network_for(rules, "events", length))
+    assert evaluation.evaluate(rules.game, bot, bot, deals=8, families=5).stalled == 0

@@ -1,0 +1,153 @@
+"""What the requests of an asking game say about each seat and card. Nothing here has weights.
+
+Each fact rests on an event and those after it, so it holds when older events are forgotten. A
+newer event overrules an older one, and the observer's hand overrules both.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .belief_events import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS, least, tallies
+
+ROUNDS, LONG_AGO = 3, 10_000
+DOUBT = 1e-4  # The weight of what has been denied, so that a bluff leaves a card somewhere.
+SLACK = 1e-3  # Keeps a division finite.
+
+
+class Seen(NamedTuple):
+    events: Tensor  # batch x length x 4
+    hand: Tensor  # batch x families x roles
+    laid: Tensor  # batch x families
+    sizes: Tensor  # batch x seats: cards held
+    pile: Tensor  # batch
+
+
+class Evidence(NamedTuple):
+    """N is the number of families looked at, over the whole batch. Seat 0 is the observer.
+
+    `cards` has three planes: was seen to take it and still holds it, asked for it in vain, and
+    how far its denial still holds after its draws.
+    `families` has nine: has shown a card that nobody has seen, misses in the family, unseen cards
+    given up, the age of its last ask there, its draws since, and its misses since each of that
+    ask, the last unseen card that it gave up, anyone's ask there and anyone's gain there.
+    `seats` has seven: unseen cards, families shown, misses, and four that tell its style: sure
+    hits that it is putting off, those that it took at once, those that it took after a miss, and
+    the families that it has asked in.
+    """
+
+    cards: Tensor  # 3 x seats x roles x N
+    families: Tensor  # 9 x seats x N
+    seats: Tensor  # 7 x seats x batch
+    live: Tensor  # N: not known to be laid down
+    rest: Tensor  # batch: cards of live families that are in no hand
+
+
+def evidence_of(seen: Seen) -> Evidence:
+    """For every family of every row. `fast_evidence` is its compiled twin."""
+    batch, families, roles = seen.hand.shape
+    seats, length, cards = seen.sizes.shape[1], seen.events.shape[1], families * roles
+    kind = seen.events[:, :, 0]
+    seat, target, card = (seen.events[:, :, 1:] - 1).relu().long().unbind(2)
+    family = (card.float() / roles + 0.01).long()
+    hit, miss, lucky = kind == HIT, kind == MISS, kind == LUCKY_DRAW
+    gain = hit | lucky
+    age = torch.ones_like(kind).cumsum(1) - 1
+    never = torch.ones_like(kind).sum(1, keepdim=True)
+
+    def latest(marked: Tensor, slot: Tensor, size: int) -> Tensor:
+        """Batch x seats x size: the age of each slot's latest marked event."""
+        ages = torch.where(marked, age, never)
+        blank = never.expand(batch, seats * size)
+        return least(blank, slot, ages).reshape(batch, seats, size)
+
+    def earliest(marked: Tensor) -> Tensor:
+        """For each event, the age of the earliest marked event that names its card."""
+        return -least(kind.new_zeros(batch, cards), card, -age * marked.float()).gather(1, card)
+
+    def count(marked: Tensor, slot: Tensor, size: int = families) -> Tensor:
+        blank = kind.new_zeros(batch, seats * size)
+        return blank.scatter_add(1, slot, marked.float()).reshape(batch, seats, size)
+
+    gained, wanted = (latest(marked, seat * cards + card, cards) for marked in (gain, miss))
+    denied = torch.minimum(wanted, latest(miss, target * cards + card, cards))
+
+    # An asker that holds no card of the family that it was seen to take must hold an unseen one.
+    first_gain = earliest(gain)
+    revealing = hit & (first_gain == age)
+    asker, giver = seat * families + family, target * families + family
+    moves = kind.new_zeros(batch, length, seats * families).scatter_add(
+        2,
+        torch.stack([asker, giver], 2),
+        torch.stack([gain.float(), revealing.float() - hit.float()], 2),
+    )
+    moved = moves.cumsum(1)
+    taken = moved[:, -1].gather(1, asker) - moved.gather(2, asker[:, :, None])[:, :, 0]
+    revealed = latest(revealing, giver, families)
+    shown = latest((hit | miss) & (taken <= 0), asker, families) < revealed
+
+    def by_family(ages: Tensor) -> Tensor:
+        return ages.reshape(batch, seats, families, roles).amin(3)
+
+    misses, draws = tallies(miss, seat, seats), tallies(lucky | (kind == DRAW), seat, seats)
+    last_gain = by_family(gained)
+    last_ask = torch.minimum(by_family(wanted), last_gain)
+    anyone = [ages.amin(1, keepdim=True).expand_as(ages) for ages in (last_ask, last_gain)]
+    marks = [last_ask, revealed, *anyone]
+
+    laid = seen.laid.scatter_add(1, card * (kind == FAMILY).long(), (kind == FAMILY).float())
+    live = torch.maximum(seen.hand.amax(2), (laid == 0).float())
+    hand = seen.hand.reshape(batch, 1, cards)
+    loose = (live[:, :, None] - seen.hand).reshape(batch, 1, cards)
+    holding = (seen.sizes[:, 1:, None] > 0).float()
+    holds = ((gained == gained.amin(1, keepdim=True)) & (gained < denied)).float()
+    holds = holds * torch.cat([hand, loose * holding], 1)
+    unseen = (seen.sizes - holds.sum(2)).relu()
+    fresh = draws.gather(2, denied.long()) / unseen.clamp(min=1)[:, :, None]
+    lacks = (denied < never[:, None]).float() * (1 - fresh).relu()
+    proofs = shown.float() * live[:, None]
+
+    by_card = torch.stack([holds, (wanted < never[:, None]).float(), lacks])
+    by_card = by_card.reshape(3, batch, seats, families, roles)
+    asked_ago = torch.where(last_ask < never[:, None], last_ask, float(LONG_AGO))
+    by_seat = [
+        proofs, count(miss, asker), count(revealing, giver), asked_ago,
+        draws.gather(2, last_ask.long()), *(misses.gather(2, mark.long()) for mark in marks),
+    ]  # fmt: skip
+    holder = holds.reshape(batch, seats, families, roles).amax(3)
+    rival = (holder.sum(1, keepdim=True) - holder).sign()
+    put_off = (torch.maximum(holder, proofs) * rival * by_seat[-1].sign()).sum(2)
+    retaking = hit & ~revealing & (earliest(gain & (age < first_gain)) == age)
+    then, now = (
+        misses.flatten(1).gather(1, seat * (length + 1) + ages.long()) for ages in (first_gain, age)
+    )
+    prompt, late = (count(retaking & when, seat, 1)[:, :, 0] for when in (then == now, then > now))
+    style = [put_off, prompt, late, (last_ask < never[:, None]).float().sum(2)]
+    return Evidence(
+        by_card.permute(0, 2, 4, 1, 3).flatten(3),
+        torch.stack(by_seat).transpose(1, 2).flatten(2),
+        torch.stack([unseen, proofs.sum(2), misses[:, :, -1], *style]).transpose(1, 2),
+        live.flatten(),
+        (live.sum(1) * roles - seen.sizes.sum(1)).relu(),
+    )
+
+
+def counted(evidence: Evidence, own: Tensor, room: Tensor) -> Tensor:
+    """The chance by counting alone that each holder has each card: holders x roles x N.
+
+    Holder 0 is the pile, and `room` (holders x N) is how many unseen cards each could spare for
+    the family. Each round of loopy belief propagation boosts the cards of a seat that has shown
+    the family, by how unlikely it is to hold any other.
+    """
+    holds, lacks = evidence.cards[0, 1:], evidence.cards[2, 1:]
+    hidden, shown = evidence.live - own - holds.sum(0), evidence.families[0, 1:, None]
+    pile, plain = room[:1] + DOUBT * SLACK, (room[1:, None] + SLACK) * (1 + DOUBT - lacks)
+    weights, hopes = plain, plain * hidden
+    for _ in range(ROUNDS):
+        rivals = (weights.sum(0) - weights).relu() + pile
+        elsewhere = 1 + SLACK - hopes / (rivals + plain)
+        lacking = shown * elsewhere.prod(1, keepdim=True) / elsewhere
+        weights = plain / (1 - lacking).clamp(min=SLACK)
+    share = hidden / (weights.sum(0) + pile)
+    return torch.cat([(pile * share)[None], weights * share + holds])
