@@ -50,7 +50,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         return self._games.masks()[0]
 
     def render(self) -> Any:
-        return self._games.render(0)
+        return self._games.render(0, self.render_mode)
 
     def _show(self, illegal: bool, stalled: bool, won: bool) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":

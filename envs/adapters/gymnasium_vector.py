@@ -120,7 +120,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         return self._games.masks()
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(map(self._games.render, range(self.num_envs)))
+        return tuple(self._games.render(row, self.render_mode) for row in range(self.num_envs))
 
     @functools.cached_property
     def envs(self) -> list["SubEnv"]:
@@ -180,7 +180,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
     def _show_people(self, rows: Array) -> None:
         if self.render_mode == "human":
             for row in rows.tolist():
-                self._games.render(row)
+                self._games.render(row, self.render_mode)
 
     def _infos(self, outcome: dict[str, Array], masks: Array, present: Array) -> Infos:
         """As in Gymnasium's own vector envs, a game that is not `present` has zeros."""
@@ -233,7 +233,7 @@ class SubEnv:
         return self._games.masks()[self._row]
 
     def render(self) -> Any:
-        return self._games.render(self._row)
+        return self._games.render(self._row, self._vector.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

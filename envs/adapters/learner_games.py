@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from parlour.envs.arguments import check_flag
 from parlour.envs.batch import Batch
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import ParlourError, quote
+from parlour.envs.errors import IllegalMove, ParlourError, quote
 from parlour.envs.layout import layout_of
-from parlour.envs.lineup import Lineup, Opponents, needs_events, reseed
+from parlour.envs.lineup import Lineup, Opponents, events_kept_for, reseed
 from parlour.envs.render import check_render_mode, rendered
 from parlour.envs.rules import Rules
 from parlour.envs.step import Reward
@@ -63,15 +63,17 @@ class LearnerGames:
         self._penalty = float(illegal_penalty)
         self._fixed_seat = None if seat is None else rules.check_seat(seat)
         self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load(bot, rules))
+        kept = events_kept_for(self._opponents.bots, rules, self.layout.history_length)
+        if callable(reward):  # It is shown steps in the learner's own layout.
+            kept = {"history_length": self.layout.history_length, "keep_events": True}
         self.batch = Batch(
             rules,
             size,
             encoding=encoding if callable(reward) else None,
-            history_length=self.layout.history_length,
             reward=reward,
             illegal=illegal,
             redeal=False,
-            keep_events=any(map(needs_events, self._opponents.bots)),
+            **kept,
         )
         self.batch.reset()
         self.size = self.batch.size
@@ -141,7 +143,11 @@ class LearnerGames:
     def step(self, actions: ArrayLike, rows: Array | None = None) -> tuple[Array, Array]:
         """Play every game, or some, to the learner's next move: its rewards, and an `outcome`."""
         self.check_playable()
-        step, moved = self.batch.step(actions, rows), self.rows if rows is None else rows
+        try:
+            step, moved = self.batch.step(actions, rows), self.rows if rows is None else rows
+        except Exception as error:  # A reward function fails after the move has been made.
+            self._playable = isinstance(error, IllegalMove)
+            raise
         rewards, outcome = np.zeros(self.size, np.float32), np.zeros((4, self.size), bool)
         seats, earned = self.seats, self._earned
         accounts.pay_for_moves(
@@ -166,10 +172,10 @@ class LearnerGames:
         self.check_playable()
         return self.batch.last.action_mask.astype(bool)
 
-    def render(self, row: int) -> Any:
+    def render(self, row: int, mode: str | None) -> Any:
         self.check_playable()
         seat = None if self._open_hands else int(self.seats[row])
-        return rendered(self.batch.scene(row, seat), self.render_mode)
+        return rendered(self.batch.scene(row, seat), check_render_mode(mode))
 
     def check_playable(self) -> None:
         if not self._playable:

@@ -2,15 +2,17 @@ import copy
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import bots
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import SAMPLES
+from helpers import SAMPLES, TABLES, variants
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
-from parlour import envs
+from parlour import envs, policies
 from parlour.envs.catalog import SPECS
 
 ENV_IDS = {game: spec.env_id for game, spec in SPECS.items()}
@@ -167,3 +169,89 @@ def test_the_learner_never_moves_for_an_opponent_that_failed():
     with pytest.raises(envs.ParlourError, match="reset"):
         env.step(0)
     assert episode(env, seed=0)[0] == episode(gymnasium.make(SEVENS, opponents=bot), seed=0)[0]
+
+
+@pytest.mark.parametrize(("game", "players"), TABLES)
+def test_any_table_and_encoding_stays_in_its_spaces(game, players):
+    for rules, encoding in zip(variants(game, players, 4), envs.ENCODINGS, strict=True):
+        options = {"players": players, "encoding": encoding, **rules.changed}
+        env = gymnasium.make_vec(ENV_IDS[game], 4, opponents="random", illegal="raise", **options)
+        seen = env.reset(seed=0)[0]
+        for _ in range(25):
+            seen, _, done, _, infos = env.step(seen["action_mask"].argmax(1))
+            assert seen in env.observation_space
+            for row in np.flatnonzero(done):
+                assert infos["final_obs"][row] in env.single_observation_space
+
+
+def test_a_hand_that_is_over_at_the_deal_is_dealt_again():
+    tiny = {"players": 2, "families": 2, "roles": 2, "hand_size": 2}
+    assert any(envs.new_game("happy_families", seed=seed, **tiny).over for seed in range(20))
+    vector, lone = gymnasium.make_vec(HAPPY, 32, **tiny), gymnasium.make(HAPPY, **tiny)
+    seen = vector.reset(seed=0)[0]
+    for seed in range(20):
+        assert lone.reset(seed=seed)[0]["action_mask"].any()
+        assert seen["action_mask"].any(1).all()
+        seen = vector.step(seen["action_mask"].argmax(1))[0]
+    cards = [lone.unwrapped.rules.deck.cards[card] for card in (0, 2, 1, 3)]
+    with pytest.raises(envs.ParlourError, match="always end"):
+        lone.reset(options={"deck": cards})
+
+
+def test_a_reward_function_is_paid_for_every_move_at_the_table():
+    def per_move(step):
+        assert step.observation.shape == (1, layout.width)
+        return 1 + 100 * step.rewards
+
+    env, plain = gymnasium.make(SEVENS, reward=per_move), gymnasium.make(SEVENS)
+    layout = env.unwrapped.layout
+    (ours, info), (theirs, _) = episode(env, seed=0), episode(plain, seed=0)
+    assert [seen for seen, _ in ours] == [seen for seen, _ in theirs]
+    moves = layout.split(np.frombuffer(ours[-1][0], np.float32))["down"].sum()
+    assert sum(reward for _, reward in ours) == moves + (75 if info["won"] else -25)
+
+
+@pytest.mark.parametrize("name", [HAPPY, SEVENS])
+def test_an_opponent_with_memory_moves_as_it_does_from_positions(name):
+    remembering = policies.load(bots.Remembering(), gymnasium.spec(name).kwargs["game"])
+    traces = []
+    for opponent in (remembering, SimpleNamespace(move=remembering.move)):
+        env = gymnasium.make(
+            name, opponents=opponent, **{"stall_limit": 12} if name == HAPPY else {}
+        )
+        traces.append([episode(env, seed=0)[0], episode(env)[0]])
+    assert traces[0] == traces[1]
+
+
+def test_an_opponent_may_remember_more_than_the_learner():
+    def act(observations, masks):
+        longest.append((observations[:, events][:, ::4] > 0).sum())
+        return masks.argmax(1)
+
+    longest, events = [], envs.layout_of(envs.Rules.of("sevens"), "events").table["events"]
+    opponent = SimpleNamespace(encoding="events", act=act)
+    episode(
+        gymnasium.make(SEVENS, opponents=opponent, encoding="history", history_length=2), seed=0
+    )
+    assert longest == sorted(set(longest))
+    assert longest[-1] > 40
+
+
+def test_the_render_mode_can_be_set_later():
+    env = gymnasium.make(SEVENS).unwrapped
+    env.reset(seed=0)
+    env.render_mode = "ansi"
+    assert "Sevens" in env.render()
+
+
+def test_a_refused_move_costs_nothing_but_a_failed_reward_needs_a_reset():
+    scale = [1]
+    env = gymnasium.make(SEVENS, illegal="raise", reward=lambda step: step.rewards * scale[0])
+    mask = env.reset(seed=0)[0]["action_mask"]
+    with pytest.raises(envs.IllegalMove):
+        env.step(mask.argmin())
+    scale[0] = np.nan
+    with pytest.raises(envs.ParlourError, match="finite"):
+        env.step(mask.argmax())
+    with pytest.raises(envs.ParlourError, match="reset"):
+        env.step(0)

@@ -1,3 +1,4 @@
+import collections
 import copy
 import functools
 import pickle
@@ -6,7 +7,7 @@ import random
 import numpy as np
 import pettingzoo
 import pytest
-from helpers import TABLES
+from helpers import TABLES, variants
 from pettingzoo import test as suite
 
 from parlour import envs
@@ -29,6 +30,12 @@ def test_api_and_seed(game, players, encoding):
     make = functools.partial(envs.make, game, players, encoding)
     suite.api_test(make(), num_cycles=100)
     suite.seed_test(make, num_cycles=20)
+
+
+@pytest.mark.parametrize(("game", "players"), TABLES)
+def test_api_under_random_rules(game, players):
+    rules = variants(game, players, 2)[1]
+    suite.api_test(envs.make(game, players, "events", **rules.changed), num_cycles=50)
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
@@ -141,3 +148,27 @@ def test_a_wrapper_can_end_the_game(ending, count):
     assert not env.game.over
     env.reset(seed=0)
     assert len(play_out(env)) > 40
+
+
+@pytest.mark.parametrize("make", [envs.make, envs.make_parallel])
+def test_a_hand_that_is_over_at_the_deal_is_dealt_again(make):
+    tiny = {"players": 2, "families": 2, "roles": 2, "hand_size": 2}
+    env, redealt = make("happy_families", **tiny), 0
+    for seed in range(20):
+        env.reset(seed=seed)
+        first = env.game.seed
+        assert not env.game.over
+        assert (first != seed) == envs.new_game("happy_families", seed=seed, **tiny).over
+        env.reset(seed=seed)
+        assert env.game.seed == first
+        redealt += first != seed
+    assert redealt
+
+
+def test_a_reward_function_pays_every_seat():
+    env = envs.make("sevens", reward=lambda step: np.arange(4)[None] + 0 * step.rewards)
+    env.reset(seed=0)
+    returns = collections.Counter()
+    for agent, _, reward in play_out(env):
+        returns[agent] += reward
+    assert returns == {f"player_{seat}": seat * len(env.game.moves) for seat in range(4)}

@@ -66,6 +66,8 @@ def assert_plays_alike(path, model, rules, shown=lambda seen: seen):
         (PPO, "sept_familles", {"flat": True, "players": 3, "lucky_draw": True}),
         (A2C, "happy_families", {"flat": True, "encoding": "history", "history_length": 5}),
         (DQN, "sevens", {"start": "domino", "encoding": "hand"}),
+        (PPO, "sept_familles", {"players": 8, "families": 8, "roles": 3, "encoding": "events"}),
+        (PPO, "sevens", {"players": 2, "suits": 3, "scoring": "pips", "start": "any_seven"}),
     ],
 )
 def test_a_model_loaded_without_its_env_knows_its_table(path, algorithm, game, options):
@@ -76,9 +78,11 @@ def test_a_model_loaded_without_its_env_knows_its_table(path, algorithm, game, o
 
 
 @pytest.mark.parametrize("encoding", envs.ENCODINGS)
-@pytest.mark.parametrize("game", ["happy_families", "sevens"])
-def test_the_shared_policy_reads_its_envs_encoding(path, game, encoding):
-    env = training.ParlourVecEnv(game, 8, encoding=encoding)
+@pytest.mark.parametrize(
+    ("game", "table"), [("happy_families", {}), ("sevens", {"players": 2, "suits": 2})]
+)
+def test_the_shared_policy_reads_its_envs_encoding_and_deck(path, game, table, encoding):
+    env = training.ParlourVecEnv(game, 8, encoding=encoding, **table)
     model = reloaded(trained(env, policy=training.SharedPolicy, n_epochs=1), path)
     assert model.policy.features_extractor.network.layout == env.layout
     training.save_policy(model, path, game)
@@ -166,6 +170,15 @@ def test_a_released_zip_is_saved_by_the_released_call(path, game):
     model = MaskablePPO.load(SAMPLES / f"shared_policy_{game}.zip")
     assert_plays_alike(training.save_policy(model, path, game), model, envs.Rules.of(game))
     with pytest.raises(envs.ParlourError, match="game="):
+        training.save_policy(model, path)
+
+
+def test_a_zip_with_a_version_1_label_knows_its_table(path):
+    model = A2C.load(SAMPLES / "labelled_model_v1.zip")
+    rules = envs.Rules.of("sevens", 2, suits=1, scoring="pips")
+    assert assert_plays_alike(training.save_policy(model, path), model, rules).encoding == "events"
+    model.action_space.parlour["version"] = 2
+    with pytest.raises(envs.ParlourError, match="later release"):
         training.save_policy(model, path)
 
 
