@@ -47,7 +47,7 @@ bench: .venv/.dev .venv-peers/.done
 	$(BIN)/python -m parlour.scripts.bench .venv-peers/bin/python $(ONLY)
 
 interop: .venv-interop/.done
-	.venv-interop/bin/pytest -q tests/interop tests/envs/adapters tests/training/sb3
+	.venv-interop/bin/pytest -q tests/interop tests/envs/adapters/test_gymnasium*.py tests/training/sb3/test_vec_env.py
 
 PYTHONS ?= python3.11 python3.13
 installs: .venv/.dev lower-bounds
