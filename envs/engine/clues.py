@@ -25,6 +25,7 @@ CLUES = np.dtype(
         ("need_places", "i8", MOST_NEEDS),
         ("place_of", "i8", MAX_CARDS),  # With `card_at`, a deck that fits, once one is found.
         ("card_at", "i8", MAX_CARDS),
+        ("leanings", "f4", (MAX_SEATS, MAX_CARDS)),  # Log odds that a seat got a hidden card.
     ],
     align=True,
 )

@@ -3,10 +3,10 @@
 import numpy as np
 
 from .clues import MOST_NEEDS
-from .intrinsics import count, lowest, scratch
+from .intrinsics import count, lowest, scratch, scratch_grid
 from .jit import inlined, jit, kernel
 from .records import MAX_CARDS, Array, Record
-from .streams import below, next_word
+from .streams import below, next_word, uniform
 
 FOUND, IMPOSSIBLE, UNDECIDED = range(3)
 MOST_GUESSES = 200_000
@@ -110,16 +110,17 @@ def find_deck(all_clues: Array, size: int) -> int:
 
 
 @jit
-def _wander(clues: Record, movable: Array, steps: int) -> None:
+def _wander(clues: Record, movable: Array, steps: int, leanings: Array) -> None:
     """Shuffle a few cards' places, and keep the result if it fits.
 
-    Every proposal is as likely as its reverse, so all decks that fit become equally likely.
+    Every proposal is as likely as its reverse, so all decks that fit become equally likely, but
+    for the log odds in `leanings` (cards x places), which Metropolis's rule brings in.
     """
     before, after = scratch(np.int64, MAX_CARDS), scratch(np.int64, MAX_CARDS)
     # With two movable cards every step is a swap, so a fixed even count would always undo itself.
     for _ in range(steps + below(clues, 2)):
         size = min(len(movable), 2 + lowest(np.int64(next_word(clues))))
-        moved, fits = 0, True
+        moved, fits, gain = 0, True, 0.0
         for index in range(size):
             pick = index + below(clues, len(movable) - index)
             movable[index], movable[pick] = movable[pick], movable[index]
@@ -129,8 +130,10 @@ def _wander(clues: Record, movable: Array, steps: int) -> None:
             after[other] = before[index]
             moved |= 1 << movable[index]
         for index in range(size):
-            fits &= clues.allowed[movable[index]] >> after[index] & 1 == 1
-        if not fits:
+            card = movable[index]
+            fits &= clues.allowed[card] >> after[index] & 1 == 1
+            gain += leanings[card, after[index]] - leanings[card, before[index]]
+        if not fits or (gain < 0 and uniform(clues) > np.exp(gain)):
             continue
         for index in range(size):
             clues.place_of[movable[index]] = after[index]
@@ -146,6 +149,7 @@ def sample(all_clues: Array, views: Array, games: Array, sweeps: int) -> None:
     """Fill `games` with the view, completed by decks that fit. `find_deck` has found the first."""
     clues, rules = all_clues[0], views[0].table.rules
     movable, size = scratch(np.int64, MAX_CARDS), 0
+    leanings = scratch_grid(np.float32, MAX_CARDS, MAX_CARDS)
     for card in range(rules.cards):
         # The cards that one seat was dealt are interchangeable, so moving them changes nothing.
         settled = count(clues.allowed[card]) == 1
@@ -153,9 +157,14 @@ def sample(all_clues: Array, views: Array, games: Array, sweeps: int) -> None:
             settled |= clues.allowed[card] & ~(clues.received[seat] & (1 << rules.dealt) - 1) == 0
         movable[size] = card
         size += not settled
+        for place in range(rules.cards):
+            leanings[card, place] = 0
+            for seat in range(rules.players):
+                if clues.hidden >> card & clues.received[seat] >> place & 1:
+                    leanings[card, place] = clues.leanings[seat, card]
     for row in range(len(games)):
         if size > 1:
-            _wander(clues, movable[:size], sweeps * size * (1 if row else 20))
+            _wander(clues, movable[:size], sweeps * size * (1 if row else 20), leanings)
         games[row] = views[0]
         game = games[row]
         game.random = next_word(clues)
