@@ -39,8 +39,11 @@ def _parcel(record: np.dtype[np.void]) -> np.dtype[np.void]:
 
 def pack(games: Array, histories: History | Sequence[History]) -> Array:
     """`games` must be the caller's own copy."""
-    parcels = np.empty(len(games), _parcel(games.dtype))
-    parcels[list(games.dtype.names)], parcels["history"] = seals.seal(games, seals.GAME), histories
+    parcels: Any = np.empty(len(games), _parcel(games.dtype))
+    parcels[list(games.dtype.names or ())], parcels["history"] = (
+        seals.seal(games, seals.GAME),
+        histories,
+    )
     return parcels
 
 

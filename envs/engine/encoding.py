@@ -19,7 +19,7 @@ def seat_block(at: Record, step: int) -> int:
 
 
 @inlined
-def put(out: Array, start: int, value: float) -> None:
+def put(out: Array, start: int, value: float | np.int8) -> None:
     out[np.uint64(start)] = value  # Unsigned, so that Numba does not look for a negative index.
 
 

@@ -110,3 +110,27 @@ def store_lanes(_typing: Any, out: Any, at: Any, mask: Any, numbers: Any) -> Any
         builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
     return types.none(out, types.int64, types.int64, _LANES), generate
+
+
+@intrinsic
+def greatest(_typing: Any, mask: Any, numbers: Any, steps: Any) -> Any:
+    """Round the mask's lanes, as float32, to counts of steps: the most, and which lanes have it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def call(name: str, result: Any, operand: Any) -> Any:
+            kind = ir.FunctionType(result, [operand.type])
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, name), [operand]
+            )
+
+        short, counts = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(cgutils.int32_t, LANES)
+        scaled = builder.fmul(builder.fptrunc(args[1], short), repeated(builder, args[2], LANES))
+        rounded = builder.fptosi(call(f"llvm.rint.v{LANES}f32", short, scaled), counts)
+        rounded = builder.select(flags_of(builder, args[0], LANES), rounded, counts([-1] * LANES))
+        most = call(f"llvm.vector.reduce.smax.v{LANES}i32", cgutils.int32_t, rounded)
+        equal = builder.icmp_signed("==", rounded, repeated(builder, most, LANES))
+        results = most, builder.bitcast(equal, ir.IntType(LANES))
+        words = [builder.zext(result, ir.IntType(64)) for result in results]
+        return context.make_tuple(builder, signature.return_type, words)
+
+    return types.UniTuple(types.int64, 2)(types.int64, _LANES, types.float32), generate

@@ -13,7 +13,6 @@ Array: TypeAlias = NDArray[Any]
 Fields: TypeAlias = Sequence[tuple[Any, ...]]
 
 MAX_SEATS, MAX_CARDS = 8, 60
-MAX_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS
 NOBODY = NO_CARD = -1
 
 _RULES = [

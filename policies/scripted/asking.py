@@ -2,26 +2,56 @@
 
 import numpy as np
 
-from parlour.envs.engine.intrinsics import count, lowest
-from parlour.envs.engine.records import Array, Record, divide, family_cards
-from parlour.envs.games.asking.deductions import askable, estimate_asks
+from parlour.envs.engine.intrinsics import count, lowest, scratch
+from parlour.envs.engine.jit import inlined
+from parlour.envs.engine.lanes import greatest, scratch_lanes
+from parlour.envs.engine.records import MAX_SEATS, Array, Record, family_cards
+from parlour.envs.games.asking.deductions import (
+    askable,
+    estimate_family,
+    families_touched,
+    list_rivals,
+)
 from parlour.envs.games.asking.records import ASKING
 
-from .rating import EXPERT, rate_moves
+from .rating import NOVICE, consider, rate_blocks
+
+SURE = 2**19  # A chance is rounded to this many steps.
 
 
-@ASKING.implements(rate_moves)
-def rate_asks(table: Record, seat: int, hand: int, style: int, scores: Array) -> None:
+@inlined
+def _rating(rules: Record, block: int, chance: int, held: int) -> int:
     """The likeliest hit, even from a partner; among equals an opponent, then a long family."""
-    rules, teams = table.rules, table.rules.sides < table.rules.players
-    if style == EXPERT:
-        estimate_asks(table, seat, hand, False, scores, 0, rules.cards)
-    cards = askable(rules, hand)
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
-        held = count(hand & family_cards(rules, divide(card, rules.family_size)[0]))
+    return 16 * chance + 8 * ((rules.sides < rules.players) & block & 1 == 0) + held
+
+
+@ASKING.implements(rate_blocks)
+def rate_asks(table: Record, seat: int, hand: int, style: int, ratings: Array, best: Array) -> None:
+    rules, wanted, family = table.rules, askable(table.rules, hand), family_cards(table.rules, 0)
+    seats, room = scratch(np.int64, MAX_SEATS), scratch(np.int64, MAX_SEATS)
+    chances, top = scratch_lanes(MAX_SEATS), 0
+    list_rivals(table, seat, False, seats, room)
+    firsts = families_touched(rules, wanted if style == NOVICE else wanted & table.located)
+    while firsts:
+        first = lowest(firsts)
+        firsts &= firsts - 1
+        held, cards = count(hand >> first & family), wanted & family << first
         for block in range(rules.blocks):
-            action = np.uint64(block * rules.cards + card)
-            opponent = (style == EXPERT) & (teams & block & 1 == 0)
-            scores[action] = 16 * np.rint(scores[action] * 2**19) + 8 * opponent + held
+            if style == NOVICE:
+                consider(ratings, best, block, held, cards)
+            else:
+                sure = table.holds[seats[block]] & cards
+                consider(
+                    ratings, best, block, _rating(rules, block, SURE, held) * (sure != 0), sure
+                )
+                top = max(top, ratings[block])
+    firsts = families_touched(rules, wanted & ~table.located) * (style != NOVICE)
+    while firsts:
+        first = lowest(firsts)
+        firsts &= firsts - 1
+        held, hidden = count(hand >> first & family), (wanted & ~table.located) >> first & family
+        if _rating(rules, 0, SURE, held) >= top:  # Or not even a sure card here could be best.
+            estimate_family(table, seats, room, first, hidden, False, chances)
+            for block in range(rules.blocks):
+                chance, cards = greatest(hidden, chances[block], SURE)
+                consider(ratings, best, block, _rating(rules, block, chance, held), cards << first)

@@ -29,7 +29,7 @@ class ScriptedBot(ScoringBot):
         if (
             views is None
             or scores.shape[:-1] != views.shape
-            or not rating.rate(views, self._style, scores)
+            or not rating.mark_best(views, self._style, scores)
         ):
             raise ParlourError(f"{self.name} acts on unedited Batch.views(), with their masks")
         return scores

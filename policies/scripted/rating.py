@@ -1,58 +1,83 @@
 """How the scripted bots choose, in compiled code. Ratings get the public record and one hand."""
 
-import math
-
 import numpy as np
 
 from parlour.envs.engine import hooks, referee
-from parlour.envs.engine.intrinsics import lowest, scratch
-from parlour.envs.engine.jit import jit, kernel
-from parlour.envs.engine.records import MAX_ACTIONS, NOBODY, Array, Record
+from parlour.envs.engine.intrinsics import count, nth_lowest, scratch
+from parlour.envs.engine.jit import inlined, jit, kernel
+from parlour.envs.engine.records import MAX_SEATS, NOBODY, Array, Record
 from parlour.envs.engine.rule_set import hook
 from parlour.envs.engine.stepping import ILLEGAL, Outputs, Settings, report
 from parlour.envs.engine.streams import below
 
 RANDOM, NOVICE, EXPERT = range(3)
+_LOWEST = -(1 << 62)
 
 
 @hook
-def rate_moves(table: Record, seat: int, hand: int, style: int, scores: Array) -> None:
-    """Put a whole number in the zeroed score of each legal action. By default, all are alike."""
+def rate_blocks(
+    table: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
+) -> None:
+    """Pass `consider` the legal cards, or all that could be best. By default, all are alike."""
+    _all_alike(table, seat, hand, best)
 
 
-@kernel
-def rate(views: Array, style: int, scores: Array) -> bool:
-    """Fill zeroed `scores`, if they are as wide as the action space."""
-    for row, view in enumerate(views):
-        rules, seat = view.table.rules, view.seat
-        if scores.shape[1] != rules.cards * rules.blocks:
-            return False
-        if style != RANDOM and seat != NOBODY:
-            rate_moves(view.table, seat, view.hands[seat], style, scores[row])
-    return True
+@inlined
+def consider(ratings: Array, best: Array, block: int, rating: int, cards: int) -> None:
+    """Keep each block's highest rating, and the cards that have it."""
+    at, before = np.uint64(block), ratings[np.uint64(block)]
+    best[at] = best[at] * (rating <= before) | cards * (rating >= before)
+    ratings[at] = max(rating, before)
+
+
+@inlined
+def _all_alike(table: Record, seat: int, hand: int, best: Array) -> None:
+    for block in range(table.rules.blocks):
+        best[block] = hooks.legal(table, seat, hand)[0]
 
 
 @jit
+def _find_best(table: Record, seat: int, hand: int, style: int, best: Array) -> int:
+    """Fill `best` with each block's cards that rate highest of all. Returns their number."""
+    ratings, open_blocks = scratch(np.int64, MAX_SEATS), hooks.legal(table, seat, hand)[1]
+    for block in range(MAX_SEATS):
+        ratings[block], best[block] = _LOWEST, 0
+    if style == RANDOM:
+        _all_alike(table, seat, hand, best)
+    else:
+        rate_blocks(table, seat, hand, style, ratings, best)
+    top, tied = _LOWEST, 0
+    for block in range(table.rules.blocks):
+        top = max(top, ratings[block] if open_blocks >> block & 1 else _LOWEST)
+    for block in range(table.rules.blocks):
+        best[block] *= (ratings[block] == top) & open_blocks >> block
+        tied += count(best[block])
+    return tied
+
+
+@kernel
+def mark_best(views: Array, style: int, scores: Array) -> bool:
+    """Score the best moves 1 and the rest 0, if `scores` is as wide as the action space."""
+    best = scratch(np.int64, MAX_SEATS)
+    for row, view in enumerate(views):
+        rules, seat = view.table.rules, max(view.seat, 0)
+        if scores.shape[1] != rules.cards * rules.blocks:
+            return False
+        _find_best(view.table, seat, view.hands[seat], style, best)
+        for action in range(scores.shape[1]):
+            scores[row, action] = best[action // rules.cards] >> action % rules.cards & 1
+    return True
+
+
+@inlined
 def _best_action(table: Record, seat: int, hand: int, style: int, stream: Record) -> int:
-    """The choice that `choosing.pick_best` makes of `rate`'s scores, with the same draw."""
-    scores, ties = scratch(np.float32, MAX_ACTIONS), scratch(np.int64, MAX_ACTIONS)
-    for action in range(table.rules.cards * table.rules.blocks):
-        scores[action] = 0
-    if style != RANDOM:
-        rate_moves(table, seat, hand, style, scores)
-    legal, blocks = hooks.legal(table, seat, hand)
-    best, tied = -math.inf, 0
-    while blocks:
-        first, cards = lowest(blocks) * table.rules.cards, legal
-        blocks &= blocks - 1
-        while cards:
-            action = first + lowest(cards)
-            cards &= cards - 1
-            score = scores[np.uint64(action)]
-            best, tied = max(best, score), tied * (score <= best)
-            ties[np.uint64(tied)] = action
-            tied += score == best
-    return ties[below(stream, tied) if tied > 1 else 0]
+    """The choice that `choosing.pick_best` makes of those scores, with the same draw."""
+    best = scratch(np.int64, MAX_SEATS)
+    tied = _find_best(table, seat, hand, style, best)
+    skip, block = below(stream, tied) if tied > 1 else 0, 0
+    while skip >= count(best[block]):
+        skip, block = skip - count(best[block]), block + 1
+    return block * table.rules.cards + nth_lowest(best[block], skip)
 
 
 @kernel

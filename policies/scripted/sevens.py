@@ -6,14 +6,16 @@ from parlour.envs.engine.records import Array, Record
 from parlour.envs.games.sevens.records import SEVENS
 from parlour.envs.games.sevens.rules import rank_of
 
-from .rating import NOVICE, rate_moves
+from .rating import NOVICE, consider, rate_blocks
 
 
-@SEVENS.implements(rate_moves)
-def rate_plays(table: Record, seat: int, hand: int, style: int, scores: Array) -> None:
+@SEVENS.implements(rate_blocks)
+def rate_plays(
+    table: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
+) -> None:
     cards = hand & table.playable
     while cards:
-        scores[lowest(cards)] = _rate_play(table, hand, style, lowest(cards))
+        consider(ratings, best, 0, _rate_play(table, hand, style, lowest(cards)), cards & -cards)
         cards &= cards - 1
 
 

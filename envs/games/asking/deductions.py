@@ -93,30 +93,16 @@ def unseen_cards(table: Record, seat: int) -> int:
 
 
 @jit
-def estimate_asks(
-    table: Record, seat: int, hand: int, sharp: bool, out: Array, at: int, stride: int
-) -> None:
-    """Fill `out[at + (steps to the left - 1) * stride + card]`, which must start as zeros.
-
-    A seat weighs as much as it has unseen cards, and a denial holds until it draws. `sharp`
-    also leaves out the cards that its other families take up, and counts only the cards drawn
-    since a denial.
-
-    Each family is taken alone. Every placement of its hidden cards gets a weight, or none if it
-    contradicts the history. The sums stay whole numbers, so 0 and 1 come out exactly.
-    """
-    rules = table.rules
-    others = rules.players - 1
-    seats = scratch(np.int64, MAX_SEATS)
-    room = scratch(np.int64, MAX_SEATS)
-    wanted = askable(rules, hand)
-    for index in range(others):
-        other = seats[index] = seat_after(rules, seat, index + 1)
-        room[index] = unseen_cards(table, other)
-        room[index] -= sharp * count(families_touched(rules, table.shown[other]))
-        known = table.holds[other] & wanted
+def put_chances(table: Record, seat: int, hand: int, out: Array, start: int, stride: int) -> None:
+    """Fill `out[start + (steps to the left - 1) * stride + card]`, which must start as zeros."""
+    rules, wanted = table.rules, askable(table.rules, hand)
+    seats, room = scratch(np.int64, MAX_SEATS), scratch(np.int64, MAX_SEATS)
+    chances = scratch_lanes(MAX_SEATS)
+    list_rivals(table, seat, True, seats, room)
+    for index in range(rules.blocks):
+        known = table.holds[seats[index]] & wanted
         while known:
-            out[at + index * stride + lowest(known)] = 1
+            out[start + index * stride + lowest(known)] = 1
             known &= known - 1
     hidden = wanted & ~table.located
     firsts = families_touched(rules, hidden)
@@ -124,22 +110,31 @@ def estimate_asks(
         first = lowest(firsts)
         firsts &= firsts - 1
         members = hidden >> first & family_cards(rules, 0)
-        _estimate_family(table, seats, room, first, members, sharp, out, at + first, stride)
+        estimate_family(table, seats, room, first, members, True, chances)
+        for index in range(rules.blocks):
+            store_lanes(out, start + index * stride + first, members, chances[index])
 
 
 @inlined
-def _estimate_family(
-    table: Record,
-    seats: Array,
-    room: Array,
-    first: int,
-    hidden: int,
-    sharp: bool,
-    out: Array,
-    at: int,
-    stride: int,
+def list_rivals(table: Record, seat: int, sharp: bool, seats: Array, room: Array) -> None:
+    """The other seats from the left, and how many unseen cards each has room for."""
+    for index in range(table.rules.blocks):
+        other = seats[index] = seat_after(table.rules, seat, index + 1)
+        room[index] = unseen_cards(table, other)
+        room[index] -= sharp * count(families_touched(table.rules, table.shown[other]))
+
+
+@inlined
+def estimate_family(
+    table: Record, seats: Array, room: Array, first: int, hidden: int, sharp: bool, chances: Array
 ) -> None:
-    """Each of the family's cards has a lane, and sets of cards are counted from its `first`."""
+    """Each rival's chance of each hidden card of a family, a lane a card, counted from `first`.
+
+    Every placement of those cards gets a weight, or none if it contradicts the history. The sums
+    stay whole numbers, so 0 and 1 come out exactly. A seat weighs as much as it has unseen cards,
+    and a denial holds until it draws. `sharp` also leaves out the cards that its other families
+    take up, and counts only the cards drawn since a denial.
+    """
     others, zero, one = table.rules.players - 1, spread(0), spread(1)
     weights, lost = scratch_lanes(MAX_SEATS), scratch_lanes(MAX_SEATS)
     proofs = scratch(np.int64, MAX_SEATS)
@@ -173,6 +168,4 @@ def _estimate_family(
         starved = (starved - 1) & provers
     scale = one / whole  # Its rounding is lost in a float32.
     for index in range(others):
-        store_lanes(
-            out, at + index * stride, hidden, weights[index] * (rests - lost[index]) * scale
-        )
+        chances[index] = weights[index] * (rests - lost[index]) * scale

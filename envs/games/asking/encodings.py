@@ -8,7 +8,7 @@ from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.records import Array, Record, all_cards, seat_after
 from parlour.envs.spec import Part
 
-from .deductions import estimate_asks, unseen_cards
+from .deductions import put_chances, unseen_cards
 from .records import ASKING
 
 if TYPE_CHECKING:
@@ -82,8 +82,7 @@ def encode(table: Record, seat: int, hand: int, at: Record, out: Array) -> None:
             put(out, block + at.unseen, unseen_cards(table, other) * per_card)
             _put_notes(table, other, block, at, out)
     if at.encoding == KNOWLEDGE:
-        sharp = at.encoding == KNOWLEDGE  # A literal would compile the estimate a second time.
-        estimate_asks(table, seat, hand, sharp, out, seat_block(at, 1) + at.chance, at.seat_width)
+        put_chances(table, seat, hand, out, seat_block(at, 1) + at.chance, at.seat_width)
 
 
 @inlined
