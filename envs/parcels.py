@@ -24,7 +24,7 @@ class History:
         """The events for each game, with every drawn card as its own deck has it."""
         if self._table != (rules.game, rules.players, rules.deck.shape):
             raise ParlourError(f"those games are not played under {rules}")
-        logs = np.tile(np.frombuffer(self._events, "i4"), (len(games), 1)).view(EVENT)
+        logs = np.frombuffer(self._events, "i4")[None].repeat(len(games), 0).view(EVENT)
         draws = np.flatnonzero(np.isin(logs["kind"][0], (DRAW, LUCKY_DRAW)))
         drawn = len(rules.deck.cards) - games["table"]["pile"][:, None]
         places = (drawn - len(draws) + np.arange(len(draws))).clip(0)
