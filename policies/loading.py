@@ -25,10 +25,12 @@ BUILT_IN = {
     "random": "Any legal move",
     "novice": "No memory: asks within its longest family, or plays toward its farthest card",
     "expert": "A card counter that forgets nothing; in Sevens, a rule of thumb that blocks",
-    "champion": "The trained network that ships with the package",
+    "champion": "A network trained on the engine's deductions, for the published decks",
+    "grandmaster": "A network that reads the raw events, and plays any deck and table",
     "search": "The champion, checked by playing out deals that fit what it has seen",
 }
 _WEIGHTS = Path(__file__).parent / "weights"
+_SHIPPED = {"champion": "{game}.onnx", "grandmaster": "grandmaster_{game}.onnx"}
 _IMPORTABLE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
@@ -69,14 +71,14 @@ def load_for(
     name = built_in_name(policy)
     if playouts is not None and name != "search":
         raise ParlourError("only search takes a budget of playouts")
-    if name == "champion":
-        return _shipped_bot(champion_file(rules.game), rules, seed, temperature)
+    if name in _SHIPPED:
+        return _shipped_bot(shipped_file(name, rules.game), rules, seed, temperature)
     if names_file(policy) or isinstance(policy, PolicyFile):
         return trained_bot(policy_file(policy, rules.game), rules, seed, temperature)
     if temperature:
         raise ParlourError(f"only a network takes a temperature, and {quote(policy)} is not one")
     if name == "search":
-        return SearchBot(_shipped_bot(champion_file(rules.game), rules), seed, playouts)
+        return SearchBot(_shipped_bot(shipped_file("champion", rules.game), rules), seed, playouts)
     if name in STYLES:
         return ScriptedBot(name, rules, seed)
     if isinstance(policy, Bot) and type(policy).__module__.startswith("parlour."):
@@ -125,15 +127,16 @@ def _guest(policy: Any, rules: Rules, seed: int | None) -> ForeignBot:
 
 
 def policy_file(policy: Any, game: str) -> PolicyFile:
-    """The file behind a path or `champion`."""
+    """The file behind a path, or a shipped network's name."""
     if isinstance(policy, PolicyFile):
         return policy
-    return champion_file(game) if built_in_name(policy) == "champion" else PolicyFile.read(policy)
+    name = built_in_name(policy)
+    return shipped_file(name, game) if name in _SHIPPED else PolicyFile.read(policy)
 
 
 @functools.cache
-def champion_file(game: str) -> PolicyFile:
-    return PolicyFile.read(_WEIGHTS / f"{game}.onnx", "champion")
+def shipped_file(name: str, game: str) -> PolicyFile:
+    return PolicyFile.read(_WEIGHTS / _SHIPPED[name].format(game=game), name)
 
 
 def built_in_name(policy: Any) -> str | None:
