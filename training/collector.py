@@ -57,20 +57,7 @@ class Collector:
             else AroundLearner(SELF if opponents is None else opponents, self.rules, self._random)
         )
         bots = self._seating.bots
-        readers = [bot for bot in (*bots, *onlookers) if lineup.acts_in_batches(bot)]
-        layouts = [
-            lineup.layout_for(bot, self.rules) for bot in readers if lineup.needs_events(bot)
-        ]
-        self.batch = Batch(
-            self.rules,
-            size,
-            int(self._random.integers(2**63)),
-            None,
-            max(layout.history_length for layout in (self.layout, *layouts)),
-            reward,
-            keep_events=len(readers) < len(bots) + len(onlookers)
-            or any(map(lineup.has_memory, onlookers)),
-        )
+        self.batch = self._new_batch(size, reward, onlookers)
         self.tables = self._seating.share_out(self.batch.size)
         for index, table in enumerate(self._seating.tables):
             self.batch.vary(table, np.flatnonzero(self.tables == index))
@@ -157,6 +144,16 @@ class Collector:
             self._lineup.seat(over, self._seating.draw(self._random, self.tables[over]))
         self.moves += batch.size
         return len(rows), notes
+
+    def _new_batch(self, size: int, reward: Reward, onlookers: Sequence[Any]) -> Batch:
+        length, encoding = self.layout.history_length, None
+        events = lineup.events_kept_for([*self._seating.bots, *onlookers], self.rules, length)
+        events["keep_events"] |= any(map(lineup.has_memory, onlookers))  # Asked from positions.
+        if callable(reward):  # It may read the step's observations, which must be the learner's.
+            events["keep_events"] |= events["history_length"] > length
+            events["history_length"], encoding = length, self.layout.encoding
+        seed = int(self._random.integers(2**63))
+        return Batch(self.rules, size, seed, encoding, reward=reward, **events)
 
     def _look(self, rows: Array) -> Sights:
         return Sights(*self.batch.observe(rows, self.layout), self.batch.hands(rows))

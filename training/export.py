@@ -29,6 +29,11 @@ class _Trial(NamedTuple):
     masks: Array
     outputs: dict[str, Array]
 
+    def first_row(self) -> "_Trial":
+        inputs = {name: rows if name == "deck" else rows[:1] for name, rows in self.inputs.items()}
+        outputs = {name: rows[:1] for name, rows in self.outputs.items()}
+        return _Trial(inputs, self.masks[:1], outputs)
+
 
 def export(
     module: nn.Module, path: PathLike, rules: Rules, layout: Layout, metadata: Metadata
@@ -58,6 +63,7 @@ def checked_graph(module: nn.Module, rules: Rules, layout: Layout) -> onnx.Model
     if graph.any_deck:
         tables += [(table_with_deck(rules.game, *table), 4) for table in _OTHER_TABLES]
     trials = [_trial(graph, table, layout, games) for table, games in tables]
+    trials.append(trials[0].first_row())  # As a bot is asked at a real table.
     problems = []
     for exporter in (traced, captured):
         try:

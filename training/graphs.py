@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from parlour.envs import Layout, layout_of
+from parlour.envs import Layout, ParlourError, layout_of
 
 from .networks.base import Network
 from .networks.factory import table_with_deck
@@ -88,10 +88,13 @@ def _size_formulas(layout: Layout) -> dict[str, dict[str, list[int]]]:
 
 
 def traced(graph: Graph, inputs: dict[str, Tensor], outputs: list[str]) -> onnx.ModelProto:
-    """By TorchScript's tracer. It takes a moment, but knows fewer operators than `captured`,
-    and silently freezes whatever Python does with a size."""
+    """By TorchScript's tracer. It takes a moment, but knows less than `captured`."""
     file = io.BytesIO()
-    with _quietly(), _Traceably():
+    with _quietly() as warned, _Traceably():
+        if not graph.any_deck:  # A user's rare branch could slip past the trials; ours have none.
+            warnings.filterwarnings(
+                "always", "Converting a tensor", torch.jit.TracerWarning, r"(?!torch\.)"
+            )
         torch.onnx.export(
             graph,
             tuple(inputs.values()),
@@ -105,6 +108,8 @@ def traced(graph: Graph, inputs: dict[str, Tensor], outputs: list[str]) -> onnx.
             do_constant_folding=False,
             keep_initializers_as_inputs=True,
         )
+    if warned:
+        raise ParlourError("its Python code branches on a tensor, or reads a number from one")
     model = onnx.load_model_from_string(file.getvalue())
     given = [value for value in model.graph.input if value.name in inputs]
     del model.graph.input[:]
@@ -164,10 +169,14 @@ class _Traceably(TorchFunctionMode):
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
+def _quietly() -> Iterator[list[warnings.WarningMessage]]:
+    """A failed export would print pages of its graph. Gives any warnings turned back on."""
     logging.disable(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        with (
+            warnings.catch_warnings(record=True, action="ignore") as warned,
+            contextlib.redirect_stderr(io.StringIO()),
+        ):
+            yield warned
     finally:
         logging.disable(logging.NOTSET)

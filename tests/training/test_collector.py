@@ -85,6 +85,7 @@ def test_whole_games_give_each_decision_its_games_result():
 
 def test_the_reward_may_be_a_function():
     def each_move(step):
+        assert step.observation.shape == (4, collector.layout.width)
         return np.tile([1.0, 2.0, 3.0], (len(step.done), 1))
 
     collector = training.Collector("sevens", 4, reward=each_move, seed=0, players=3)

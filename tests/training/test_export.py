@@ -29,11 +29,9 @@ class Changed(nn.Linear):
         return self.change(super().forward(observations))
 
 
-def test_a_module_that_the_tracer_gets_wrong_goes_to_the_other_exporter(tmp_path):
-    def frozen_by_tracing(logits):
-        return logits + (1 if torch.jit.is_tracing() else 0)
-
-    module, step = Changed(frozen_by_tracing), opening(5)
+def test_a_module_that_branches_on_a_size_goes_to_the_other_exporter(tmp_path):
+    module = Changed(lambda logits: -logits if logits.shape[1] % 2 else logits)
+    step = opening(5)
     np.testing.assert_allclose(
         saved(module, tmp_path / "p.onnx").scores(step.observation, step.action_mask),
         module(torch.tensor(step.observation)).detach(),
@@ -45,6 +43,8 @@ def test_a_module_that_the_tracer_gets_wrong_goes_to_the_other_exporter(tmp_path
     ("change", "reason"),
     [
         (lambda logits: logits + torch.rand_like(logits), "differ in their logits"),
+        (lambda logits: logits[:, :, None].squeeze(), "differ in their logits"),  # For one row.
+        (lambda logits: -logits if logits.max() > 99 else logits, "branches on a tensor"),
         (lambda logits: logits * torch.nan, "not numbers"),
         (lambda logits: logits[:, :5], "52 logits a row"),
     ],
