@@ -1,5 +1,6 @@
 """The games: one at a time, in batches, and as PettingZoo and Gymnasium envs."""
 
+from .adapters.openspiel import make_openspiel
 from .adapters.pettingzoo import make, make_parallel
 from .adapters.registration import register_ids
 from .batch import Batch, batch
@@ -35,6 +36,7 @@ __all__ = [
     "layout_of",
     "load_record",
     "make",
+    "make_openspiel",
     "make_parallel",
     "new_game",
     "position_schema",

@@ -4,9 +4,8 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from parlour.envs import ParlourError, Rules, read_position
+from parlour.envs import ParlourError, Rules, make_openspiel, read_position
 from parlour.envs.adapters.game_tree import TERMINAL, Node
-from parlour.envs.adapters.openspiel import make_openspiel
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 

@@ -1,5 +1,6 @@
 """A game as a tree with explicit chance, which is how OpenSpiel's algorithms see one."""
 
+import copy
 import functools
 import itertools
 import math
@@ -11,7 +12,7 @@ import numpy as np
 from parlour.envs.engine import referee
 from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.log import DEAL, with_room
-from parlour.envs.engine.records import Array
+from parlour.envs.engine.records import Array, copy_of
 from parlour.envs.errors import IllegalMove
 from parlour.envs.game import Game
 from parlour.envs.positions.reading import read_position
@@ -34,6 +35,14 @@ class _StackedGame(Game):
 
     def legal_actions(self) -> list[int]:
         return self._mask().nonzero()[0].tolist()
+
+    def after(self, action: int) -> Self:
+        """A copy, one move on. Its log keeps no spare room, since solvers hold many thousands."""
+        game = copy.copy(self)
+        game.step(action)
+        used = 1 << int(game._games["logged"][0]).bit_length()
+        game._logs, game._room = copy_of(game._logs[:, :used]), 0
+        return game
 
     def deal_again(self, hand: int, deck: Array) -> None:
         """Take back a hand that the referee has just shuffled and dealt by itself."""
@@ -77,13 +86,12 @@ class Node:
         return self.in_play.legal_actions()
 
     def chances(self) -> list[tuple[int, float]]:
-        return _next_cards(self.rules, self.cards)
+        return list(_next_cards(self.rules, self.cards))
 
     def child(self, action: int) -> "Node":
         rules, cards, moves = self.rules, self.cards, self.moves
         if self.player != CHANCE:
-            game, moves = self.in_play.copy(), (*moves, action)
-            game.step(action)
+            game, moves = self.in_play.after(action), (*moves, action)
         elif action not in self.actions():
             raise IllegalMove(f"chance cannot deal card {action} now")
         else:
@@ -93,7 +101,6 @@ class Node:
             if chances:
                 return Node(rules, CHANCE, self.game, self.hand, cards)
             game = self._dealt(cards)
-        assert isinstance(game, _StackedGame)
         if game.hands_played > self.hand:
             return Node(rules, CHANCE, game, self.hand + 1)
         player = TERMINAL if game.seat is None else game.seat
@@ -104,14 +111,13 @@ class Node:
         deck = read_position(self.in_play.position(seat)).sample_deals(1, seed).games["deck"][0]
         return [card for held in _holders(self.rules) for card in sorted(deck[held].tolist())]
 
-    def _dealt(self, cards: tuple[int, ...]) -> Game:
+    def _dealt(self, cards: tuple[int, ...]) -> _StackedGame:
         deck = np.empty(len(cards), np.int64)
         deck[list(itertools.chain(*_holders(self.rules)))] = cards
         if self.game is None:
             names = [self.rules.deck.cards[card] for card in deck]
             return _StackedGame(self.rules, 0, names, self.rules.players - 1)
-        game = self.game.copy()
-        assert isinstance(game, _StackedGame)
+        game = copy.copy(self.game)
         game.deal_again(self.hand, deck)
         return game
 
@@ -125,6 +131,7 @@ def _holders(rules: Rules) -> list[list[int]]:
     return seats + [[place] for place in range(dealt, size)]
 
 
+@functools.lru_cache(maxsize=4096)
 def _next_cards(rules: Rules, named: tuple[int, ...]) -> list[tuple[int, float]]:
     """The chance that each card is the lowest of those that its holder has still to get."""
     start = 0

@@ -158,7 +158,7 @@ class SpielState(pyspiel.State):
 
 
 class Observer:
-    """The tensor is the seat's number, one-hot, then a Parlour observation. A deal shows nothing."""
+    """Its tensor is the seat, one-hot, then an observation, which is blank during a deal."""
 
     def __init__(self, layout: Layout, perfect_recall: bool) -> None:
         self._layout, self._perfect_recall = layout, perfect_recall

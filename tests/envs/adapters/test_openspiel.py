@@ -1,12 +1,15 @@
 import collections
 import pickle
 import random
+import runpy
+import sys
 
 import numpy as np
 import pytest
+from helpers import ROOT
 
 from parlour import envs
-from parlour.envs.adapters.openspiel import make_openspiel
+from parlour.envs import make_openspiel
 
 pyspiel = pytest.importorskip("pyspiel")  # The other frameworks' own environment lacks it.
 
@@ -123,3 +126,9 @@ def test_a_card_that_chance_cannot_deal_is_refused():
     state = make_openspiel("sevens", **TINY).new_initial_state().child(1)
     with pytest.raises(envs.IllegalMove):
         state.apply_action(1)
+
+
+def test_the_ismcts_example_runs(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["example", "1"])
+    runpy.run_path(ROOT / "examples" / "openspiel_ismcts.py")
+    assert "of 1 games" in capsys.readouterr().out
