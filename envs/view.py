@@ -18,11 +18,17 @@ from .rules import Rules, check_rules
 from .spec import Move
 
 MOST_DEALS = 1_000_000
+LENIENT_HINT = '; to be answered all the same, add "strict": false'
 SWEEPS = 12  # Proposals between two sampled deals, for each card that can move.
 
 
 class View:
     """Made by `read_position`. It holds no card that its seat has not seen."""
+
+    warnings: tuple[str, ...] | None = None
+    """What a lenient reading had to take on trust. None for a strict position."""
+    exact = True
+    """Whether the position could have happened under the rules, so that play can go on from it."""
 
     def __init__(
         self,
@@ -59,6 +65,22 @@ class View:
     def mask(self) -> Array:
         return self._mask.copy()
 
+    @property
+    def log(self) -> Array:
+        """The events as the engine numbers them, oldest first."""
+        return self._logs[0, : self._record["logged"][0]].copy()
+
+    @property
+    def strict_position(self) -> Mapping[str, Any]:
+        """As much of the position as a strict reading takes. Empty unless it is `exact`."""
+        return self.position
+
+    @property
+    def may_recur(self) -> bool:
+        """Whether a fruitless round could bring back this very position, and so the same move."""
+        whole_log = "events" in self.strict_position
+        return not whole_log and self._rules.spec.lenient.may_recur(self._record[0])
+
     def observe(self, layout: Layout) -> Array:
         return self._show(plan_of(self._rules, layout))[0]
 
@@ -70,7 +92,9 @@ class View:
         mover = standing_of(self._rules, self._record, self._seat).mover
         if mover != self._seat:
             whose = "the holder of the starting card" if mover is None else f"seat {mover}"
-            raise PositionError(f"it is not seat {self._seat}'s turn: {whose} is to move")
+            raise PositionError(
+                f"it is not seat {self._seat}'s turn: {whose} is to move{LENIENT_HINT}"
+            )
 
     def forced_move(self) -> Move | None:
         """The knock or draw of a seat that has no card to name on its turn."""
@@ -78,25 +102,27 @@ class View:
 
     def sample_deals(self, count: int, seed: int | None = None) -> "Deals":
         """Ways that the hidden cards may lie, each as likely as the events alone make it."""
+        if not self.exact:
+            raise PositionError("no game can go on from a position that the rules do not allow")
+        games = self._sample(count, seed)
+        games["seat"] = self._seat if self._mask.any() else NOBODY
+        history = parcels.History(self._rules, self.log, "events" in self.strict_position)
+        return Deals(self._rules, parcels.pack(games, history))
+
+    def holders(self, samples: int = 1000) -> dict[str, list[float]]:
+        """For each card in play, the chance that each seat holds it; the rest is the pile's."""
+        chances = Deals(self._rules, self._sample(samples, seed=0)).hands.mean(axis=0)
+        down, cards = int(self.table["down"]), enumerate(self._rules.deck.cards)
+        return {name: chances[:, card].tolist() for card, name in cards if not down >> card & 1}
+
+    def _sample(self, count: int, seed: int | None) -> Array:
         if self._clues is None:
             raise PositionError("no deal that fits this position could be found in time")
         games = np.empty(whole("count", count, 1, MOST_DEALS), self._record.dtype)
         clues = copy_of(self._clues)
         clues["random"] = np.random.SeedSequence(check_seed(seed)).generate_state(1, np.uint64)
         deck_search.sample(clues, self._record, games, SWEEPS)
-        games["seat"] = self._seat if self._mask.any() else NOBODY
-        events = self._logs[0, : self._record["logged"][0]]
-        history = parcels.History(self._rules, events, whole_hand="sizes" not in self.position)
-        return Deals(self._rules, parcels.pack(games, history))
-
-    def holders(self, samples: int = 1000) -> dict[str, list[float]]:
-        """For each card in play, the chance that each seat holds it; the rest is the pile's."""
-        chances, down = (
-            self.sample_deals(samples, seed=0).hands.mean(axis=0),
-            int(self.table["down"]),
-        )
-        cards = enumerate(self._rules.deck.cards)
-        return {name: chances[:, card].tolist() for card, name in cards if not down >> card & 1}
+        return games
 
     @functools.cached_property
     def _mask(self) -> Array:

@@ -11,12 +11,12 @@ def earlier_observations(view: View, layout: Layout) -> list[tuple[Array, Array]
 
     A position that gives the table as it lies has no history to go back through.
     """
-    if "sizes" in view.position:
+    if "sizes" in view.strict_position:
         return []
-    deck, events, seen = view.rules.deck, view.position.get("events", []), []
+    deck, events, seen = view.rules.deck, view.strict_position.get("events", []), []
     if len(events) > MOST_EVENTS:
         raise PositionError(f"a bot with memory reads at most {MOST_EVENTS:,} events")
-    hand, roles = set(map(deck.card, view.position["hand"])), len(deck.roles)
+    hand, roles = set(map(deck.card, view.strict_position["hand"])), len(deck.roles)
     for index, event in reversed(list(enumerate(events))):
         kind, own = event["type"], event["seat"] == view.seat
         if own and kind == "draw" and event.get("card") is None:
@@ -30,6 +30,6 @@ def earlier_observations(view: View, layout: Layout) -> list[tuple[Array, Array]
             hand ^= {deck.card(event["card"])}
         if own and kind in ("ask", "play", "foul"):
             then = {"hand": [deck.cards[card] for card in hand], "events": events[:index]}
-            earlier = read_position({**view.position, **then})
+            earlier = read_position({**view.strict_position, **then})
             seen.append((earlier.observe(layout)[None], earlier.mask[None].copy()))
     return seen[::-1]

@@ -14,13 +14,26 @@ from parlour.envs.errors import ParlourError, PositionError, one_of, tidy_keys
 from parlour.envs.files import MEGABYTE, first_problem, parse_json
 from parlour.envs.spec.events import Seat, closed, pointless
 
-MOST_BYTES, MOST_EVENTS, MOST_POINTS = 4 * MEGABYTE, 50_000, 30_000
+MOST_BYTES, MOST_EVENTS, MOST_POINTS, MOST_ALLOWED = 4 * MEGABYTE, 50_000, 30_000, 1000
 
 Count = Annotated[int, Field(strict=True, ge=0, le=MOST_POINTS), pointless]
 Counts = Annotated[list[Count], Field(max_length=MAX_SEATS)]
 Cards = Annotated[list[str], Field(max_length=MAX_CARDS)]
 Event = TypeVar("Event")
 _EVENT_KEYS = frozenset(("type", "seat", "target", "card", "given", "family"))
+_MOVE_KEYS = ("type", "target", "card")
+
+
+@closed
+class AllowedMove(TypedDict):
+    """As in an answer."""
+
+    type: str
+    target: NotRequired[Seat]
+    card: NotRequired[str]
+
+
+Allowed = list[Annotated[AllowedMove, BeforeValidator(lambda move: tidy_keys(move, _MOVE_KEYS))]]
 
 
 @closed
@@ -39,12 +52,35 @@ class Position(TypedDict, Generic[Event]):
     events: NotRequired[Annotated[list[Event], Field(max_length=MOST_EVENTS, fail_fast=True)]]
     totals: NotRequired[Annotated[Counts, Field(description="In a match, from earlier hands")]]
     hands_played: NotRequired[Count]
-    table: NotRequired[
-        Annotated[Cards, Field(description="In Sevens, with `sizes`, in place of `events`")]
+    sizes: NotRequired[
+        Annotated[Counts, Field(description="How many cards each seat holds, in place of `events`")]
     ]
-    sizes: NotRequired[Annotated[Counts, Field(description="How many cards each seat holds")]]
+    laid: NotRequired[
+        Annotated[
+            list[Cards],
+            Field(max_length=MAX_SEATS, description="With `sizes`, each seat's families"),
+        ]
+    ]
+    pile: NotRequired[Annotated[Count, Field(description="With `sizes`, the cards left to draw")]]
+    table: NotRequired[
+        Annotated[Cards, Field(description="With `sizes` in Sevens, the cards played")]
+    ]
     lead: NotRequired[
         Annotated[str, Field(description="With `table` in Domino, the first card played")]
+    ]
+    strict: NotRequired[
+        Annotated[bool, Field(strict=True, description="False takes the app's word, and warns")]
+    ]
+    allowed: NotRequired[
+        Annotated[
+            Allowed,
+            Field(
+                min_length=1,
+                max_length=MOST_ALLOWED,
+                fail_fast=True,
+                description="If not `strict`, the moves that the app permits now",
+            ),
+        ]
     ]
 
 
@@ -63,7 +99,7 @@ def _adapter_for(games: tuple[str, ...]) -> TypeAdapter[Position[Any]]:
 
     union: Any = functools.reduce(operator.or_, shapes.values())
     event = Annotated[union, Field(discriminator="type"), BeforeValidator(tidy)]
-    return TypeAdapter(Position[event])  # type: ignore[valid-type]
+    return TypeAdapter(Position[event])
 
 
 def _adapter() -> TypeAdapter[Position[Any]]:

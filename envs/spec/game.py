@@ -12,6 +12,7 @@ from parlour.envs.errors import ParlourError, PositionError
 
 from .drawing import Drawing
 from .events import EventType
+from .lenient import LenientReader
 from .options import Option
 
 if TYPE_CHECKING:
@@ -66,6 +67,9 @@ class GameSpec:
     faults: Mapping[int, str] = {}
     """Templates, with the event's `seat`, `target` and `name`, the `observer` and the `table`."""
     drawing: Drawing = Drawing()
+    snapshot_keys: tuple[str, ...] = ()
+    """The keys of a position that, with `sizes`, give the table as it lies."""
+    lenient: LenientReader = LenientReader()
 
     @property
     def rule_set(self) -> str:

@@ -1,6 +1,7 @@
-"""What a position's events prove about the deck, and the words for when no deck fits."""
+"""What a position proves about the deck; the words for when no deck fits; and snapshots."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from parlour.envs.engine import hooks
 from parlour.envs.engine.clues import (
@@ -16,9 +17,10 @@ from parlour.envs.engine.clues import (
 from parlour.envs.engine.intrinsics import count, lowest
 from parlour.envs.engine.jit import jit
 from parlour.envs.engine.log import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS
-from parlour.envs.engine.records import MAX_SEATS, NO_CARD, Array, Record, family_cards
-from parlour.envs.errors import PositionError
+from parlour.envs.engine.records import MAX_SEATS, NO_CARD, NOBODY, Array, Record, family_cards
+from parlour.envs.errors import ParlourError, PositionError
 
+from .lenient import family_set, lay_listed
 from .records import ASKING
 
 if TYPE_CHECKING:
@@ -139,3 +141,21 @@ def _first_denial(log: Array, seat: int, card: int) -> int | None:
         elif denial is None and denied and named == card:
             denial = index
     return denial
+
+
+def read_snapshot(rules: "Rules", position: Mapping[str, Any], table: Record) -> None:
+    """It is taken to be the observer's turn. The pile, if left out, is what is left over."""
+    seat, sizes, deck = position["seat"], position["sizes"], rules.deck
+    lay_listed(rules, position.get("laid", [()] * rules.players), table)
+    in_play, most = len(deck.cards) - int(table["down"]).bit_count(), int(table["pile"])
+    pile = position.get("pile", min(max(in_play - sum(sizes), 0), most))
+    if pile > most:
+        raise ParlourError(f"pile is {pile}, but under these rules it starts with {most} cards")
+    hand = deck.set_of(position["hand"], "hand")
+    for family, name in enumerate(deck.families):
+        if not family_set(rules, family) & ~hand:
+            raise ParlourError(f"seat {seat} holds the whole {name} family, and must lay it down")
+    if in_play and not hand and not pile:
+        raise ParlourError(f"seat {seat} has no cards and there is no pile, so it has no turn")
+    table["pile"], table["begun"], table["finished"] = pile, True, not in_play
+    table["turn"] = seat if in_play else NOBODY

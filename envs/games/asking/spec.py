@@ -10,7 +10,7 @@ from parlour.envs.errors import ParlourError, fold, quote, whole
 from parlour.envs.spec import GameSpec, Move, Setup
 from parlour.envs.spec.options import Option, choice, distinct_names, flag, number
 
-from . import drawing, encodings, events, positions
+from . import drawing, encodings, events, lenient, positions
 from .deck import ENGLISH, FRENCH, deck_of
 from .records import ASKING, MOST_FAMILIES, MOST_HANDS, MOST_ROLES
 
@@ -50,6 +50,8 @@ class AskingSpec(GameSpec):
     event_types, faults = events.TYPES, events.FAULTS
     parts, legal_mask = staticmethod(encodings.parts), staticmethod(encodings.legal_mask)
     explain_clash = staticmethod(positions.explain_clash)
+    snapshot_keys, read_snapshot = ("laid", "pile"), staticmethod(positions.read_snapshot)
+    lenient = lenient.AskingReader()
     drawing = drawing.FamilyDrawing()
 
     def __init__(self, deck: Deck, open_memory: bool) -> None:

@@ -47,11 +47,11 @@ def gather_clues(
     return FITS, 0, 0, 0
 
 
-def _ends(rules: "Rules", down: int, pivot: int) -> int:
+def ends_of_rows(rules: "Rules", down: int, pivot: int) -> int:
     return row_ends(rules.deck.firsts, len(rules.deck.roles), down, pivot)
 
 
-def _fixed_pivot(rules: "Rules") -> int | None:
+def fixed_pivot(rules: "Rules") -> int | None:
     start, deck = rules.option("start"), rules.deck
     if start == DOMINO:
         return None
@@ -61,13 +61,13 @@ def _fixed_pivot(rules: "Rules") -> int | None:
 def explain_clash(
     rules: "Rules", log: Array, clash: int, index: int, seat: int, card: int
 ) -> PositionError:
-    name, down, pivot = rules.deck.cards[card], 0, _fixed_pivot(rules)
+    name, down, pivot = rules.deck.cards[card], 0, fixed_pivot(rules)
     if clash == CANNOT_LACK:
         return PositionError(f"seat {seat} knocks, but could play {name}", index)
     for earlier, (kind, actor, _, played) in enumerate(log[:index].tolist()):
         if kind == PLAY:
             down, pivot = down | 1 << played, pivot if down else played % len(rules.deck.roles)
-        elif actor == seat and _ends(rules, down, pivot or 0) >> card & 1:
+        elif actor == seat and ends_of_rows(rules, down, pivot or 0) >> card & 1:
             reason = f"seat {seat} knocks, but could play {name}, as events[{index}] proves"
             return PositionError(reason, earlier)
     return PositionError(f"seat {seat} cannot have {name}: the card is in two places", index)
@@ -112,7 +112,7 @@ def read_snapshot(rules: "Rules", position: Mapping[str, Any], table: Record) ->
     if down:
         pivot = _pivot(rules, position.get("lead"), down)
         table["begun"], table["down"], table["pivot"] = True, down, pivot
-        table["playable"], table["finished"] = _ends(rules, down, pivot), 0 in sizes
+        table["playable"], table["finished"] = ends_of_rows(rules, down, pivot), 0 in sizes
     if down or not table["rules"]["holder_starts"]:
         table["turn"] = NOBODY if table["finished"] else position["seat"]
 
@@ -122,14 +122,14 @@ def _pivot(rules: "Rules", named_lead: str | None, down: int) -> int:
     lead = {DOMINO: named_lead, ANY_SEVEN: None}.get(start, start)
     if lead is not None and not down >> deck.card(lead) & 1:
         raise ParlourError(f"the first card, {deck.cards[deck.card(lead)]}, is not on the table")
-    known = _fixed_pivot(rules) if lead is None else deck.card(lead) % len(deck.roles)
+    known = fixed_pivot(rules) if lead is None else deck.card(lead) % len(deck.roles)
     ranks = range(len(deck.roles)) if known is None else [known]
     stranded = {rank: down & ~_reachable(rules, down, rank) for rank in ranks}
     pivots = [rank for rank in ranks if not stranded[rank]]
     if not pivots:
         card = deck.names(min(stranded.values(), key=int.bit_count))[0]
         raise ParlourError(f"{card} cannot be on the table: its row has a gap")
-    if len({_ends(rules, down, pivot) for pivot in pivots}) > 1:
+    if len({ends_of_rows(rules, down, pivot) for pivot in pivots}) > 1:
         raise ParlourError(
             "several ranks could have started these rows: name the first card as `lead`"
         )
@@ -138,6 +138,6 @@ def _pivot(rules: "Rules", named_lead: str | None, down: int) -> int:
 
 def _reachable(rules: "Rules", down: int, pivot: int) -> int:
     played = 0
-    while more := _ends(rules, played, pivot) & down:
+    while more := ends_of_rows(rules, played, pivot) & down:
         played |= more
     return played

@@ -7,7 +7,7 @@ from parlour.envs.errors import ParlourError, fold, one_of, quote
 from parlour.envs.spec import GameSpec, Move, Setup
 from parlour.envs.spec.options import Option, choice, number
 
-from . import drawing, encodings, events, positions
+from . import drawing, encodings, events, lenient, positions
 from .deck import ANY_SEVEN, DOMINO, FULL, RANK_WORDS, deck_of
 from .records import SEVENS
 
@@ -55,7 +55,8 @@ class Sevens(GameSpec):
     parts, legal_mask = staticmethod(encodings.parts), staticmethod(encodings.legal_mask)
     explain_clash = staticmethod(positions.explain_clash)
     match_keys, read_match = staticmethod(positions.match_keys), staticmethod(positions.read_match)
-    read_snapshot = staticmethod(positions.read_snapshot)
+    snapshot_keys, read_snapshot = ("table", "lead"), staticmethod(positions.read_snapshot)
+    lenient = lenient.SevensReader()
     drawing = drawing.RowDrawing()
 
     def __init__(self) -> None:

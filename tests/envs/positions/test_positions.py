@@ -59,6 +59,20 @@ def test_cards_may_be_written_as_people_write_them(game, written, card):
 
 
 @pytest.mark.parametrize(
+    ("plain", "written"),
+    [
+        (FRENCH, {"game": "7familles"}),
+        (HAPPY, {"game": "HappyFamilies"}),
+        (HAPPY, {"players": 4.0, "dealer": 3.0, "seat": 3.0}),
+    ],
+)
+def test_games_and_numbers_may_be_written_as_people_write_them(plain, written):
+    view, same = (envs.read_position(plain | {"events": []} | more) for more in ({}, written))
+    assert (same.rules, same.seat) == (view.rules, view.seat)
+    assert same.record.tobytes() == view.record.tobytes()
+
+
+@pytest.mark.parametrize(
     ("base", "changes", "event", "reason"),
     [
         (SEVENS, {"events": [play(0, "7H"), play(2, "8H")]}, 1, "out of turn: it is seat 1's"),
@@ -90,6 +104,18 @@ def test_cards_may_be_written_as_people_write_them(game, written, card):
         ),
         (SEVENS, {"events": [], "hand": [*SPADES[1:], "2s"]}, None, "2S is in the hand twice"),
         (SEVENS, {"events": [], "totals": [1, 2, 3, 0]}, None, "cannot give the totals"),
+        (
+            SEVENS,
+            {"rules": {"hands": 3}, "events": [], "hands_played": 1, "totals": [1, 1, 1, 1]},
+            None,
+            "cannot give the totals",
+        ),
+        (
+            SEVENS,
+            {"rules": {"start": "domino"}, "events": [knock(1)]},
+            0,
+            "knocks, but it must lead",
+        ),
         (SEVENS, {"events": [], "version": 2}, None, "version"),
         (SEVENS, {"evnets": []}, None, "did you mean 'events'"),
         (SEVENS, {"events": [knock(0)] * 50_001}, None, "at most 50,000 events"),

@@ -1,0 +1,66 @@
+"""Clues for a table with no whole history, from claims that may contradict each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from parlour.envs.engine import deck_search
+from parlour.envs.engine.clues import CLUES
+from parlour.envs.engine.records import Array, Record, copy_of
+from parlour.envs.rules import Rules
+from parlour.envs.spec import Claim
+
+MOST_UNDECIDED = 3  # Searches that may run out of guesses, after which no claim is tried.
+
+
+def fit_claims(rules: Rules, view: Record, claims: Sequence[Claim]) -> tuple[Array, list[Claim]]:
+    """Clues with a deck that fits, and the claims that it meets. Earlier ones win a clash.
+
+    The deck is laid out as each seat's hand in turn, the table, the pile, and then any cards that
+    the sizes leave unaccounted for.
+    """
+    table, cards = view["table"], len(rules.deck.cards)
+    hand, down = int(view["hands"][view["seat"]]), int(table["down"])
+    counts = [*table["sizes"][: rules.players].tolist(), down.bit_count(), int(table["pile"])]
+    *hands, on_table, pile = (
+        ((1 << count) - 1) << sum(counts[:index]) for index, count in enumerate(counts)
+    )
+    own, in_play = hands[view["seat"]], sum(hands) + pile
+    clues = np.zeros(1, CLUES)
+    clues["received"][0, : rules.players], clues["hidden"] = hands, ~down
+    clues["allowed"][0, :cards] = [
+        own if hand >> card & 1 else on_table if down >> card & 1 else 2**cards - 1 - own - on_table
+        for card in range(cards)
+    ]
+    deck_search.find_deck(clues, cards)
+    kept, waiting, undecided = list[Claim](), [list(dict.fromkeys(claims))], 0
+    while waiting and undecided < MOST_UNDECIDED:
+        group, trial = waiting.pop(), copy_of(clues)
+        for seat, named, held in group:
+            _note(trial[0], named, hands[seat] if held else in_play - hands[seat])
+        outcome = deck_search.find_deck(trial, cards)
+        undecided += outcome == deck_search.UNDECIDED
+        if outcome == deck_search.FOUND:
+            clues, kept = trial, kept + group
+        elif half := len(group) // 2:
+            waiting += [group[half:], group[:half]]
+    return clues, kept
+
+
+def _note(clues: Record, cards: int, places: int) -> None:
+    """One of the cards lies in one of the places."""
+    if cards.bit_count() == 1:
+        clues["allowed"][cards.bit_length() - 1] &= places
+    else:
+        need = clues["needs"]
+        clues["need_cards"][need], clues["need_places"][need] = cards, places
+        clues["needs"] += 1
+
+
+def remember(rules: Rules, table: Record, claims: Sequence[Claim]) -> None:
+    """Put claims that one deal meets into the public record, as the engine's deductions."""
+    for seat, cards, held in claims:
+        if cards.bit_count() == 1:
+            table["holds" if held else "lacks"][seat] |= cards
+            table["located"] |= cards * held
+    rules.spec.lenient.remember(table, claims)

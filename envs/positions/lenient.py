@@ -1,0 +1,195 @@
+"""Reading a position on the app's word, whatever its rules were and whatever its log has lost."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parlour.envs.engine import lone, seals
+from parlour.envs.engine.records import Array, Record
+from parlour.envs.errors import ParlourError, one_of
+from parlour.envs.layout import Layout
+from parlour.envs.render.scene import standing_of
+from parlour.envs.rules import Rules
+from parlour.envs.spec import Move, Tally
+from parlour.envs.view import View
+
+from .claims import fit_claims, remember
+from .fields import (
+    SNAPSHOT_KEYS,
+    blank_view,
+    check_apart,
+    check_sizes,
+    event_log,
+    foreign_keys,
+    ring_of,
+)
+from .snapshots import NO_EVENTS
+from .strict import read_strictly
+
+CARDLESS_MOVES = ("pass", "draw")
+
+
+class Word(NamedTuple):
+    """What a position says: the table as it lies, with no deductions, and the app's own moves."""
+
+    record: Array
+    log: Array
+    actions: list[int]
+    cardless: list[str]
+    warnings: list[str]
+
+
+def take_word(rules: Rules, position: Mapping[str, Any]) -> Word:
+    """Raises only for what makes no sense under any rules."""
+    record, reader = blank_view(rules, position), rules.spec.lenient
+    log = event_log(rules, position.get("events", []), reader.stand_ins)
+    lone.replay(record, NO_EVENTS)
+    view, table, seat = record[0], record[0]["table"], position["seat"]
+    tally = Tally(table["sizes"][: rules.players].tolist(), int(table["pile"]))
+    if foreign := foreign_keys(rules, position):
+        tally.warnings.append(f"`{foreign[0]}` means nothing in {rules.game}, and is left out")
+        position = {key: value for key, value in position.items() if key not in foreign}
+    reader.follow(rules, position, log, view, tally)
+    check_apart(rules, int(view["hands"][seat]), int(table["down"]))
+    if "allowed" not in position and int(table["down"]).bit_count() == len(rules.deck.cards):
+        raise ParlourError("the hand is over, so there is no move to make")
+    actions, cardless = _read_allowed(rules, position)
+    _settle_sizes(rules, position, table, tally)
+    table["turn"], view["logged"] = seat, len(log)
+    return Word(record, log, actions, cardless, tally.warnings)
+
+
+def _read_allowed(rules: Rules, position: Mapping[str, Any]) -> tuple[list[int], list[str]]:
+    actions, cardless, types = [], [], (rules.spec.move_type, *CARDLESS_MOVES)
+    for index, move in enumerate(position.get("allowed", ())):
+        try:
+            if (name := one_of("move type", move["type"], types)) in CARDLESS_MOVES:
+                cardless.append(name)
+            else:
+                actions.append(rules.action_of({**move, "type": name}, position["seat"]))
+        except ParlourError as error:
+            raise ParlourError(f"allowed[{index}]: {error}") from None
+    return actions, cardless
+
+
+def _settle_sizes(rules: Rules, position: Mapping[str, Any], table: Record, tally: Tally) -> None:
+    """The hand wins over `sizes` and `pile`, and they over the count. No card is counted twice."""
+    seat, held, cards = position["seat"], len(position["hand"]), len(rules.deck.cards)
+    sizes = [max(size, 0) for size in position.get("sizes", tally.sizes)]
+    if "sizes" in position:
+        check_sizes(rules, sizes)
+        if sizes[seat] != held:
+            tally.warnings.append(f"sizes gives seat {seat} {sizes[seat]} cards, but it has {held}")
+    else:
+        for move in position.get("allowed", ()):
+            if (target := move.get("target", rules.players)) < rules.players:
+                sizes[target] = max(sizes[target], 1)
+    sizes[seat] = held
+    spare = cards - int(table["down"]).bit_count() - sum(sizes)
+    pile = position.get("pile", max(min(tally.pile, spare), 0))
+    if pile > cards:
+        raise ParlourError(f"pile is {pile}, but the deck has {cards} cards")
+    if spare := spare - pile:
+        tally.warnings.append(f"the hands, pile and table add up to {cards - spare}, not {cards}")
+    others = [other for other in range(rules.players) if other != seat]
+    for _ in range(-spare):
+        largest = max(others, key=sizes.__getitem__)
+        if sizes[largest] >= pile:
+            sizes[largest] -= 1
+        else:
+            pile -= 1
+    for _ in range(0 if "sizes" in position else spare):
+        sizes[min(others, key=sizes.__getitem__)] += 1
+    table["sizes"][: rules.players], table["pile"] = sizes, pile
+
+
+def read_leniently(rules: Rules, position: Mapping[str, Any]) -> View:
+    word = take_word(rules, position)
+    dropped = ("strict", "allowed", *(SNAPSHOT_KEYS if position.get("events") else ()))
+    if not position.get("events") and "sizes" in position:
+        dropped += ("events",)
+    try:
+        strict = read_strictly(rules, {k: v for k, v in position.items() if k not in dropped})
+        _check_alike(strict, word.record[0]["table"])
+    except ParlourError as fault:
+        return LenientView(rules, position, word._replace(warnings=[str(fault), *word.warnings]))
+    return LenientView(rules, position, word, strict)
+
+
+def _check_alike(strict: View, table: Record) -> None:
+    replayed = strict.table
+    if replayed["finished"]:
+        raise ParlourError("by the rules, the hand is over")
+    if standing_of(strict.rules, strict.record, strict.seat).mover != strict.seat:
+        raise ParlourError(f"by the rules, it is not seat {strict.seat}'s turn")
+    if any((replayed[name] != table[name]).any() for name in ("sizes", "pile", "down", "laid")):
+        raise ParlourError("the events do not lead to the table as it is given, which wins")
+
+
+class LenientView(View):
+    """The table as the app gives it. `strict` is its strict view, if the rules allow it."""
+
+    def __init__(
+        self, rules: Rules, position: Mapping[str, Any], word: Word, strict: View | None = None
+    ) -> None:
+        super().__init__(
+            rules, position, seals.seal(word.record, seals.UNREAD), ring_of(word.log), None
+        )
+        self._strict, self._cardless, warnings = strict, word.cardless, list(word.warnings)
+        if strict and not word.actions:  # A draw may be due.
+            self._mask = strict.mask
+        legal = self._mask
+        self.exact = strict is not None and bool((strict.mask == legal).all())
+        if strict and not self.exact:
+            warnings.append(f"by the rules, seat {self._seat} must {rules.spec.forced_move} first")
+        if "allowed" in position:
+            allowed = np.isin(np.arange(rules.actions), word.actions).astype(np.int8)
+            # A bot knows the worth only of moves that its own rules allow.
+            self._mask = allowed & legal
+            if word.actions and not self._mask.any():
+                self._mask, self.exact = allowed, False
+                warnings.append("no move in `allowed` is one that the rules allow")
+            moves = [rules.move_of(action, self._seat) for action in self._mask.nonzero()[0]]
+            self.position = {**position, "allowed": moves or [self.forced_move()]}
+        self.warnings = tuple(warnings)
+
+    @property
+    def record(self) -> Array:
+        return self._reasoned.record
+
+    def observe(self, layout: Layout) -> Array:
+        reasons = isinstance(layout, Layout) and layout.encoding == "knowledge"
+        return self._reasoned.observe(layout) if reasons else super().observe(layout)
+
+    def check_turn(self) -> None:
+        """It is the seat's turn, since the app says so."""
+
+    def forced_move(self) -> Move | None:
+        move = super().forced_move()
+        if move and self._cardless and move["type"] not in self._cardless:
+            return {"type": self._cardless[0]}
+        return move
+
+    @property
+    def strict_position(self) -> Mapping[str, Any]:
+        return self._strict.position if self._strict and self.exact else {}
+
+    def _sample(self, count: int, seed: int | None) -> Array:
+        return self._reasoned._sample(count, seed)
+
+    @functools.cached_property
+    def _reasoned(self) -> View:
+        """With deductions: the engine's own, or else the latest claims that one deal can meet."""
+        if self._strict and self.exact:
+            return self._strict
+        rules, record = self._rules, super().record
+        view, table = record[0], record[0]["table"]
+        claims = list(rules.spec.lenient.claims(rules, self.log, view))
+        clues, met = fit_claims(rules, view, claims)
+        remember(rules, table, met)
+        # The engine's estimates need a place for every card.
+        in_play = len(rules.deck.cards) - int(table["down"]).bit_count()
+        table["pile"] = in_play - sum(table["sizes"].tolist())
+        return View(rules, self.position, seals.seal(record, seals.UNREAD), self._logs, clues)

@@ -1,0 +1,251 @@
+import copy
+import random
+
+import hosts
+import jsonschema
+import numpy as np
+import pytest
+from helpers import TABLES, after, ask, stacked, variants, walk
+
+from parlour import envs, policies
+
+LENIENT = {"strict": False}
+MISTERS = envs.new_game("happy_families").cards[::4]
+HAPPY = {"game": "happy_families", "dealer": 3, "seat": 3, "hand": MISTERS}
+SEVENS = {"game": "sevens", "seat": 0, "hand": ["6H", "9H", "7S", "KS"]}
+
+
+def asks(seat, target, card, given=False):
+    return {"type": "ask", "seat": seat, "target": target, "card": card, "given": given}
+
+
+def snapshot_of(game):
+    """The mover's position with the table as it lies, and no history."""
+    position, scene = game.position(game.seat), game.scene()
+    events, _ = position.pop("events"), position.pop("dealer")
+    position["sizes"] = [place.size for place in scene.places]
+    if "table" in game.rules.spec.snapshot_keys:
+        played = [event["card"] for event in events if "card" in event]
+        return position | {"table": played} | ({"lead": played[0]} if played else {})
+    laid = [
+        [event["family"] for event in events if "family" in event and event["seat"] == seat]
+        for seat in range(game.players)
+    ]
+    return position | {"laid": laid, "pile": scene.pile}
+
+
+def parts_of(position, encoding="events"):
+    view = envs.read_position(position)
+    layout = envs.layout_of(view.rules, encoding)
+    return layout.split(view.observe(layout))
+
+
+def sizes_in(position):
+    parts = parts_of(position)
+    return np.roll(parts["size"][:, 0] * len(parts["hand"]), position["seat"]).round().tolist()
+
+
+def some_games(game, players, count=3, every=11):
+    for seed, rules in enumerate(variants(game, players, count)):
+        bot = policies.load("expert", game, players, seed, **rules.changed)
+        for move, played in enumerate(walk(rules, seed, bot, limit=120)):
+            if move % every == seed and not played.over:
+                yield played
+
+
+@pytest.mark.parametrize(("game", "players"), TABLES)
+def test_a_true_position_reads_alike_either_way(game, players):
+    for played in some_games(game, players):
+        whole = played.position(played.seat)
+        for position in (whole, snapshot_of(played) | whole):
+            view = envs.read_position(position | LENIENT)
+            assert (view.warnings, view.exact) == ((), True)
+            assert not (view.may_recur and whole["events"])
+            for encoding in envs.ENCODINGS:
+                layout = envs.layout_of(played.rules, encoding)
+                true = played.observe(played.seat, layout)
+                assert np.array_equal(view.observe(layout), true["observation"])
+                assert np.array_equal(view.mask, true["action_mask"])
+
+
+@pytest.mark.parametrize(("game", "players"), TABLES)
+def test_a_snapshot_shows_the_table_and_games_go_on_from_it(game, players):
+    schema = jsonschema.Draft202012Validator(envs.position_schema())
+    for played in some_games(game, players, every=23):
+        position, true = snapshot_of(played), parts_of(played.position(played.seat))
+        schema.validate(position | LENIENT | {"allowed": played.legal_moves()[:2]})
+        for name, part in parts_of(position).items():
+            assert name in ("events", "quiet", "stall") or np.array_equal(part, true[name])
+        assert envs.read_position(position | LENIENT).warnings == ()
+        deals = envs.read_position(position).sample_deals(20, 0)
+        assert deals.hands.sum(2).tolist() == [position["sizes"]] * 20
+        if "laid" in position:
+            assert not deals.hands.reshape(20, players, *played.rules.deck.shape).all(3).any()
+        assert deals.game(3).legal_moves() == played.legal_moves()
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"laid": [["Bun"], [], [], []]}, "Mr Bun is in two places"),
+        ({"laid": [[]]}, "each of the 4 seats"),
+        ({"sizes": [11, 11, 10, 11]}, "add up to 43"),
+        ({"pile": 1}, "starts with 0"),
+        ({"table": []}, "has no `table`"),
+        ({"events": []}, "in place of `events`"),
+        ({"hand": [], "sizes": [11, 11, 22, 0]}, "has no turn"),
+        ({"hand": MISTERS[:1], "sizes": [43, 0, 0, 1]}, "no deal fits"),
+        ({"allowed": [ask(0, "Mrs Bun")]}, 'add "strict": false'),
+    ],
+)
+def test_a_strict_snapshot_must_be_possible(changes, reason):
+    with pytest.raises(envs.PositionError, match=reason):
+        envs.read_position(HAPPY | {"sizes": [11] * 4} | changes)
+
+
+def test_a_refusal_names_the_lenient_mode_only_where_it_would_help():
+    bluff = HAPPY | {"events": [asks(0, 1, "Mr Bun"), asks(2, 1, "Mrs Bun")]}
+    with pytest.raises(envs.PositionError, match='"strict": false') as refusal:
+        envs.read_position(bluff)
+    assert refusal.value.event == 1
+    assert str(refusal.value).startswith(envs.read_position(bluff | LENIENT).warnings[0])
+    with pytest.raises(envs.PositionError, match="unknown card") as refusal:
+        envs.read_position(HAPPY | {"events": [asks(0, 1, "Mr Nobody")]})
+    assert "strict" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("position", "reason"),
+    [
+        (HAPPY | {"hand": ["Mr Bun", "mr bun"]}, "twice"),
+        (HAPPY | {"seat": 4}, "seat must be"),
+        (HAPPY | {"events": [asks(0, 0, "Mrs Bun")]}, "asks itself"),
+        (HAPPY | {"events": [{"type": "play", "seat": 0, "card": "7H"}]}, "no play events"),
+        (HAPPY | {"sizes": [11, 11]}, "each of the 4 seats"),
+        (HAPPY | {"pile": 45}, "the deck has 44"),
+        (HAPPY | {"laid": [["Bun"], [], [], []]}, "two places"),
+        (HAPPY | {"hand": [], "laid": [["Bun"], ["bun"], [], []]}, "in laid twice"),
+        (HAPPY | {"allowed": []}, "allowed"),
+        (HAPPY | {"allowed": [ask(3, "Mrs Bun")]}, r"allowed\[0\]: seat 3 cannot ask itself"),
+        (HAPPY | {"allowed": [{"type": "dance"}]}, "unknown move type"),
+        (SEVENS | {"table": ["6H"]}, "two places"),
+        (SEVENS | {"totals": [1]}, "each of the 4 seats"),
+    ],
+)
+def test_nonsense_is_still_refused(position, reason):
+    with pytest.raises(envs.PositionError, match=reason):
+        envs.read_position(position | LENIENT)
+
+
+def test_the_table_as_given_wins_over_the_events():
+    position = HAPPY | LENIENT | {"events": [asks(0, 1, "Mrs Bun", True)]}
+    assert sizes_in(position) == [12, 10, 11, 11]
+    given = position | {"sizes": [3, 0, 9, 11], "pile": 2}
+    assert sizes_in(given) == [3, 0, 9, 11]
+    assert parts_of(given)["pile"] * 44 == pytest.approx(2)
+    assert "add up to 25, not 44" in envs.read_position(given).warnings[-1]
+    assert sum(sizes_in(position | {"sizes": [40, 40, 40, 11]})) == 44
+
+
+def test_rows_are_filled_in_behind_a_cut_log():
+    events = [{"type": "play", "seat": 3, "card": "8H"}, {"type": "play", "seat": 1, "card": "5D"}]
+    view = envs.read_position(SEVENS | LENIENT | {"events": events})
+    assert view.rules.deck.names(int(view.table["down"])) == ["7H", "8H", "5D", "6D", "7D"]
+    assert np.array(view.rules.deck.cards)[view.mask > 0].tolist() == ["6H", "9H", "7S"]
+
+
+@pytest.mark.parametrize(
+    ("allowed", "answer"),
+    [
+        ([{"type": "pass"}, ask(1, "Mr Bun"), {"Type": "ASK", "target": 2, "card": "mrs dip"}], 2),
+        ([{"type": "pass"}, ask(1, "Mr Bun")], 1),
+        ([{"type": "pass"}], 0),
+    ],
+)
+def test_a_move_that_our_rules_know_comes_first_and_a_pass_last(allowed, answer):
+    advice = policies.load("expert", "happy_families").advise(
+        HAPPY | LENIENT | {"allowed": allowed}
+    )
+    assert advice["move"] == [*allowed[:2], ask(2, "Mrs Dip")][answer]
+    assert advice["warnings"]
+
+
+def test_the_latest_word_wins_and_the_rest_is_still_used():
+    events = [asks(0, 1, "Mrs Dip", True), asks(0, 2, "Mrs Bun"), asks(1, 2, "Mrs Bun", True)]
+    view = envs.read_position(HAPPY | LENIENT | {"events": events})
+    holders = view.holders(50)
+    assert (holders["Mrs Dip"], holders["Mrs Bun"]) == ([1, 0, 0, 0], [0, 1, 0, 0])
+    bot = policies.load("expert", "happy_families", seed=0)
+    assert all(bot.move(view) in (ask(0, "Mrs Dip"), ask(1, "Mrs Bun")) for _ in range(30))
+    with pytest.raises(envs.PositionError, match="no game can go on"):
+        view.sample_deals(1)
+
+
+def test_a_draw_that_is_due_is_still_the_answer():
+    game = stacked("sept_familles", [["père Marin"], [], ["mère Marin"], []])
+    position = game.position(0) | LENIENT | {"events": [asks(0, 1, "mère Marin")]}
+    bot = policies.load("expert", "sept_familles")
+    assert bot.move(position) == {"type": "draw"}
+    assert bot.move(position | {"allowed": [ask(2, "mère Marin")]}) == ask(2, "mère Marin")
+
+
+@pytest.mark.parametrize("name", ["expert", "champion"])
+def test_a_bot_with_no_log_does_not_repeat_itself_for_ever(name):
+    position, bot = (
+        snapshot_of(after(1, "happy_families")),
+        policies.load(name, "happy_families", 4, 0),
+    )
+    assert len({str(bot.move(position)) for _ in range(40)}) > 3
+
+
+@pytest.mark.parametrize("quirk", hosts.QUIRKS)
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_hosts_with_other_rules_finish_their_games(game, quirk):
+    for seed, name in enumerate(["expert", "champion"]):
+        host = hosts.host_for(envs.Rules.of(game, 3), quirk, seed)
+        assert list(hosts.play_out(host, policies.load(name, game, 3, seed).move))
+        assert host.over
+
+
+def scrambled(game, chance):
+    """A position that makes sense key by key, and seldom as a whole."""
+    position, cards, seats = copy.deepcopy(game.position(game.seat)), game.cards, game.players
+    events = position["events"] * chance.choice([1, 1, 2])
+    events = [dict(event) for event in events[chance.randrange(3) :] if chance.random() < 0.9]
+    for event in chance.sample(events, min(len(events), chance.choice([0, 2, 50]))):
+        event |= {key: chance.choice(cards) for key in event.keys() & {"card"}}
+        event |= {key: chance.random() < 0.5 for key in event.keys() & {"given"}}
+    position |= LENIENT | {"events": events}
+    if chance.random() < 0.3:
+        position["hand"] = chance.sample(cards, chance.randrange(len(cards)))
+    elif chance.random() < 0.5:
+        position |= {k: v for k, v in snapshot_of(game).items() if chance.random() < 0.7}
+    if chance.random() < 0.4:
+        most = chance.choice([1, len(cards) // seats, len(cards)])
+        position["sizes"] = [chance.randint(0, most) for _ in range(seats)]
+    if chance.random() < 0.5:
+        actions = chance.choices(range(game.rules.actions), k=chance.choice([1, 5, 100]))
+        position["allowed"] = [game.rules.move_of(action, game.seat) for action in actions]
+    return position
+
+
+@pytest.mark.parametrize(("game", "players"), TABLES)
+def test_every_bot_answers_whatever_the_app_says(game, players):
+    chance = random.Random(players)
+    for played in some_games(game, players, every=13):
+        rules, position = played.rules, scrambled(played, chance)
+        view = envs.read_position(position)
+        for encoding in envs.ENCODINGS:
+            layout = envs.layout_of(rules, encoding)
+            seen = view.observe(layout)
+            assert ((seen >= 0) & (seen <= layout.high)).all()
+        assert np.isfinite(list(view.holders(5).values())).all()
+        for name in policies.BUILT_IN:
+            try:
+                bot = policies.load(name, game, players, 0, **hosts.budget(name), **rules.changed)
+            except envs.ParlourError as misfit:
+                assert "To train one" in str(misfit)
+                continue
+            advice = bot.advise(view, explain=True)
+            assert advice["move"] in position.get("allowed", [advice["move"]])
+            assert sum(move["probability"] for move in advice["probabilities"]) == pytest.approx(1)
