@@ -17,13 +17,18 @@ from parlour.policies.policy_file import PolicyFile
 
 @dataclass(frozen=True)
 class Adviser:
-    """The same position always gets the same answer, whatever was asked before."""
+    """A position and a seed always get the same answer, whatever was asked before.
+
+    The seed is 0 if left out, except for a position that may recur, which gets a fresh one: the
+    same answer to each seat would send a game with no log round in a circle.
+    """
 
     policy: str | PolicyFile
-    seed: int = 0
+    seed: int | None = None
     temperature: float = 0
     playouts: int | None = None
     holders: bool = False
+    explain: bool = False
 
     def __post_init__(self) -> None:
         if names_file(self.policy):
@@ -35,13 +40,14 @@ class Adviser:
 
     def answer(self, position: object) -> dict[str, Any]:
         view = read_position(position)
-        advice = self.bot_for(view).advise(view)
+        advice = self.bot_for(view).advise(view, self.explain)
         return advice | ({"holders": view.holders()} if self.holders else {})
 
     def bot_for(self, view: View) -> Bot:
         """The bot, seeded for this position. One fixed seed would repeat one choice in them all."""
         bot = copy.copy(_bot(self.policy, view.rules, self.temperature, self.playouts))
-        bot.reseed(hashed_seed(check_seed(self.seed), _facts(view)))
+        seed = 0 if self.seed is None and not view.may_recur else check_seed(self.seed)
+        bot.reseed(hashed_seed(seed, _facts(view)))
         return bot
 
 

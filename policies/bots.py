@@ -1,7 +1,7 @@
 """What every bot of ours can do, and the kind that scores every action."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -14,8 +14,9 @@ from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote
 from parlour.envs.spec import Move
 
-from . import choosing
+from . import choosing, reasons
 
+RESTLESS = 0.2  # Of a scripted bot's guesses, the share left to chance where a position may recur.
 _TIE = 1e-5  # As in `choosing.pick_best`.
 
 
@@ -54,9 +55,24 @@ class Bot:
         view = self._read(position)
         return view.forced_move() or view.rules.move_of(self.weigh(view)[0], view.seat)
 
-    def advise(self, position: Mapping[str, Any] | View) -> dict[str, Any]:
-        """The move, and the chance that the bot gives each legal move, in action order."""
+    def advise(
+        self,
+        position: Mapping[str, Any] | View,
+        explain: bool = False,
+        names: Sequence[str] | None = None,
+    ) -> dict[str, Any]:
+        """The move, and the chance that the bot gives each legal move, in action order.
+
+        `explain` adds `why`, which calls the seats by `names` if there are any. A lenient position
+        also gets `warnings`.
+        """
         view = self._read(position)
+        advice = self._advice(view)
+        if explain:
+            advice["why"] = reasons.why(view, advice["move"], names)
+        return advice if view.warnings is None else advice | {"warnings": list(view.warnings)}
+
+    def _advice(self, view: View) -> dict[str, Any]:
         if forced := view.forced_move():
             return {"move": forced, "probabilities": [{"move": forced, "probability": 1.0}]}
         action, chances = self.weigh(view)
@@ -113,9 +129,19 @@ class ScoringBot(Bot):
     def weigh(self, view: View) -> tuple[int, Array]:
         masks = view.mask[None]
         scores = self._scores_of(view)
-        return int(self._choose(scores, masks)[0]), self.softened(scores, masks)[0]
+        chances = self.softened(scores, masks)[0]
+        if not view.may_recur:
+            return int(self._choose(scores, masks)[0]), chances
+        # With no log to show that its best move has failed, a bot would make it for ever.
+        card = int(chances.argmax()) % len(view.rules.deck.cards)
+        if self.shuffles_ties and not int(view.table["located"]) >> card & 1:
+            chances = (1 - RESTLESS) * chances + RESTLESS * masks[0] / masks.sum()
+        odds = np.log(chances.clip(1e-30)).astype(np.float32)[None]
+        return int(choosing.sampled_actions(odds, masks, 1.0, self._stream)[0][0]), chances
 
     def strategy(self, view: View) -> Array:
+        if view.may_recur:
+            return self.weigh(view)[1]
         masks, scores = view.mask[None], self._scores_of(view)
         if self.temperature:
             return self.softened(scores, masks)[0]

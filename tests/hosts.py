@@ -51,7 +51,8 @@ class FamiliesHost(Host):
         super().__init__(rules, quirk, seed)
         self.family = {card: rules.deck.split(card)[0] for card in rules.deck.cards}
         self.laid = [[] for _ in self.seats]
-        for self.seat in reversed(self.seats):
+        for seat in reversed(self.seats):
+            self.seat = seat
             self.lay_down()
 
     @property

@@ -30,7 +30,7 @@ QUICK_BYTES = 100_000  # A longer request takes long enough to keep others waiti
 class MoveRequest(Body):
     position: dict[str, Any]
     policy: Annotated[Name, Field(description="A name from /v1/policies")] = "champion"
-    seed: int = 0
+    seed: int | None = None
     temperature: Annotated[
         float, Field(description="Above 0, a trained bot plays more loosely")
     ] = 0
@@ -40,6 +40,7 @@ class MoveRequest(Body):
     holders: Annotated[bool, Field(description="Add the chance that each seat holds each card")] = (
         False
     )
+    explain: Annotated[bool, Field(description="Add `why`, a sentence for a player")] = False
 
 
 def build_app(policies: Sequence[str], origins: Sequence[str], tables: PathLike | None) -> FastAPI:
@@ -84,9 +85,7 @@ def build_app(policies: Sequence[str], origins: Sequence[str], tables: PathLike 
         long = len(data) >= QUICK_BYTES
         parse = functools.partial(parse_body, request, data, MoveRequest)
         asked = await long_requests.run(request, parse) if long else parse()
-        adviser = Adviser(
-            roster[asked.policy], asked.seed, asked.temperature, asked.playouts, asked.holders
-        )
+        adviser = Adviser(roster[asked.policy], **asked.model_dump(exclude={"position", "policy"}))
         answer = functools.partial(adviser.answer, asked.position)
         if adviser.searches:
             return reply(request, await searches.run(request, answer))

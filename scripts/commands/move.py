@@ -21,11 +21,14 @@ def command(
         ),
     ] = None,
     policy: Annotated[str, Option(help=POLICY_HELP)] = "champion",
-    seed: Annotated[int, Option(help="Fixes the bot's choices.")] = 0,
+    seed: Annotated[int | None, Option(help="Fixes the bot's choices.")] = None,
     temperature: Annotated[float, Option(help="Above 0, a trained bot plays more loosely.")] = 0,
     playouts: Annotated[int | None, Option(help="The budget of search.")] = None,
     holders: Annotated[
         bool, Option("--holders", help="Add the chance that each seat holds each card.")
+    ] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Add `why`, a sentence for a player.")
     ] = False,
     schema: Annotated[
         bool, Option("--schema", help="Print the JSON Schema of a position.")
@@ -41,7 +44,7 @@ def command(
     if file is None:
         raise ParlourError("name a position file, or - to read positions line by line")
     with reserved_stdout() as answers:
-        adviser = Adviser(policy, seed, temperature, playouts, holders)
+        adviser = Adviser(policy, seed, temperature, playouts, holders, explain)
         if file == "-":
             for answer in answer_lines(adviser, sys.stdin.buffer):
                 print(json.dumps(answer), file=answers, flush=True)

@@ -114,3 +114,23 @@ def test_a_bot_that_prints_or_raises_breaks_no_answer(tmp_path):
     assert "noisy:Noisy" in exited["error"]
     for noise in ("importing", "thinking", "from the descriptor", "from C"):
         assert noise in done.stderr
+
+
+def test_a_lenient_position_gets_warnings_and_a_reason_on_request(cli):
+    cut = POSITION | {"events": POSITION["events"][1:], "id": 7}
+    refusal, answer = answers(
+        cli, f"{json.dumps(cut)}\n{json.dumps(cut | {'strict': False})}", "--explain"
+    )
+    assert '"strict": false' in refusal["error"]
+    assert answer.keys() == {"id", "move", "probabilities", "why", "warnings"}
+    assert refusal["error"].startswith(answer["warnings"][0])
+
+
+def test_a_position_with_no_log_gets_varied_answers_unless_a_seed_is_given():
+    hand = envs.new_game("happy_families").cards[::4]
+    snapshot = {"game": "happy_families", "seat": 0, "hand": hand, "sizes": [11] * 4}
+    fresh, seeded = (
+        {str(Adviser("random", seed).answer(snapshot)["move"]) for _ in range(20)}
+        for seed in (None, 0)
+    )
+    assert len(fresh) > len(seeded) == 1

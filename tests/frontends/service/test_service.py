@@ -124,3 +124,10 @@ def test_the_javascript_client_gets_a_move(server):
         ["node", ROOT / "examples" / "client.mjs", server], capture_output=True, check=True
     ).stdout
     assert json.loads(printed)["card"] in ("8H", "7D", "7C")
+
+
+def test_it_explains_and_takes_an_apps_word(client):
+    cut = POSITION | {"events": POSITION["events"][1:], "strict": False}
+    answer = client.post("/v1/move", json={"position": cut, "explain": True}).json()
+    assert answer["warnings"]
+    assert answer["why"].startswith("This is a guess")

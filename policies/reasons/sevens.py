@@ -1,0 +1,47 @@
+"""Why play that card."""
+
+from collections.abc import Sequence
+
+from parlour.envs import View
+from parlour.envs.spec import Move
+
+
+def why(view: View, move: Move, names: Sequence[str]) -> str:
+    deck, table = view.rules.deck, view.table
+    card, hand = deck.card(move["card"]), int(view.record[0]["hands"][view.seat])
+    choices = view.mask.nonzero()[0].tolist()
+
+    def spoken(index: int) -> str:
+        return deck.spoken(deck.cards[index])
+
+    if not view.exact:  # The app's rows may grow by other rules, or be known only in part.
+        return "This is a guess"
+    if hand & int(table["playable"]) == 1 << card:
+        return f"{spoken(card)} is the only card in hand that can be played"
+    ways = _beyond(view, card)
+    if not ways:
+        return f"{spoken(card)} ends its row, so it lets no other card out"
+    if all(hand >> way[0] & 1 for way in ways):
+        following = " and ".join(spoken(way[0]) for way in ways)
+        return f"{spoken(card)} lets out only {following}, already in hand"
+    if own := [later for way in ways for later in way if hand >> later & 1]:
+        farthest = max(own, key=lambda later: abs(later - card))
+        return f"{spoken(card)} opens the way toward {spoken(farthest)}, which is in hand"
+    blocked = {
+        other: sum(not hand >> later & 1 for way in _beyond(view, other) for later in way)
+        for other in choices
+    }
+    kept = max(choices, key=blocked.__getitem__)
+    if blocked[kept] > blocked[card]:
+        return f"Keeping {spoken(kept)} back blocks {blocked[kept]} cards in other hands"
+    return "This is a guess"
+
+
+def _beyond(view: View, card: int) -> list[list[int]]:
+    """The cards that must wait for a playable one, nearest first, in each way that has any."""
+    table, ranks = view.table, len(view.rules.deck.roles)
+    rank = card % ranks
+    pivot = int(table["pivot"]) if table["begun"] else rank
+    up = range(card + 1, card - rank + ranks) if rank >= pivot else ()
+    down = range(card - 1, card - rank - 1, -1) if rank <= pivot else ()
+    return [list(way) for way in (up, down) if way]
