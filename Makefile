@@ -5,7 +5,7 @@ SOURCE := configs envs evaluation frontends policies scripts training
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test wheel-install short-soak install lint browser bench interop installs lower-bounds soak kills
+.PHONY: demo test wheel-install short-soak install lint lint-js browser bench interop installs lower-bounds soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
@@ -14,7 +14,7 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 # The checks that use one core each run side by side.
 test:
-	$(MAKE) -j2 browser wheel-install lint short-soak
+	$(MAKE) -j2 lint-js wheel-install lint short-soak
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 # It needs only pip, so it does not wait for the main install.
@@ -38,10 +38,17 @@ lint: .venv/.dev
 	"$(CURDIR)/$(BIN)/mypy" --config-file parlour/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" \
 	$(addprefix parlour/,$(SOURCE) examples); status=$$?; rm -r $$links; exit $$status
 
+lint-js: node_modules/.done
+	npm run --silent lint
+
+# Debian's packages for whichever of these programs is missing.
+MISSING = $(strip $(if $(CHROMIUM)$(shell command -v chromium || command -v chromium-browser),,chromium) \
+	$(if $(FIREFOX)$(shell command -v firefox-esr || command -v firefox),,firefox-esr) \
+	$(if $(shell command -v npm),,nodejs npm))
 browser:
-	@command -v chromium >/dev/null && command -v node >/dev/null || \
-	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y chromium $$(command -v node >/dev/null || echo nodejs) >/dev/null; } || \
-	{ echo "The web tests need chromium and node on the PATH. On Debian: sudo apt install chromium nodejs"; exit 1; }
+	@[ -z "$(MISSING)" ] || \
+	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y $(MISSING) >/dev/null; } || \
+	{ echo "The web tests need Chromium, Firefox and npm. On Debian: sudo apt install $(MISSING)"; exit 1; }
 
 bench: .venv/.dev .venv-peers/.done
 	$(BIN)/python -m parlour.scripts.bench .venv-peers/bin/python $(ONLY)
@@ -69,6 +76,10 @@ kills: .venv/.train
 .venv/.train .venv/.dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[$(EXTRAS)]"
+	touch $@
+
+node_modules/.done: package.json | browser
+	npm install --silent --no-package-lock --no-audit --no-fund
 	touch $@
 
 .venv-peers/.done: requirements/peers.txt

@@ -13,7 +13,10 @@ async function move(position, policy = "champion") {
 }
 
 const position = {
-  game: "sevens", players: 4, dealer: 0, seat: 1,
+  game: "sevens",
+  players: 4,
+  dealer: 0,
+  seat: 1,
   hand: ["8H", "9H", "KH", "2D", "7D", "QD", "AC", "3C", "7C", "4S", "5S", "JS", "KS"],
   events: [{ type: "play", seat: 0, card: "7H" }],
 };

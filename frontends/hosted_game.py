@@ -1,100 +1,125 @@
-"""A game with a person at it, or only bots. The web and terminal tables both sit on this."""
+"""A game with a person at it, or only bots. The web and terminal tables both show one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from parlour.envs import Game, IllegalMove, ParlourError, Rules, read_position
+from parlour.envs import Game, IllegalMove, ParlourError, Rules, View, read_position
 from parlour.envs.notation import Event
+from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
-NAMES = ("Owl", "Fox", "Hare", "Wren", "Stag", "Mole", "Toad", "Lark")
+from .advice import hashed_seed
+from .games import wording_of
+from .results import PERSON, Result
+
+BOT_NAMES = ("Owl", "Fox", "Hare", "Wren", "Stag", "Mole", "Toad", "Lark")
+HINT_POLICY = "expert"
 
 
-class Sitting:
-    """`policies` has one for each seat. The person, if any, is seat 0's None."""
+def fits(policy: Any, rules: Rules) -> bool:
+    try:
+        load_for(policy, rules, 0)
+    except ParlourError:
+        return False
+    return True
 
-    def __init__(self, rules: Rules, policies: Sequence[Any], seed: int | None = None) -> None:
-        self.rules, self.game = rules, Game(rules, seed)
+
+class HostedGame:
+    """`policies` has one for each seat; the person, if any, is seat 0's None.
+
+    The seed and `actions` fix all that happens, the bots' later choices too, so they are all that
+    need be stored.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        policies: Sequence[Any],
+        seed: int | None = None,
+        actions: Iterable[int] = (),
+    ) -> None:
+        self.rules, self.policies, self.wording = rules, policies, wording_of(rules)
         self.viewer = 0 if policies[0] is None else None
-        self.bots = [
-            None if policy is None else load_for(policy, rules, self.game.seed ^ seat)
-            for seat, policy in enumerate(policies)
+        self.names = [
+            PERSON if policy is None else name
+            for policy, name in zip(policies, BOT_NAMES, strict=False)
         ]
-        self.names = [NAMES[seat] if bot else "You" for seat, bot in enumerate(self.bots)]
+        self.game = Game(rules, seed)
+        self.actions: list[int] = []
+        self.events: list[Event] = []
+        """As the viewer saw them. Each also has its `turn`: how many moves had been made."""
+        self.hand_results: dict[int, Result] = {}
+        """By the index of the next hand's deal."""
+        self._bots: dict[int, Bot] = {}
+        self._hear_events()
+        for action in actions:
+            self._step(action)
+
+    @property
+    def turn(self) -> int:
+        return len(self.actions)
 
     @property
     def persons_turn(self) -> bool:
         return self.viewer is not None and self.game.seat == self.viewer
 
+    @property
+    def events_of_the_hand(self) -> list[Event]:
+        return self.events[max(self.hand_results, default=0) :]
+
+    def check_bots(self) -> None:
+        """Raise if a policy cannot play at this table."""
+        for seat, policy in enumerate(self.policies):
+            if policy is not None:
+                self._bot(seat)
+
     def play(self, move: Mapping[str, Any]) -> None:
         if not self.persons_turn:
             raise IllegalMove("it is not your turn")
-        self.game.play(move)
+        self._step(self.rules.action_of(move, 0))
 
     def advance(self) -> None:
         """Let a bot move, if it is a bot's turn."""
         seat = self.game.seat
-        if seat is not None and (bot := self.bots[seat]):
-            self.game.play(bot.move(self.game.position(seat)))
+        if seat is not None and seat != self.viewer:
+            bot = self._bot(seat)
+            bot.reseed(self._seed_for(seat))
+            self._step(self.rules.action_of(bot.move(self.game.position(seat)), seat))
+
+    def holders(self) -> dict[str, list[float]]:
+        """The chance that each seat holds each card, for all that the person knows."""
+        return self._persons_view().holders()
 
     def hint(self) -> dict[str, Any]:
-        """Who probably holds what and, on the person's turn, the champion's move."""
+        """On the person's turn: a strong bot's `move`, that in `words`, and `why`."""
+        view = self._persons_view()
+        if not self.persons_turn:
+            return {"move": None}
+        advice = load_for(HINT_POLICY, self.rules, self._seed_for(view.seat)).advise(view)
+        move = advice["move"]
+        return {"move": move, "words": self.wording.suggestion(self, move), "why": ""}
+
+    def _persons_view(self) -> View:
         if self.viewer is None:
             raise ParlourError("hints are for a player, and you are watching")
-        view = read_position(self.game.position(self.viewer))
-        return {
-            "holders": view.holders(),
-            "move": load_for("champion", self.rules).move(view) if self.persons_turn else None,
-        }
+        return read_position(self.game.position(self.viewer))
 
-    def talk(self, event: Event) -> list[tuple[int, str]]:
-        """What is said at an event, and by which seat."""
-        seat, card, french = event["seat"], event.get("card"), self.rules.game == "sept_familles"
-        match event["type"]:
-            case "ask" if french:
-                role, _, family = event["card"].partition(" ")
-                article = "la" if self.rules.deck.roles.index(role) % 2 else "le"
-                asked = "Toi" if event["target"] == self.viewer else self.names[event["target"]]
-                question = f"{asked}, dans la famille {family}, je voudrais {article} {role}."
-                return [
-                    (seat, question),
-                    (event["target"], "Voilà." if event["given"] else "Pioche !"),
-                ]
-            case "ask":
-                target = event["target"]
-                opening = "Is" if target == self.viewer else f"{self.names[target]}, is"
-                question = f"{opening} {card} at home?"
-                return [
-                    (seat, question),
-                    (event["target"], "At home." if event["given"] else "Not at home."),
-                ]
-            case "family":
-                return [
-                    (
-                        seat,
-                        f"Famille {event['family']} !"
-                        if french
-                        else f"The {event['family']} family is complete!",
-                    )
-                ]
-            case "draw":
-                return [
-                    (
-                        seat,
-                        f"Je pioche{f' : {card}' if card else ''}."
-                        if french
-                        else f"I draw {card or 'a card'}.",
-                    )
-                ]
-            case "play":
-                return [(seat, self.rules.deck.spoken(event["card"]))]
-        return [
-            (
-                seat,
-                "Knock, knock."
-                if event["type"] == "pass"
-                else "À moi de donner."
-                if french
-                else "My deal.",
-            )
-        ]
+    def _bot(self, seat: int) -> Bot:
+        """One for each seat, so that a bot of the user's cannot remember another's cards."""
+        if seat not in self._bots:
+            self._bots[seat] = load_for(self.policies[seat], self.rules, self._seed_for(seat))
+        return self._bots[seat]
+
+    def _seed_for(self, seat: int) -> int:
+        return hashed_seed(self.game.seed, seat, self.turn)
+
+    def _step(self, action: int) -> None:
+        self.game.step(action)
+        self.actions.append(action)
+        self._hear_events()
+
+    def _hear_events(self) -> None:
+        for event in self.game.events(self.viewer, len(self.events)):
+            if event["type"] == "deal" and self.events:
+                self.hand_results[len(self.events)] = self.wording.hand_result(self)
+            self.events.append(event | {"turn": self.turn})

@@ -1,97 +1,82 @@
 """The table in a terminal."""
 
-import re
 import time
-from typing import Any
 
 from rich.console import Console, Group
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from parlour.envs import IllegalMove, ParlourError
+from parlour.envs import ParlourError
 from parlour.envs.errors import fold, printable
 from parlour.envs.render.text import hand_text, heading, rows_text, standing
 
-from .hosted_game import Sitting
+from .hosted_game import HostedGame
+from .results import Result, listed
 
 
-def play(sitting: Sitting, pace: float) -> None:
-    console, game, told = Console(highlight=False), sitting.game, 0
+def play(hosted: HostedGame, pace: float) -> None:
+    """`pace` is the seconds between events."""
+    console, game, told = Console(highlight=False), hosted.game, 0
     while True:
-        for event in game.events(sitting.viewer, told):
-            for seat, words in sitting.talk(event):
-                console.print(Text.assemble((f"{sitting.names[seat]:>5}: ", "cyan"), words))
+        for index in range(told, len(hosted.events)):
+            if index in hosted.hand_results:
+                console.print(_result_panel(hosted.hand_results[index]))
+            for seat, words in hosted.wording.talk(hosted, index):
+                console.print(Text.assemble((f"{hosted.names[seat]:>5}: ", "cyan"), words))
             time.sleep(pace)
-            told += 1
-        if game.over or sitting.persons_turn:
-            console.print(_table(sitting))
+        told = len(hosted.events)
         if game.over:
+            console.print(_result_panel(hosted.wording.result(hosted)))
             console.print(
-                f"Winner: {' and '.join(sitting.names[seat] for seat in game.winners)}.",
-                style="bold",
+                f"Winner: {listed([hosted.names[seat] for seat in game.winners])}.", style="bold"
             )
             return
-        if not sitting.persons_turn:
-            sitting.advance()
-        elif not _take_turn(sitting, console):
+        if not hosted.persons_turn:
+            hosted.advance()
+        elif not _take_turn(hosted, console):
             return
 
 
-def _table(sitting: Sitting) -> Panel:
-    rules, scene = sitting.rules, sitting.game.scene(sitting.viewer)
+def _scene_panel(hosted: HostedGame) -> Panel:
+    rules, scene = hosted.rules, hosted.game.scene(hosted.viewer)
     seats = Table("seat", "player", "cards", "", box=None)
     for seat, place in enumerate(scene.places):
         laid = f" ({', '.join(place.families)})" if place.families else ""
-        seats.add_row(
-            str(seat), sitting.names[seat], str(place.size), Text(standing(rules, place) + laid)
-        )
+        facts = filter(None, [standing(rules, place) + laid, hosted.wording.note(hosted, seat)])
+        seats.add_row(str(seat), hosted.names[seat], str(place.size), Text(", ".join(facts)))
     hand = Text("\nYour hand: " + hand_text(rules, scene.places[0].hand or []), "bold")
     rows = [Text(row, "red" if row[0] in "♥♦" else "") for row in rows_text(scene)]
     return Panel(Group(*rows, seats, hand), title=Text(heading(scene)), border_style="green")
 
 
-def _take_turn(sitting: Sitting, console: Console) -> bool:
-    """Ask until a move is legal. Returns False if the person leaves."""
-    moves = sitting.game.legal_moves()
-    example = (
-        " ".join(move["card"] for move in moves)
-        if sitting.rules.sevens
-        else _written(sitting, moves[0])
+def _result_panel(result: Result) -> Panel:
+    standings = Table(show_header=False, box=None)
+    for side in result.standings:
+        standings.add_row(str(side.place), side.name, side.score)
+    return Panel(
+        Group(Text(result.why), standings), title=Text(result.headline), border_style="yellow"
     )
-    prompt = f"Play one of {example}" if sitting.rules.sevens else f"Ask, as in '{example}'"
+
+
+def _take_turn(hosted: HostedGame, console: Console) -> bool:
+    """Ask until a move is legal. Returns False if the person leaves."""
+    console.print(_scene_panel(hosted))
+    prompt = Text(f"{hosted.wording.terminal_prompt(hosted)} (or hint, rules, quit): ", "yellow")
     while True:
         try:
-            typed = console.input(Text(f"{prompt} (or hint, quit): ", "yellow"))
+            typed = console.input(prompt)
+            match fold(typed):
+                case "quit" | "q":
+                    return False
+                case "hint":
+                    console.print(Text("{words} {why}".format_map(hosted.hint())))
+                case "rules":
+                    console.print(Text("\n".join(hosted.wording.how_to_play(hosted.rules))))
+                case _:
+                    hosted.play(hosted.wording.read_move(hosted, typed))
+                    return True
         except EOFError:
             return False
-        if fold(typed) in ("quit", "q"):
-            return False
-        try:
-            if fold(typed) == "hint":
-                console.print(
-                    Text(f"The champion would choose: {_written(sitting, sitting.hint()['move'])}")
-                )
-            else:
-                sitting.play(_read_move(sitting, typed))
-                return True
         except ParlourError as error:
             console.print(Text(printable(str(error)), "red"))
-
-
-def _written(sitting: Sitting, move: dict[str, Any]) -> str:
-    return f"{sitting.names[move['target']]} {move['card']}" if "target" in move else move["card"]
-
-
-def _read_move(sitting: Sitting, typed: str) -> dict[str, Any]:
-    if sitting.rules.sevens:
-        return {"type": "play", "card": typed}
-    seats = {
-        fold(word): seat for seat, name in enumerate(sitting.names) for word in (name, str(seat))
-    }
-    words = re.fullmatch(r"(?:ask )?(?:seat )?(\S+) (?:for )?(.+)", fold(typed))
-    if not words or words[1] not in seats:
-        raise IllegalMove(
-            f"start with the player to ask, by name or seat: {', '.join(sitting.names[1:])}"
-        )
-    return {"type": "ask", "target": seats[words[1]], "card": words[2]}

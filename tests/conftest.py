@@ -40,6 +40,13 @@ def cli(monkeypatch, tmp_path):
     return call
 
 
+@pytest.fixture(scope="session", autouse=True)
+def temporary_web_tables(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PARLOUR_TABLES", str(tmp_path_factory.mktemp("web") / "tables.sqlite"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def server():
     """The address of `parlour serve`, offering a policy whose name is markup."""

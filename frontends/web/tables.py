@@ -1,147 +1,176 @@
 """The web table's routes. The game stays here, and the browser gets only its own seat's view."""
 
-import dataclasses
-import secrets
-import threading
-from collections.abc import Callable
+import functools
+import sqlite3
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from cachetools import TTLCache
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, Response
 from pydantic import Field
 
-from parlour.envs import GAMES, ParlourError, Rules, record_of
+from parlour.envs import ParlourError, Rules, record_of
+from parlour.envs.errors import whole
 from parlour.envs.files import PathLike
-from parlour.envs.games.asking.deck import TRADES
-from parlour.envs.rules import PLAYERS
-from parlour.frontends.hosted_game import Sitting
+from parlour.frontends.hosted_game import BOT_NAMES, HostedGame
 from parlour.frontends.service.queues import WorkQueue
-from parlour.frontends.service.requests import Body, parse_body, read_body
+from parlour.frontends.service.requests import Body, Name, parse_body, read_body
 from parlour.frontends.service.roster import Roster
 
-MOST_TABLES, IDLE_SECONDS, MOST_EVENTS_SENT = 200, 2 * 3600, 60
+from . import choices, states
+from .store import Seating, TableStore
+
+MOST_BYTES = 50_000
 
 
-class NewTable(Body):
-    game: str
+class TableChoice(Body):
+    game: Name
     players: int = 4
     rules: dict[str, Any] = Field(default_factory=dict)
-    opponents: Annotated[
-        list[str],
-        Field(max_length=8, description="A policy for each bot; one for every seat to watch"),
-    ]
+
+
+class NewTable(TableChoice):
+    opponents: Annotated[list[Name], Field(max_length=len(BOT_NAMES))]
+    """A policy for each bot; one for every seat to watch."""
     seed: int | None = None
 
 
 class Turn(Body):
-    move: Annotated[
-        dict[str, Any] | None, Field(description="Yours; leave it out to let a bot move")
-    ] = None
-    seen: Annotated[int, Field(ge=0, description="How many events you have had")] = 0
+    move: dict[str, Any] | None = None
+    """The person's; none lets a bot move."""
+    seen: Annotated[int, Field(ge=0)] = 0
+    """How many events the page has had."""
+    turn: int | None = None
+    """How many moves it knows of. If the game has gone further, nothing is done."""
 
 
-def table_routes(roster: Roster, searches: WorkQueue, file: PathLike | None) -> APIRouter:
-    router = APIRouter(prefix="/table-api", include_in_schema=False)
-    tables: TTLCache[str, tuple[Sitting, threading.Lock]] = TTLCache(MOST_TABLES, IDLE_SECONDS)
+class Tables:
+    """Each request plays its table's game again from the store."""
 
-    async def at_table(key: str, work: Callable[[Sitting], Any]) -> Any:
-        if key not in tables:
-            raise HTTPException(404, "this table has closed")
-        sitting, lock = tables[key] = tables[key]  # Storing it again renews its time.
+    def __init__(self, roster: Roster, store: TableStore) -> None:
+        self.roster, self.store = roster, store
 
-        def locked() -> Any:
-            with lock:
-                return work(sitting)
-
-        return await run_in_threadpool(locked)
-
-    @router.get("/games")
-    async def games() -> dict[str, Any]:
-        return {
-            game: {
-                "title": title,
-                "players": list(PLAYERS),
-                "families": Rules.of(game).deck.families,
-                "roles": Rules.of(game).deck.roles,
-                "trades": TRADES,
-            }
-            for game, title in GAMES.items()
-        }
-
-    @router.post("/tables")
-    async def open_table(request: Request) -> dict[str, Any]:
-        asked = parse_body(request, await read_body(request, 20_000), NewTable)
+    def open(self, asked: NewTable) -> str:
         rules = Rules.of(asked.game, asked.players, **asked.rules)
         if len(asked.opponents) not in (rules.players - 1, rules.players):
             raise ParlourError(
                 f"opponents needs {rules.players - 1} policies, or {rules.players} to watch"
             )
-        policies = [None, *(roster[name] for name in asked.opponents)][-rules.players :]
-        key = secrets.token_urlsafe(16)
-        tables[key] = (
-            await run_in_threadpool(Sitting, rules, policies, asked.seed),
-            threading.Lock(),
+        names = [None, *asked.opponents][-rules.players :]
+        hosted = HostedGame(rules, self._policies(names), asked.seed)
+        hosted.check_bots()
+        return self.store.add(Seating(rules.game, rules.changed, names, hosted.game.seed))
+
+    def load(self, key: str) -> HostedGame:
+        if not (stored := self.store.load(key)):
+            raise HTTPException(404, "this table has closed")
+        seating, actions = stored
+        rules = Rules.of(seating.game, len(seating.policies), **seating.rules)
+        return HostedGame(rules, self._policies(seating.policies), seating.seed, actions)
+
+    def load_finished(self, key: str) -> HostedGame:
+        hosted = self.load(key)
+        if not hosted.game.over:
+            raise HTTPException(409, "that names every card, so it waits until the game is over")
+        return hosted
+
+    def take_turn(self, key: str, hosted: HostedGame, asked: Turn) -> Response:
+        turn = hosted.turn
+        if asked.move is None:
+            hosted.advance()
+        else:
+            hosted.play(asked.move)
+        if hosted.turn > turn and not self.store.add_move(key, hosted.actions):
+            raise _out_of_date()
+        return JSONResponse(states.state(hosted, asked.seen))
+
+    def _policies(self, names: list[str | None]) -> list[Any]:
+        return [None if name is None else self.roster[name] for name in names]
+
+
+def _out_of_date() -> HTTPException:
+    return HTTPException(409, "the game has moved on")
+
+
+async def _reporting_store_failures() -> AsyncIterator[None]:
+    """A full disk may pass, so the page is told to try again."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise HTTPException(503, f"the tables' file cannot be used: {error}") from None
+
+
+def table_routes(roster: Roster, searches: WorkQueue, file: PathLike | None) -> APIRouter:
+    router = APIRouter(
+        prefix="/table-api",
+        include_in_schema=False,
+        dependencies=[Depends(_reporting_store_failures)],
+    )
+    tables = Tables(roster, TableStore(file))
+
+    @router.get("/games")
+    def games() -> Any:
+        return choices.games()
+
+    @router.post("/preview")
+    async def preview(request: Request) -> Any:
+        asked = parse_body(request, await read_body(request, MOST_BYTES), TableChoice)
+        return await run_in_threadpool(
+            choices.preview, roster, asked.game, asked.players, asked.rules
         )
-        return {"id": key}
+
+    @router.post("/tables")
+    async def open_table(request: Request) -> Any:
+        asked = parse_body(request, await read_body(request, MOST_BYTES), NewTable)
+        return {"id": await run_in_threadpool(tables.open, asked)}
 
     @router.get("/tables/{key}")
-    async def look(key: str) -> Any:
-        return await at_table(key, lambda sitting: _state(sitting, 0))
+    def look(key: str, seen: str = "0") -> Response:
+        hosted = tables.load(key)
+        return JSONResponse(states.state(hosted, _number("seen", seen, len(hosted.events))))
+
+    @router.get("/tables/{key}/about")
+    def about(key: str) -> Any:
+        return states.about(tables.load(key).rules)
 
     @router.post("/tables/{key}/turn")
-    async def take_turn(key: str, request: Request) -> Any:
-        asked = parse_body(request, await read_body(request, 20_000), Turn)
-
-        def turn(sitting: Sitting) -> dict[str, Any]:
-            if asked.move is None:
-                sitting.advance()
-            else:
-                sitting.play(asked.move)
-            return _state(sitting, asked.seen)
-
-        return await at_table(key, turn)
+    async def take_turn(key: str, request: Request) -> Response:
+        asked = parse_body(request, await read_body(request, MOST_BYTES), Turn)
+        hosted = await run_in_threadpool(tables.load, key)
+        if asked.turn not in (None, hosted.turn):
+            raise _out_of_date()
+        work, seat = functools.partial(tables.take_turn, key, hosted, asked), hosted.game.seat
+        if seat is not None and hosted.policies[seat] == "search":
+            return await searches.run(request, work)
+        return await run_in_threadpool(work)
 
     @router.get("/tables/{key}/hint")
-    async def hint(key: str) -> Any:
-        return await at_table(key, Sitting.hint)
+    def hint(key: str) -> Any:
+        hosted = tables.load(key)
+        return hosted.hint() | {"holders": hosted.holders()}
+
+    @router.get("/tables/{key}/holders")
+    def holders(key: str) -> Any:
+        return {"holders": tables.load(key).holders()}
+
+    @router.get("/tables/{key}/review/{turn}")
+    def review(key: str, turn: str) -> Any:
+        whole_game = tables.load_finished(key)
+        actions = whole_game.actions[: _number("turn", turn, whole_game.turn)]
+        return states.open_state(
+            HostedGame(whole_game.rules, whole_game.policies, whole_game.game.seed, actions)
+        )
 
     @router.get("/tables/{key}/record")
-    async def record(key: str) -> Response:
-        saved = await at_table(key, lambda sitting: sitting.game.over and record_of(sitting.game))
-        if not saved:
-            raise HTTPException(
-                409, "a record names every card, so it waits until the game is over"
-            )
-        return JSONResponse(
-            saved, headers={"Content-Disposition": f'attachment; filename="{saved["game"]}.json"'}
-        )
+    def record(key: str) -> Response:
+        game = tables.load_finished(key).game
+        download = f'attachment; filename="{game.rules.game}.json"'
+        return JSONResponse(record_of(game), headers={"Content-Disposition": download})
 
     return router
 
 
-def _state(sitting: Sitting, seen: int) -> dict[str, Any]:
-    game, rules = sitting.game, sitting.rules
-    scene, events = game.scene(sitting.viewer), game.events(sitting.viewer)
-    return {
-        "game": rules.game,
-        "rules": rules.changed,
-        "families": rules.deck.families,
-        "viewer": sitting.viewer,
-        "seats": [
-            {"name": name, "policy": bot and bot.name, **dataclasses.asdict(place)}
-            for name, bot, place in zip(sitting.names, sitting.bots, scene.places, strict=True)
-        ],
-        "mover": scene.mover,
-        "pile": scene.pile if rules.hand_size else None,
-        "rows": scene.rows,
-        "hand_number": scene.hand_number,
-        "winners": scene.winners,
-        "stalled": scene.stalled,
-        "moves": game.legal_moves() if sitting.persons_turn else [],
-        "seen": len(events),
-        "events": [
-            event | {"talk": sitting.talk(event)} for event in events[seen:][-MOST_EVENTS_SENT:]
-        ],
-    }
+def _number(what: str, text: str, most: int) -> int:
+    """A number in the address. FastAPI's own check would answer in another shape than ours."""
+    return whole(what, int(text) if text.isdecimal() and len(text) < 20 else text, 0, most)

@@ -6,13 +6,19 @@ from typing import Annotated
 from typer import Option
 
 from parlour.envs import Rules, save_record
+from parlour.envs.files import check_writable
 
 from .options import POLICY_HELP, Game, Players, RuleList, parse_rules
 
 
 def command(
     game: Game,
-    against: Annotated[str, Option(help=POLICY_HELP)] = "champion",
+    against: Annotated[
+        str | None,
+        Option(
+            help=f"{POLICY_HELP} The default is champion, or grandmaster where that does not fit."
+        ),
+    ] = None,
     players: Players = 4,
     rule: RuleList = None,
     seed: Annotated[int | None, Option(help="Fixes the deal.")] = None,
@@ -20,13 +26,18 @@ def command(
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the game's record.")] = None,
 ) -> None:
     """Play against bots in the terminal."""
-    from parlour.frontends.hosted_game import Sitting
+    from parlour.frontends.hosted_game import HostedGame, fits
     from parlour.frontends.terminal import play
 
     rules = Rules.of(game, players, **parse_rules(rule))
-    sitting = Sitting(rules, [None] + [against] * (players - 1), seed)
+    if against is None:
+        against = "champion" if fits("champion", rules) else "expert"
+    if save:
+        check_writable(save)
+    hosted = HostedGame(rules, [None] + [against] * (players - 1), seed)
+    hosted.check_bots()
     try:
-        play(sitting, pace)
+        play(hosted, pace)
     finally:
         if save:
-            save_record(sitting.game, save)
+            save_record(hosted.game, save)

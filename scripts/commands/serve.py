@@ -1,6 +1,7 @@
 """`parlour serve`."""
 
 import socket
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -20,9 +21,16 @@ def command(
         list[str] | None,
         Option(metavar="ORIGIN", help="Let pages from this origin call the service."),
     ] = None,
+    tables: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Keep the web tables in this SQLite file, not in the user's data folder.",
+        ),
+    ] = None,
 ) -> None:
     """Serve the bots over HTTP, and a table to play them at."""
-    require_extra("serve", "fastapi", "uvicorn", "cachetools")
+    require_extra("serve", "fastapi", "uvicorn")
     import uvicorn
 
     from parlour.frontends import create_app
@@ -36,7 +44,7 @@ def command(
             f"cannot listen on {quote(host)}, port {port}: {error.strerror}"
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    app = create_app(policy or [], allow_origin or [])
+    app = create_app(policy or [], allow_origin or [], tables)
     address = f"[{host}]" if ":" in host else host
     print(f"Parlour is at http://{address}:{listener.getsockname()[1]}/ (API: /docs)", flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

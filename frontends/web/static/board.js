@@ -1,59 +1,86 @@
-// Drawing the table from the state that the server sends.
+// Drawing the table: the seats, what lies between them, and what is being said and shown there.
 
+/** @import { About, Flight, GameEvent, RuleSet, Scene } from "./types.js" */
 import { byId, el } from "./dom.js";
+import { catchFocus } from "./keyboard.js";
+import { avatar, drawSeat } from "./seats.js";
 
-export const seatNode = (seat) => document.querySelector(`.seat[data-seat="${seat}"]`);
+const LINES_ON_STAGE = 3;
 
-function laidFamilies(deck, place) {
-  if (deck.sevens) return null;
-  const chips = place.families?.map((name) => deck.tint(el("span", { className: "chip" }, name), deck.families.indexOf(name)));
-  return el("div", { className: "laid" }, ...(chips ?? Array.from({ length: place.score }, () => el("span", { className: "chip down" }))));
-}
+export class Board {
+  /** The move whose events are on the stage. */
+  #turn = -1;
 
-function seatOf(state, deck, seat, faceOf) {
-  const place = state.seats[seat], team = state.rules.teams && `team ${seat % 2 ? "B" : "A"}`;
-  const score = deck.sevens ? state.rules.hands && `score ${place.score}` : `${place.score} ${place.score === 1 ? "family" : "families"}`;
-  const facts = [place.policy, team, `${place.size} ${place.size === 1 ? "card" : "cards"}`, score].filter(Boolean).join(" · ");
-  const cards = place.hand?.map(faceOf) ?? Array.from({ length: place.size }, () => deck.back());
-  const node = el("div", { className: "seat" },
-    el("h3", {}, place.name, " ", el("small", {}, facts)),
-    el("div", { className: place.hand ? "hand" : "fan" }, ...cards),
-    laidFamilies(deck, place));
-  node.classList.toggle("moving", state.mover === seat || state.winners.includes(seat));
-  node.dataset.seat = seat;
-  return node;
-}
-
-function middleOf(state, deck) {
-  if (deck.sevens) {
-    const slot = (name) => state.rows.includes(name) ? deck.face(name) : el("div", { className: "slot" }, deck.spoken(name));
-    return el("div", { id: "rows" }, ...[...deck.places.keys()].map(slot));
+  /** @param {About} about @param {RuleSet} ruleSet */
+  constructor(about, ruleSet) {
+    this.about = about;
+    this.ruleSet = ruleSet;
   }
-  if (state.pile === null) return "";
-  return el("div", { id: "pile" }, state.pile ? deck.back() : el("div", { className: "card gone" }), `${state.pile} in the pile`);
+
+  /** @param {Scene} scene */
+  draw(scene) {
+    const { about, ruleSet } = this;
+    const { viewer, hand_number: hand } = scene;
+    const others = [...scene.seats.keys()].filter((seat) => seat !== viewer);
+    const number = about.hands ? `hand ${hand} of ${about.hands}` : hand > 1 && `hand ${hand}`;
+    byId("heading").textContent = number ? `${about.title}: ${number}` : about.title;
+    byId("felt").classList.toggle("open", viewer === null);
+    byId("felt").classList.toggle("crowded", others.length > 4);
+    byId("seats").replaceChildren(...others.map((seat) => drawSeat(scene, seat, ruleSet)));
+    byId("spread").replaceChildren(...ruleSet.spread(scene));
+    byId("own").hidden = viewer === null;
+    byId("own-seat").replaceChildren(viewer === null ? "" : drawSeat(scene, viewer, ruleSet));
+    byId("hand").replaceChildren(...ruleSet.hand(scene.seats[viewer ?? -1]?.hand ?? []));
+    catchFocus();
+  }
+
+  /** @param {string} text @param {...HTMLElement} choices */
+  prompt(text, ...choices) {
+    if (byId("prompt-text").textContent !== text) byId("prompt-text").textContent = text;
+    byId("why").textContent = "";
+    byId("choices").replaceChildren(...choices);
+    catchFocus();
+  }
+
+  /** Holds up an event's cards. What was said of earlier moves leaves the stage. @param {GameEvent} event */
+  show(event) {
+    if (event.turn !== this.#turn) this.clearStage();
+    this.#turn = event.turn;
+    const cards = this.ruleSet.shown(event);
+    if (cards.length) byId("shown").replaceChildren(...cards);
+  }
+
+  /** @param {string} name @param {string} words */
+  say(name, words) {
+    const speech = byId("speech");
+    speech.append(el("p", {}, avatar(name), el("span", {}, el("b", {}, `${name}: `), words)));
+    if (speech.children.length > LINES_ON_STAGE) speech.firstChild?.remove();
+  }
+
+  /** Puts the last move on the stage, all at once. @param {Scene} scene @param {GameEvent[]} events */
+  showLast(scene, events) {
+    this.clearStage();
+    for (const event of events.filter(({ turn }) => turn === events.at(-1)?.turn)) {
+      this.show(event);
+      for (const [seat, words] of event.talk) this.say(scene.seats[seat].name, words);
+    }
+  }
+
+  clearStage() {
+    byId("shown").replaceChildren();
+    byId("speech").replaceChildren();
+  }
 }
 
-/** `faceOf` draws the viewer's own cards, which may be buttons. */
-export function drawBoard(state, deck, faceOf = (name) => deck.face(name)) {
-  const others = state.seats.map((_, seat) => seat).filter((seat) => seat !== state.viewer);
-  byId("seats").replaceChildren(...others.map((seat) => seatOf(state, deck, seat, (name) => deck.face(name))));
-  byId("seats").classList.toggle("open", state.viewer === null);
-  byId("middle").replaceChildren(middleOf(state, deck));
-  byId("own-seat").replaceChildren(state.viewer === null ? "" : seatOf(state, deck, state.viewer, faceOf));
-}
-
-export function drawHeatMap(state, deck, holders) {
-  const mine = new Set(state.seats[state.viewer].hand), held = new Set([...mine].map((name) => deck.familyOf(name)));
-  const others = state.seats.map((_, seat) => seat).filter((seat) => seat !== state.viewer);
-  const cards = Object.keys(holders).filter((name) => !mine.has(name));
-  cards.sort((a, b) => held.has(deck.familyOf(b)) - held.has(deck.familyOf(a)));
-  const cell = (chance) => {
-    const node = el("td", { className: chance > 0.6 ? "hot" : "" }, chance ? `${Math.round(100 * chance)}` : "·");
-    node.style.setProperty("--heat", chance);
-    return node;
-  };
-  const header = el("tr", {}, el("th", {}, "%"), ...others.map((seat) => el("th", {}, state.seats[seat].name)));
-  const rows = cards.map((name) => el("tr", {}, el("th", {}, deck.spoken(name)), ...others.map((seat) => cell(holders[name][seat]))));
-  byId("heat-map").replaceChildren(el("h2", {}, "Who probably holds what"),
-    el("div", { tabIndex: 0 }, el("table", {}, el("thead", {}, header), el("tbody", {}, ...rows))));
+/** @param {Flight | null} flight @param {number} ms */
+export async function fly(flight, ms) {
+  if (!ms || !flight?.from || !flight.to || matchMedia("(prefers-reduced-motion)").matches) return;
+  const transform = [flight.from, flight.to].map((node) => {
+    const { x, y, width, height } = node.getBoundingClientRect();
+    return `translate(${x + width / 2}px, ${y + height / 2}px) translate(-50%, -50%)`;
+  });
+  const carrier = el("div", { className: "flying" }, flight.card);
+  byId("air").append(carrier);
+  await carrier.animate({ transform }, { duration: ms, easing: "ease-in-out" }).finished;
+  carrier.remove();
 }

@@ -1,35 +1,81 @@
 // The OpenAPI document as a page. FastAPI's own viewers load their code from other sites.
 
-import { api, byId, el } from "./dom.js";
+import { byId, el } from "./dom.js";
 
 const EXAMPLE = {
-  position: { game: "sevens", players: 4, seat: 0, hand: ["8H", "9H", "KH", "2D", "7D", "QD", "AC", "3C", "7C", "4S", "5S", "JS", "KS"], table: ["7H"], sizes: [13, 13, 13, 12] },
+  position: {
+    game: "sevens",
+    players: 4,
+    seat: 0,
+    hand: ["8H", "9H", "KH", "2D", "7D", "QD", "AC", "3C", "7C", "4S", "5S", "JS", "KS"],
+    table: ["7H"],
+    sizes: [13, 13, 13, 12],
+  },
   policy: "champion",
 };
 
+/** @typedef {Record<string, any>} Schema */
+
+/** @param {Schema} schema @returns {string} */
 function typeOf(schema) {
   if (schema.$ref) return schema.$ref.split("/").at(-1);
-  if (schema.enum || "const" in schema) return (schema.enum ?? [schema.const]).map((value) => JSON.stringify(value)).join(" | ");
+  /** @type {unknown[] | undefined} */
+  const values = "const" in schema ? [schema.const] : schema.enum;
+  if (values) return values.map((value) => JSON.stringify(value)).join(" | ");
   const union = schema.anyOf ?? schema.oneOf;
-  return union ? union.map(typeOf).join(" | ") : schema.items ? `[${typeOf(schema.items)}]` : schema.type;
+  if (union) return union.map(typeOf).join(" | ");
+  return schema.items ? `[${typeOf(schema.items)}]` : (schema.type ?? "any");
 }
 
-const fields = (schema) => el("table", {}, ...Object.entries(schema.properties).map(([name, field]) => el("tr", {},
-  el("td", {}, el("code", {}, name + (schema.required?.includes(name) ? "" : "?"))),
-  el("td", {}, typeOf(field) + ("default" in field ? ` = ${JSON.stringify(field.default)}` : "")),
-  el("td", {}, field.description ?? ""))));
+/** @param {Schema} schema */
+function fields({ properties = {}, required = [] }) {
+  const rows = Object.entries(properties).map(([name, field]) =>
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, el("code", {}, required.includes(name) ? name : `${name}?`)),
+      el("td", {}, typeOf(field), "default" in field && ` = ${JSON.stringify(field.default)}`),
+      el("td", {}, field.description),
+    ),
+  );
+  return el("table", {}, ...rows);
+}
 
+/** @param {string} path @param {string} method @param {Schema} details */
 function operation(path, method, { description, requestBody }) {
-  const input = requestBody && el("textarea", { rows: 5, ariaLabel: "Request", value: JSON.stringify(EXAMPLE) }), output = el("pre");
-  const send = async () => {
-    output.textContent = await (await fetch(`.${path}`, { method, body: input?.value })).text();
-  };
-  return el("section", {}, el("h2", {}, `${method.toUpperCase()} ${path}`), el("p", {}, description),
-    requestBody && fields(requestBody.content["application/json"].schema), input, el("button", { onclick: send }, "Try it"), output);
+  const input = el("textarea", { rows: 5, ariaLabel: "Request", value: JSON.stringify(EXAMPLE) });
+  const answer = el("div", { role: "status" });
+
+  async function send() {
+    // Each try has its own box, so neither an old answer nor a late one can stay on the page.
+    const box = el("pre", {}, "Waiting…");
+    answer.replaceChildren(box);
+    try {
+      const response = await fetch(`.${path}`, { method, body: requestBody && input.value });
+      box.textContent = await response.text();
+    } catch {
+      box.textContent = "The server cannot be reached.";
+    }
+  }
+
+  return el(
+    "section",
+    {},
+    el("h2", {}, `${method.toUpperCase()} ${path}`),
+    el("p", {}, description),
+    requestBody && fields(requestBody.content["application/json"].schema),
+    requestBody && input,
+    el("button", { onclick: send }, "Try it"),
+    answer,
+  );
 }
 
-const { paths, components } = await api("openapi.json");
+const { paths, components } = await (await fetch("openapi.json")).json();
 for (const [path, methods] of Object.entries(paths)) {
-  byId("reference").append(...Object.entries(methods).map(([method, details]) => operation(path, method, details)));
+  for (const [method, details] of Object.entries(methods)) {
+    byId("reference").append(operation(path, method, details));
+  }
 }
-for (const [name, schema] of Object.entries(components.schemas)) byId("reference").append(el("h2", {}, name), fields(schema));
+for (const [name, schema] of Object.entries(components.schemas)) {
+  byId("reference").append(el("h2", {}, name), fields(schema));
+}

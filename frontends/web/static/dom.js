@@ -1,17 +1,48 @@
 // Small helpers. Text only ever enters the page as text nodes.
 
-export const byId = (id) => document.getElementById(id);
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
+/** @param {string} id */
+export const dialogById = (id) => /** @type {HTMLDialogElement} */ (byId(id));
+
+/** @param {string} id */
+export const fieldById = (id) => /** @type {HTMLInputElement} */ (byId(id));
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {...(Node | string | null | undefined | false)} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
 export function el(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter((child) => child !== null && child !== undefined && child !== false));
+  for (const child of children) if (child) node.append(child);
   return node;
 }
 
-export async function api(path, body) {
-  const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(path, body ? post : {});
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {...Node} children
+ */
+export function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, `${value}`);
+  node.append(...children);
+  return node;
 }
+
+/**
+ * A button that ignores the second click of a double click, which was meant for what was there before.
+ * @param {string} className
+ * @param {() => void} act
+ * @param {...(Node | string)} children
+ */
+export function button(className, act, ...children) {
+  return el("button", { className, onclick: (click) => click.detail > 1 || act() }, ...children);
+}
+
+/** @type {(count: number, one: string, many?: string) => string} */
+export const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;

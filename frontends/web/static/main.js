@@ -1,100 +1,103 @@
-// The game loop. The table's id is in the address, so a reload keeps the game.
+// The page shows the table that its address names, so a reload, a link and Back all work.
 
-import { drawBoard, drawHeatMap } from "./board.js";
-import { Deck } from "./cards.js";
-import { api, byId, el } from "./dom.js";
-import { VARIANTS, prepareSetup } from "./setup.js";
-import { tell, writeDown } from "./telling.js";
-import { moveFocusWithArrows, offerMoves } from "./turn.js";
+/** @import { About, GameListing, RuleSet, State } from "./types.js" */
+import { Refusal, insist } from "./api.js";
+import { byId, dialogById, el } from "./dom.js";
+import { holdersAreShown, showHolders } from "./holders.js";
+import { prepareKeyboard } from "./keyboard.js";
+import { preparePace, setPaused } from "./pace.js";
+import { endReview } from "./review.js";
+import { prepareSetup } from "./setup.js";
+import { Table } from "./table.js";
 
-const [games, { policies }] = await Promise.all([api("table-api/games"), api("v1/policies")]);
-let table = null;
+const NO_SUCH_TABLE = 404;
 
-function say(text, ...choices) {
-  byId("prompt").textContent = text;
-  byId("choices").replaceChildren(...choices);
+/** @type {Record<string, GameListing>} */
+const games = await insist("table-api/games");
+/** @type {Record<string, (about: About) => RuleSet>} Loaded now, as a browser never retries an import. */
+const ruleSets = {};
+for (const { rule_set: name } of Object.values(games)) {
+  ruleSets[name] = (await import(`./games/${name}.js`)).default;
 }
 
-const reporting = (work) => (...values) => work(...values).catch((error) =>
-  say(`Sorry: ${error.message}.`, el("button", { className: "primary", onclick: () => location.reload() }, "Reload")));
+const openSetup = prepareSetup(games, (id) => (location.hash = id));
+let visit = new AbortController();
 
-async function sitDown(id) {
-  const path = `table-api/tables/${encodeURIComponent(id)}`, state = await api(path);
-  history.replaceState(null, "", `#${id}`);
-  table = { path, state, deck: new Deck(state.game, games[state.game], state.families) };
-  byId("title").textContent = games[state.game].title;
-  document.querySelector("main").hidden = false;
-  byId("heat").hidden = state.viewer === null;
-  byId("talk").replaceChildren();
-  for (const event of state.events) for (const [seat, words] of event.talk) writeDown(state, seat, words);
-  carryOn(table);
+function clearTable() {
+  visit.abort();
+  visit = new AbortController();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  for (const id of ["talk", "chances", "choices", "notice", "prompt-text", "why"])
+    byId(id).replaceChildren();
+  byId("hint").ariaDisabled = "true";
+  byId("table").hidden = true;
+  byId("lobby").hidden = true;
+  showHolders(false);
+  setPaused(false);
+  endReview();
 }
 
-const carryOn = reporting(async (here, move) => {
-  byId("hint").hidden = true;
-  say("");
-  drawBoard(here.state, here.deck);
-  while (move || (!here.state.winners.length && !here.state.moves.length)) {
-    const next = await api(`${here.path}/turn`, { move, seen: here.state.seen });
-    move = undefined;
-    for (const event of next.events) if (here === table) await tell(next, here.deck, event);
-    if (here !== table) return;
-    here.state = next;
-    drawBoard(next, here.deck);
+/** @param {string} words */
+function showLobby(words) {
+  byId("lobby-words").textContent = words;
+  byId("lobby").hidden = false;
+  byId("lobby-new").focus();
+  showRules(Object.values(games).map(({ title, aim }) => `${title}: ${aim}`));
+  document.title = "Parlour";
+}
+
+/** @param {string[]} paragraphs */
+function showRules(paragraphs) {
+  byId("rules-text").replaceChildren(...paragraphs.map((words) => el("p", {}, words)));
+}
+
+/** @param {string} id @param {AbortSignal} signal */
+async function sitDown(id, signal) {
+  const path = `table-api/tables/${encodeURIComponent(id)}`;
+  /** @type {About} */
+  const about = await insist(`${path}/about`, undefined, signal);
+  /** @type {State} */
+  const state = await insist(path, undefined, signal);
+  const table = new Table(path, about, ruleSets[about.rule_set](about), state, signal);
+  document.title = `${about.title} - Parlour`;
+  showRules(about.how_to_play);
+  byId("hint").onclick = () => table.hint().catch((error) => giveUp(error, signal));
+  byId("show-holders").onclick = async () => {
+    showHolders(!holdersAreShown());
+    await table.updateHolders();
+    byId("holders").scrollIntoView({ block: "nearest" });
+  };
+  byId("table").hidden = false;
+  await table.play();
+}
+
+/** @param {unknown} error @param {AbortSignal} signal */
+function giveUp(error, signal) {
+  if (signal.aborted) return;
+  if (!(error instanceof Refusal)) throw error;
+  clearTable();
+  showLobby(
+    error.status === NO_SUCH_TABLE
+      ? "There is no game at this address any more."
+      : `This game cannot go on: ${error.message}.`,
+  );
+}
+
+function followAddress() {
+  clearTable();
+  const { signal } = visit;
+  const id = location.hash.slice(1);
+  if (id) {
+    sitDown(id, signal).catch((error) => giveUp(error, signal));
+  } else {
+    showLobby("Card games to play with Fox, Hare, Wren and their friends.");
+    openSetup();
   }
-  if (here.state.winners.length) announce(here);
-  else offerMoves(here.state, here.deck, (chosen) => carryOn(here, chosen));
-  byId("hint").hidden = !here.state.moves.length;
-  await showHeat();
-});
-
-function announce({ state, path }) {
-  const names = state.winners.map((seat) => state.seats[seat].name);
-  const verb = names.length > 1 || names[0] === "You" ? "win" : "wins";
-  say(`${state.stalled ? "The game has stalled. " : ""}${new Intl.ListFormat("en").format(names)} ${verb}!`, el("div", {},
-    el("button", { className: "primary", onclick: byId("new").onclick }, "Play again"),
-    el("a", { id: "record", href: `${path}/record`, download: "" }, "Download the record")));
 }
 
-async function showHeat() {
-  const here = table, { state } = here;
-  byId("heat-map").hidden = byId("heat").ariaPressed !== "true" || state.viewer === null;
-  if (byId("heat-map").hidden) return;
-  const { holders } = await api(`${here.path}/hint`);
-  if (here === table) drawHeatMap(state, here.deck, holders);
-}
-
-byId("heat").onclick = reporting(async () => {
-  byId("heat").ariaPressed = String(byId("heat").ariaPressed !== "true");
-  await showHeat();
-  byId("heat-map").scrollIntoView({ block: "nearest" });
-});
-
-byId("hint").onclick = reporting(async () => {
-  const here = table, { state, deck } = here, { move } = await api(`${here.path}/hint`);
-  if (here !== table || here.state !== state || byId("hint").hidden) return;
-  offerMoves(state, deck, (chosen) => carryOn(here, chosen), move);
-  const advice = deck.sevens ? `play ${deck.spoken(move.card)}` : `ask ${state.seats[move.target].name} for ${move.card}`;
-  byId("prompt").textContent = `The champion would ${advice}.`;
-});
-
-byId("show-rules").onclick = () => {
-  for (const article of byId("rules").querySelectorAll("article")) article.hidden = table && article.dataset.game !== table.state.game;
-  byId("rules-in-force").replaceChildren(...Object.entries(table?.state.rules ?? {}).map(([name, value]) => {
-    const { label = name, choices } = VARIANTS[table.state.game][name] ?? {};
-    return el("li", {}, value === true ? label : `${label}: ${choices?.[value] ?? value}`);
-  }));
-  byId("rules").showModal();
-};
-
-byId("new").onclick = () => byId("setup").showModal();
-byId("me").onkeydown = moveFocusWithArrows;
-byId("pace").value = localStorage.getItem("pace") ?? byId("pace").value;
-byId("pace").onchange = () => localStorage.setItem("pace", byId("pace").value);
-prepareSetup(games, policies, reporting(sitDown));
-
-if (!location.hash) byId("setup").showModal();
-else await sitDown(location.hash.slice(1)).catch((error) => {
-  byId("setup-error").textContent = `Sorry: ${error.message}.`;
-  byId("setup").showModal();
-});
+byId("new").onclick = byId("lobby-new").onclick = openSetup;
+byId("show-rules").onclick = () => dialogById("rules").showModal();
+preparePace();
+prepareKeyboard();
+addEventListener("hashchange", followAddress);
+followAddress();

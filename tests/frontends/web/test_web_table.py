@@ -1,111 +1,396 @@
-import os
-import shutil
+"""The web table in Chromium."""
+
+import json
+from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import (
+    DESKTOP,
+    MY_TURN,
+    MY_TURN_OR_RESULT,
+    PHONE,
+    check_accessibility,
+    check_layout,
+    new_table,
+    play_on,
+    serving,
+    table_state,
+)
+from playwright.sync_api import expect
 
 from parlour import envs
 
-MY_TURN_OR_END = "#own-seat button, #record"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = (
-        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    )
-    if not chromium:
-        pytest.fail(
-            "install Chromium (on Debian: apt-get install chromium), or set CHROMIUM to its path"
-        )
-    quiet = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-quic",
-        "--disable-sync",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+expect.set_options(timeout=30_000)
+USUAL = "expert"
+SMALL_SEVENS = {"suits": 2, "ranks": ["6", "7", "8"]}
 
 
 @pytest.fixture
-def page(browser, server):
-    """A phone-sized page that fails its test on any console error or request to another site."""
-    page, problems = browser.new_page(viewport={"width": 390, "height": 800}, has_touch=True), []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("pageerror", problems.append)
-    page.on(
-        "request", lambda request: request.url.startswith(server) or problems.append(request.url)
-    )
-    page.add_init_script("localStorage.setItem('pace', '0')")
-    page.goto(server + "?seed=5")
-    yield page
-    page.close()
+def visit(browser):
+    """Opens pages, which fail the test on any script error or request to another site."""
+    contexts, problems = [], []
+
+    def open_page(address, size=PHONE):
+        contexts.append(
+            browser.new_context(viewport=size, has_touch=size == PHONE, reduced_motion="reduce")
+        )
+        page, site = contexts[-1].new_page(), urlsplit(address).netloc
+        page.on("pageerror", problems.append)
+        page.on(
+            "console",
+            lambda message: (
+                message.type == "error"
+                and "Failed to load" not in message.text
+                and problems.append(message.text)
+            ),
+        )
+        page.on(
+            "request", lambda sent: urlsplit(sent.url).netloc == site or problems.append(sent.url)
+        )
+        page.add_init_script("localStorage.pace ??= '0'")
+        page.goto(address)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
     assert problems == []
 
 
-def deal(page, game):
-    page.check(f"input[value={game}]")
-    page.click("#deal")
+@pytest.fixture
+def sit(visit, server):
+    return lambda *table, size=PHONE, **rules: visit(
+        f"{server}#{new_table(server, *table, **rules)}", size
+    )
+
+
+def has_result(page):
+    return page.wait_for_selector(MY_TURN_OR_RESULT).get_attribute("id") == "result"
+
+
+def hinted_move(page):
+    """The button that makes the hint's move."""
+    page.click("#hint")
+    return page.locator("#targets .picked, #hand .picked:has(.pips)")
+
+
+def talk_of(state):
+    return [
+        f"{state['seats'][seat]['name']}: {words}"
+        for event in state["events"]
+        for seat, words in event["talk"]
+    ]
+
+
+def talk_on(page):
+    return page.locator("#talk p:not(.ending)").all_text_contents()
+
+
+def own_moves(page):
+    return sum(
+        event["seat"] == 0 and event["type"] in ("ask", "play")
+        for event in table_state(page)["events"]
+    )
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
-def test_a_game_is_played_to_its_end_by_touch_and_keyboard(page, game, tmp_path):
-    deal(page, game)
-    page.tap("#own-seat button")
+def test_a_whole_game_by_touch_on_a_phone(visit, server, game, tmp_path):
+    page = visit(server + "?seed=5")
+    page.check(f"input[value={game}]")
+    page.tap("#deal")
+    page.tap(MY_TURN)
     if game != "sevens":
         page.tap("#wanted button")
-        page.click(".seat.askable")
-    while page.wait_for_selector(MY_TURN_OR_END).get_attribute("id") != "record":
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        page.keyboard.press("Enter")
-    expect(page.locator("#prompt")).to_contain_text("win")
+        check_accessibility(page)
+        page.tap("#targets button")
+    while not has_result(page):
+        check_layout(page)
+        move = hinted_move(page)
+        move.wait_for()
+        check_layout(page)
+        move.tap()
+    state = table_state(page)
+    assert {seat["policy"] for seat in state["seats"]} == {None, USUAL}
+    expect(page.locator("#prompt")).to_contain_text(state["seats"][state["winners"][0]]["name"])
+    expect(page.locator("#result li")).to_have_count(4)
+    assert talk_on(page) == talk_of(state)
+    check_layout(page)
+    check_accessibility(page)
     with page.expect_download() as download:
-        page.click("#record")
+        page.tap("#record")
     download.value.save_as(tmp_path / "game.json")
-    assert envs.load_record(tmp_path / "game.json").over
+    assert envs.load_record(tmp_path / "game.json").winners == state["winners"]
 
 
-def test_hint_heat_map_rules_and_reload(page):
-    deal(page, "happy_families")
-    page.click("#hint")
-    expect(page.locator("#prompt")).to_contain_text("The champion would ask")
-    page.select_option("#pace", "450")
-    page.click("#targets .picked")
-    page.wait_for_selector(".bubble")
-    page.select_option("#pace", "0")
-    page.wait_for_selector(MY_TURN_OR_END)
-    page.click("#heat")
-    expect(page.locator("#heat-map td").first).to_be_visible()
-    hand, talk = page.inner_text("#own-seat"), page.inner_text("#talk")
-    assert "at home?" in talk
-    page.reload()
-    page.wait_for_selector(MY_TURN_OR_END)
-    assert (page.inner_text("#own-seat"), page.inner_text("#talk")) == (hand, talk)
-    page.click("#show-rules")
-    expect(page.locator("#rules article:visible")).to_contain_text("Mr, Mrs, Master and Miss")
+@pytest.mark.parametrize(
+    ("game", "players", "rules"),
+    [
+        ("happy_families", 8, {"teams": True, "families": 6}),
+        ("sept_familles", 2, {"families": 3, "roles": 3, "hand_size": 2, "lucky_draw": True}),
+        ("sevens", 8, {"scoring": "pips"}),
+    ],
+)
+def test_a_whole_game_by_keyboard_on_a_desktop(sit, game, players, rules):
+    page = sit(game, players, size=DESKTOP, **rules)
+    page.wait_for_selector(MY_TURN)
+    check_accessibility(page)
+    while not has_result(page):
+        check_layout(page)
+        assert page.evaluate("document.activeElement.matches('#hand button, #choices button')")
+        page.keyboard.press("Enter")
+        assert page.evaluate("document.activeElement !== document.body")
+    expect(page.locator("#prompt")).to_be_focused()
+    expect(page.locator("#result li")).to_have_count(2 if "teams" in rules else players)
+    check_layout(page)
 
 
-def test_markup_in_a_family_name_is_text(page):
-    page.check("input[value=sept_familles]")
-    page.click("summary")
-    page.fill("[name=families]", ",".join(f"<img src={letter}>" for letter in "abcdefg"))
-    page.click("#deal")
-    expect(page.locator("#own-seat")).to_contain_text("<img src=")
-    assert page.locator("img").count() == 0
+@pytest.mark.parametrize(
+    ("game", "players", "rules"),
+    [
+        ("sept_familles", 8, {"families": 10, "teams": True}),
+        (
+            "happy_families",
+            2,
+            {"families": ["W" * 40, "パン", "バン"], "roles": ["M" * 40, "b", "c"]},
+        ),
+        ("sevens", 8, {"hands": 2}),
+        ("sevens", 2, {}),
+    ],
+)
+def test_crowded_tables_fit_a_phone(sit, game, players, rules):
+    page = sit(game, players, **rules)
+    page.wait_for_selector(MY_TURN)
+    check_layout(page)
+    hinted_move(page).wait_for()
+    page.tap("#show-holders")
+    page.wait_for_selector("#chances td")
+    check_layout(page, "#chances thead")
 
 
-def test_bots_can_be_watched_and_markup_in_a_policy_name_is_text(page):
+def test_each_event_is_shown_in_the_middle_and_announced(sit):
+    page = sit("sept_familles", 3, families=3, roles=3, hand_size=2)
+    page.wait_for_selector(MY_TURN)
+    header = page.locator("nav").bounding_box()
+    page.evaluate("""() => {
+      window.staged = [];
+      new MutationObserver((changes) => staged.push(
+        ...changes.flatMap((change) => [...change.addedNodes].map((line) => line.textContent))
+      )).observe(document.getElementById("speech"), { childList: true });
+    }""")
+    before = len(talk_on(page))
+    while not has_result(page):
+        hinted_move(page).click()
+        assert page.locator("nav").bounding_box() == header
+    assert page.evaluate("staged") == talk_of(table_state(page))[before:]
+    assert page.get_by_role("log").locator("p:not(.ending)").all_text_contents() == talk_of(
+        table_state(page)
+    )
+
+
+@pytest.mark.parametrize("game", ["happy_families", "sevens"])
+def test_a_double_click_or_a_held_key_makes_one_move(sit, game):
+    page = sit(game, 2, size=DESKTOP)
+    page.wait_for_selector(MY_TURN)
+    hinted_move(page).dblclick(delay=100)
+    page.wait_for_selector(MY_TURN)
+    assert own_moves(page) == 1
+    hinted_move(page).wait_for()
+    for _ in range(30):
+        page.keyboard.down("Enter")
+        page.wait_for_timeout(40)
+    page.wait_for_selector(MY_TURN)
+    assert own_moves(page) == 2
+
+
+def test_a_match_shows_each_hand_and_a_double_tap_dismisses_no_result(sit):
+    page = sit("sevens", 2, hands=2, scoring="pips", **SMALL_SEVENS)
+    for hand, ending in ((1, "in hand 1"), (2, "the match")):
+        expect(page.locator("#heading")).to_contain_text(f"hand {hand} of 2")
+        while not has_result(page):
+            page.tap(MY_TURN)
+            assert page.locator("#felt button:not([id])").count() == 0
+        page.locator("#result button").first.dispatch_event("click", {"detail": 2})
+        expect(page.locator("#prompt")).to_contain_text(ending)
+        expect(page.locator("#heading")).to_contain_text(f"hand {hand} of 2")
+        page.tap("#result button:last-of-type")
+
+    turns = table_state(page)["turn"]
+    expect(page.locator("#seats .pips")).to_have_count(6)
+    page.tap("#review-next")
+    expect(page.locator("#prompt")).to_have_text(f"Move 1 of {turns}", use_inner_text=True)
+    expect(page.locator("#rows .pips")).to_have_count(1)
+    expect(page.locator("#speech")).to_contain_text("I play 7♥")
+    check_layout(page)
+    check_accessibility(page)
+    page.tap("#review-done")
+    expect(page.locator("#result")).to_be_visible()
+    expect(page.locator("#prompt")).to_be_focused()
+
+
+def test_a_game_that_is_over_at_the_deal_shows_its_result(visit, server):
+    rules = {"families": 2, "roles": 2, "hand_size": "all"}
+    seed = next(
+        seed for seed in range(99) if envs.new_game("happy_families", 2, seed, **rules).over
+    )
+    page = visit(f"{server}#{new_table(server, 'happy_families', 2, seed=seed, **rules)}")
+    expect(page.locator("#prompt")).to_contain_text("It is a tie!")
+    page.tap("text=Step through")
+    expect(page.locator("#speech")).to_contain_text("family!")
+
+
+def test_the_talk_is_whole_after_a_reload_and_stays_where_it_is_scrolled(visit, server):
+    key = new_table(server, "happy_families", opponent="random")
+    play_on(server, key, 110)
+    page = visit(f"{server}#{key}", DESKTOP)
+    page.wait_for_selector(MY_TURN)
+    assert len(talk_on(page)) > 200
+    assert talk_on(page) == talk_of(table_state(page))
+    check_layout(page, "#talk p:last-child")
+    page.evaluate("document.getElementById('talk').scrollTop = 50")
+    hinted_move(page).click()
+    page.wait_for_selector(MY_TURN)
+    assert page.evaluate("document.getElementById('talk').scrollTop") == 50
+
+
+def test_bots_wait_while_paused_or_behind_a_dialog_and_the_whole_table_shows(sit):
+    page = sit("sevens", 8, watch=True, size=DESKTOP, hands=100)
+    for hand, (stop, go_on) in enumerate(
+        [("#pause", "#pause"), ("#show-rules", "#rules button"), ("#new", "#cancel")], 1
+    ):
+        page.wait_for_selector("#result")
+        page.select_option("#pace", "600")
+        page.click("text=Next hand")
+        page.click(stop)
+        page.wait_for_timeout(1000)  # A move that was under way may finish.
+        if stop == "#pause":
+            check_layout(page, ".seat, .pips, .gap, #prompt, #speech p")
+            check_accessibility(page)
+        page.evaluate("document.getElementById('pace').value = 0")
+        turn = table_state(page)["turn"]
+        page.wait_for_timeout(700)
+        assert table_state(page)["turn"] == turn
+        expect(page.locator("#result")).to_have_count(0)
+        page.click(go_on)
+        expect(page.locator("#prompt")).to_contain_text(f"in hand {hand + 1}")
+
+
+def test_who_holds_what_is_live_and_a_new_game_starts_clean(sit):
+    page = sit("sept_familles", size=DESKTOP)
+    page.wait_for_selector(MY_TURN)
+    page.click("#show-holders")
+    expect(page.locator("#chances thead th")).to_have_text(["Card", "Fox", "Hare", "Wren", "Pile"])
+    check_accessibility(page)
+    before, first = page.inner_text("#chances"), page.url
+    hinted_move(page).click()
+    expect(page.locator("#chances")).not_to_have_text(before, use_inner_text=True)
+    for row in page.locator("#chances tbody tr").all_inner_texts():
+        assert sum(map(int, row.split("\t")[1:])) == pytest.approx(100, abs=2)
+
+    page.click("#new")
     page.check("input[value=sevens]")
-    page.select_option("#watch", "watch")
-    page.select_option("#opponents select >> nth=0", "<img src onerror>")
     page.click("#deal")
-    page.wait_for_selector("#record")
-    expect(page.locator("#seats")).to_contain_text("<img src onerror>")
+    page.wait_for_selector("#hand button .pips")
+    assert talk_on(page) == talk_of(table_state(page))
+    expect(page.locator("#holders")).to_be_hidden()
+
+    page.go_back()
+    page.wait_for_selector("#hand button .person")
+    assert (page.url, talk_on(page)) == (first, talk_of(table_state(page)))
+    page.goto(first + "x")
+    expect(page.locator("#lobby")).to_contain_text("no game at this address")
+    expect(page.locator("#table")).to_be_hidden()
+    check_accessibility(page)
+
+
+def test_a_tab_that_is_out_of_date_is_refused_and_catches_up(sit, visit):
+    first = sit("happy_families", 2)
+    first.wait_for_selector(MY_TURN)
+    second = visit(first.url)
+    second.tap(MY_TURN + " >> nth=-1")
+    second.tap("#wanted button")
+    hinted_move(first).tap()
+    first.wait_for_selector(MY_TURN)
+    second.tap("#targets button")
+    expect(second.locator("#notice")).to_contain_text("moved on")
+    second.wait_for_selector(MY_TURN)
+    assert own_moves(first) == 1
+    assert (talk_on(second), second.inner_text("#hand")) == (
+        talk_on(first),
+        first.inner_text("#hand"),
+    )
+
+
+def test_a_game_goes_on_when_the_server_comes_back(visit, tmp_path):
+    with serving(tmp_path / "tables") as address:
+        page = visit(f"{address}#{new_table(address, 'sevens')}")
+        page.wait_for_selector(MY_TURN)
+    page.tap(MY_TURN)
+    expect(page.locator("#offline")).to_be_visible()
+    with serving(tmp_path / "tables", urlsplit(address).port):
+        page.wait_for_selector(MY_TURN)
+        expect(page.locator("#offline")).to_be_hidden()
+        assert (own_moves(page), talk_on(page)) == (1, talk_of(table_state(page)))
+
+
+def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
+    page = visit(server)
+    expect(page.locator("#opponent")).to_have_value(USUAL)
+    for summary in page.locator("summary").all():
+        summary.click()
+    for game in reversed(envs.GAMES):
+        with page.expect_response("**/preview"):
+            page.check(f"input[value={game}]")
+        assert "_" not in page.inner_text("#setup").replace("policy_v1", "")
+        check_layout(page, "#deal, #cancel")
+    check_accessibility(page)
+
+    page.select_option("#players", "3")
+    page.check("[name=teams]")
+    expect(page.locator("#setup-error")).to_contain_text("4, 6 or 8")
+    page.click("#deal")
+    page.select_option("#players", "6")
+    page.select_option("#opponent", label="No memory")
+    page.fill("[name=families]", "<img src=a>, <img src=b>, <img src=c>,")
+    page.click("#deal")
+    expect(page.locator("#hand")).to_contain_text("<img src=")
     assert page.locator("img").count() == 0
+    page.click("#show-rules")
+    expect(page.locator("#rules")).to_contain_text("two teams")
+    check_accessibility(page)
+
+    page.reload()
+    playing = page.url
+    page.click("#new")
+    expect(page.locator("#opponent")).to_have_value("novice")
+    expect(page.locator("#players")).to_have_value("6")
+    expect(page.locator("[name=teams]")).to_be_checked()
+    page.click("#cancel")
+    expect(page.locator("#hand")).to_contain_text("<img src=")
+    assert page.url == playing
 
 
-def test_the_api_page_can_try_a_request(page, server):
-    page.goto(server + "docs")
+def test_each_bot_can_be_chosen_and_markup_in_its_name_is_text(visit, server):
+    page = visit(server)
+    page.check("input[value=sevens]")
+    page.click("#seating summary")
+    page.check("#watch")
+    page.get_by_role("combobox", name="Owl").select_option(label="<img src onerror>")
+    assert page.locator("img").count() == 0
+    page.click("#deal")
+    page.wait_for_selector("#result")
+    assert [seat["policy"] for seat in table_state(page)["seats"]] == [
+        "<img src onerror>",
+        *[USUAL] * 3,
+    ]
+
+
+def test_the_api_page_shows_only_the_latest_answer(visit, server):
+    page = visit(server + "docs")
     page.click("text=Try it")
-    expect(page.locator("pre").first).to_contain_text('"probabilities"')
+    expect(page.locator("pre")).to_contain_text('"probabilities"')
+    check_layout(page)
+    check_accessibility(page)
+    page.fill("textarea", '{"position": ')
+    page.click("text=Try it")
+    expect(page.locator("pre")).to_contain_text("not valid JSON")
+    assert list(json.loads(page.inner_text("pre"))) == ["error"]

@@ -1,0 +1,82 @@
+"""A hosted game as the JSON that the page draws. Its shapes are named in static/types.js."""
+
+import dataclasses
+from typing import Any
+
+from parlour.envs import Rules
+from parlour.frontends.games import wording_of
+from parlour.frontends.hosted_game import HostedGame
+
+
+def about(rules: Rules) -> dict[str, Any]:
+    """All that stays the same throughout a game."""
+    deck, hands = rules.deck, rules.option("hands") if rules.spec.drawing.is_match(rules) else None
+    return {
+        "title": rules.spec.title,
+        "rule_set": rules.spec.rule_set,
+        "how_to_play": wording_of(rules).how_to_play(rules),
+        "families": deck.families,
+        "roles": deck.roles,
+        "hands": hands,
+        "cards": [
+            {
+                "name": name,
+                "spoken": deck.spoken(name),
+                "caption": deck.caption(name),
+                "family": family,
+                "role": role,
+            }
+            for name, (family, role) in zip(deck.cards, map(deck.split, deck.cards), strict=True)
+        ],
+    }
+
+
+def state(hosted: HostedGame, seen: int) -> dict[str, Any]:
+    """The table as the viewer sees it, with the events after the first `seen`."""
+    game, rules = hosted.game, hosted.rules
+    return _scene(hosted, hosted.viewer) | {
+        "game": rules.game,
+        "rules": rules.changed,
+        "families": rules.deck.families,
+        "moves": game.legal_moves() if hosted.persons_turn else [],
+        "turn": hosted.turn,
+        "seen": len(hosted.events),
+        "events": [_event(hosted, index) for index in range(seen, len(hosted.events))],
+        "result": dataclasses.asdict(hosted.wording.result(hosted)) if game.over else None,
+    }
+
+
+def open_state(hosted: HostedGame) -> dict[str, Any]:
+    """The table with every hand open, and the last move's events. For finished games only."""
+    latest = [index for index, event in enumerate(hosted.events) if event["turn"] == hosted.turn]
+    return _scene(hosted, None) | {"events": [_event(hosted, index) for index in latest]}
+
+
+def _scene(hosted: HostedGame, viewer: int | None) -> dict[str, Any]:
+    scene = hosted.game.scene(viewer)
+    seats = [
+        {
+            "name": name,
+            "policy": getattr(policy, "name", policy),
+            "note": hosted.wording.note(hosted, seat),
+        }
+        | dataclasses.asdict(scene.places[seat])
+        for seat, (name, policy) in enumerate(zip(hosted.names, hosted.policies, strict=True))
+    ]
+    return {
+        "viewer": viewer,
+        "seats": seats,
+        "mover": scene.mover,
+        "pile": scene.pile if hosted.rules.hand_size else None,
+        "rows": scene.rows,
+        "hand_number": scene.hand_number,
+        "winners": scene.winners,
+        "stalled": scene.stalled,
+    }
+
+
+def _event(hosted: HostedGame, index: int) -> dict[str, Any]:
+    event = hosted.events[index] | {"talk": hosted.wording.talk(hosted, index)}
+    if result := hosted.hand_results.get(index):
+        event["result"] = dataclasses.asdict(result)
+    return event

@@ -1,0 +1,42 @@
+// How fast the game is shown, and when it waits.
+
+import { byId, fieldById } from "./dom.js";
+import { recall, remember } from "./memory.js";
+
+const LOOK_AGAIN_MS = 100;
+
+/** @param {number} ms @param {AbortSignal} [signal] */
+export async function sleep(ms, signal) {
+  if (ms > 0) await new Promise((resolve) => setTimeout(resolve, ms));
+  signal?.throwIfAborted();
+}
+
+/** The time that it takes to read one line of talk. */
+export const beatMs = () => Number(fieldById("pace").value);
+
+/** @param {boolean} paused */
+export function setPaused(paused) {
+  byId("paused").hidden = !paused;
+  byId("pause").textContent = paused ? "Resume" : "Pause";
+}
+
+/**
+ * Lets some beats pass, then waits for as long as nobody is following the game.
+ * @param {number} beats
+ * @param {AbortSignal} signal
+ */
+export async function wait(beats, signal) {
+  await sleep(beats * beatMs(), signal);
+  while (!byId("paused").hidden || document.hidden || document.querySelector("dialog[open]")) {
+    await sleep(LOOK_AGAIN_MS, signal);
+  }
+}
+
+export function preparePace() {
+  const pace = fieldById("pace");
+  const usual = pace.value;
+  pace.value = `${recall("pace")}`;
+  pace.value ||= usual;
+  pace.onchange = () => remember("pace", beatMs());
+  byId("pause").onclick = () => setPaused(Boolean(byId("paused").hidden));
+}
