@@ -16,6 +16,7 @@ from parlour.envs.errors import BotFailed, fold, quote, suggest
 
 from .bots import Bot
 from .foreign import ForeignBot, blaming
+from .levels import LEVELS, LevelBot
 from .policy_file import PolicyFile
 from .scripted import STYLES, ScriptedBot
 from .search import SearchBot
@@ -28,6 +29,10 @@ BUILT_IN = {
     "champion": "A network trained on the engine's deductions, for the published decks",
     "grandmaster": "A network that reads the raw events, and plays any deck and table",
     "search": "The champion, checked by playing out deals that fit what it has seen",
+    "beginner": "The weakest opponent for people: a grandmaster that forgets almost at once",
+    "easy": "A grandmaster with a short memory",
+    "medium": "A grandmaster that forgets enough to be a match for the card counter",
+    "hard": "A grandmaster that forgets only what happened long ago",
 }
 _WEIGHTS = Path(__file__).parent / "weights"
 _SHIPPED = {"champion": "{game}.onnx", "grandmaster": "grandmaster_{game}.onnx"}
@@ -73,6 +78,8 @@ def load_for(
         raise ParlourError("only search takes a budget of playouts")
     if name in _SHIPPED:
         return _shipped_bot(shipped_file(name, rules.game), rules, seed, temperature)
+    if name in LEVELS:
+        return LevelBot(name, shipped_file("grandmaster", rules.game), rules, seed, temperature)
     if names_file(policy) or isinstance(policy, PolicyFile):
         return trained_bot(policy_file(policy, rules.game), rules, seed, temperature)
     if temperature:
