@@ -48,7 +48,7 @@ class Graph(nn.Module):
 
     def output_names(self, count: int) -> list[str]:
         last = [] if self.state_shape is None else ["next_state"]
-        return ["logits", "seat_value", "belief"][: count - len(last)] + last
+        return ["logits", "seat_value", "belief", "win_chance"][: count - len(last)] + last
 
     def _for_deck(self, families: Any, roles: Any) -> Network:
         """The sizes are traced, so the graph works out the layout for itself."""

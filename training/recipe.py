@@ -69,6 +69,7 @@ class Recipe(Section):
     teacher_fade: tuple[Fraction, Fraction] = (1, 1)
     belief_weight: Weight = 3
     damaged_histories: Fraction = 0
+    win_chance_games: Annotated[int, Field(ge=0, le=1_000_000)] = 0
 
     games: Annotated[int, Field(ge=64, le=65536)] = 1024
     rollout_steps: Annotated[int, Field(ge=2, le=1024)] = 32

@@ -30,6 +30,7 @@ from .networks.base import NetworkBot
 from .networks.factory import network_for
 from .ppo.self_play import SelfPlay
 from .recipe import Recipe, asked_settings, checked, layered, with_defaults
+from .win_chance import fit_win_chance
 
 POLICY, CHECKPOINT, CURVE, LOGS = "policy.onnx", "checkpoint.npz", "curve.png", "tensorboard"
 _CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
@@ -96,6 +97,8 @@ def train(
                 ) from None
         with _claimed(folder, resume, overwrite):
             _learn(learner, progress, folder, Monitor(folder / LOGS, quiet))
+            if recipe.win_chance_games:
+                fit_win_chance(learner.network, recipe)
             _save_policy(learner, progress, folder / POLICY)
             draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": progress.curve})
     return Run(folder / POLICY, progress.steps, progress.seconds, progress.curve)
@@ -151,6 +154,8 @@ def _check(learner: Learner, progress: Progress) -> Check:
 def _learner(progress: Progress, module: nn.Module | None, saved: Collection[str]) -> Learner:
     recipe = progress.recipe
     network = network_for(recipe, module, saved).to(recipe.device)
+    if recipe.win_chance_games and not network.can_judge:
+        raise ParlourError("win_chance_games needs our network for events, history or hand")
     if module is not None:  # Better to refuse it now than after training it.
         checked_graph(network, recipe.main_table(), network.layout)
     if recipe.algo == "ppo":

@@ -23,12 +23,15 @@ class Network(nn.Module):
     """Whether one set of weights plays any deck and table size, by `shape` and `parts` alone."""
     critic: "Network | None"
     """If set, training values a position by this function of `state()`, which sees every hand."""
+    win_head: nn.Module | None
+    """If set, it turns the summary that `judge` gives into the log odds of winning."""
     shape: tuple[Any, Any]
     """The deck's families and roles. While it is exported these are traced, as the layout is."""
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
         self.layout, self.shape, self.critic = layout, layout.rules.deck.shape, None
+        self.win_head = None
 
     def at(self, layout: Layout, shape: tuple[Any, Any] | None = None) -> Self:
         """This network, sharing its weights, for the observations of another table."""
@@ -58,11 +61,23 @@ class Network(nn.Module):
     def reads_hands(self) -> bool:
         return type(self).learn is not Network.learn
 
+    def judge(self, features: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """`think`, and a summary of how the game stands: batch x features."""
+        raise NotImplementedError
+
+    @property
+    def can_judge(self) -> bool:
+        return type(self).judge is not Network.judge
+
+    def win_chance(self, summary: Tensor) -> tuple[Tensor, ...]:
+        """One more output of the graph, or none."""
+        return () if self.win_head is None else (self.win_head(summary)[:, 0].sigmoid(),)
+
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         return self.think(self.prepare(observation))
 
     def outputs(self, observation: Tensor) -> tuple[Tensor, ...]:
-        """The graph of a policy file: logits, the value and, if it has one, a belief."""
+        """The graph of a policy file: logits, the value, and any belief and chance of winning."""
         return self(observation)
 
     def parts(self, observation: Tensor) -> dict[str, Tensor]:

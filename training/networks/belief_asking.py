@@ -77,6 +77,9 @@ class AskingBeliefNetwork(Network):
         return features_from(parts, seen, fast_evidence(seen, chosen), slots)
 
     def think(self, features: Features) -> tuple[Tensor, Tensor]:
+        return self.judge(features)[:2]
+
+    def judge(self, features: Features) -> tuple[Tensor, Tensor, Tensor]:
         return self._choose(features, *self._believe(features))
 
     def learn(self, features: Features, hands: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -86,7 +89,7 @@ class AskingBeliefNetwork(Network):
         truth = truth.index_select(1, features.slots).transpose(1, 2).float()
         truth = torch.cat([1 - truth.sum(0, keepdim=True), truth]) * (1 - features.own)
         loss = -(truth * log_belief).sum() / truth.sum().clamp(min=1)
-        return *self._choose(features, family, seat, log_belief), loss
+        return *self._choose(features, family, seat, log_belief)[:2], loss
 
     def outputs(self, observation: Tensor) -> tuple[Tensor, ...]:
         features = self.prepare(observation)
@@ -98,7 +101,8 @@ class AskingBeliefNetwork(Network):
         rest = (belief.sum(2).sum(1, keepdim=True) - sizes.sum(1, keepdim=True)).relu()
         belief = fitted(belief, torch.cat([rest, sizes], 1))
         belief = torch.cat([parts["hand"][:, None], belief[:, 1:]], 1)
-        return *self._choose(features, family, seat, log_belief), belief
+        logits, value, summary = self._choose(features, family, seat, log_belief)
+        return logits, value, belief, *self.win_chance(summary)
 
     def _believe(self, features: Features) -> tuple[Tensor, Tensor, Tensor]:
         """Units for families and for seats, and log chances: (pile, opponents) x roles x N."""
@@ -113,7 +117,7 @@ class AskingBeliefNetwork(Network):
 
     def _choose(
         self, features: Features, family: Tensor, seat: Tensor, log_belief: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         log_chance = log_belief[1:].detach()  # The belief answers to the true hands alone.
         chance = log_chance.exp() * (1 - features.own)
         best, expected = chance.amax(0), chance.sum(1)
@@ -138,7 +142,8 @@ class AskingBeliefNetwork(Network):
             noise = self.noise[features.clock + torch.arange(logits.shape[1], device=logits.device)]
             restless = self._by_card(features, 3 * log_chance).flatten(1) + noise
             logits = logits + features.impatience * (restless - logits)
-        return logits, (self.table_value(table) + value)[:, 0]
+        value = self.table_value(table) + value
+        return logits, value[:, 0], torch.cat([value, features.table, table], 1)
 
     def _pooled(self, features: Features, units: Tensor) -> Tensor:
         """Sum N x width over each row's families."""

@@ -61,19 +61,24 @@ class SevensBeliefNetwork(Network):
         return self.prepare(torch.from_numpy(observations))
 
     def think(self, features: Features) -> tuple[Tensor, Tensor]:
+        return self.judge(features)[:2]
+
+    def judge(self, features: Features) -> tuple[Tensor, Tensor, Tensor]:
         return self._choose(features, self._seats(features))
 
     def learn(self, features: Features, hands: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         seat, truth = self._seats(features), hands[:, 1:].float()
         loss = -(truth * self._believe(features, seat)).sum() / truth.sum().clamp(min=1)
-        return *self._choose(features, seat), loss
+        return *self._choose(features, seat)[:2], loss
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, ...]:
+    def outputs(self, observation: Tensor) -> tuple[Tensor, ...]:
         features = self.prepare(observation)
         seat = self._seats(features)
         theirs = self._believe(features, seat).exp() * features.hidden[:, None]
         own = self.parts(observation)["hand"][:, None]
-        return *self._choose(features, seat), torch.cat([own, fitted(theirs, features.sizes)], 1)
+        belief = torch.cat([own, fitted(theirs, features.sizes)], 1)
+        logits, value, summary = self._choose(features, seat)
+        return logits, value, belief, *self.win_chance(summary)
 
     def _seats(self, features: Features) -> Tensor:
         return self.seat_in(features.seat).add_(self.end_to_seat(features.end)[:, None]).relu_()
@@ -90,7 +95,7 @@ class SevensBeliefNetwork(Network):
         room = (features.sizes + 1e-4).log()[:, :, None]
         return (shift.transpose(1, 2).flatten(2) + room).log_softmax(1)
 
-    def _choose(self, features: Features, seat: Tensor) -> tuple[Tensor, Tensor]:
+    def _choose(self, features: Features, seat: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         batch, suits = features.table.shape[0], self.shape[0]
         end = self.end_in(torch.cat([features.end, seat.mean(1)], 1)).relu_()
         pooled = self._by_suit(features, end * features.is_open).reshape(batch, suits, -1).sum(1)
@@ -98,7 +103,8 @@ class SevensBeliefNetwork(Network):
         end = self.end_mix(end).add_(self.table_to_end(table).index_select(0, features.rows))
         worth = 4 * self.end_out(end.relu_()) * features.is_open
         logits = self._by_suit(features, worth * (features.steps == 0).float())
-        return logits.reshape(batch, -1), self.table_value(self.table_mix(table).relu_())[:, 0]
+        value = self.table_value(self.table_mix(table).relu_())
+        return logits.reshape(batch, -1), value[:, 0], torch.cat([value, features.table, table], 1)
 
     def _by_suit(self, features: Features, units: Tensor) -> Tensor:
         """Sum N x width over the ends of each suit of each row."""
