@@ -60,7 +60,7 @@ class Recipe(Section):
     width: Annotated[int, Field(ge=4, le=2048)] = 48
 
     opponents: dict[str, Weight] = Field({SELF: 1})
-    alone: bool = False
+    alone: Fraction = 0
     snapshot_every: Annotated[int, Field(ge=1)] = 10
     score_reward: Weight = 1
     win_reward: Weight = 0

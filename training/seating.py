@@ -81,7 +81,7 @@ class OneKindAGame(Seating):
     """
 
     def __init__(
-        self, opponents: Sequence[tuple[Fitted, float]], tables: Mapping[Rules, float], alone: bool
+        self, opponents: Sequence[tuple[Fitted, float]], tables: Mapping[Rules, float], alone: float
     ) -> None:
         present = [(fitted, weight) for fitted, weight in opponents if fitted.bot]
         super().__init__([*(fitted.bot for fitted, _ in present), SELF], tables)
@@ -93,7 +93,8 @@ class OneKindAGame(Seating):
 
     def draw(self, random: np.random.Generator, tables: Array) -> Array:
         size, players, sides = len(tables), self._players, self._sides[tables, None]
-        learners = 1 if self._alone else random.integers(1, players, (size, 1))
+        learners = random.integers(1, players, (size, 1))
+        learners[random.random(size) < self._alone] = 1
         learning = random.random((size, players)).argsort(1) < learners
         one_team = np.arange(players) % sides == random.integers(sides)
         kinds = (self._thresholds[tables] <= random.random((size, 1))).sum(1, keepdims=True)
