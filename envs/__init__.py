@@ -2,7 +2,6 @@
 
 from .adapters.openspiel import make_openspiel
 from .adapters.pettingzoo import make, make_parallel
-from .adapters.registration import register_ids
 from .batch import Batch, batch
 from .catalog import GAMES
 from .dealing import held_out_deals
@@ -45,5 +44,3 @@ __all__ = [
     "save_record",
     "state_layout",
 ]
-
-register_ids()

@@ -3,6 +3,7 @@
 from .errors import one_of
 from .games.asking import spec as asking
 from .games.sevens import spec as sevens
+from .registration import register_ids
 from .spec import GameSpec
 
 SPECS: dict[str, GameSpec] = {}
@@ -11,6 +12,8 @@ GAMES: dict[str, str] = {}
 
 
 def register(spec: GameSpec) -> None:
+    """Add a game, with its ids in Gymnasium and PettingZoo."""
+    register_ids(spec)
     SPECS[spec.name], GAMES[spec.name] = spec, spec.title
 
 
