@@ -1,9 +1,13 @@
 import contextlib
 import io
+import os
 import subprocess
 import sys
 import urllib.request
 from types import SimpleNamespace
+
+# Numba reads this as it is imported. Every test, and every process that one starts, then has it.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 import pytest
 from helpers import PARLOUR, SAMPLES
