@@ -29,6 +29,7 @@ from .tables import Section, Tables
 _CONFIGS = Path(__file__).parent.parent / "configs"
 PAST = "past"
 MOST_BATCHES = 64  # Each table size and deck in a mix needs its own batch of games.
+_PPO_ONLY = ("belief_weight", "damaged_histories")
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -104,6 +105,8 @@ class Recipe(Section):
             raise ParlourError("a mix of tables, or a teacher, needs the ppo algo")
         if self.teacher_fade[0] > self.teacher_fade[1]:
             raise ParlourError("teacher_fade must start before it ends")
+        if self.teacher_fade[0] < 1 and self.algo != "ppo":
+            raise ParlourError("teacher_fade needs the ppo algo")
         if len(self.batches()) > MOST_BATCHES:
             raise ParlourError(f"tables has over {MOST_BATCHES} pairs of table size and deck")
         self.layout()
@@ -210,4 +213,8 @@ def with_defaults(asked: dict[str, Any]) -> Recipe:
             defaults = layered(defaults, read_settings(stem))
     if asked.keys() & {"players", "rules"} or plain.algo != "ppo":
         defaults.pop("tables", None)
+    if plain.algo != "ppo":
+        if ignored := [key for key in _PPO_ONLY if asked.get(key)]:
+            raise ParlourError(f"recipe: {ignored[0]} needs the ppo algo")
+        defaults |= dict.fromkeys(_PPO_ONLY, 0)
     return checked(layered(defaults, asked))

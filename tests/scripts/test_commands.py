@@ -55,7 +55,7 @@ def test_tournament_writes_its_report_even_when_a_bot_fails(cli, tmp_path):
     [
         (["evaluate", "sevns", "expert"], b"", "did you mean 'sevens'"),
         (["evaluate", "sevens", "exprt"], b"", "did you mean 'expert'"),
-        (["evaluate", "sevens", "expert", "--players", 9], b"", "from 3 to 8"),
+        (["evaluate", "sevens", "expert", "--players", 9], b"", "from 2 to 8"),
         (["evaluate", "sevens", "expert", "--rule", "deals=3"], b"", "no option 'deals'"),
         (["evaluate", "sevens", "expert", "--deals", 0], b"", "deals must be"),
         (["evaluate", "sevens", "nowhere:Bot"], b"", "cannot load"),

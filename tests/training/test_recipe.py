@@ -82,11 +82,20 @@ def test_the_seed_draws_from_a_large_range_and_meets_every_table_size():
         ({"tables": [{"players": 5, "vary": {"teams": [True]}}]}, "teams"),
         ({"teacher_fade": [0.5, 0.2]}, "must start before"),
         ({"teacher": "expert", "algo": "maskable-ppo"}, "needs the ppo algo"),
+        ({"teacher_fade": [0.2, 0.5], "algo": "maskable-ppo"}, "teacher_fade needs the ppo"),
+        ({"belief_weight": 3, "algo": "maskable-ppo"}, "belief_weight needs the ppo"),
+        ({"damaged_histories": 0.1, "algo": "maskable-ppo"}, "damaged_histories needs the ppo"),
     ],
 )
 def test_a_faulty_recipe_is_refused_with_its_cause(settings, reason):
     with pytest.raises(envs.ParlourError, match=reason):
         recipe_of(**settings)
+
+
+def test_a_maskable_recipe_states_only_what_is_used_and_can_be_given_again():
+    recipe = recipe_of(algo="maskable-ppo", encoding="events")
+    assert (recipe.belief_weight, recipe.damaged_histories) == (0, 0)
+    assert recipe_of(**recipe.model_dump()).belief_weight == 0
 
 
 def test_a_teacher_fades_over_its_span():
