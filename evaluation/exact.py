@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from parlour.envs import ParlourError, Rules, make_openspiel, read_position
-from parlour.envs.adapters.game_tree import TERMINAL, Node
+from parlour.envs.adapters.game_tree import CHANCE, TERMINAL, Node
+from parlour.envs.errors import require_extra
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
@@ -22,42 +23,80 @@ def nash_conv(
     OpenSpiel policy for `make_openspiel`'s game.
     """
     table = Rules.of(game, players, **rules)
-    spiel = make_openspiel(table.game, table.players, **table.changed)
+    require_extra("openspiel", "pyspiel")
+    import pyspiel
     from open_spiel.python.algorithms import exploitability
 
-    count_histories(table)
-    if not hasattr(policy, "action_probabilities"):
-        policy = _Strategy(load_for(policy, table, 0, temperature))
-    elif temperature:
-        raise ParlourError("an OpenSpiel policy takes no temperature")
-    return max(0.0, float(exploitability.nash_conv(spiel, policy)))  # Rounding can dip below.
+    if hasattr(policy, "action_probabilities"):
+        if temperature:
+            raise ParlourError("an OpenSpiel policy takes no temperature")
+        count_histories(table)
+        spiel = make_openspiel(table.game, table.players, **table.changed)
+        total = exploitability.nash_conv(spiel, policy)
+    else:
+        bot, (spiel, decisions) = load_for(policy, table, 0, temperature), native_copy(table)
+        strategy = {
+            name: list(enumerate(_chances(bot, decisions[int(name.rpartition("-")[2])])))
+            for name in pyspiel.UniformRandomPolicy(spiel).policy_table()
+        }
+        total = pyspiel.nash_conv(spiel, strategy)
+    return max(0.0, float(total))  # Rounding can dip below.
+
+
+def native_copy(rules: Rules) -> tuple[Any, list[Node]]:
+    """The tree as a Gambit game, which OpenSpiel walks without calling Python.
+
+    A move is named by its place among the legal ones, and an information state by its place in
+    the list, which has one node of each.
+    """
+    import pyspiel
+
+    seats = " ".join(f'"{seat}"' for seat in range(rules.players))
+    lines, decisions = [f'EFG 2 R "" {{ {seats} }}'], list[Node]()
+    labels: list[dict[str, str]] = [{} for _ in range(rules.players)]
+    for count, node in enumerate(_histories(rules), 1):
+        if node.player == TERMINAL:
+            lines.append(f't "" {count} "" {{ {" ".join(map(str, node.returns()))} }}')
+        elif node.player == CHANCE:
+            cards = (f'"{place}" {chance:.17f}' for place, (_, chance) in enumerate(node.chances()))
+            lines.append(f'c "" {count} "" {{ {" ".join(cards)} }} 0')
+        else:
+            known, key = labels[node.player], node.in_play.information_state(node.player)
+            if key not in known:
+                known[key] = f'{node.player + 1} {len(known) + 1} "{len(decisions)}"'
+                decisions.append(node)
+            moves = " ".join(f'"{place}"' for place in range(len(node.actions())))
+            lines.append(f'p "" {known[key]} {{ {moves} }} 0')
+    return pyspiel.load_efg_game("\n".join(lines)), decisions
 
 
 def count_histories(rules: Rules) -> int:
-    """The nodes of the game tree. A tree that is too large is refused, most often unwalked."""
+    return sum(1 for _ in _histories(rules))
+
+
+def _histories(rules: Rules) -> Iterator[Node]:
+    """The nodes of the game tree, each before its children, which come in order."""
+    _check_size(rules)
+    waiting, count = [(Node(rules), 0)], 0
+    while waiting:
+        (node, depth), count = waiting.pop(), count + 1
+        if count > MOST_HISTORIES or depth > LONGEST_HISTORY:
+            raise _too_large(rules)
+        yield node
+        if node.player != TERMINAL:
+            waiting += [(node.child(action), depth + 1) for action in reversed(node.actions())]
+
+
+def _check_size(rules: Rules) -> None:
+    """Knuth's estimate: as if every node had as many children as those on one random path."""
     root, chance, estimate = Node(rules), random.Random(0), 0.0
     for _ in range(_PROBES):
-        # Knuth's estimate: as if every node had as many children as those on one random path.
         node, width = root, 1.0
         while node.player != TERMINAL:
             actions = node.actions()
             node, width = node.child(chance.choice(actions)), width * len(actions)
             if (estimate := estimate + width / _PROBES) > 1.5 * MOST_HISTORIES:
                 raise _too_large(rules)
-    count = 0
-    for count, depth in enumerate(_depths(root), 1):
-        if count > MOST_HISTORIES or depth > LONGEST_HISTORY:
-            raise _too_large(rules)
-    return count
-
-
-def _depths(root: Node) -> Iterator[int]:
-    waiting = [(root, 0)]
-    while waiting:
-        node, depth = waiting.pop()
-        yield depth
-        if node.player != TERMINAL:
-            waiting += [(node.child(action), depth + 1) for action in node.actions()]
 
 
 def _too_large(rules: Rules) -> ParlourError:
@@ -69,17 +108,8 @@ def _too_large(rules: Rules) -> ParlourError:
     )
 
 
-class _Strategy:
-    """A bot as an OpenSpiel policy. It is asked once for each information state."""
-
-    def __init__(self, bot: Bot) -> None:
-        self._bot = bot
-        self._known: dict[str, dict[int, float]] = {}
-
-    def action_probabilities(self, state: Any, _player: int | None = None) -> dict[int, float]:
-        if len(actions := state.legal_actions()) == 1:
-            return {actions[0]: 1.0}
-        if (key := state.information_state_string()) not in self._known:
-            chances = self._bot.strategy(read_position(state.position(state.current_player())))
-            self._known[key] = {action: float(chances[action]) for action in actions}
-        return self._known[key]
+def _chances(bot: Bot, node: Node) -> list[float]:
+    """How often the bot makes each legal move."""
+    if len(actions := node.actions()) == 1:
+        return [1.0]
+    return bot.strategy(read_position(node.in_play.position(node.player)))[actions].tolist()

@@ -88,6 +88,14 @@ class Node:
     def chances(self) -> list[tuple[int, float]]:
         return list(_next_cards(self.rules, self.cards))
 
+    def returns(self) -> list[float]:
+        """Each seat's share of the win, less par, once the game is over."""
+        players = self.rules.players
+        if self.player != TERMINAL:
+            return [0.0] * players
+        winners = self.in_play.winners
+        return [(seat in winners) / len(winners) - 1 / players for seat in range(players)]
+
     def child(self, action: int) -> "Node":
         rules, cards, moves = self.rules, self.cards, self.moves
         if self.player != CHANCE:

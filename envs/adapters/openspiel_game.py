@@ -120,11 +120,7 @@ class SpielState(pyspiel.State):
         return " ".join(map(str, rules.move_of(action, player).values()))
 
     def returns(self) -> list[float]:
-        players = self.node.rules.players
-        if not self.is_terminal():
-            return [0.0] * players
-        winners = self.node.in_play.winners
-        return [(seat in winners) / len(winners) - 1 / players for seat in range(players)]
+        return self.node.returns()
 
     def position(self, seat: int) -> dict[str, Any]:
         """What a Parlour bot needs to move here."""

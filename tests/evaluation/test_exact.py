@@ -78,9 +78,11 @@ def test_a_network_is_judged_by_the_moves_that_it_makes(tmp_path):
     [("sevens", {}), ("sept_familles", {}), ("happy_families", {"families": 3, "roles": 2})],
 )
 def test_a_large_table_is_refused_without_walking_it(monkeypatch, name, options):
-    monkeypatch.delattr(exact, "_depths")
+    child, made = exact.Node.child, []
+    monkeypatch.setattr(exact.Node, "child", lambda *given: made.append(0) or child(*given))
     with pytest.raises(envs.ParlourError, match="too large to solve exactly"):
         evaluation.nash_conv(name, "expert", 3, **options)
+    assert len(made) < 10_000
 
 
 def test_a_tree_that_the_estimate_misjudges_is_still_refused(monkeypatch):
