@@ -105,8 +105,8 @@ class Recipe(Section):
             raise ParlourError("a mix of tables, or a teacher, needs the ppo algo")
         if self.teacher_fade[0] > self.teacher_fade[1]:
             raise ParlourError("teacher_fade must start before it ends")
-        if self.teacher_fade[0] < 1 and self.algo != "ppo":
-            raise ParlourError("teacher_fade needs the ppo algo")
+        if (self.teacher_fade[0] < 1 or 0 < self.alone < 1) and self.algo != "ppo":
+            raise ParlourError("teacher_fade, or a share for alone, needs the ppo algo")
         if len(self.batches()) > MOST_BATCHES:
             raise ParlourError(f"tables has over {MOST_BATCHES} pairs of table size and deck")
         self.layout()
