@@ -47,7 +47,7 @@ MISSING = $(strip $(if $(CHROMIUM)$(shell command -v chromium || command -v chro
 	$(if $(shell command -v npm),,nodejs npm))
 browser:
 	@[ -z "$(MISSING)" ] || \
-	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y $(MISSING) >/dev/null; } || \
+	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends $(MISSING) >/dev/null; } || \
 	{ echo "The web tests need Chromium, Firefox and npm. On Debian: sudo apt install $(MISSING)"; exit 1; }
 
 bench: .venv/.dev .venv-peers/.done

@@ -13,7 +13,7 @@ from .games import wording_of
 from .results import PERSON, Result
 
 BOT_NAMES = ("Owl", "Fox", "Hare", "Wren", "Stag", "Mole", "Toad", "Lark")
-HINT_POLICY = "expert"
+HINT_POLICY = "grandmaster"
 
 
 def fits(policy: Any, rules: Rules) -> bool:
@@ -95,9 +95,10 @@ class HostedGame:
         view = self._persons_view()
         if not self.persons_turn:
             return {"move": None}
-        advice = load_for(HINT_POLICY, self.rules, self._seed_for(view.seat)).advise(view)
+        bot = load_for(HINT_POLICY, self.rules, self._seed_for(view.seat))
+        advice = bot.advise(view, explain=True, names=self.names)
         move = advice["move"]
-        return {"move": move, "words": self.wording.suggestion(self, move), "why": ""}
+        return {"move": move, "words": self.wording.suggestion(self, move), "why": advice["why"]}
 
     def _persons_view(self) -> View:
         if self.viewer is None:

@@ -13,6 +13,8 @@ class Standing:
     name: str
     seats: list[int]
     score: str
+    points: int
+    """What the places go by: the lowest is best."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,10 @@ class Result:
 
 
 def ranked(sides: Sequence[tuple[int, str, list[int], str]]) -> list[Standing]:
-    """Each side is a number by which the lowest is best, then the fields of its `Standing`."""
+    """Each side is the points, name, seats and score of its `Standing`."""
     return [
-        Standing(1 + sum(other[0] < rank for other in sides), name, seats, score)
-        for rank, name, seats, score in sorted(sides, key=lambda side: side[0])
+        Standing(1 + sum(other[0] < points for other in sides), name, seats, score, points)
+        for points, name, seats, score in sorted(sides, key=lambda side: side[0])
     ]
 
 

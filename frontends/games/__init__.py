@@ -1,9 +1,9 @@
 """What a person is told and types at each rule set's table: one module each, named after it."""
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Protocol, cast
 
-from parlour.envs import Rules
+from parlour.envs import ParlourError, Rules
 from parlour.envs.spec import Move
 from parlour.frontends.results import Result
 
@@ -43,5 +43,14 @@ class Wording(Protocol):
         """The move that was typed, legal or not."""
 
 
+def has_table(rules: Rules) -> bool:
+    """A new rule set can be trained on before anyone has written its words."""
+    return importlib.util.find_spec(f".{rules.spec.rule_set}", __name__) is not None
+
+
 def wording_of(rules: Rules) -> Wording:
+    if not has_table(rules):
+        raise ParlourError(
+            f"{rules.game} has no table yet: it needs frontends/games/{rules.spec.rule_set}.py"
+        )
     return cast(Wording, importlib.import_module(f".{rules.spec.rule_set}", __name__))

@@ -93,11 +93,13 @@ def _first_out(hosted: HostedGame) -> str:
 
 def _standings(hosted: HostedGame, scores: Sequence[int]) -> list[Standing]:
     unit = ("point", "points") if _counts_points(hosted.rules) else ("card left", "cards left")
+    words = [counted(score, *unit) for score in scores]
+    if hosted.hand_results:
+        for before in hosted.hand_results[max(hosted.hand_results)].standings:
+            [seat] = before.seats
+            words[seat] += f" (+{scores[seat] - before.points})"
     return ranked(
-        [
-            (score, hosted.names[seat], [seat], counted(score, *unit))
-            for seat, score in enumerate(scores)
-        ]
+        [(score, hosted.names[seat], [seat], words[seat]) for seat, score in enumerate(scores)]
     )
 
 

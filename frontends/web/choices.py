@@ -8,11 +8,11 @@ from parlour.envs.catalog import SPECS, spec_of
 from parlour.envs.rules import PLAYERS
 from parlour.envs.spec import GameSpec
 from parlour.envs.spec.options import Option
-from parlour.frontends.games import wording_of
+from parlour.frontends.games import has_table, wording_of
 from parlour.frontends.hosted_game import BOT_NAMES, fits
 from parlour.frontends.service.roster import Roster
 
-USUAL_OPPONENT = "expert"
+USUAL_OPPONENT = "easy"
 OPPONENTS = {
     "beginner": "Beginner",
     "easy": "Easy",
@@ -29,7 +29,7 @@ OPPONENTS = {
 
 
 def games() -> dict[str, Any]:
-    tables = [Rules.of(name) for name in SPECS]
+    tables = list(filter(has_table, map(Rules.of, SPECS)))
     trades = {
         family: caption
         for deck in (rules.deck for rules in tables)

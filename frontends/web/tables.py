@@ -148,7 +148,7 @@ def table_routes(roster: Roster, searches: WorkQueue, file: PathLike | None) -> 
     @router.get("/tables/{key}/hint")
     def hint(key: str) -> Any:
         hosted = tables.load(key)
-        return hosted.hint() | {"holders": hosted.holders()}
+        return hosted.hint() | {"holders": hosted.holders(), "turn": hosted.turn}
 
     @router.get("/tables/{key}/holders")
     def holders(key: str) -> Any:

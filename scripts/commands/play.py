@@ -31,7 +31,7 @@ def command(
 
     rules = Rules.of(game, players, **parse_rules(rule))
     if against is None:
-        against = "champion" if fits("champion", rules) else "expert"
+        against = "champion" if fits("champion", rules) else "grandmaster"
     if save:
         check_writable(save)
     hosted = HostedGame(rules, [None] + [against] * (players - 1), seed)

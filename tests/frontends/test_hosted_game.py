@@ -4,7 +4,7 @@ import bots
 import pytest
 from helpers import TABLES, variants
 
-from parlour import envs
+from parlour import envs, policies
 from parlour.frontends.hosted_game import HostedGame
 from parlour.frontends.web import states
 
@@ -71,6 +71,31 @@ def test_a_matchs_hands_are_scored_from_the_cards_that_were_left():
     result = next(iter(hosted.hand_results.values()))
     assert result.standings == first_hand.wording.result(first_hand).standings
     assert result.headline == f"{result.standings[0].name} ran out first in hand 1!"
+
+
+def test_a_match_gives_each_hands_points_beside_the_totals():
+    hosted = played(envs.Rules.of("sevens", 3, suits=1, hands=3, scoring="pips"), 1)
+    first, *later = [*hosted.hand_results.values(), hosted.wording.result(hosted)]
+    totals = {side.name: int(side.score.split()[0]) for side in first.standings}
+    for side in (side for result in later for side in result.standings):
+        totals[side.name] += int(side.score.partition("(+")[2].rstrip(")"))
+    assert [totals[name] for name in hosted.names] == hosted.game.scores
+
+
+def test_a_hint_is_the_grandmasters_move_and_calls_the_players_by_name():
+    hosted, reasons = HostedGame(envs.Rules.of("happy_families"), [None, *["expert"] * 3], 5), []
+    grandmaster = policies.load("grandmaster", "happy_families")
+    while not hosted.game.over:
+        if hosted.persons_turn:
+            hint = hosted.hint()
+            chances = grandmaster.advise(hosted.game.position(0))["probabilities"]
+            [chance] = [each["probability"] for each in chances if each["move"] == hint["move"]]
+            assert chance == pytest.approx(max(each["probability"] for each in chances), rel=1e-3)
+            reasons.append(hint["why"])
+            hosted.play(hint["move"])
+        hosted.advance()
+    assert any(name in " ".join(reasons) for name in hosted.names[1:])
+    assert not any("seat" in why.lower() for why in reasons)
 
 
 def test_a_tie_is_shared_or_shown_before_it_is_played_again():

@@ -4,6 +4,8 @@ import { byId } from "./dom.js";
 import { sleep } from "./pace.js";
 
 const RETRY_MS = 1000;
+/** A phone that has lost its signal gets no error, only silence. */
+const SILENCE_MS = 10_000;
 
 /** The server understood, and said no. Any other failure may pass. */
 export class Refusal extends Error {
@@ -40,6 +42,7 @@ export async function request(path, body, signal) {
  * @type {typeof request}
  */
 export async function insist(path, body, signal) {
+  const silence = setTimeout(() => (byId("offline").hidden = false), SILENCE_MS);
   try {
     for (;;) {
       try {
@@ -51,6 +54,7 @@ export async function insist(path, body, signal) {
       }
     }
   } finally {
+    clearTimeout(silence);
     byId("offline").hidden = true;
   }
 }

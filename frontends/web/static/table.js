@@ -1,6 +1,6 @@
 // One table's game, from wherever it stands to its end.
 
-/** @import { About, GameEvent, Move, Result, RuleSet, Scene, State } from "./types.js" */
+/** @import { About, GameEvent, Hint, Move, Result, RuleSet, Scene, State } from "./types.js" */
 import { Refusal, insist, request } from "./api.js";
 import { Board, fly } from "./board.js";
 import { button, byId, el } from "./dom.js";
@@ -19,7 +19,7 @@ const MOST_MOVES_ACTED = 2;
 const OUT_OF_DATE = 409;
 
 export class Table {
-  /** @type {((move: Move, words: string) => void) | null} Set on the person's turn. */
+  /** @type {((hint: Hint) => void) | null} Set on the person's turn. */
   #suggest = null;
   #movedAt = -DOUBLE_TAP_MS;
 
@@ -41,6 +41,10 @@ export class Table {
 
   async play() {
     this.#jumpTo(this.state);
+    const justEnded = this.state.events.find(
+      ({ result, turn }) => result && turn === this.state.turn,
+    );
+    if (justEnded?.result && !this.state.result) await this.#betweenHands(justEnded.result);
     if (!this.state.moves.length && !this.state.turn) await this.#botsTurn(1.5);
     while (!this.state.result) {
       const move = this.state.moves.length ? await this.#personsTurn() : await this.#botsTurn(0);
@@ -53,11 +57,8 @@ export class Table {
   async hint() {
     const suggest = this.#suggest;
     if (!suggest) return;
-    const { move, words, why } = await insist(`${this.path}/hint`, undefined, this.signal);
-    // With no move, another tab has played on. The next move made here will catch up.
-    if (!move || suggest !== this.#suggest) return;
-    suggest(move, words);
-    byId("why").textContent = why;
+    const hint = await insist(`${this.path}/hint`, undefined, this.signal);
+    if (suggest === this.#suggest) suggest(hint);
   }
 
   /** Never holds up the game. If it fails, the next move asks again. */
@@ -92,7 +93,12 @@ export class Table {
 
     const first = offer({});
     if (focusIsFree()) focusChoice(first, { preventScroll: true });
-    this.#offerHint(choose);
+    this.#offerHint(({ move, words, why, turn }) => {
+      // Another tab has played on. No move can be taken for this turn, and refusal catches up.
+      if (turn !== this.state.turn) return play({});
+      choose(move, words);
+      byId("why").textContent = why;
+    });
   }
 
   /** @returns {Promise<Move>} */
@@ -108,7 +114,7 @@ export class Table {
     return move;
   }
 
-  /** @param {((move: Move, words: string) => void) | null} suggest */
+  /** @param {((hint: Hint) => void) | null} suggest */
   #offerHint(suggest) {
     this.#suggest = suggest;
     byId("hint").ariaDisabled = `${!suggest}`;

@@ -88,6 +88,8 @@
 
 /** @typedef {{type?: string, card?: string, target?: number, family?: string}} Move Whole, or half chosen. */
 
+/** @typedef {{move: Move, words: string, why: string, turn: number}} Hint */
+
 /**
  * @typedef {object} Progress
  * @property {number} turn

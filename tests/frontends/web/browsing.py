@@ -11,6 +11,7 @@ from helpers import ROOT
 from parlour import frontends
 
 PHONE, DESKTOP = {"width": 360, "height": 640}, {"width": 1280, "height": 800}
+PHONE_ON_ITS_SIDE = {"width": 640, "height": 360}
 MY_TURN, MY_TURN_OR_RESULT = "#hand button", "#hand button, #result"
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 

@@ -223,10 +223,17 @@ def test_only_opponents_that_fit_are_offered(client):
         )
         for rules in ({}, {"suits": 2})
     )
-    assert set(usual) - set(small) == {"champion", "search"}
+    assert ("champion" in small, "easy" in small) == (False, True)
     assert set(usual) == {
         policy["name"] for policy in client.get("/v1/policies").json()["policies"]
     }
+
+
+def test_a_game_with_no_words_yet_is_left_off_the_page(client, monkeypatch):
+    monkeypatch.setattr(type(envs.Rules.of("sevens").spec), "rule_set", "unwritten")
+    assert list(client.get("/table-api/games").json()) == ["happy_families", "sept_familles"]
+    refusal = client.post("/table-api/tables", json={"game": "sevens", "opponents": ["random"] * 3})
+    assert "frontends/games/unwritten.py" in refusal.json()["error"]
 
 
 def test_files_have_their_media_type_whatever_the_system_says(client, monkeypatch):

@@ -9,6 +9,7 @@ from browsing import (
     MY_TURN,
     MY_TURN_OR_RESULT,
     PHONE,
+    PHONE_ON_ITS_SIDE,
     check_accessibility,
     check_layout,
     new_table,
@@ -21,7 +22,6 @@ from playwright.sync_api import expect
 from parlour import envs
 
 expect.set_options(timeout=30_000)
-USUAL = "expert"
 SMALL_SEVENS = {"suits": 2, "ranks": ["6", "7", "8"]}
 
 
@@ -30,7 +30,7 @@ def visit(browser):
     """Opens pages, which fail the test on any script error or request to another site."""
     contexts, problems = [], []
 
-    def open_page(address, size=PHONE):
+    def open_page(address, size=PHONE, pace=0):
         contexts.append(
             browser.new_context(viewport=size, has_touch=size == PHONE, reduced_motion="reduce")
         )
@@ -47,7 +47,7 @@ def visit(browser):
         page.on(
             "request", lambda sent: urlsplit(sent.url).netloc == site or problems.append(sent.url)
         )
-        page.add_init_script("localStorage.pace ??= '0'")
+        page.add_init_script(f"localStorage.pace ??= '{pace}'")
         page.goto(address)
         return page
 
@@ -59,8 +59,8 @@ def visit(browser):
 
 @pytest.fixture
 def sit(visit, server):
-    return lambda *table, size=PHONE, **rules: visit(
-        f"{server}#{new_table(server, *table, **rules)}", size
+    return lambda *table, size=PHONE, pace=0, **rules: visit(
+        f"{server}?seed=5#{new_table(server, *table, **rules)}", size, pace
     )
 
 
@@ -110,7 +110,7 @@ def test_a_whole_game_by_touch_on_a_phone(visit, server, game, tmp_path):
         check_layout(page)
         move.tap()
     state = table_state(page)
-    assert {seat["policy"] for seat in state["seats"]} == {None, USUAL}
+    assert {seat["policy"] for seat in state["seats"]} == {None, "easy"}
     expect(page.locator("#prompt")).to_contain_text(state["seats"][state["winners"][0]]["name"])
     expect(page.locator("#result li")).to_have_count(4)
     assert talk_on(page) == talk_of(state)
@@ -167,6 +167,19 @@ def test_crowded_tables_fit_a_phone(sit, game, players, rules):
     check_layout(page, "#chances thead")
 
 
+@pytest.mark.parametrize("game", ["happy_families", "sevens"])
+def test_a_hint_says_why_and_fits_a_phone_on_its_side(sit, game):
+    page = sit(game, size=PHONE_ON_ITS_SIDE)
+    page.wait_for_selector(MY_TURN)
+    check_layout(page)
+    with page.expect_response("**/hint") as response:
+        hinted_move(page).wait_for()
+    hint = response.value.json()
+    assert hint["why"].endswith(".")
+    expect(page.get_by_role("status")).to_contain_text(f"{hint['words']} {hint['why']}")
+    check_layout(page)
+
+
 def test_each_event_is_shown_in_the_middle_and_announced(sit):
     page = sit("sept_familles", 3, families=3, roles=3, hand_size=2)
     page.wait_for_selector(MY_TURN)
@@ -212,6 +225,8 @@ def test_a_match_shows_each_hand_and_a_double_tap_dismisses_no_result(sit):
         page.locator("#result button").first.dispatch_event("click", {"detail": 2})
         expect(page.locator("#prompt")).to_contain_text(ending)
         expect(page.locator("#heading")).to_contain_text(f"hand {hand} of 2")
+        page.reload()
+        expect(page.locator("#prompt")).to_contain_text(ending)
         page.tap("#result button:last-of-type")
 
     turns = table_state(page)["turn"]
@@ -252,26 +267,33 @@ def test_the_talk_is_whole_after_a_reload_and_stays_where_it_is_scrolled(visit, 
     assert page.evaluate("document.getElementById('talk').scrollTop") == 50
 
 
-def test_bots_wait_while_paused_or_behind_a_dialog_and_the_whole_table_shows(sit):
-    page = sit("sevens", 8, watch=True, size=DESKTOP, hands=100)
-    for hand, (stop, go_on) in enumerate(
-        [("#pause", "#pause"), ("#show-rules", "#rules button"), ("#new", "#cancel")], 1
-    ):
-        page.wait_for_selector("#result")
-        page.select_option("#pace", "600")
-        page.click("text=Next hand")
+def test_bots_wait_while_paused_or_behind_a_dialog(sit):
+    page = sit("happy_families", watch=True, opponent="random", size=DESKTOP, pace=600)
+    page.wait_for_selector("#talk p")
+    for stop, go_on in [
+        ("#pause", "#pause"),
+        ("#show-rules", "#rules button"),
+        ("#new", "#cancel"),
+    ]:
         page.click(stop)
-        page.wait_for_timeout(1000)  # A move that was under way may finish.
-        if stop == "#pause":
-            check_layout(page, ".seat, .pips, .gap, #prompt, #speech p")
-            check_accessibility(page)
         page.evaluate("document.getElementById('pace').value = 0")
+        page.wait_for_timeout(1500)  # A move that was under way may finish.
         turn = table_state(page)["turn"]
-        page.wait_for_timeout(700)
+        page.wait_for_timeout(500)
         assert table_state(page)["turn"] == turn
-        expect(page.locator("#result")).to_have_count(0)
-        page.click(go_on)
-        expect(page.locator("#prompt")).to_contain_text(f"in hand {hand + 1}")
+        page.evaluate("document.getElementById('pace').value = 600")
+        with page.expect_response("**/turn"):
+            page.click(go_on)
+
+
+@pytest.mark.parametrize("players", [2, 4, 8])
+def test_the_whole_table_shows_when_watching_sevens(sit, players):
+    page = sit("sevens", players, watch=True, size=DESKTOP, pace=600)
+    page.wait_for_selector("#rows .pips")
+    page.click("#pause")
+    check_layout(page, ".seat, .pips, .gap, #prompt, #speech p")
+    if players == 4:
+        check_accessibility(page)
 
 
 def test_who_holds_what_is_live_and_a_new_game_starts_clean(sit):
@@ -319,6 +341,12 @@ def test_a_tab_that_is_out_of_date_is_refused_and_catches_up(sit, visit):
         first.inner_text("#hand"),
     )
 
+    hinted_move(second).tap()
+    second.wait_for_selector(MY_TURN)
+    first.tap("#hint")
+    expect(first.locator("#notice")).to_contain_text("moved on")
+    assert (own_moves(first), talk_on(first)) == (2, talk_on(second))
+
 
 def test_a_game_goes_on_when_the_server_comes_back(visit, tmp_path):
     with serving(tmp_path / "tables") as address:
@@ -333,8 +361,8 @@ def test_a_game_goes_on_when_the_server_comes_back(visit, tmp_path):
 
 
 def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
-    page = visit(server)
-    expect(page.locator("#opponent")).to_have_value(USUAL)
+    page = visit(server + "?seed=5")
+    expect(page.locator("#opponent")).to_have_value("easy")
     for summary in page.locator("summary").all():
         summary.click()
     for game in reversed(envs.GAMES):
@@ -349,10 +377,10 @@ def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
     expect(page.locator("#setup-error")).to_contain_text("4, 6 or 8")
     page.click("#deal")
     page.select_option("#players", "6")
-    page.select_option("#opponent", label="No memory")
+    page.select_option("#opponent", label="Hard")
     page.fill("[name=families]", "<img src=a>, <img src=b>, <img src=c>,")
     page.click("#deal")
-    expect(page.locator("#hand")).to_contain_text("<img src=")
+    expect(page.locator("#table")).to_contain_text("<img src=")
     assert page.locator("img").count() == 0
     page.click("#show-rules")
     expect(page.locator("#rules")).to_contain_text("two teams")
@@ -361,16 +389,16 @@ def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
     page.reload()
     playing = page.url
     page.click("#new")
-    expect(page.locator("#opponent")).to_have_value("novice")
+    expect(page.locator("#opponent")).to_have_value("hard")
     expect(page.locator("#players")).to_have_value("6")
     expect(page.locator("[name=teams]")).to_be_checked()
     page.click("#cancel")
-    expect(page.locator("#hand")).to_contain_text("<img src=")
+    expect(page.locator("#table")).to_contain_text("<img src=")
     assert page.url == playing
 
 
 def test_each_bot_can_be_chosen_and_markup_in_its_name_is_text(visit, server):
-    page = visit(server)
+    page = visit(server + "?seed=5")
     page.check("input[value=sevens]")
     page.click("#seating summary")
     page.check("#watch")
@@ -380,7 +408,7 @@ def test_each_bot_can_be_chosen_and_markup_in_its_name_is_text(visit, server):
     page.wait_for_selector("#result")
     assert [seat["policy"] for seat in table_state(page)["seats"]] == [
         "<img src onerror>",
-        *[USUAL] * 3,
+        *["easy"] * 3,
     ]
 
 

@@ -65,7 +65,7 @@ export default function asking({ cards, families, roles }) {
     const hand = grouped(seats[viewer ?? 0].hand ?? []).map(([name, held]) =>
       button(classes("pick", name === family), () => choose({ family: name }), group(name, held)),
     );
-    if (!family) return { prompt: "Your turn! Pick a family below.", hand, choices: [] };
+    if (!family) return { prompt: "Your turn! Pick one of your families.", hand, choices: [] };
 
     const wanted = wantedOf(family);
     const asked = chosen.card ?? (wanted.length === 1 ? wanted[0].name : null);
