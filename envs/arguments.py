@@ -32,3 +32,13 @@ def check_indices(what: str, values: Any, bound: int, distinct: bool = False) ->
     if distinct and order == stepping.UNORDERED and np.bincount(array).max() > 1:
         raise ParlourError(f"{what} must not repeat")
     return array
+
+
+def check_chances(what: str, values: Any, shape: tuple[int, ...]) -> Array:
+    try:
+        array = np.array(values, float)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        array = np.empty(0)
+    if array.shape != shape or not ((array >= 0) & (array <= 1)).all():
+        raise ParlourError(f"{what} must be chances from 0 to 1, of shape {shape}")
+    return array

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import parcels
+from .arguments import check_chances
 from .dealing import check_seed
 from .engine import deck_search, lone, seals
 from .engine.records import NOBODY, Array, Record, copy_of
@@ -20,6 +22,7 @@ from .spec import Move
 MOST_DEALS = 1_000_000
 LENIENT_HINT = '; to be answered all the same, add "strict": false'
 SWEEPS = 12  # Proposals between two sampled deals, for each card that can move.
+FITTINGS, FITTING_DEALS, SMOOTHING = 2, 200, 0.02
 
 
 class View:
@@ -100,11 +103,16 @@ class View:
         """The knock or draw of a seat that has no card to name on its turn."""
         return None if self._mask.any() else {"type": self._rules.spec.forced_move}
 
-    def sample_deals(self, count: int, seed: int | None = None) -> "Deals":
-        """Ways that the hidden cards may lie, each as likely as the events alone make it."""
+    def sample_deals(
+        self, count: int, seed: int | None = None, belief: ArrayLike | None = None
+    ) -> "Deals":
+        """Ways that the hidden cards may lie, each as likely as the events alone make it.
+
+        `belief` tilts them toward a chance that each seat holds each card: seats x cards.
+        """
         if not self.exact:
             raise PositionError("no game can go on from a position that the rules do not allow")
-        games = self._sample(count, seed)
+        games = self._sample(count, seed, 0 if belief is None else self._leanings(belief, seed))
         games["seat"] = self._seat if self._mask.any() else NOBODY
         history = parcels.History(self._rules, self.log, "events" in self.strict_position)
         return Deals(self._rules, parcels.pack(games, history))
@@ -115,12 +123,23 @@ class View:
         down, cards = int(self.table["down"]), enumerate(self._rules.deck.cards)
         return {name: chances[:, card].tolist() for card, name in cards if not down >> card & 1}
 
-    def _sample(self, count: int, seed: int | None) -> Array:
+    def _leanings(self, belief: ArrayLike, seed: int | None) -> Array:
+        """Log odds under which samples come near the belief, by iterative proportional fitting."""
+        shape = self._rules.players, len(self._rules.deck.cards)
+        wanted, leanings = check_chances("belief", belief, shape), np.zeros(shape)
+        for _ in range(FITTINGS):
+            games = self._sample(FITTING_DEALS, seed, leanings)
+            found = Deals(self._rules, games).hands.mean(axis=0)
+            leanings += _odds_against_pile(wanted) - _odds_against_pile(found)
+        return leanings
+
+    def _sample(self, count: int, seed: int | None, leanings: Array | float = 0) -> Array:
         if self._clues is None:
             raise PositionError("no deal that fits this position could be found in time")
         games = np.empty(whole("count", count, 1, MOST_DEALS), self._record.dtype)
         clues = copy_of(self._clues)
         clues["random"] = np.random.SeedSequence(check_seed(seed)).generate_state(1, np.uint64)
+        clues["leanings"][0, : self._rules.players, : len(self._rules.deck.cards)] = leanings
         deck_search.sample(clues, self._record, games, SWEEPS)
         return games
 
@@ -133,6 +152,11 @@ class View:
         run = self._rules.spec.compiled.run
         run(lone.observe, self._record, self._logs, self._seat, plan.offsets, out, mask)
         return out, mask
+
+
+def _odds_against_pile(chances: Array) -> Array:
+    pile = (1 - chances.sum(axis=0)).clip(0)
+    return np.log((chances + SMOOTHING) / (pile + SMOOTHING))
 
 
 class Deals:

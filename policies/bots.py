@@ -80,7 +80,13 @@ class Bot:
             {"move": view.rules.move_of(legal, view.seat), "probability": float(chances[legal])}
             for legal in view.mask.nonzero()[0]
         ]
-        return {"move": view.rules.move_of(action, view.seat), "probabilities": probabilities}
+        advice = {"move": view.rules.move_of(action, view.seat), "probabilities": probabilities}
+        chance = self.win_chance(view)
+        return advice if chance is None else advice | {"win_chance": chance}
+
+    def win_chance(self, view: View) -> float | None:
+        """The share of the win that the seat's side can expect among equals, if the bot knows."""
+        return None
 
     def weigh(self, view: View) -> tuple[int, Array]:
         """The chosen action, and a probability for every action."""

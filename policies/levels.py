@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parlour.envs import Rules, lineup
+from parlour.envs import Rules, View, lineup
 from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.log import HIT, MISS
 from parlour.envs.engine.records import MAX_CARDS, Array
@@ -60,6 +60,9 @@ class LevelBot(TrainedBot):
         self.level = ladder(rules.game)[name]
         super().__init__(file, rules, seed, temperature)
         self.name, self.temperature = name, 1 + self.temperature
+
+    def win_chance(self, view: View) -> None:
+        """The grandmaster's chance is not that of a bot that forgets."""
 
     def scores(self, observations: Array, masks: Array) -> Array:
         seen, layout = np.array(observations, np.float32), lineup.layout_for(self, self.rules)

@@ -28,7 +28,7 @@ BUILT_IN = {
     "expert": "A card counter that forgets nothing; in Sevens, a rule of thumb that blocks",
     "champion": "A network trained on the engine's deductions, for the published decks",
     "grandmaster": "A network that reads the raw events, and plays any deck and table",
-    "search": "The champion, checked by playing out deals that fit what it has seen",
+    "search": "The grandmaster, checked by playing out deals that fit what it has seen",
     "beginner": "The weakest opponent for people: a grandmaster that forgets almost at once",
     "easy": "A grandmaster with a short memory",
     "medium": "A grandmaster that forgets enough to be a match for the card counter",
@@ -85,7 +85,8 @@ def load_for(
     if temperature:
         raise ParlourError(f"only a network takes a temperature, and {quote(policy)} is not one")
     if name == "search":
-        return SearchBot(_shipped_bot(shipped_file("champion", rules.game), rules), seed, playouts)
+        network = _shipped_bot(shipped_file("grandmaster", rules.game), rules)
+        return SearchBot(network, seed, playouts)
     if name in STYLES:
         return ScriptedBot(name, rules, seed)
     if isinstance(policy, Bot) and type(policy).__module__.startswith("parlour."):

@@ -32,6 +32,7 @@ class TrainedBot(ScoringBot):
         self.history_length = file.metadata.history_length
         self.check_fits(rules)
         self._inputs = _inputs(file)
+        self._outputs = {output.name for output in _session(file.data).get_outputs()}
         game = Game(rules, seed=0)
         trial = game.observe(game.seat or 0, lineup.layout_for(self, rules))
         self.scores(trial["observation"][None], trial["action_mask"][None])
@@ -60,6 +61,23 @@ class TrainedBot(ScoringBot):
 
     def scores(self, observations: Array, masks: Array) -> Array:
         return self._checked(self.run("logits", observations), masks)
+
+    def gives(self, output: str) -> bool:
+        """Whether `run` can give this output."""
+        return output in self._outputs and "state" not in self._inputs
+
+    def read_off(self, output: str, view: View) -> Array | None:
+        """An output for one view, if the graph gives it."""
+        if not self.gives(output):
+            return None
+        seen = view.observe(lineup.layout_for(self, view.rules))
+        return self.at(view.rules).run(output, seen[None])[0]
+
+    def win_chance(self, view: View) -> float | None:
+        chance = self.read_off("win_chance", view)
+        if chance is not None and (chance.shape or not 0 <= chance <= 1):
+            raise ParlourError(f"policy {quote(self.name)} gave a win_chance of {quote(chance)}")
+        return None if chance is None else float(chance)
 
     def run(self, output: str, observations: Array) -> Array:
         """One of the graph's outputs for a batch."""

@@ -1,25 +1,68 @@
+import numpy as np
 import pytest
-from helpers import SAMPLES, walk
+from helpers import SAMPLES, after, walk
 
 from parlour import envs, policies
+from parlour.policies import search
 from parlour.policies.search import SearchBot
 
-SAMPLE = SAMPLES / "policy_v1.onnx"
+SMALL = {
+    "happy_families": {"players": 3, "families": 4},
+    "sept_familles": {"players": 3, "families": 4, "roles": 3, "hand_size": 3},
+    "sevens": {"players": 3, "suits": 2},
+}
+
+
+def overrulings(searcher, policy, count):
+    """Positions from the policy's own games in which search makes another move, and that move."""
+    for seed in range(200):
+        for played in walk(searcher.rules, seed, policy):
+            if not played.over:
+                position = played.position(played.seat)
+                if (move := searcher.move(position)) != policy.move(position):
+                    yield position, move
+                    if not (count := count - 1):
+                        return
+    pytest.fail("search seldom differs from its policy")
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
-def test_a_seed_fixes_the_move_of_search_which_sometimes_overrules_its_policy(game):
-    # The Sevens champion is overruled too seldom for a quick test.
-    champion, overruled = policies.load(SAMPLE if game == "sevens" else "champion", game), 0
-    search, again = (SearchBot(champion, seed=1, playouts=400) for _ in range(2))
-    for seed in range(40):
-        for played in walk(search.rules, seed, champion):
-            if not played.over and played.seat == 0:
-                position = played.position(0)
-                if (move := search.move(position)) != champion.move(position):
-                    assert move == again.move(position)
-                    assert move in played.legal_moves()
-                    overruled += 1
-        if overruled:
-            return
-    pytest.fail("search never differed from the champion")
+def test_where_search_overrules_the_grandmaster_its_moves_win_more_on_fresh_deals(game):
+    grandmaster = policies.load("grandmaster", game, **SMALL[game])
+    searcher, again = (
+        policies.load("search", game, seed=1, playouts=400, **SMALL[game]) for _ in range(2)
+    )
+    gains = []
+    for position, move in overrulings(searcher, grandmaster, 8):
+        assert move == again.move(position)
+        view = envs.read_position(position)
+        moves = [view.rules.action_of(m, view.seat) for m in (grandmaster.move(position), move)]
+        deals = view.sample_deals(200, seed=99).games
+        own, searched = search.play_out(grandmaster, view, np.array(moves), deals, horizon=10**6)
+        gains.append((searched - own).mean())
+    assert np.mean(gains) > 0
+
+
+def test_search_plays_to_the_end_for_a_policy_with_no_belief_and_no_chance_of_winning():
+    policy = policies.load(SAMPLES / "policy_v1.onnx", "sevens")
+    searcher = SearchBot(policy, seed=1, playouts=100)
+    ((position, move),) = overrulings(searcher, policy, 1)
+    assert move in [option["move"] for option in policy.advise(position)["probabilities"]]
+    assert "win_chance" not in searcher.advise(position)
+
+
+@pytest.mark.parametrize("game", ["happy_families", "sept_familles"])
+def test_deals_follow_a_belief_and_still_fit_the_events(game):
+    played = after(12, game)
+    view = envs.read_position(played.position(played.seat))
+    plain = view.sample_deals(2000, seed=0).hands.mean(0)
+    seat, card = np.unravel_index(np.abs(plain - 0.3).argmin(), plain.shape)
+    belief = plain.copy()
+    belief[:, card] *= 0.2 / (1 - plain[seat, card])
+    belief[seat, card] = 0.8
+    tilted = view.sample_deals(2000, seed=0, belief=belief)
+    assert tilted.hands.mean(0)[seat, card] == pytest.approx(0.8, abs=0.08)
+    assert tilted.game(5).position(view.seat) == view.position
+    for wrong in (belief[1:], belief * np.nan, belief + 1, "likely"):
+        with pytest.raises(envs.ParlourError, match="belief"):
+            view.sample_deals(1, belief=wrong)
