@@ -5,6 +5,12 @@ FRENCH = ["Boulanger", "Fermier", "Jardinier", "Marin", "Musicien", "Pêcheur", 
 RANKS = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"]
 
 
+def named(given, own, word):
+    if isinstance(given, int):
+        return [own[n] if n < len(own) else f"{word} {n + 1}" for n in range(given)]
+    return given or own
+
+
 class Table:
     """`next_deck` supplies each hand's deck."""
 
@@ -31,23 +37,31 @@ class Table:
 
 
 class Sevens(Table):
-    cards = tuple(rank + suit for suit in "HDCS" for rank in RANKS)
-
     def start(self, dealer):
+        self.ranks = self.rules.get("ranks", RANKS)
+        self.cards = [
+            rank + suit for suit in "HDCS"[: self.rules.get("suits", 4)] for rank in self.ranks
+        ]
         self.deal(dealer)
         self.down, self.first = [], self.rules.get("start", "7H")
         self.scores = [
-            score + len(hand) for score, hand in zip(self.scores, self.hands, strict=True)
+            score + sum(map(self.worth, hand))
+            for score, hand in zip(self.scores, self.hands, strict=True)
         ]
-        if self.first != "domino":
+        if self.first in self.cards:
             self.seat = next(seat for seat, hand in enumerate(self.hands) if self.first in hand)
+        self.knock()
+
+    def worth(self, card):
+        return self.ranks.index(card[:-1]) + 1 if self.rules.get("scoring") == "pips" else 1
 
     def fits(self, card):
         if not self.down:
-            return self.first in ("domino", card)
-        rank, pivot = RANKS.index(card[:-1]), RANKS.index(self.down[0][:-1])
+            return self.first in ("domino", card) or (self.first, card[:-1]) == ("any_seven", "7")
+        rank, pivot = self.ranks.index(card[:-1]), self.ranks.index(self.down[0][:-1])
         return (
-            rank == pivot or RANKS[rank - 1 if rank > pivot else rank + 1] + card[-1] in self.down
+            rank == pivot
+            or self.ranks[rank - 1 if rank > pivot else rank + 1] + card[-1] in self.down
         )
 
     def legal_moves(self):
@@ -63,8 +77,8 @@ class Sevens(Table):
         card = (move if move in legal else legal[0])["card"]
         self.hands[self.seat].remove(card)
         self.down.append(card)
-        self.scores[self.seat] -= 1
-        self.earned[self.seat] += 1
+        self.scores[self.seat] -= self.worth(card)
+        self.earned[self.seat] += self.worth(card)
         self.say("play", self.seat, card=card)
         if not self.hands[self.seat]:
             self.hands_played += 1
@@ -73,6 +87,9 @@ class Sevens(Table):
                 self.start(self.left(self.dealer))
             return
         self.seat = self.left(self.seat)
+        self.knock()
+
+    def knock(self):
         while not self.legal_moves():
             self.say("pass", self.seat)
             self.seat = self.left(self.seat)
@@ -87,16 +104,19 @@ class Asking(Table):
         roles = (
             "Mr Mrs Master Miss" if happy else "père mère fils fille grand-père grand-mère"
         ).split()
-        names = self.rules.get("families", HAPPY if happy else FRENCH)
+        roles = named(self.rules.get("roles"), roles, "Role")
+        names = named(self.rules.get("families"), HAPPY if happy else FRENCH, "Family")
         self.families = {name: [f"{role} {name}" for role in roles] for name in names}
         self.cards = [card for cards in self.families.values() for card in cards]
-        each = 6
-        if happy:
-            each = 33 // self.players if self.rules.get("fishing_penalty") else None
-        if self.players == 2:
-            each = 11
+        size = len(self.cards)
+        each = "all" if happy else min(6, size // self.players)
+        if happy and self.rules.get("fishing_penalty"):
+            each = max(1, 3 * size // 4 // self.players)
+        if happy and self.players == 2:
+            each = size // 4
         each = self.rules.get("hand_size", each)
-        self.deal(dealer, each and each * self.players)
+        self.replacements = self.rules.get("replacements", happy and self.players == 2)
+        self.deal(dealer, None if each == "all" else each * self.players)
         self.scores, self.quiet, self.begun = [0] * self.players, 0, False
         for step in range(1, self.players + 1):
             self.lay_down((dealer + step) % self.players)
@@ -111,7 +131,7 @@ class Asking(Table):
                 self.earned[seat] += self.begun
                 self.quiet = 0
                 self.say("family", seat, family=name)
-                if self.players == 2 and self.begun:
+                if self.replacements and self.begun:
                     self.draw(seat)
 
     def draw(self, seat):
@@ -164,9 +184,9 @@ class Asking(Table):
                 return
             self.draw(self.seat)
             self.seat = self.left(self.seat)
-        if self.rules.get("tiebreak") == "replay" and len(self.winners()) > (
-            3 if self.rules.get("teams") else 1
-        ):
+        self.hands_played += 1
+        tied = len(self.winners()) > (self.players // 2 if self.rules.get("teams") else 1)
+        if self.rules.get("tiebreak") == "replay" and tied and self.hands_played < 100:
             self.start(self.left(self.dealer))
         else:
             self.over = True
@@ -174,5 +194,5 @@ class Asking(Table):
     def winners(self):
         scores = self.scores
         if self.rules.get("teams"):
-            scores = [sum(scores[seat % 2 :: 2]) for seat in range(6)]
+            scores = [sum(scores[seat % 2 :: 2]) for seat in range(self.players)]
         return [seat for seat, score in enumerate(scores) if score == max(scores)]

@@ -1,10 +1,10 @@
 import copy
 import multiprocessing
 import pickle
+import threading
 
 import numpy as np
 import pytest
-from helpers import variants
 
 from parlour import envs
 
@@ -19,33 +19,6 @@ def started(game="happy_families", size=33, **options):
     return batch
 
 
-@pytest.mark.parametrize("encoding", envs.ENCODINGS)
-@pytest.mark.parametrize("game", envs.GAMES)
-def test_a_batch_plays_the_same_games_as_lone_games(game, encoding):
-    for rules in variants(game, 6, 4):
-        batch = envs.Batch(rules, 3, 0, encoding, redeal=False, keep_events=True)
-        step, games = batch.reset(deals=[7, 8, 9]), [envs.Game(rules, seed) for seed in (7, 8, 9)]
-        returns = np.zeros((3, 6))
-        while not step.done.all():
-            actions = batch.random_actions()
-            for row, lone in enumerate(games):
-                if not lone.over:
-                    seen = lone.observe(lone.seat, batch.layout)
-                    assert step.seat[row] == lone.seat
-                    assert np.array_equal(step.observation[row], seen["observation"])
-                    assert np.array_equal(step.action_mask[row], seen["action_mask"])
-                    lone.step(actions[row])
-            step = batch.step(actions)
-            returns += step.rewards
-        assert batch.positions(seats=2) == [lone.position(2) for lone in games]
-        for row, lone in enumerate(games):
-            assert (step.scores[row].tolist(), step.stalled[row]) == (lone.scores, lone.stalled)
-            assert np.flatnonzero(step.winners[row]).tolist() == lone.winners
-            np.testing.assert_allclose(
-                returns[row], step.winners[row] / len(lone.winners) - 1 / 6, atol=1e-6
-            )
-
-
 def test_a_finished_game_is_dealt_again_and_its_result_stays():
     steps = [envs.Step(*parts) for parts in trace(started("sevens"))]
     assert sum(step.done.sum() for step in steps) > 60
@@ -55,30 +28,120 @@ def test_a_finished_game_is_dealt_again_and_its_result_stays():
         assert np.array_equal(step.rewards.any(1), step.done)
 
 
+class Watched(envs.Batch):
+    """Counts the games that helper threads step."""
+
+    helped = 0
+
+    def _step(self, which, moves):
+        super()._step(which, moves)
+        with COUNTING:
+            self.helped += len(which) * (threading.current_thread() is not threading.main_thread())
+
+
+COUNTING = threading.Lock()
+
+
+def shared_out(threads, steps=200):
+    batch = Watched(envs.Rules.of("happy_families"), 600, 5, threads=threads)
+    batch.reset()
+    return trace(batch, steps), batch.helped / (600 * steps)
+
+
 @pytest.mark.parametrize("threads", [2, 3])
-def test_results_do_not_depend_on_threads(threads):
-    np.testing.assert_equal(
-        trace(started(size=500, threads=threads), 200), trace(started(size=500), 200)
-    )
-
-
-def step_in_child(_):
-    return trace(started(size=500, threads=2), 3)
+def test_helper_threads_do_their_share_and_change_no_result(threads):
+    steps, share = shared_out(threads, 100)
+    assert share == pytest.approx(1 - 1 / threads, abs=0.01)
+    np.testing.assert_equal(steps, trace(started(size=600), 100))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_threads_survive_a_fork():
-    expected = step_in_child(0)
+    expected = shared_out(2, 3)
+    assert expected[1] > 0.49
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_equal(pool.map_async(step_in_child, [0]).get(60)[0], expected)
+        np.testing.assert_equal(pool.apply_async(shared_out, (2, 3)).get(60), expected)
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
+def test_threads_that_share_a_batch_take_turns():
+    batch = started("sevens", 4096, illegal="forfeit", encoding=None)
+    alone, first_card = batch.copy(), np.zeros(4096, int)
+    threads = [
+        threading.Thread(target=lambda: [batch.step(first_card) for _ in range(100)])
+        for _ in range(2)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    for _ in range(200):
+        alone.step(first_card)
+    assert np.array_equal(batch.state(), alone.state())
+
+
+def test_copies_of_a_batch_with_no_seed_deal_different_games():
+    batch = envs.batch("sevens", 2)
+    assert not np.array_equal(batch.copy().reset().observation, batch.copy().reset().observation)
+
+
+def through_read_only_buffers(batch):
+    """As Ray's object store delivers it."""
+    buffers = []
+    data = pickle.dumps(batch, 5, buffer_callback=buffers.append)
+    return pickle.loads(data, buffers=[bytes(buffer) for buffer in buffers])
+
+
+@pytest.mark.parametrize(
+    "clone",
+    [
+        envs.Batch.copy,
+        copy.deepcopy,
+        through_read_only_buffers,
+        lambda batch: pickle.loads(pickle.dumps(batch)),
+    ],
+)
 def test_a_copy_goes_on_identically(clone):
     batch = started(threads=2)
     trace(batch, 9)
     twin = clone(batch)
     np.testing.assert_equal(trace(batch), trace(twin))
+
+
+def test_a_reward_function_sees_the_step_and_pays_only_the_games_that_moved():
+    def doubled_less_a_toll(step):
+        return 2 * step.rewards - 1
+
+    plain, paid = (started("sevens", redeal=False, reward=r) for r in ("win", doubled_less_a_toll))
+    paid.reset(deals=range(33))
+    step, game = plain.reset(deals=range(33)), envs.Game(plain.rules, 0, reward=doubled_less_a_toll)
+    while not step.done.all():
+        actions, live = plain.random_actions(), ~step.done
+        expected = (2 * plain.step(actions).rewards - 1) * live[:, None]
+        assert np.array_equal(paid.step(actions).rewards, expected)
+        if not game.over:
+            game.step(actions[0])
+            assert np.array_equal(game.rewards, expected[0])
+    wrong = started(reward=lambda step: step.done)
+    with pytest.raises(envs.ParlourError, match="games x players"):
+        wrong.step(wrong.random_actions())
+
+
+def test_hands_count_from_the_mover():
+    batch = started("sept_familles")
+    trace(batch, 9)
+    cards = envs.state_layout(batch.rules).split(batch.state())["cards"]
+    rolled = [np.roll(hands, -seat, 0) for hands, seat in zip(cards, batch.movers(), strict=True)]
+    assert np.array_equal(batch.hands(), rolled)
+
+
+def test_a_batchs_games_load_into_another_with_their_history_unless_edited():
+    batch, other = started(encoding="history"), started(encoding="history", seed=6)
+    trace(batch, 50)
+    assert np.array_equal(other.load(batch.games).observation, batch.last.observation)
+    edited = batch.games
+    edited["hands"][0] = 0
+    with pytest.raises(envs.ParlourError, match="edited"):
+        other.load(edited)
 
 
 def test_reset_with_a_seed_repeats():

@@ -1,7 +1,12 @@
+from collections import Counter
+
+import numpy as np
 import pytest
-from helpers import ask, stacked
+from helpers import ask, stacked, variants, walk
 
 from parlour import envs, evaluation, policies
+from parlour.envs.lineup import Lineup
+from parlour.policies.loading import load_for
 
 
 @pytest.mark.parametrize(
@@ -29,12 +34,44 @@ def test_expert_takes_a_sure_card():
     assert all(move["card"] in game.position(move["target"])["hand"] for move in chosen)
 
 
-def test_expert_asks_an_opponent_before_a_partner():
-    game = envs.new_game("happy_families", 6, 0, teams=True, fishing_penalty=True)
-    advice = policies.load("expert", "happy_families", 6).advise(game.position(game.seat))
-    assert {
-        (o["move"]["target"] - game.seat) % 6 for o in advice["probabilities"] if o["probability"]
-    } == {1, 3, 5}
+def test_expert_asks_a_partner_only_for_a_likelier_card_than_any_opponents():
+    rules = envs.Rules.of("happy_families", 4, teams=True)
+    bot, layout = policies.load("expert", rules.game, seed=0), envs.layout_of(rules)
+    asks, level = Counter(), 0
+    for seed in range(10):
+        for game in walk(rules, seed, bot):
+            if game.over:
+                break
+            seen, view = (
+                game.observe(game.seat, layout),
+                envs.read_position(game.position(game.seat)),
+            )
+            best = bot.strategy(view).reshape(3, -1).any(1)
+            sure = layout.split(seen["observation"])["holds"][1:].ravel() * seen["action_mask"]
+            sure = sure.reshape(3, -1).any(1)
+            assert not (best[1] and best[::2].any())
+            assert not (best[1] and sure[::2].any())
+            asks["partner" if best[1] else "opponent"] += 1
+            level += sure[1] and sure[::2].any()
+    assert level > 20
+    assert 0.2 < asks["partner"] / asks.total() < 0.45
+
+
+@pytest.mark.parametrize("style", ["random", "novice", "expert"])
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_compiled_opponents_make_the_moves_that_act_makes_on_views(game, style):
+    for players in (2, 5, 8):
+        for rules in variants(game, players, 3):
+            compiled, stepped = (envs.Batch(rules, 6, 0, None, redeal=False) for _ in range(2))
+            bots = [load_for(style, rules, seed=1) for _ in range(3)]
+            compiled.reset()
+            Lineup(compiled, bots[:1], 0).play()
+            step = stepped.reset()
+            while len(rows := np.flatnonzero(~step.done)):
+                actions = bots[1].act(stepped.views(rows), step.action_mask[rows])
+                assert np.array_equal(actions, bots[2].choose_in(stepped, rows))
+                step = stepped.step(actions, rows)
+            assert compiled._games.tobytes() == stepped._games.tobytes()
 
 
 def test_scripted_sevens_follows_its_formulas():

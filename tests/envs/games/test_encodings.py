@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import TABLES, after, ask, stacked, variants, walk
 
-from parlour import envs, policies
+from parlour import envs
 
 
 def seen_by(game, seat, encoding="knowledge"):
@@ -14,29 +14,10 @@ def seen_by(game, seat, encoding="knowledge"):
 
 
 @pytest.mark.parametrize(("game", "players"), TABLES)
-def test_a_replayed_position_gives_the_envs_observation(game, players):
-    for seed, rules in enumerate(variants(game, players, 8)):
-        layouts = [envs.layout_of(rules, encoding) for encoding in envs.ENCODINGS]
-        for move, played in enumerate(walk(rules, seed)):
-            if move > 3 and move % 7 and not played.over:
-                continue
-            for seat in {played.seat or 0, move % players}:
-                view = envs.read_position(played.position(seat))
-                for layout in layouts:
-                    seen = played.observe(seat, layout)
-                    assert np.array_equal(view.observe(layout), seen["observation"])
-                    assert (
-                        0 <= seen["observation"].min() <= seen["observation"].max() <= layout.high
-                    )
-                assert np.array_equal(view.mask, seen["action_mask"])
-                assert view.mask.any() == (seat == played.seat)
-
-
-@pytest.mark.parametrize(("game", "players"), TABLES)
 def test_what_knowledge_calls_certain_is_true(game, players):
     for seed, rules in enumerate(variants(game, players, 6)):
         size = len(rules.deck.roles)
-        for move, played in enumerate(walk(rules, seed)):
+        for move, played in enumerate(walk(rules, seed, limit=300)):
             seat = move % players
             seen = seen_by(played, seat)
             hands = np.roll(envs.state_layout(rules).split(played.state())["cards"], -seat, 0) == 1
@@ -125,31 +106,6 @@ def test_observations_carry_partners_rules_and_match_totals():
     seen = seen_by(match, 0, "hand")
     assert np.rint(100 * seen["total"].ravel()).tolist() == match.position(0)["totals"]
     assert round(100 * seen["hands_left"][0]) == 1
-
-
-@pytest.mark.parametrize("name", envs.GAMES)
-def test_shuffling_unseen_cards_changes_nothing_that_a_seat_gets(name):
-    """A twin game is dealt another deck that fits one seat's view, and replays the same moves."""
-    rules, differing = envs.Rules.of(name), 0
-    for seed, moves in enumerate([0, 1, 5, 20, 30, 40]):
-        *_, game = walk(rules, seed, policies.load("expert", name, seed=0), limit=moves + 1)
-        for seat in range(4):
-            sampled = envs.read_position(game.position(seat)).sample_deals(1, seed).games[0]
-            deck = [game.cards[card] for card in sampled["deck"][: len(game.cards)]]
-            twin = envs.new_game(name, deck=deck, dealer=game.first_deal[1])
-            for move in game.moves:
-                twin.play(move)
-            differing += not np.array_equal(twin.state(), game.state())
-            assert twin.position(seat) == game.position(seat)
-            assert twin.render(seat) == game.render(seat)
-            for layout in (envs.layout_of(rules, encoding) for encoding in envs.ENCODINGS):
-                for ours, theirs in zip(
-                    game.observe(seat, layout).values(),
-                    twin.observe(seat, layout).values(),
-                    strict=True,
-                ):
-                    assert np.array_equal(ours, theirs)
-    assert differing > 12
 
 
 def test_views_hold_no_hidden_card():

@@ -1,0 +1,131 @@
+"""A rule set that shared code has never heard of. Play any card; the highest takes a trick."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from parlour.envs.deck import Deck
+from parlour.envs.engine import hooks
+from parlour.envs.engine.clues import CANNOT_HOLD, FITS, note_giving_up
+from parlour.envs.engine.encoding import put, put_cards, seat_block
+from parlour.envs.engine.intrinsics import count
+from parlour.envs.engine.jit import jit
+from parlour.envs.engine.log import DEAL, log_event
+from parlour.envs.engine.records import MAX_SEATS, NO_CARD, NOBODY, seat_after
+from parlour.envs.engine.rule_set import RuleSet
+from parlour.envs.spec import (
+    ALREADY_DOWN,
+    OUT_OF_TURN,
+    EventType,
+    GameSpec,
+    Part,
+    Seat,
+    Setup,
+    closed,
+)
+from parlour.envs.spec.options import number
+
+TRICKS = RuleSet("tricks", __file__, table=[("highest", "i8"), ("taker", "i8")])
+THROW = DEAL + 1
+
+
+@TRICKS.implements(hooks.note_deal)
+def note_deal(table):
+    table.highest = NO_CARD
+    for seat in range(MAX_SEATS):
+        table.scores[seat] = 0
+
+
+@TRICKS.implements(hooks.legal)
+def legal(table, seat, hand):
+    return hand * (table.turn == seat), 1
+
+
+@jit
+def note_throw(table, seat, card):
+    table.down |= 1 << card
+    table.sizes[seat] -= 1
+    table.turn = seat_after(table.rules, seat, 1)
+    if card > table.highest:
+        table.highest, table.taker = card, seat
+    if count(table.down) % table.rules.players == 0:
+        table.scores[table.taker] += 1
+        table.finished = table.sizes[seat] == 0
+        table.turn, table.highest = NOBODY if table.finished else table.taker, NO_CARD
+
+
+@TRICKS.implements(hooks.name_card)
+def throw(game, log, block, card):
+    game.hands[game.seat] ^= 1 << card
+    log_event(game, log, THROW, game.seat, NOBODY, card)
+    note_throw(game.table, game.seat, card)
+    game.unpaid[game.table.taker] += game.table.highest == NO_CARD
+    game.seat = game.table.turn
+
+
+@TRICKS.implements(hooks.encode)
+def encode(table, seat, hand, at, out):
+    put_cards(out, at.hand, hand, table.rules.cards)
+    put(out, at.highest, (table.highest + 1) / table.rules.cards)
+    for step in range(table.rules.players):
+        put(
+            out,
+            seat_block(at, step) + at.tricks,
+            table.scores[seat_after(table.rules, seat, step)] / 8,
+        )
+
+
+@TRICKS.implements(hooks.replay_event)
+def replay_event(table, event, before, observer):
+    if event.seat != table.turn:
+        return OUT_OF_TURN
+    if table.down >> event.card & 1:
+        return ALREADY_DOWN
+    note_throw(table, event.seat + 0, event.card + 0)
+    return 0
+
+
+@TRICKS.implements(hooks.gather_clues)
+def gather_clues(view, clues, events, whole, with_hand):
+    for index, event in enumerate(events):
+        if note_giving_up(clues, event.seat + 0, 1 << event.card) != NO_CARD:
+            return CANNOT_HOLD, index, event.seat + 0, event.card + 0
+    return FITS, 0, 0, 0
+
+
+@closed
+class Throw(TypedDict):
+    type: Literal["throw"]
+    seat: Seat
+    card: str
+
+
+class Tricks(GameSpec):
+    name, title, env_id, compiled, move_type = (
+        "tricks",
+        "Tricks",
+        "parlour/Tricks-v0",
+        TRICKS,
+        "throw",
+    )
+
+    def __init__(self):
+        self.options = {"colours": number("Colours in the deck", 3, 4)}
+        self.event_types = {"throw": EventType(Throw, {THROW: "throw"}, "throws {card}".format_map)}
+
+    def set_up(self, players, options):
+        deck = Deck(("Red", "Green", "Blue", "Gold")[: options["colours"]], ("1", "2", "3", "4"))
+        deck.check_seats(players, "colours")
+        return Setup(deck, hand_size=len(deck.cards) // players)
+
+    @staticmethod
+    def parts(rules):
+        return [
+            Part("table", "hand", len(rules.deck.cards), "The observer's cards"),
+            Part("table", "highest", 1, "The card to beat"),
+            Part("seat", "tricks", 1, "Tricks taken / 8"),
+        ]
+
+    @staticmethod
+    def legal_mask(seen, layout):
+        return seen["hand"]
