@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 
+from parlour.envs import ParlourError
 from parlour.envs.engine.intrinsics import scratch
 from parlour.envs.engine.jit import jit, kernel
-from parlour.envs.engine.records import STREAM, Array
+from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, STREAM, Array
 from parlour.envs.engine.streams import below, scramble, uniform
+
+MOST_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS
 
 
 def new_stream(seed: int) -> Array:
@@ -32,7 +35,7 @@ def pick_best(scores: Array, masks: Array, streams: Array, actions: Array) -> No
 
     Taking the first of equal cards would tell the table which ones the seat holds.
     """
-    legal = scratch(np.int64, 512)
+    legal = scratch(np.int64, MOST_ACTIONS)
     for row in range(len(actions)):
         size, best = _list_legal(scores[row], masks[row], legal)
         ties, digest = 0, np.uint64(0)
@@ -60,7 +63,7 @@ def pick_softly(
     log_chances: Array,
 ) -> None:
     """Sample each row's softmax over its legal actions."""
-    legal, sums = scratch(np.int64, 512), scratch(np.float64, 512)
+    legal, sums = scratch(np.int64, MOST_ACTIONS), scratch(np.float64, MOST_ACTIONS)
     for row in range(len(actions)):
         size, best = _list_legal(scores[row], masks[row], legal)
         total = 0.0
@@ -74,7 +77,16 @@ def pick_softly(
         log_chances[row] = (scores[row, actions[row]] - best) / temperature - math.log(total)
 
 
+def _check_shapes(scores: Array, masks: Array) -> None:
+    if masks.ndim != 2 or scores.shape != masks.shape or not 0 < masks.shape[1] <= MOST_ACTIONS:
+        raise ParlourError(
+            f"expected rows with a score for each of at most {MOST_ACTIONS} actions, "
+            f"not scores of shape {scores.shape} with masks of shape {masks.shape}"
+        )
+
+
 def best_actions(scores: Array, masks: Array, stream: Array | None = None) -> Array:
+    _check_shapes(scores, masks)
     actions = np.empty(len(masks), np.int64)
     pick_best(scores, masks, np.empty(0, STREAM) if stream is None else stream, actions)
     return actions
@@ -84,6 +96,7 @@ def sampled_actions(
     scores: Array, masks: Array, temperature: float, stream: Array
 ) -> tuple[Array, Array]:
     """The actions, and the logarithm of each one's chance."""
+    _check_shapes(scores, masks)
     actions, log_chances = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
     pick_softly(scores, masks, temperature, stream, actions, log_chances)
     return actions, log_chances
