@@ -15,6 +15,7 @@ from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote
 
 from .bots import ScoringBot, checked_masks
+from .graph_tuning import tuned
 from .policy_file import PolicyFile
 from .recall import earlier_observations
 
@@ -209,5 +210,5 @@ def _session(data: bytes) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(
-        data, options, ["CPUExecutionProvider"], enable_fallback=False
+        tuned(data), options, ["CPUExecutionProvider"], enable_fallback=False
     )
