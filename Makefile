@@ -12,7 +12,8 @@ demo: .venv/.train
 	$(BIN)/parlour evaluate happy_families $(DEMO)/policy.onnx --against expert
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-# The checks that use one core each run side by side.
+# The checks that use one core each run side by side. With one setting, they share compiled code.
+test short-soak soak: export NUMBA_BOUNDSCHECK = 1
 test:
 	$(MAKE) -j2 lint-js wheel-install lint short-soak
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
@@ -22,10 +23,8 @@ wheel-install:
 	$(PYTHON) -m venv .venv-wheel
 	.venv-wheel/bin/python -P scripts/checks/installs.py
 
-# The first line compiles the engine once, for all of pytest's workers.
 short-soak: .venv/.dev
-	$(BIN)/python -c "from parlour import envs; b = envs.batch('sevens'); b.reset(); b.step(b.random_actions())"
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.checks.soak 50000
+	$(BIN)/python -m parlour.scripts.checks.soak 50000
 
 install: .venv/.dev
 
@@ -66,7 +65,7 @@ lower-bounds: .venv-lowest/.done
 	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q tests/lower_bounds/*.py $(LOWEST_TESTS)
 
 soak: .venv/.train
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m parlour.scripts.checks.soak
+	$(BIN)/python -m parlour.scripts.checks.soak
 
 kills: .venv/.train
 	$(BIN)/python -m parlour.scripts.checks.kills
