@@ -57,5 +57,8 @@ def family_colour(deck: Deck, family: int) -> tuple[int, ...]:
 def write_to_fit(
     pen: ImageDraw.ImageDraw, centre: tuple[int, int], text: str, colour: str, bold: bool
 ) -> None:
+    """Shrink the text while it stays legible, and then cut it short."""
+    while pen.textlength(text, font(18, bold)) > 148:
+        text = text[:-2] + "…"
     size = min(32, int(32 * 148 / max(pen.textlength(text, font(32, bold)), 1)))
-    pen.text(centre, text, colour, font(max(size, 4), bold), "mm")
+    pen.text(centre, text, colour, font(size, bold), "mm")
