@@ -54,6 +54,9 @@ def sevens_habits(_rules: Rules, seen: dict[str, Array], legal: Array) -> Habits
     }
 
 
+HABITS = {"asking": asking_habits, "sevens": sevens_habits}
+
+
 def print_habits(game: str) -> None:
     rules = Rules.of(game)
     bots = [load_for(name, rules, SEED) for name in ("champion", "expert")]
@@ -63,7 +66,7 @@ def print_habits(game: str) -> None:
     while len(rows := np.flatnonzero(~step.done)):
         choices = [lineup.choose(bot, batch, rows) for bot in bots]
         seen, legal = batch.layout.split(step.observation[rows]), step.action_mask[rows] > 0
-        habits = (sevens_habits if rules.sevens else asking_habits)(rules, seen, legal)
+        habits = HABITS[rules.spec.rule_set](rules, seen, legal)
         for name, (free, habit) in habits.items():
             shown = [habit[np.arange(len(rows)), chosen][free].sum() for chosen in choices]
             counts[name] += [*shown, free.sum()]

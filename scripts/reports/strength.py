@@ -1,12 +1,15 @@
-"""The champions at every table: python -m parlour.scripts.reports.strength [GAME…]."""
+"""A policy at every table: python -m parlour.scripts.reports.strength [--policy P] [GAME…]."""
 
-import sys
+import argparse
+import contextlib
 from typing import Any
 
 from parlour.envs import GAMES, ParlourError, Rules, held_out_deals
+from parlour.envs.catalog import game_name
 from parlour.envs.rules import PLAYERS
 from parlour.evaluation.matches import play_match
 from parlour.evaluation.scoring import score
+from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
 SEED, GAMES_AGAINST_ITSELF = 7, 2000
@@ -18,49 +21,73 @@ VARIANTS: dict[str, list[dict[str, Any]]] = {
         {"fishing_penalty": True, "hand_size": 3},
         {"open_memory": True, "tiebreak": "replay"},
         {"teams": True},
+        {"families": 15},
     ],
     "sept_familles": [
         {"next_turn": "asked"},
         {"lucky_draw": True},
         {"next_turn": "asked", "lucky_draw": True},
         {"hand_size": 3},
+        {"families": 8, "roles": 4},
     ],
-    "sevens": [{"start": "7D"}, {"start": "domino"}, {"hands": 3}],
+    "sevens": [
+        {"start": "7D"},
+        {"start": "domino"},
+        {"hands": 3},
+        {"scoring": "pips"},
+        {"suits": 3},
+    ],
 }
 
 
-def measure(rules: Rules) -> tuple[str, int]:
-    """Wins against `expert` in percent, and stalls at a table of champions."""
-    champion, expert = load_for("champion", rules), load_for("expert", rules)
-    rotations = 2 if rules.option("teams") else rules.players
-    deals = held_out_deals(SEED, -(-GAMES_AGAINST_EXPERT[rules.game] // rotations))
-    result = score(rules, champion, expert, deals)
+def measure(bot: Bot, rules: Rules) -> tuple[str, int]:
+    """Wins against `expert` in percent, and stalls with the bot in every seat."""
+    deals = held_out_deals(SEED, -(-GAMES_AGAINST_EXPERT[rules.game] // rules.sides))
+    result = score(rules, bot, load_for("expert", rules), deals)
     deals = held_out_deals(SEED, GAMES_AGAINST_ITSELF)
-    stalled = play_match(rules, [champion], [0] * rules.players, deals).stalled
+    stalled = play_match(rules, [bot], [0] * rules.players, deals).stalled
     margin = (result.interval[1] - result.interval[0]) / 2
     return f"{100 * result.win_rate:.1f} ± {100 * margin:.1f}", stalled
 
 
-def print_table(game: str) -> None:
-    sizes, stalls = PLAYERS, []
+def seated(policy: str, game: str, options: dict[str, Any]) -> dict[int, tuple[Bot, Rules]]:
+    """The bot at each size of table that the options allow, and that it fits."""
+    tables = {}
+    for size in PLAYERS:
+        with contextlib.suppress(ParlourError):
+            rules = Rules.of(game, size, **options)
+            tables[size] = load_for(policy, rules), rules
+    return tables
+
+
+def print_table(policy: str, game: str) -> None:
+    rows = [(options, seated(policy, game, options)) for options in [{}, *VARIANTS[game]]]
+    sizes, stalls = sorted({size for _, tables in rows for size in tables}), []
+    if not sizes:
+        load_for(policy, Rules.of(game))  # It raises, and says why.
     print(f"| {GAMES[game]} |", *(f"{size} players |" for size in sizes))
     print("|---" * (1 + len(sizes)) + "|")
     print("| par |", *(f"{100 / size:.1f} |" for size in sizes))
-    for options in [{}, *VARIANTS[game]]:
-        cells = [", ".join(f"`{name}={value}`" for name, value in options.items()) or "default"]
-        for size in sizes:
-            try:
-                rules = Rules.of(game, size, **options)
-            except ParlourError:  # Teams need six players.
-                cells.append("")
-                continue
-            cell, stalled = measure(rules)
-            cells.append(cell)
-            stalls.append(stalled)
-        print("|", " | ".join(cells), "|", flush=True)
+    for options, tables in rows:
+        if results := {size: measure(*table) for size, table in tables.items()}:
+            label = ", ".join(f"`{name}={value}`" for name, value in options.items()) or "default"
+            cells = (results[size][0] if size in results else "" for size in sizes)
+            print("|", " | ".join([label, *cells]), "|", flush=True)
+            stalls += [stalled for _, stalled in results.values()]
     print(f"\nStalls in {GAMES_AGAINST_ITSELF:,} games against itself, by table: {stalls}\n")
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("games", nargs="*", default=list(GAMES))
+    parser.add_argument("--policy", default="champion", help="a bot's name or a policy file")
+    arguments = parser.parse_args()
+    try:
+        for game in arguments.games:
+            print_table(arguments.policy, game_name(game))
+    except ParlourError as error:
+        parser.error(str(error))
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or GAMES:
-        print_table(name)
+    main()
