@@ -1,24 +1,26 @@
 """Our speed beside other libraries', taking turns in one run: see `make bench`."""
 
 import argparse
+import functools
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from statistics import median
 
 from parlour import envs
-from parlour.scripts.commands.options import print_table
 
 from .paths import PATHS, batched
-from .peers import PEERS, UNIT, steps_a_second
+from .peers import PEERS, UNIT, Burst, steps_a_second
 from .peers import __file__ as peers_program
 from .service import CLIENTS, serve_moves
 
-GAMES, ROUNDS, SECONDS = list(envs.GAMES), 5, 0.25
-Peer = Callable[[str], tuple[float, int]]
+GAMES, TITLES = list(envs.GAMES), list(envs.GAMES.values())
+PARTS = ("peers", "paths", "training", "threads", "scaling", "startup", "service")
+SECONDS, SIZES = 0.25, (256, 1024, 4096, 16_384)
 _FIRST_STEP = """
 import sys
 from parlour import envs
@@ -41,93 +43,120 @@ print(f"{full - empty:.0f} MB, then {used() - full:+.1f}")
 """
 
 
+def _rounded(number: float) -> str:
+    """To three figures."""
+    number = float(f"{number:.3g}")
+    return f"{number / 1e6:g} million" if number >= 1e6 else f"{number:,g}"
+
+
 def _cell(pairs: Iterable[tuple[float, float]]) -> str:
     """The median speed, and its median ratio to the unit as it was measured just before."""
     speeds, ratios = zip(*((speed, speed / unit) for unit, speed in pairs), strict=True)
-    return f"{median(speeds):,.0f} ({float(f'{median(ratios):.3g}'):g}x)"
+    return f"{_rounded(median(speeds))} ({_rounded(median(ratios))})"
 
 
-def peers(peer: Peer) -> None:
-    rows = [
-        [name, _cell((peer(UNIT)[0], peer(name)[0]) for _ in range(ROUNDS)), str(peer(name)[1])]
-        for name in PEERS
-    ]
-    print_table("Peers", ["game", "steps a second", "observation"], rows)
+def _row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def paths(peer: Peer) -> None:
-    rows = []
-    for name, path in PATHS.items():
-        bursts = [path(game) for game in GAMES]
-        rounds = [
-            (peer(UNIT)[0], [steps_a_second(burst, SECONDS) for burst in bursts])
-            for _ in range(ROUNDS)
-        ]
-        cells = [_cell((unit, ours[index]) for unit, ours in rounds) for index in range(len(GAMES))]
-        rows.append([name, *cells])
-    for encoding in envs.ENCODINGS:
-        widths = (envs.layout_of(envs.Rules.of(game), encoding).width for game in GAMES)
-        rows.append([f"observation: {encoding}", *map(str, widths)])
-    print_table(f"Steps a second, and the ratio to {UNIT}", ["path", *GAMES], rows)
+def _header(*cells: str) -> None:
+    print()
+    _row(*cells)
+    print("|---" * len(cells) + "|")
 
 
-def scaling(_peer: Peer) -> None:
-    rows = []
-    for encoding in ("hand", "knowledge"):
-        cells = []
-        for game in GAMES:
-            small, large = (batched(game, encoding, size=size) for size in (1000, 100_000))
-            costs = (
-                steps_a_second(small, SECONDS) / steps_a_second(large, SECONDS)
-                for _ in range(ROUNDS)
-            )
-            cells.append(f"{median(costs):.2f}x")
-        rows.append([f"a step's cost at 100,000 games over 1,000: {encoding}", *cells])
-    for size in (1000, 100_000):
-        cells = [
-            subprocess.check_output([sys.executable, "-c", _MEMORY, game, str(size)], text=True)
-            for game in GAMES
-        ]
-        rows.append([f"memory of {size:,} games, then after 10M steps", *map(str.strip, cells)])
-    print_table("Scaling", ["measure", *GAMES], rows)
+@dataclass
+class Bench:
+    """Each part prints a table of docs/performance.md."""
 
+    peer: Callable[[str], tuple[float, int]]
+    rounds: int
+    words: list[str]
 
-def startup(_peer: Peer) -> None:
-    def first_step(cache: str) -> float:
-        started, settings = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
-        subprocess.run([sys.executable, "-c", _FIRST_STEP], env=settings, check=True)
-        return time.perf_counter() - started
+    def peers(self) -> None:
+        _header("Peer", "Steps a second (units)", "Observation")
+        for name in self._picked(PEERS):
+            pairs = [(self._unit(), self.peer(name)[0]) for _ in range(self.rounds)]
+            _row(name, _cell(pairs), self.peer(name)[1])
 
-    with tempfile.TemporaryDirectory() as cache:
-        cold, warm = first_step(cache), median(first_step(cache) for _ in range(ROUNDS))
-    rows = [["empty", f"{cold:.1f}"], ["warm", f"{warm:.2f}"]]
-    print_table("From starting Python to the first step", ["cache", "seconds"], rows)
+    def paths(self) -> None:
+        _header("Path", *TITLES)
+        for name in self._picked(PATHS):
+            _row(name, *(self._against_the_unit(PATHS[name](game)) for game in GAMES))
 
+    def training(self) -> None:
+        _header("Self-play, default recipe, 2 cores", *TITLES)
+        for encoding in self._picked(["knowledge", "events"]):
+            _row(f"`{encoding}`", *(self._self_play(game, encoding) for game in GAMES))
 
-def training(peer: Peer) -> None:
-    from parlour.training import train
+    def threads(self) -> None:
+        _header("Speed with `threads=2` over one thread", *(f"{size:,} games" for size in SIZES))
+        for encoding in self._picked(["hand", "knowledge"]):
+            pairs = ([batched(GAMES[0], encoding, 4, size, n) for n in (2, 1)] for size in SIZES)
+            _row(f"`{encoding}`", *(self._ratio(*pair) for pair in pairs))
 
-    cells = []
-    for game in GAMES:
+    def scaling(self) -> None:
+        _header("Large batches", *TITLES)
+        for encoding in ("hand", "knowledge"):
+            pairs = ([batched(game, encoding, size=n) for n in (1000, 100_000)] for game in GAMES)
+            label = f"A step's cost at 100,000 games over 1,000, `{encoding}`"
+            _row(label, *(self._ratio(*pair) for pair in pairs))
+        for size in (1000, 100_000):
+            commands = ([sys.executable, "-c", _MEMORY, game, str(size)] for game in GAMES)
+            cells = (subprocess.check_output(command, text=True).strip() for command in commands)
+            _row(f"Memory of {size:,} games, and its growth in 10 million steps", *cells)
+
+    def startup(self) -> None:
+        def first_step(cache: str) -> float:
+            started, settings = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", _FIRST_STEP], env=settings, check=True)
+            return time.perf_counter() - started
+
+        with tempfile.TemporaryDirectory() as cache:
+            cold, warm = first_step(cache), median(first_step(cache) for _ in range(self.rounds))
+        _header("From starting Python to a batch's first step", "Seconds")
+        _row("The first time, which compiles", f"{cold:.0f}")
+        _row("Later", f"{warm:.2f}")
+
+    def service(self) -> None:
+        _header(f"Over HTTP, {CLIENTS} clients on the same cores", *TITLES)
+        cells = (f"{speed:,.0f}, {errors} errors" for speed, errors in serve_moves(GAMES))
+        _row("Moves of `champion` a second", *cells)
+
+    def _picked(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if any(word.lower() in name.lower() for word in self.words)]
+
+    def _unit(self) -> float:
+        return self.peer(UNIT)[0]
+
+    def _against_the_unit(self, burst: Burst) -> str:
+        return _cell((self._unit(), steps_a_second(burst, SECONDS)) for _ in range(self.rounds))
+
+    def _ratio(self, one: Burst, other: Burst) -> str:
+        ratios = (
+            steps_a_second(one, SECONDS) / steps_a_second(other, SECONDS)
+            for _ in range(self.rounds)
+        )
+        return f"{median(ratios):.2f}"
+
+    def _self_play(self, game: str, encoding: str) -> str:
+        from parlour.training import train
+
         with tempfile.TemporaryDirectory() as folder:
-            train(game, out=folder, steps=1, quiet=True)  # Compiles.
-            run = train(game, out=folder, minutes=0.5, checks=2, overwrite=True, quiet=True)
-        cells.append(_cell((peer(UNIT)[0], run.steps / run.seconds) for _ in range(ROUNDS)))
-    print_table("Self-play with the default recipe, steps a second", GAMES, [cells])
-
-
-def service(_peer: Peer) -> None:
-    cells = [f"{speed:,.0f}, {errors} errors" for speed, errors in serve_moves(GAMES)]
-    print_table(f"Champion moves a second over HTTP, {CLIENTS} clients", GAMES, [cells])
+            run = functools.partial(train, game, out=folder, encoding=encoding, quiet=True)
+            run(steps=1)  # Compiles.
+            done = run(minutes=self.rounds / 10, checks=2, overwrite=True)
+        return _cell((self._unit(), done.steps / done.seconds) for _ in range(self.rounds))
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, paths, scaling, startup, training, service)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="an interpreter that has the peers installed")
-    parser.add_argument("only", nargs="*", help=f"any of: {', '.join(parts)}")
+    parser.add_argument("only", nargs="*", help=f"any of: {', '.join(PARTS)}")
+    parser.add_argument("--rows", nargs="+", default=[""], help="only rows with one of these words")
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=5)
     arguments = parser.parse_args()
-    if unknown := set(arguments.only) - set(parts):
+    if unknown := set(arguments.only) - set(PARTS):
         parser.error(f"no part is named {min(unknown)!r}")
     command = [arguments.python, "-P", peers_program]
     with subprocess.Popen(
@@ -140,8 +169,9 @@ def main() -> None:
             speed, size = them.stdout.readline().split()
             return float(speed), int(size)
 
-        for name in arguments.only or parts:
-            parts[name](peer)
+        bench = Bench(peer, arguments.rounds, arguments.rows)
+        for name in arguments.only or PARTS:
+            getattr(bench, name)()
 
 
 if __name__ == "__main__":

@@ -1,13 +1,21 @@
 """Our ways of stepping a game, for `make bench`. Each gives a burst, which returns its steps."""
 
 import functools
+import random
 from collections.abc import Callable
 
+import gymnasium
+import numpy as np
+
 from parlour import envs, policies
+from parlour.envs.engine.records import MAX_SEATS
+from parlour.policies.choosing import best_actions, new_stream
 
 from .peers import Burst, play_turn_env
 
 SIZE, EVENTS = 1024, 100
+EVENTS_IN_SHORT_GAMES = {"sevens": 40}
+LARGEST_PUBLISHED = {"happy_families": 7, "sept_familles": 6, "sevens": 8}
 
 
 def batched(
@@ -51,9 +59,37 @@ def turn_env(game: str) -> Burst:
     return functools.partial(play_turn_env, envs.make(game))
 
 
+def learner_env(game: str) -> Burst:
+    env = gymnasium.make(envs.Rules.of(game).spec.env_id, opponents="expert")
+    env.reset(seed=0)
+
+    def burst() -> int:
+        seen, steps, over = env.reset()[0], 0, False
+        while not over:
+            seen, _, over, _, _ = env.step(random.choice(seen["action_mask"].nonzero()[0]))
+            steps += 1
+        return steps
+
+    return burst
+
+
+def vector_env(game: str, opponents: str) -> Burst:
+    env = gymnasium.make_vec(envs.Rules.of(game).spec.env_id, SIZE, opponents=opponents)
+    masks = env.reset(seed=0)[0]["action_mask"]
+    ties, stream = np.zeros(masks.shape, np.float32), new_stream(0)
+
+    def burst() -> int:
+        masks[:] = env.step(best_actions(ties, masks, stream))[0]["action_mask"]
+        return SIZE
+
+    for _ in range(40):  # As in `batched`.
+        burst()
+    return burst
+
+
 def late_positions(name: str, count: int = 20) -> list[dict[str, object]]:
-    """Positions with a choice after 100 events; a hand of Sevens is shorter, so there after 40."""
-    wanted, bot = 40 if name == "sevens" else EVENTS, policies.load("novice", name, seed=0)
+    """Positions with a choice, late in a hand."""
+    wanted, bot = EVENTS_IN_SHORT_GAMES.get(name, EVENTS), policies.load("novice", name, seed=0)
     positions: list[dict[str, object]] = []
     for seed in range(100 * count):
         game = envs.new_game(name, seed=seed)
@@ -71,21 +107,22 @@ def bot_moves(game: str) -> Burst:
     return lambda: len([bot.move(position) for position in positions])
 
 
-def _largest(game: str) -> int:
-    return {"happy_families": 7, "sept_familles": 6, "sevens": 8}[game]
+def _largest(path: Callable[..., Burst], *arguments: str) -> Callable[[str], Burst]:
+    return lambda game: path(game, *arguments, LARGEST_PUBLISHED.get(game, MAX_SEATS))
 
 
 PATHS: dict[str, Callable[[str], Burst]] = {
-    "batch, hand": lambda game: batched(game, "hand"),
-    "batch, knowledge": lambda game: batched(game, "knowledge"),
-    "batch, knowledge, two threads": lambda game: batched(game, "knowledge", threads=2),
-    "batch, history": lambda game: batched(game, "history"),
-    "PettingZoo loop, knowledge": turn_env,
-    "random playouts": playouts,
-    "bot.move, champion": bot_moves,
-    "largest table: batch, hand": lambda game: batched(game, "hand", _largest(game)),
-    "largest table: batch, knowledge": lambda game: batched(game, "knowledge", _largest(game)),
-    "largest table: random playouts": lambda game: playouts(game, _largest(game)),
-    "only writing: hand": lambda game: writing_only(game, "hand"),
-    "only writing: knowledge": lambda game: writing_only(game, "knowledge"),
+    **{f"Batch, `{name}`": functools.partial(batched, encoding=name) for name in envs.ENCODINGS},
+    "Batch, `knowledge`, `threads=2`": lambda game: batched(game, "knowledge", threads=2),
+    "Playouts, with no observation": playouts,
+    "PettingZoo loop": turn_env,
+    "One Gymnasium env against `expert`": learner_env,
+    "`make_vec` against `expert`": lambda game: vector_env(game, "expert"),
+    "`make_vec` against `champion`": lambda game: vector_env(game, "champion"),
+    "`bot.move` of `champion`": bot_moves,
+    "Largest table: `hand`": _largest(batched, "hand"),
+    "Largest table: `knowledge`": _largest(batched, "knowledge"),
+    "Largest table: playouts": _largest(playouts),
+    "Only writing `hand`": lambda game: writing_only(game, "hand"),
+    "Only writing `knowledge`": lambda game: writing_only(game, "knowledge"),
 }
