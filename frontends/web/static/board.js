@@ -30,8 +30,16 @@ export class Board {
     byId("spread").replaceChildren(...ruleSet.spread(scene));
     byId("own").hidden = viewer === null;
     byId("own-seat").replaceChildren(viewer === null ? "" : drawSeat(scene, viewer, ruleSet));
-    byId("hand").replaceChildren(...ruleSet.hand(scene.seats[viewer ?? -1]?.hand ?? []));
+    this.drawHand(ruleSet.hand(scene.seats[viewer ?? -1]?.hand ?? []));
     catchFocus();
+  }
+
+  /** A hand that would not all show is drawn tight. @param {HTMLElement[]} cards */
+  drawHand(cards) {
+    const hand = byId("hand");
+    hand.classList.remove("tight");
+    hand.replaceChildren(...cards);
+    hand.classList.toggle("tight", hand.scrollHeight > hand.clientHeight);
   }
 
   /** @param {string} text @param {...HTMLElement} choices */

@@ -84,7 +84,7 @@ export class Table {
     /** @param {Move} chosen @param {string} [words] */
     const offer = (chosen, words) => {
       const { prompt, hand, choices } = this.ruleSet.offer(this.state, { chosen, choose, play });
-      byId("hand").replaceChildren(...hand);
+      this.board.drawHand(hand);
       this.board.prompt(words ?? prompt, ...choices);
       return choices.at(-1) ?? byId("hand");
     };

@@ -31,8 +31,9 @@ def visit(browser):
     contexts, problems = [], []
 
     def open_page(address, size=PHONE, pace=0):
+        motion = "no-preference" if pace else "reduce"
         contexts.append(
-            browser.new_context(viewport=size, has_touch=size == PHONE, reduced_motion="reduce")
+            browser.new_context(viewport=size, has_touch=size == PHONE, reduced_motion=motion)
         )
         page, site = contexts[-1].new_page(), urlsplit(address).netloc
         page.on("pageerror", problems.append)
@@ -153,6 +154,8 @@ def test_a_whole_game_by_keyboard_on_a_desktop(sit, game, players, rules):
             2,
             {"families": ["W" * 40, "パン", "バン"], "roles": ["M" * 40, "b", "c"]},
         ),
+        ("sept_familles", 2, {"hand_size": 21}),
+        ("happy_families", 2, {"hand_size": 22}),
         ("sevens", 8, {"hands": 2}),
         ("sevens", 2, {}),
     ],
@@ -291,7 +294,7 @@ def test_the_whole_table_shows_when_watching_sevens(sit, players):
     page = sit("sevens", players, watch=True, size=DESKTOP, pace=600)
     page.wait_for_selector("#rows .pips")
     page.click("#pause")
-    check_layout(page, ".seat, .pips, .gap, #prompt, #speech p")
+    check_layout(page, ".seat, #felt .pips, .gap, #prompt, #speech p")
     if players == 4:
         check_accessibility(page)
 
