@@ -5,7 +5,7 @@ SOURCE := configs envs evaluation frontends policies scripts training
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test wheel-install short-soak install lint lint-js browser bench interop installs lower-bounds soak kills
+.PHONY: demo test wheel-install short-soak install lint lint-js browser more-screens bench interop installs lower-bounds soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
@@ -41,13 +41,17 @@ lint-js: node_modules/.done
 	npm run --silent lint
 
 # Debian's packages for whichever of these programs is missing.
-MISSING = $(strip $(if $(CHROMIUM)$(shell command -v chromium || command -v chromium-browser),,chromium) \
+MISSING = $(strip $(if $(CHROMIUM)$(shell command -v chromium-headless-shell || command -v chromium \
+	|| command -v chromium-browser),,chromium-headless-shell) \
 	$(if $(FIREFOX)$(shell command -v firefox-esr || command -v firefox),,firefox-esr) \
 	$(if $(shell command -v npm),,nodejs npm))
 browser:
 	@[ -z "$(MISSING)" ] || \
 	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends $(MISSING) >/dev/null; } || \
 	{ echo "The web tests need Chromium, Firefox and npm. On Debian: sudo apt install $(MISSING)"; exit 1; }
+
+more-screens: .venv/.dev node_modules/.done
+	$(BIN)/pytest -q -m more_screens tests/frontends/web
 
 bench: .venv/.dev .venv-peers/.done
 	$(BIN)/python -m parlour.scripts.bench .venv-peers/bin/python $(ONLY)

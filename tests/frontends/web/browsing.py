@@ -20,11 +20,11 @@ LAYOUT_FAULTS = """() => {
   if (page.scrollWidth > page.clientWidth) faults.push("the page scrolls sideways");
   for (const node of document.querySelectorAll("body *")) {
     if (!node.checkVisibility() || node.closest("svg, h1")) continue;
-    const style = getComputedStyle(node), name = node.outerHTML.slice(0, 90);
+    const style = getComputedStyle(node), name = () => node.outerHTML.slice(0, 90);
     const hasText = [...node.childNodes].some((child) => child.nodeType === 3 && child.data.trim());
-    if (hasText && parseFloat(style.fontSize) < 12) faults.push(`small text: ${name}`);
+    if (hasText && parseFloat(style.fontSize) < 12) faults.push(`small text: ${name()}`);
     const clips = style.overflowX !== "visible" && !node.matches("input, select");
-    if (clips && node.scrollWidth > node.clientWidth + 1) faults.push(`too wide: ${name}`);
+    if (clips && node.scrollWidth > node.clientWidth + 1) faults.push(`too wide: ${name()}`);
   }
   return faults;
 }"""

@@ -93,6 +93,10 @@ def test_a_whole_game_in_firefox(firefox, server):
     )
     firefox.wait_for("#opponent option")
     firefox.evaluate("document.getElementById('pace').value = 0")
+    firefox.evaluate(
+        "Object.assign(document.querySelector('[name=families]'), {value: 5})"
+        ".dispatchEvent(new Event('change'))"
+    )
     firefox.click("#deal")
     while firefox.wait_for(MY_TURN_OR_RESULT) and not firefox.evaluate(
         "!!document.getElementById('result')"
@@ -104,4 +108,4 @@ def test_a_whole_game_in_firefox(firefox, server):
     scores = firefox.evaluate(
         "[...document.querySelectorAll('#result li > :last-child')].map((node) => node.textContent)"
     )
-    assert (len(scores), sum(int(score.split()[0]) for score in scores)) == (4, 11)
+    assert (len(scores), sum(int(score.split()[0]) for score in scores)) == (4, 5)

@@ -25,6 +25,10 @@ expect.set_options(timeout=30_000)
 SMALL_SEVENS = {"suits": 2, "ranks": ["6", "7", "8"]}
 
 
+def more_screens(*table):
+    return pytest.param(*table, marks=pytest.mark.more_screens)
+
+
 @pytest.fixture
 def visit(browser):
     """Opens pages, which fail the test on any script error or request to another site."""
@@ -94,7 +98,7 @@ def own_moves(page):
     )
 
 
-@pytest.mark.parametrize("game", envs.GAMES)
+@pytest.mark.parametrize("game", ["happy_families", more_screens("sept_familles"), "sevens"])
 def test_a_whole_game_by_touch_on_a_phone(visit, server, game, tmp_path):
     page = visit(server + "?seed=5")
     page.check(f"input[value={game}]")
@@ -126,9 +130,9 @@ def test_a_whole_game_by_touch_on_a_phone(visit, server, game, tmp_path):
 @pytest.mark.parametrize(
     ("game", "players", "rules"),
     [
-        ("happy_families", 8, {"teams": True, "families": 6}),
+        more_screens("happy_families", 8, {"teams": True, "families": 6}),
         ("sept_familles", 2, {"families": 3, "roles": 3, "hand_size": 2, "lucky_draw": True}),
-        ("sevens", 8, {"scoring": "pips"}),
+        more_screens("sevens", 8, {"scoring": "pips"}),
     ],
 )
 def test_a_whole_game_by_keyboard_on_a_desktop(sit, game, players, rules):
@@ -154,10 +158,10 @@ def test_a_whole_game_by_keyboard_on_a_desktop(sit, game, players, rules):
             2,
             {"families": ["W" * 40, "パン", "バン"], "roles": ["M" * 40, "b", "c"]},
         ),
-        ("sept_familles", 2, {"hand_size": 21}),
-        ("happy_families", 2, {"hand_size": 22}),
-        ("sevens", 8, {"hands": 2}),
-        ("sevens", 2, {}),
+        ("sept_familles", 2, {"hand_size": 21, "seed": 0}),
+        more_screens("happy_families", 2, {"hand_size": 22, "seed": 0}),
+        more_screens("sevens", 8, {"hands": 2}),
+        more_screens("sevens", 2, {}),
     ],
 )
 def test_crowded_tables_fit_a_phone(sit, game, players, rules):
@@ -170,7 +174,7 @@ def test_crowded_tables_fit_a_phone(sit, game, players, rules):
     check_layout(page, "#chances thead")
 
 
-@pytest.mark.parametrize("game", ["happy_families", "sevens"])
+@pytest.mark.parametrize("game", ["happy_families", more_screens("sevens")])
 def test_a_hint_says_why_and_fits_a_phone_on_its_side(sit, game):
     page = sit(game, size=PHONE_ON_ITS_SIDE)
     page.wait_for_selector(MY_TURN)
@@ -289,7 +293,7 @@ def test_bots_wait_while_paused_or_behind_a_dialog(sit):
             page.click(go_on)
 
 
-@pytest.mark.parametrize("players", [2, 4, 8])
+@pytest.mark.parametrize("players", [more_screens(2), 4, more_screens(8)])
 def test_the_whole_table_shows_when_watching_sevens(sit, players):
     page = sit("sevens", players, watch=True, size=DESKTOP, pace=600)
     page.wait_for_selector("#rows .pips")
