@@ -68,6 +68,7 @@ class Recipe(Section):
 
     teacher: str | None = None
     teacher_fade: tuple[Fraction, Fraction] = (1, 1)
+    teacher_learning_rate: Positive | None = None
     belief_weight: Weight = 3
     damaged_histories: Fraction = 0
     win_chance_games: Annotated[int, Field(ge=0, le=1_000_000)] = 0
@@ -101,6 +102,8 @@ class Recipe(Section):
             raise ParlourError("opponents needs at least one weight above 0")
         if not self.score_reward and not self.win_reward:
             raise ParlourError("score_reward or win_reward must be above 0")
+        if self.teacher_learning_rate and not self.teacher:
+            raise ParlourError("teacher_learning_rate needs a teacher")
         if (self.tables or self.teacher) and self.algo != "ppo":
             raise ParlourError("a mix of tables, or a teacher, needs the ppo algo")
         if self.teacher_fade[0] > self.teacher_fade[1]:
@@ -143,6 +146,11 @@ class Recipe(Section):
         if not self.teacher or spent >= end:
             return 0
         return 1 if spent <= start else (end - spent) / (end - start)
+
+    def rate(self, spent: float) -> float:
+        """The learning rate. A teacher's lessons are less noisy than rewards, so bear more."""
+        extra = (self.teacher_learning_rate or self.learning_rate) - self.learning_rate
+        return (self.learning_rate + self.copying(spent) * extra) * (1 - spent)
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:

@@ -112,7 +112,7 @@ def _learn(learner: Learner, progress: Progress, folder: Path, monitor: Monitor)
         while (spent := progress.fraction) < 1:
             entropy_weight = recipe.entropy + spent * (recipe.final_entropy - recipe.entropy)
             learner.copying = recipe.copying(spent)
-            steps, metrics = learner.iterate(recipe.learning_rate * (1 - spent), entropy_weight)
+            steps, metrics = learner.iterate(recipe.rate(spent), entropy_weight)
             if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
                 raise ParlourError(
                     "the loss is no longer finite; the last good checkpoint is kept. "

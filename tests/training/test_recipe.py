@@ -81,6 +81,7 @@ def test_the_seed_draws_from_a_large_range_and_meets_every_table_size():
         ({"tables": [{"vary": {"next_turn": ["left", "aksed"]}}]}, "aksed"),
         ({"tables": [{"players": 5, "vary": {"teams": [True]}}]}, "teams"),
         ({"teacher_fade": [0.5, 0.2]}, "must start before"),
+        ({"teacher_learning_rate": 0.01}, "needs a teacher"),
         ({"teacher": "expert", "algo": "maskable-ppo"}, "needs the ppo algo"),
         ({"teacher_fade": [0.2, 0.5], "algo": "maskable-ppo"}, "teacher_fade, .* needs the ppo"),
         ({"alone": 0.5, "algo": "maskable-ppo"}, "alone, needs the ppo"),
@@ -97,6 +98,13 @@ def test_a_maskable_recipe_states_only_what_is_used_and_can_be_given_again():
     recipe = recipe_of(algo="maskable-ppo", encoding="events")
     assert (recipe.belief_weight, recipe.damaged_histories) == (0, 0)
     assert recipe_of(**recipe.model_dump()).belief_weight == 0
+
+
+def test_the_teachers_learning_rate_fades_with_it():
+    settings = {"teacher": "champion", "teacher_fade": [0.25, 0.75], "learning_rate": 2}
+    recipe = recipe_of(**settings, teacher_learning_rate=6)
+    assert [recipe.rate(spent) for spent in (0, 0.5, 0.75, 1)] == [6, 2, 0.5, 0]
+    assert recipe_of(**settings).rate(0.5) == 1
 
 
 def test_a_teacher_fades_over_its_span():
