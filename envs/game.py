@@ -148,13 +148,13 @@ class Game:
         """`play`, by action index. Returns the flags of `engine.lone.step`."""
         if self._seat < 0:
             raise IllegalMove("the game is over")
-        if type(action) is not int or not 0 <= action < self._action_count:
-            action = self._rules.check_action(action)
+        action = self._rules.check_action(action)
         if self._room <= 0:
             needed = self._games["logged"][0] + _MOVES_OF_ROOM * self._rules.most_events_a_move
             self._logs, self._room = with_room(self._logs, int(needed)), _MOVES_OF_ROOM
+        forfeit, win, score = self._settings
         outcome = self._run(
-            lone.step, self._games, self._logs, action, *self._settings, self._rewards
+            lone.step, self._games, self._logs, action, forfeit, win, score, self._rewards
         )
         if outcome == lone.REFUSED:
             raise IllegalMove(notation.refusal(self._rules, self._games[0], action))
@@ -198,7 +198,9 @@ class Game:
         last = self._last_layout
         if last is None or last[0] is not layout:
             last = self._last_layout = layout, plan_of(self._rules, layout)
-        return self._show(self._rules.check_seat(seat), last[1])
+        if type(seat) is not int or not 0 <= seat < self._rules.players:
+            seat = self._rules.check_seat(seat)
+        return self._show(seat, last[1])
 
     def state(self) -> Array:
         """Every hand and the table, with seats counted from seat 0."""

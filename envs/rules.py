@@ -1,6 +1,7 @@
 """A table's rules: the game, its size and its options, checked once."""
 
 import copy
+import functools
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -69,7 +70,7 @@ class Rules:
     def deck(self) -> Deck:
         return self._setup.deck
 
-    @property
+    @functools.cached_property
     def actions(self) -> int:
         """The size of the action space."""
         return len(self.deck.cards) * (self.players - 1 if self.spec.names_target else 1)

@@ -1,5 +1,6 @@
 """The policy file: one ONNX graph, with metadata that says which tables it fits."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -79,7 +80,7 @@ class Metadata(BaseModel):
             )
         if rules.players not in self.players:
             return f"is for {' or '.join(map(str, self.players[:8]))} players, not {rules.players}"
-        decks = [Rules.of(rules.game).deck.shape] if self.version == 1 else self.decks
+        decks = [_own_deck(rules.game)] if self.version == 1 else self.decks
         if decks is not None and rules.deck.shape not in decks:
             fitted = " or ".join(map(_deck_text, decks[:4]))
             return f"is for a deck of {fitted}, not {_deck_text(rules.deck.shape)}"
@@ -108,6 +109,11 @@ class Metadata(BaseModel):
             and Rules.of(rules.game, rules.players, **_without(rules.changed, name)).hand_size,
         }
         return name in _VERSION_1_OPTIONS.get(self.game, ()) and bool(possible_then.get(name, True))
+
+
+@functools.cache
+def _own_deck(game: str) -> tuple[int, int]:
+    return Rules.of(game).deck.shape
 
 
 def _deck_text(shape: tuple[int, int]) -> str:
