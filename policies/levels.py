@@ -12,15 +12,16 @@ from parlour.envs.engine.records import MAX_CARDS, Array
 from .policy_file import PolicyFile
 from .trained import TrainedBot
 
-# The network's own best move, for the most part, but not the same game every time.
-TEMPERATURE = 0.5
+# Low enough for the best move, for the most part, but not the same game every time.
+TEMPERATURE = 0.2
+HOPE = 0.01  # Added to each chance of success, so that rounding never ranks hopeless asks.
 
 
 class Level(NamedTuple):
     span: float = 0
     """How many of the latest asks it remembers, for each player at the table."""
     lapse: float = 0
-    """The share of its moves in which it forgets to plan, and makes any legal one."""
+    """The share of its moves in which it forgets to plan, and makes the likeliest to succeed."""
 
 
 LEVELS = ("beginner", "easy", "medium", "hard")
@@ -39,8 +40,8 @@ def ladder(game: str) -> dict[str, Level]:
 def remembered(events: Array, span: float) -> Array:
     """Which of batch x length x 4 events, newest first, a level still has in mind.
 
-    It forgets the asks before the latest `span`. But it keeps its own misses, so as not to ask in
-    circles, until the card changes hands.
+    It forgets the asks before the latest `span`, of which a fraction counts for that share of the
+    cards. But it keeps its own misses, so as not to ask in circles, until the card changes hands.
     """
     kind, seat, card = events[:, :, 0] - 1, events[:, :, 1], events[:, :, 3].astype(int)
     hit, miss, ages = kind == HIT, kind == MISS, np.arange(events.shape[1])
@@ -48,7 +49,8 @@ def remembered(events: Array, span: float) -> Array:
     rows, hits = hit.nonzero()
     np.minimum.at(last_hit, (rows, card[rows, hits]), hits)
     own_miss = miss & (seat == 1) & (ages < np.take_along_axis(last_hit, card, 1))
-    return ~(hit | miss) | ((hit | miss).cumsum(1) <= span) | own_miss
+    recent = (hit | miss).cumsum(1) <= span + card % 7 / 7
+    return ~(hit | miss) | recent | own_miss
 
 
 class LevelBot(TrainedBot):
@@ -72,11 +74,16 @@ class LevelBot(TrainedBot):
             len(seen), self.history_length, EVENT_WIDTH
         )
         events[~remembered(events, self.level.span * players)] = 0
-        logits = np.where(masks, super().scores(seen, masks).astype(float), -np.inf)
-        weights = np.exp((logits - logits.max(1, keepdims=True, initial=-1e30)) / TEMPERATURE)
-        chances = (1 - self.level.lapse) * _shares(weights) + self.level.lapse * _shares(masks)
+        logits, belief = self.outputs(["logits", "belief"], seen)
+        # An ask succeeds if its target holds the card, and a play if the seat itself does.
+        success = belief[:, 1:] if self.rules.spec.names_target else belief[:, :1]
+        planned = _softened(self._checked(logits, masks), masks)
+        simple = _softened(np.log(success.reshape(masks.shape) + HOPE), masks)
+        chances = (1 - self.level.lapse) * planned + self.level.lapse * simple
         return np.log(chances.clip(1e-30)).astype(np.float32)
 
 
-def _shares(weights: Array) -> Array:
+def _softened(scores: Array, masks: Array) -> Array:
+    legal = np.where(masks, scores.astype(float), -np.inf)
+    weights = np.exp((legal - legal.max(1, keepdims=True, initial=-1e30)) / TEMPERATURE)
     return weights / weights.sum(1, keepdims=True).clip(1)
