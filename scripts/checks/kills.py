@@ -37,7 +37,12 @@ def kill_and_resume(folder: Path, kills: int) -> int:
     ]
     for kill in range(kills):
         with subprocess.Popen(
-            command + ["--resume"] * (kill > 0), cwd=folder, stderr=subprocess.PIPE, text=True
+            command + ["--resume"] * (kill > 0),
+            cwd=folder,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A shell's background job ignores Ctrl-C, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
             while not checkpoint.exists() or load_checkpoint(checkpoint)[0].steps <= steps:
                 if process.poll() is not None:
