@@ -68,7 +68,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / (path or page.name)
         assert target.exists(), path
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in read(target).lower(), anchor
+            headings = re.findall(r"^#+ (.*)", read(target).lower(), re.MULTILINE)
+            assert anchor in [heading.replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("game", envs.GAMES)

@@ -176,8 +176,8 @@ class LenientView(View):
     def strict_position(self) -> Mapping[str, Any]:
         return self._strict.position if self._strict and self.exact else {}
 
-    def _sample(self, count: int, seed: int | None) -> Array:
-        return self._reasoned._sample(count, seed)
+    def _sample(self, count: int, seed: int | None, leanings: Array | float = 0) -> Array:
+        return self._reasoned._sample(count, seed, leanings)
 
     @functools.cached_property
     def _reasoned(self) -> View:

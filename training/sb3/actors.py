@@ -133,6 +133,7 @@ def _compare(
     batch = Batch(layout.rules, _GAMES_COMPARED, 0, layout.encoding, layout.history_length)
     step, their_state, space = batch.reset(), None, policy.observation_space
     recurrent = isinstance(actor, _RecurrentActor)
+    maskable = isinstance(policy, MaskableActorCriticPolicy)
     state = torch.zeros(batch.size, *getattr(actor, "state_shape", ()), device=policy.device)
     for _ in range(_MOVES_COMPARED):
         seen: Any = {"observation": step.observation.copy(), "action_mask": step.action_mask.copy()}
@@ -146,13 +147,16 @@ def _compare(
             if isinstance(space, spaces.Dict)
             else seen["observation"]
         )
-        moves, their_state = policy.predict(seen, their_state, deterministic=True)
+        # A policy that takes masks need not score an illegal move at all.
+        masks = {"action_masks": step.action_mask > 0} if maskable else {}
+        moves, their_state = policy.predict(seen, their_state, deterministic=True, **masks)
         observation = torch.tensor(step.observation, device=policy.device)
         outputs = actor(observation, state) if recurrent else actor(observation)
         logits, state = (outputs, state) if torch.is_tensor(outputs) else outputs[:2]
         scores = logits.cpu().numpy()
         chosen = scores[np.arange(batch.size), moves]
-        if not np.allclose(chosen, scores.max(1), _TOLERANCE, _TOLERANCE * scores.std()):
+        best = scores.max(1, where=masks.get("action_masks", True), initial=-np.inf)
+        if not np.allclose(chosen, best, _TOLERANCE, _TOLERANCE * scores.std()):
             raise ParlourError(
                 f"a {type(policy).__name__} chooses its moves by more than its layers, so a file "
                 "would play differently: pass a torch module from observations to logits"
