@@ -20,6 +20,9 @@ from parlour.training.recipe import Recipe
 from .actor import Actor, Minibatch
 
 VALUE_WEIGHT = 0.5
+# A rare table's games are old when they are learned from. PPO's clip leaves a bad move's ratio
+# unbounded, and a few of those would swamp the gradient.
+MOST_RATIO = 2.0
 
 
 class SelfPlay(Learner):
@@ -131,7 +134,7 @@ class SelfPlay(Learner):
         log_chances = logits.masked_fill(barred, -1e4).log_softmax(1)
         ratio = (log_chances.gather(1, actions[:, None])[:, 0] - old_log_chances).exp()
         clipped = ratio.clamp(1 - self.recipe.clip, 1 + self.recipe.clip)
-        gains = torch.minimum(ratio * advantages, clipped * advantages)
+        gains = torch.minimum(ratio.clamp(max=MOST_RATIO) * advantages, clipped * advantages)
         # The floor keeps `exp` off its slow path for numbers that underflow.
         entropies = -(log_chances.clamp(min=-30).exp() * log_chances).sum(1)
         policy_losses = -gains - entropy_weight * entropies
