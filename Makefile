@@ -5,7 +5,7 @@ SOURCE := configs envs evaluation frontends policies scripts training
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test wheel-install short-soak install lint lint-js browser more-screens bench interop installs lower-bounds soak kills
+.PHONY: demo test wheel-install short-soak install lint lint-js browser more-screens parity hosts bench interop installs lower-bounds soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
@@ -52,6 +52,12 @@ browser:
 
 more-screens: .venv/.dev node_modules/.done
 	$(BIN)/pytest -q -m more_screens tests/frontends/web
+
+parity: .venv/.dev | browser
+	$(BIN)/python tests/parity.py 10000
+
+hosts: .venv/.dev
+	$(BIN)/python tests/hosts.py 1000
 
 bench: .venv/.dev .venv-peers/.done
 	$(BIN)/python -m parlour.scripts.bench .venv-peers/bin/python $(ONLY)

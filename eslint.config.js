@@ -7,4 +7,8 @@ export default [
   { rules: { eqeqeq: "error", "no-shadow": "error", "prefer-const": "error" } },
   { files: ["frontends/web/**"], languageOptions: { globals: globals.browser } },
   { files: ["examples/**"], languageOptions: { globals: globals.node } },
+  {
+    files: ["frontends/js/**"],
+    languageOptions: { globals: { ...globals.browser, ...globals.node } },
+  },
 ];

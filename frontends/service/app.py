@@ -29,7 +29,7 @@ QUICK_BYTES = 100_000  # A longer request takes long enough to keep others waiti
 
 class MoveRequest(Body):
     position: dict[str, Any]
-    policy: Annotated[Name, Field(description="A name from /v1/policies")] = "champion"
+    policy: Annotated[Name, Field(description="A name from /v1/policies")] = "grandmaster"
     seed: int | None = None
     temperature: Annotated[
         float, Field(description="Above 0, a trained bot plays more loosely")
@@ -138,6 +138,6 @@ def _warm_up() -> None:
     """Compile and load now what the first requests would otherwise wait for."""
     for name in GAMES:
         game = Game(Rules.of(name), seed=0)
-        for policy in ("champion", "expert"):
+        for policy in ("grandmaster", "champion", "expert"):
             Adviser(policy, holders=True).answer(game.position(game.seat or 0))
         game.play(game.legal_moves()[0])

@@ -20,7 +20,7 @@ def command(
             help="A position as JSON, or - for one on each line of input.", show_default=False
         ),
     ] = None,
-    policy: Annotated[str, Option(help=POLICY_HELP)] = "champion",
+    policy: Annotated[str, Option(help=POLICY_HELP)] = "grandmaster",
     seed: Annotated[int | None, Option(help="Fixes the bot's choices.")] = None,
     temperature: Annotated[float, Option(help="Above 0, a trained bot plays more loosely.")] = 0,
     playouts: Annotated[int | None, Option(help="The budget of search.")] = None,

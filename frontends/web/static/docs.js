@@ -11,7 +11,7 @@ const EXAMPLE = {
     table: ["7H"],
     sizes: [13, 13, 13, 12],
   },
-  policy: "champion",
+  policy: "grandmaster",
 };
 
 /** @typedef {Record<string, any>} Schema */

@@ -1,4 +1,3 @@
-import copy
 import random
 
 import hosts
@@ -6,10 +5,10 @@ import jsonschema
 import numpy as np
 import pytest
 from helpers import TABLES, after, ask, stacked, variants, walk
+from odd_positions import LENIENT, scrambled, snapshot_of
 
 from parlour import envs, policies
 
-LENIENT = {"strict": False}
 MISTERS = envs.new_game("happy_families").cards[::4]
 HAPPY = {"game": "happy_families", "dealer": 3, "seat": 3, "hand": MISTERS}
 SEVENS = {"game": "sevens", "seat": 0, "hand": ["6H", "9H", "7S", "KS"]}
@@ -17,21 +16,6 @@ SEVENS = {"game": "sevens", "seat": 0, "hand": ["6H", "9H", "7S", "KS"]}
 
 def asks(seat, target, card, given=False):
     return {"type": "ask", "seat": seat, "target": target, "card": card, "given": given}
-
-
-def snapshot_of(game):
-    """The mover's position with the table as it lies, and no history."""
-    position, scene = game.position(game.seat), game.scene()
-    events, _ = position.pop("events"), position.pop("dealer")
-    position["sizes"] = [place.size for place in scene.places]
-    if "table" in game.rules.spec.snapshot_keys:
-        played = [event["card"] for event in events if "card" in event]
-        return position | {"table": played} | ({"lead": played[0]} if played else {})
-    laid = [
-        [event["family"] for event in events if "family" in event and event["seat"] == seat]
-        for seat in range(game.players)
-    ]
-    return position | {"laid": laid, "pile": scene.pile}
 
 
 def parts_of(position, encoding="events"):
@@ -205,28 +189,6 @@ def test_hosts_with_other_rules_finish_their_games(game, quirk):
         host = hosts.host_for(envs.Rules.of(game, 3), quirk, seed)
         assert list(hosts.play_out(host, policies.load(name, game, 3, seed).move))
         assert host.over
-
-
-def scrambled(game, chance):
-    """A position that makes sense key by key, and seldom as a whole."""
-    position, cards, seats = copy.deepcopy(game.position(game.seat)), game.cards, game.players
-    events = position["events"] * chance.choice([1, 1, 2])
-    events = [dict(event) for event in events[chance.randrange(3) :] if chance.random() < 0.9]
-    for event in chance.sample(events, min(len(events), chance.choice([0, 2, 50]))):
-        event |= {key: chance.choice(cards) for key in event.keys() & {"card"}}
-        event |= {key: chance.random() < 0.5 for key in event.keys() & {"given"}}
-    position |= LENIENT | {"events": events}
-    if chance.random() < 0.3:
-        position["hand"] = chance.sample(cards, chance.randrange(len(cards)))
-    elif chance.random() < 0.5:
-        position |= {k: v for k, v in snapshot_of(game).items() if chance.random() < 0.7}
-    if chance.random() < 0.4:
-        most = chance.choice([1, len(cards) // seats, len(cards)])
-        position["sizes"] = [chance.randint(0, most) for _ in range(seats)]
-    if chance.random() < 0.5:
-        actions = chance.choices(range(game.rules.actions), k=chance.choice([1, 5, 100]))
-        position["allowed"] = [game.rules.move_of(action, game.seat) for action in actions]
-    return position
 
 
 @pytest.mark.parametrize(("game", "players"), TABLES)

@@ -1,0 +1,36 @@
+// From scores to the index of one move.
+
+const word = (/** @type {bigint} */ number) => BigInt.asUintN(64, number);
+
+/** SplitMix64's mixer. @param {bigint} bits */
+function scramble(bits) {
+  bits = word((bits ^ (bits >> 30n)) * 0xbf58476d1ce4e5b9n);
+  bits = word((bits ^ (bits >> 27n)) * 0x94d049bb133111ebn);
+  return bits ^ (bits >> 31n);
+}
+
+/** A function that draws an index by its chance. @param {number} seed */
+export function sampler(seed) {
+  let state = scramble(BigInt(seed));
+  return (/** @type {number[]} */ chances) => {
+    state = word(state + 0x9e3779b97f4a7c15n);
+    let dart = Number(scramble(state) >> 11n) / 2 ** 53;
+    const index = chances.findIndex((chance) => (dart -= chance) < 0);
+    return index < 0 ? chances.indexOf(Math.max(...chances)) : index;
+  };
+}
+
+/**
+ * Ties go by a hash of the actions, as in Python: taking the first of equal cards would tell the
+ * table which ones the seat holds.
+ * @param {number[]} scores @param {number[]} actions
+ */
+export function best(scores, actions) {
+  const top = Math.max(...scores);
+  const ties = [...scores.keys()].filter((index) => scores[index] >= top - 1e-5);
+  const digest = actions.reduce(
+    (sum, action) => word(sum * 1099511628211n + BigInt(action + 1)),
+    0n,
+  );
+  return ties[Number(scramble(digest) % BigInt(ties.length))];
+}

@@ -1,0 +1,60 @@
+import { ParlourError, fold, oneOf, quote } from "./errors.js";
+import { range } from "./numbers.js";
+
+/** Cards in order: family by family, and in each role by role. Suits are families. */
+export class Deck {
+  /** @type {Map<unknown, number>} */
+  #indices = new Map();
+
+  /**
+   * @param {string[]} families @param {string[]} roles
+   * @param {(family: string, role: string) => string[]} spell a card's name, then its other names
+   */
+  constructor(families, roles, spell) {
+    const spellings = families.flatMap((family) => roles.map((role) => spell(family, role)));
+    this.families = families;
+    this.roles = roles;
+    this.cards = spellings.map(([name]) => name);
+    if (new Set(this.cards.map(fold)).size < this.cards.length) {
+      throw new ParlourError("the rules make two cards alike");
+    }
+    spellings.forEach((names, card) =>
+      names.forEach((name) => this.#indices.set(fold(name), card)),
+    );
+    this.cards.forEach((name, card) => this.#indices.set(fold(name), card).set(name, card));
+  }
+
+  /** The index of a card, however its name is written. @param {unknown} name */
+  card(name) {
+    const card =
+      this.#indices.get(name) ?? this.#indices.get(typeof name === "string" && fold(name));
+    if (card !== undefined) return card;
+    throw new ParlourError(
+      `unknown card ${quote(name)}: a card is a name such as ${this.cards[1]}`,
+    );
+  }
+
+  /** @param {unknown} name */
+  family(name) {
+    return this.families.indexOf(oneOf("family", name, this.families));
+  }
+
+  /** @param {number} card */
+  familyOf(card) {
+    return Math.floor(card / this.roles.length);
+  }
+
+  /** @param {number} family */
+  members(family) {
+    return range(this.roles.length).map((role) => family * this.roles.length + role);
+  }
+
+  /** Named cards, of which none may be named twice. @param {string[]} names @param {string} where */
+  setOf(names, where) {
+    const cards = names.map((name) => this.card(name));
+    const twice = cards.find((card, index) => cards.indexOf(card) < index);
+    if (twice !== undefined)
+      throw new ParlourError(`${this.cards[twice]} is in the ${where} twice`);
+    return new Set(cards);
+  }
+}

@@ -1,0 +1,38 @@
+// Written by `python -m parlour.scripts.javascript`. Do not edit.
+
+/** @type {import("./types.d.ts").Game[]} */
+export const GAMES = [
+  {"name":"happy_families","ruleSet":"asking","alsoCalled":["Happy Families"],"families":["Block","Bones","Bun","Bung","Chip","Dip","Dose","Grits","Pots","Soot","Tape"],"roles":["Mr","Mrs","Master","Miss"],"options":{"next_turn":{"default":"left","kind":"choice","choices":["left","asked"]},"stall_limit":{"default":2000,"kind":"number","most":1000000},"hand_size":{"default":null,"kind":"number"},"families":{"default":null,"kind":"names"},"roles":{"default":null,"kind":"names"},"fishing_penalty":{"default":false,"kind":"flag"},"replacements":{"default":null,"kind":"flag"},"lucky_draw":{"default":false,"kind":"flag"},"teams":{"default":false,"kind":"flag"},"open_memory":{"default":false,"kind":"flag"},"tiebreak":{"default":"shared","kind":"choice","choices":["shared","replay"]}},"levels":{"beginner":{"span":0.5,"lapse":0},"easy":{"span":1,"lapse":0},"medium":{"span":2,"lapse":0},"hard":{"span":4,"lapse":0}}},
+  {"name":"sept_familles","ruleSet":"asking","alsoCalled":["Le Jeu des 7 Familles","7 familles","jeu des 7 familles"],"families":["Boulanger","Fermier","Jardinier","Marin","Musicien","Pêcheur","Pompier"],"roles":["père","mère","fils","fille","grand-père","grand-mère"],"options":{"next_turn":{"default":"left","kind":"choice","choices":["left","asked"]},"stall_limit":{"default":2000,"kind":"number","most":1000000},"hand_size":{"default":null,"kind":"number"},"families":{"default":null,"kind":"names"},"roles":{"default":null,"kind":"names"},"fishing_penalty":{"default":false,"kind":"flag"},"replacements":{"default":null,"kind":"flag"},"lucky_draw":{"default":false,"kind":"flag"},"teams":{"default":false,"kind":"flag"},"open_memory":{"default":true,"kind":"flag"},"tiebreak":{"default":"shared","kind":"choice","choices":["shared","replay"]}},"levels":{"beginner":{"span":0.5,"lapse":0},"easy":{"span":1,"lapse":0},"medium":{"span":2,"lapse":0},"hard":{"span":4,"lapse":0}}},
+  {"name":"sevens","ruleSet":"sevens","alsoCalled":["Sevens"],"families":["H","D","C","S"],"roles":["A","2","3","4","5","6","7","8","9","10","J","Q","K"],"options":{"start":{"default":"7H","kind":"choice"},"hands":{"default":1,"kind":"number","most":100},"ranks":{"default":null,"kind":"names"},"suits":{"default":4,"kind":"number","most":4},"scoring":{"default":"cards","kind":"choice","choices":["cards","pips"]}},"levels":{"beginner":{"span":0,"lapse":1},"easy":{"span":0,"lapse":0.7},"medium":{"span":0,"lapse":0.4},"hard":{"span":0,"lapse":0.15}}}
+];
+
+/** @type {Record<string, () => URL>} */
+export const WEIGHTS = {
+  happy_families: () => new URL("../weights/grandmaster_happy_families.onnx", import.meta.url),
+  sept_familles: () => new URL("../weights/grandmaster_sept_familles.onnx", import.meta.url),
+  sevens: () => new URL("../weights/grandmaster_sevens.onnx", import.meta.url)
+};
+
+export const WORDS = {
+  trades: new Map([["Block","Barber"],["Bones","Butcher"],["Bun","Baker"],["Bung","Brewer"],["Chip","Carpenter"],["Dip","Dyer"],["Dose","Doctor"],["Grits","Grocer"],["Pots","Painter"],["Soot","Sweep"],["Tape","Tailor"]]),
+  kin: new Map([["Mr",""],["Mrs","'s Wife"],["Master","'s Son"],["Miss","'s Daughter"]]),
+  roles: new Map([["Mr",["mister"]],["père",["father","le père"]],["mère",["mother","la mère"]],["fils",["son","le fils"]],["fille",["daughter","la fille"]],["grand-père",["grandfather","grandpère","le grand-père"]],["grand-mère",["grandmother","grandmère","la grand-mère"]]]),
+  suits: new Map([["H",["♥","hearts","heart","♡"]],["D",["♦","diamonds","diamond","♢"]],["C",["♣","clubs","club","♧"]],["S",["♠","spades","spade","♤"]]]),
+  ranks: new Map([["A",["ace"]],["2",["two"]],["3",["three"]],["4",["four"]],["5",["five"]],["6",["six"]],["7",["seven"]],["8",["eight"]],["9",["nine"]],["10",["ten","T"]],["J",["jack"]],["Q",["queen"]],["K",["king"]]])
+};
+
+export const KINDS = {"hit":1,"miss":2,"draw":3,"luckyDraw":4,"family":5,"foul":6,"play":7,"knock":8};
+
+export const LIMITS = {"seats":8,"cards":60,"families":15,"roles":6,"name":40,"bytes":4000000,"events":50000,"points":30000,"allowed":1000,"recalled":5000};
+
+export const POSITION_KEYS = ["version","game","players","rules","dealer","seat","hand","events","totals","hands_played","sizes","laid","pile","table","lead","strict","allowed"];
+
+/** @type {(keyof import("./index.d.ts").Position)[]} */
+export const SNAPSHOT_KEYS = ["sizes","laid","pile","table","lead"];
+
+export const LEVELS = ["beginner","easy","medium","hard"];
+
+export const LEVEL_TEMPERATURE = 0.2;
+
+export const LEVEL_HOPE = 0.01;

@@ -1,0 +1,84 @@
+export type Level = "beginner" | "easy" | "medium" | "hard";
+
+export type Move =
+  | { type: "ask"; target: number; card: string }
+  | { type: "play"; card: string }
+  | { type: "pass" | "draw" };
+
+export type GameEvent =
+  | { type: "ask"; seat: number; target: number; card: string; given: boolean }
+  | { type: "draw"; seat: number; card?: string | null }
+  | { type: "family"; seat: number; family: string }
+  | { type: "play"; seat: number; card: string }
+  | { type: "pass" | "foul"; seat: number };
+
+/** All that one seat knows of the hand in play. */
+export interface Position {
+  version?: 1;
+  game: string;
+  /** 4 if left out. */
+  players?: number;
+  /** The options that differ from the defaults. */
+  rules?: Record<string, unknown>;
+  seat: number;
+  hand: string[];
+  dealer?: number;
+  /** This hand so far, oldest first. */
+  events?: GameEvent[];
+  /** In a Sevens match, the scores from earlier hands. */
+  totals?: number[];
+  hands_played?: number;
+  /** How many cards each seat holds, in place of `dealer` and `events`. */
+  sizes?: number[];
+  /** In the asking games, each seat's families. */
+  laid?: string[][];
+  pile?: number;
+  /** In Sevens, the cards played. */
+  table?: string[];
+  /** In Domino, the first card played. */
+  lead?: string;
+  /** False takes the app's word, and answers with `warnings`. */
+  strict?: boolean;
+  /** If not `strict`, the moves that the app permits now. */
+  allowed?: Move[];
+}
+
+export interface Advice {
+  move: Move;
+  probabilities: { move: Move; probability: number }[];
+  /** The seat's chance of winning among equals. Levels and forced moves give none. */
+  win_chance?: number;
+  /** Only for a position that is not strict. */
+  warnings?: string[];
+}
+
+export interface Options {
+  /** "grandmaster" if left out. Bytes are a policy file that reads `events` or `hand`. */
+  policy?: "grandmaster" | Level | Uint8Array | ArrayBuffer;
+  /** Fixes the bot's chance choices. */
+  seed?: number;
+  /** Above 0, it plays more loosely. */
+  temperature?: number;
+}
+
+export interface Bot {
+  /** The move for a position, or for its JSON text. */
+  move(position: Position | string): Promise<Move>;
+  /** The move, and the chance that the bot gives each legal move. */
+  advise(position: Position | string): Promise<Advice>;
+}
+
+/** A bot for "happy_families", "sept_familles" or "sevens", at any table. */
+export function load(game: string, options?: Options): Promise<Bot>;
+
+/** Weakest first. */
+export const LEVELS: readonly Level[];
+
+/** Bad input. */
+export class ParlourError extends Error {}
+
+/** A position that is malformed or cannot have happened. */
+export class PositionError extends ParlourError {
+  /** The index of the event at fault. */
+  event?: number;
+}

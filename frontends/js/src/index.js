@@ -1,0 +1,24 @@
+// Parlour's bots, for Node and browsers. index.d.ts describes these names.
+import { Bot } from "./bot.js";
+import { ParlourError, PositionError, oneOf, quote, whole } from "./errors.js";
+import { LEVELS } from "./generated.js";
+import { Network } from "./network.js";
+import { gameOf } from "./rules.js";
+
+export { LEVELS, ParlourError, PositionError };
+
+/** @type {typeof import("./index.d.ts").load} */
+export async function load(gameName, { policy = "grandmaster", seed, temperature = 0 } = {}) {
+  const game = gameOf(gameName);
+  seed = whole("seed", seed ?? Math.floor(Math.random() * 2 ** 53), 0, 2 ** 53);
+  if (!Number.isFinite(temperature) || temperature < 0) {
+    throw new ParlourError(`temperature must be 0 or more, not ${quote(temperature)}`);
+  }
+  if (policy instanceof ArrayBuffer || ArrayBuffer.isView(policy)) {
+    const network = await Network.of(new Uint8Array(policy));
+    if (network.metadata.game === game.name) return new Bot(network, undefined, seed, temperature);
+    throw new ParlourError(`the policy is for ${quote(network.metadata.game)}, not ${game.name}`);
+  }
+  const level = game.levels[oneOf("policy", policy, ["grandmaster", ...LEVELS])];
+  return new Bot(await Network.shipped(game.name), level, seed, temperature);
+}

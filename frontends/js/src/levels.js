@@ -1,0 +1,32 @@
+// Opponents for people: the grandmaster, made forgetful, as in policies/levels.py.
+import { KINDS, LEVEL_HOPE, LEVEL_TEMPERATURE } from "./generated.js";
+import { softmax } from "./numbers.js";
+
+/** @import { Logged } from "./types.d.ts" */
+
+/**
+ * It forgets the asks before the latest `span`, but keeps its own misses until the card changes
+ * hands.
+ * @param {Logged[]} events newest first @param {number} observer @param {number} span
+ */
+export function remembered(events, observer, span) {
+  const moved = new Set();
+  let asks = 0;
+  return events.map(({ kind, seat, card }) => {
+    if (kind !== KINDS.hit && kind !== KINDS.miss) return true;
+    if (kind === KINDS.hit) moved.add(card);
+    return ++asks <= span + ((card + 1) % 7) / 7 || (seat === observer && !moved.has(card));
+  });
+}
+
+/**
+ * A level's own logits for the legal moves. In a lapse it makes the move likeliest to succeed.
+ * @param {number[]} logits @param {number[]} success @param {number} lapse
+ */
+export function lapsing(logits, success, lapse) {
+  const hopes = success.map((chance) => Math.log(chance + LEVEL_HOPE));
+  const [planned, simple] = [logits, hopes].map((scores) => softmax(scores, LEVEL_TEMPERATURE));
+  return planned.map((chance, index) =>
+    Math.log(Math.max((1 - lapse) * chance + lapse * simple[index], 1e-30)),
+  );
+}

@@ -1,0 +1,103 @@
+// What a policy file says of the tables that it fits.
+import { ParlourError, quote } from "./errors.js";
+import { rulesOf } from "./rules.js";
+
+/** @import { Rules } from "./types.d.ts" */
+/**
+ * @typedef {object} Metadata
+ * @property {number} version
+ * @property {string} game
+ * @property {number[]} players
+ * @property {number[][] | null} decks
+ * @property {Record<string, unknown[]> | null} rules
+ * @property {string} encoding
+ * @property {number} encoding_version
+ * @property {number} history_length
+ */
+
+const METADATA_FIELD = 14; // Of ONNX's ModelProto. Each entry is a key, then a value.
+const FREE = ["families", "roles", "suits", "stall_limit"];
+const DEFAULTS = { version: 1, decks: null, encoding_version: 1, history_length: 32 };
+
+/** onnxruntime-web does not give a model's metadata. @param {Uint8Array} bytes @returns {Metadata} */
+export function readMetadata(bytes) {
+  try {
+    for (const [number, entry] of protobufFields(bytes)) {
+      if (number !== METADATA_FIELD) continue;
+      const [key, value] = protobufFields(entry).map(([, text]) => new TextDecoder().decode(text));
+      if (key === "parlour") return checked({ ...DEFAULTS, ...JSON.parse(value) });
+    }
+  } catch (error) {
+    if (error instanceof ParlourError) throw error;
+  }
+  throw new ParlourError("the policy is not a Parlour policy file, or is cut short");
+}
+
+/** @param {Metadata} metadata */
+function checked(metadata) {
+  const { version, encoding, encoding_version, history_length } = metadata;
+  const known = [1, 2].includes(version) && encoding_version === 1;
+  if (
+    !known ||
+    !Array.isArray(metadata.players) ||
+    !(history_length >= 1 && history_length <= 4096)
+  ) {
+    throw new ParlourError("the policy has metadata that this release cannot read");
+  }
+  if (["events", "hand"].includes(encoding)) return metadata;
+  throw new ParlourError(`the policy reads ${quote(encoding)}, and only events and hand play here`);
+}
+
+/** A message's fields of bytes, with their numbers. @param {Uint8Array} bytes */
+function protobufFields(bytes) {
+  let at = 0;
+  const varint = () => {
+    let [value, scale] = [0, 1];
+    for (; bytes[at] >= 128; scale *= 128) value += (bytes[at++] - 128) * scale;
+    return value + bytes[at++] * scale;
+  };
+  /** @type {[number, Uint8Array][]} */
+  const found = [];
+  while (at < bytes.length) {
+    const [tag, size] = [varint(), varint()];
+    if (tag % 8 === 2) found.push([tag >> 3, bytes.subarray(at, (at += size))]);
+    else if (tag % 8) break;
+  }
+  return found;
+}
+
+/** Why the policy cannot play at a table, if it cannot. @param {Metadata} metadata @param {Rules} rules */
+export function misfit(metadata, { game, players, deck, options, written }) {
+  const same = (/** @type {unknown} */ one, /** @type {unknown} */ other) =>
+    JSON.stringify(one) === JSON.stringify(other);
+  if (metadata.game !== game.name) return `is for ${quote(metadata.game)}, not ${game.name}`;
+  if (!metadata.players.includes(players)) {
+    return `is for ${metadata.players.join(" or ")} players, not ${players}`;
+  }
+  const decks =
+    metadata.version === 1 ? [[game.families.length, game.roles.length]] : metadata.decks;
+  const shape = [deck.families.length, deck.roles.length];
+  if (decks && !decks.some((fitted) => same(fitted, shape))) {
+    return `is not for a deck of ${shape.join(" x ")} cards`;
+  }
+  if (!metadata.rules) return null;
+  for (const [name, value] of Object.entries(written)) {
+    if (FREE.includes(name) || (name === "ranks" && !decks)) continue;
+    const listed = metadata.rules[name] ?? [game.options[name].default];
+    if (listed.some((other) => same(other, value) || same(other, options[name]))) continue;
+    // A policy for any deck takes another starting card on a deck that lacks its own.
+    if (decks || listed.some((other) => possible(game, players, { ...written, [name]: other }))) {
+      return `was not made for ${name}=${JSON.stringify(value)}`;
+    }
+  }
+  return null;
+}
+
+/** @param {Parameters<typeof rulesOf>} table */
+function possible(...table) {
+  try {
+    return Boolean(rulesOf(...table));
+  } catch {
+    return false;
+  }
+}

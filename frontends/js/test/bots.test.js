@@ -1,0 +1,92 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import test from "node:test";
+
+import { LEVELS, ParlourError, PositionError, load } from "parlour-bots";
+
+import { observe } from "../src/observation.js";
+import { readPosition } from "../src/position.js";
+
+const file = (path) => readFileSync(new URL(path, import.meta.url));
+const { encoding, history_length, vectors } = JSON.parse(file("vectors.json"));
+const sevens = vectors.find(({ position }) => position.game === "sevens").position;
+const happy = vectors[0].position;
+
+test("each vector gives its observation and its legal actions", () => {
+  assert.ok(vectors.length > 30);
+  for (const { position, observation, legal } of vectors) {
+    const { table, actions } = readPosition(position);
+    const seen = observe(table, encoding, history_length);
+    assert.deepEqual(actions, legal);
+    assert.equal(seen.length, observation.length);
+    assert.ok(observation.every((number, index) => Math.abs(number - seen[index]) < 1e-6));
+  }
+});
+
+test("a seed fixes a level's moves, and calls may overlap", async () => {
+  const moves = async (seed) => {
+    const bot = await load("Happy Families", { policy: LEVELS[0], seed, temperature: 9 });
+    return Promise.all(Array.from({ length: 12 }, () => bot.move(happy)));
+  };
+  const [first, same, other] = await Promise.all([1, 1, 2].map(moves));
+  assert.deepEqual(first, same);
+  assert.notDeepEqual(first, other);
+});
+
+test("a position may be JSON text, and is left as it was", async () => {
+  const bot = await load("sevens");
+  const given = { ...sevens, strict: false, pile: 3 };
+  const before = structuredClone(given);
+  assert.deepEqual(await bot.advise(given), await bot.advise(`\ufeff${JSON.stringify(given)}`));
+  assert.deepEqual(given, before);
+});
+
+test("bad arguments to load are named", async () => {
+  const weights = file("../weights/grandmaster_sevens.onnx");
+  for (const [game, options, message] of [
+    ["snap", {}, /unknown game "snap"/],
+    ["sevens", { policy: "search" }, /choose from grandmaster, beginner/],
+    ["sevens", { policy: "constructor" }, /unknown policy/],
+    ["sevens", { seed: -1 }, /seed must be/],
+    ["sevens", { temperature: NaN }, /temperature/],
+    ["sevens", { policy: new Uint8Array([255, 255, 1]) }, /not a Parlour policy file/],
+    ["sevens", { policy: weights.subarray(0, 5000) }, /cut short/],
+    ["happy_families", { policy: weights }, /is for "sevens"/],
+  ]) {
+    await assert.rejects(load(game, options), { name: "ParlourError", message });
+  }
+  await assert.rejects((await load("sevens")).move(happy), ParlourError);
+});
+
+test("any value in any key gets a move or a clear error", async () => {
+  const values = [null, true, -1, 0.5, 99, "", "7H", [], [null], [[]], ["x"], {}, { a: 1 }];
+  const keys = [
+    ...Object.keys(happy),
+    "sizes",
+    "laid",
+    "pile",
+    "table",
+    "lead",
+    "totals",
+    "allowed",
+  ];
+  const options = ["families", "roles", "hand_size", "ranks", "start", "suits", "__proto__"];
+  for (const base of [happy, sevens]) {
+    const bot = await load(base.game);
+    for (const value of values) {
+      const changes = [
+        ...keys.map((key) => ({ [key]: value })),
+        ...options.map((key) => ({ rules: { [key]: value } })),
+        ...["type", "seat", "card"].map((key) => ({
+          events: [{ ...base.events[0], [key]: value }],
+        })),
+      ];
+      for (const change of changes) {
+        for (const strict of [true, false]) {
+          const answer = await bot.move({ ...base, strict, ...change }).catch((error) => error);
+          assert.ok(answer.type || answer instanceof PositionError, answer.stack);
+        }
+      }
+    }
+  }
+});

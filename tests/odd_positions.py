@@ -1,0 +1,61 @@
+"""Positions as other apps might send them."""
+
+import copy
+
+from parlour import envs
+
+LENIENT = {"strict": False}
+
+
+def snapshot_of(game):
+    """The mover's position with the table as it lies, and no history."""
+    position, scene = game.position(game.seat), game.scene()
+    events, _ = position.pop("events"), position.pop("dealer")
+    position["sizes"] = [place.size for place in scene.places]
+    if "table" in game.rules.spec.snapshot_keys:
+        played = [event["card"] for event in events if "card" in event]
+        return position | {"table": played} | ({"lead": played[0]} if played else {})
+    laid = [
+        [event["family"] for event in events if "family" in event and event["seat"] == seat]
+        for seat in range(game.players)
+    ]
+    return position | {"laid": laid, "pile": scene.pile}
+
+
+def scrambled(game, chance):
+    """A position that makes sense key by key, and seldom as a whole."""
+    position, cards, seats = copy.deepcopy(game.position(game.seat)), game.cards, game.players
+    events = position["events"] * chance.choice([1, 1, 2])
+    events = [dict(event) for event in events[chance.randrange(3) :] if chance.random() < 0.9]
+    for event in chance.sample(events, min(len(events), chance.choice([0, 2, 50]))):
+        event |= {key: chance.choice(cards) for key in event.keys() & {"card"}}
+        event |= {key: chance.random() < 0.5 for key in event.keys() & {"given"}}
+    position |= LENIENT | {"events": events}
+    if chance.random() < 0.3:
+        position["hand"] = chance.sample(cards, chance.randrange(len(cards)))
+    elif chance.random() < 0.5:
+        position |= {k: v for k, v in snapshot_of(game).items() if chance.random() < 0.7}
+    if chance.random() < 0.4:
+        most = chance.choice([1, len(cards) // seats, len(cards)])
+        position["sizes"] = [chance.randint(0, most) for _ in range(seats)]
+    if chance.random() < 0.5:
+        actions = chance.choices(range(game.rules.actions), k=chance.choice([1, 5, 100]))
+        position["allowed"] = [game.rules.move_of(action, game.seat) for action in actions]
+    return position
+
+
+def respelt(position):
+    """In capitals, and with each card by another of its names."""
+    deck = envs.Rules(position["game"], position["players"], position["rules"]).deck
+    hand = [
+        [card, *deck.aliases(card)][-1 - index % 2].upper()
+        for index, card in enumerate(position["hand"])
+    ]
+    events = [
+        {
+            key.title(): value.upper() if isinstance(value, str) else value
+            for key, value in event.items()
+        }
+        for event in position["events"]
+    ]
+    return position | {"hand": hand, "events": events}
