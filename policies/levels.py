@@ -28,8 +28,8 @@ LEVELS = ("beginner", "easy", "medium", "hard")
 # Sevens has little to remember, so its levels lapse instead. A game that is left out does too.
 _LAPSING = [Level(lapse=lapse) for lapse in (1, 0.7, 0.4, 0.15)]
 _LADDERS = {
-    "happy_families": [Level(span) for span in (0.5, 1, 2, 4)],
-    "sept_familles": [Level(span) for span in (0.5, 1, 2, 4)],
+    "happy_families": [Level(span) for span in (0.3, 0.7, 1.15, 1.75)],
+    "sept_familles": [Level(span) for span in (0.4, 1.2, 2, 3.3)],
 }
 
 

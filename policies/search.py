@@ -112,6 +112,7 @@ def _sample(view: View, most: int, seed: int, belief: Array | None) -> tuple[Arr
     deals = view.sample_deals(min(SAMPLES_A_DEAL * most, MOST_DEALS), seed, belief)
     places = np.hstack([deals.games["hands"], deals.piles])
     _, firsts, kinds = np.unique(places, axis=0, return_index=True, return_inverse=True)
+    kinds = kinds.ravel()  # NumPy 2.0.0 gives a column.
     affordable = len(deals) if len(firsts) <= most else np.sort(firsts)[most]
     kept, drawn = np.unique(firsts[kinds[:affordable]], return_inverse=True)
     return deals.games[kept], drawn
