@@ -12,6 +12,11 @@ from parlour import envs, policies
 
 QUIRKS = ("bluffs", "passes", "backwards", "cut log", "gaps", "no log")
 MOST_MOVES = 3000
+SMALL_DECKS = {
+    "happy_families": {"families": 5},
+    "sept_familles": {"families": 4, "roles": 4, "hand_size": 2},
+    "sevens": {"suits": 2, "ranks": ["3", "4", "5", "6", "7", "8", "9", "10", "J"]},
+}
 
 
 class Host:
@@ -155,13 +160,21 @@ def play_out(host, answer):
 
 
 def main(games):
-    tables = itertools.product(policies.BUILT_IN, (3, 4, 5), envs.GAMES)
-    seated = [(name, envs.Rules.of(game, players)) for name, players, game in tables]
-    random.Random(0).shuffle(seated)
+    """Each bot plays each game once at each size on the default deck, and then on a small one."""
+    tables = list(itertools.product(policies.BUILT_IN, (3, 4, 5), envs.GAMES))
+    whole = [(name, envs.Rules.of(game, players)) for name, players, game in tables]
+    small = [
+        (name, envs.Rules.of(game, players, **SMALL_DECKS[game]))
+        for name, players, game in tables
+        if name != "champion"
+    ]
     for quirk in QUIRKS:
         moves, unfinished = 0, collections.Counter()
-        for seed, (name, rules) in zip(range(games), itertools.cycle(seated)):
-            bot = policies.load(name, rules.game, rules.players, seed, **budget(name))
+        seated = itertools.islice(itertools.chain(whole, itertools.cycle(small)), games)
+        for seed, (name, rules) in enumerate(seated):
+            bot = policies.load(
+                name, rules.game, rules.players, seed, **budget(name), **rules.changed
+            )
             host = host_for(rules, quirk, seed)
             moves += sum(position["seat"] > 0 for position, _ in play_out(host, bot.move))
             unfinished[name] += not host.over

@@ -27,13 +27,15 @@ for name in envs.GAMES:
 
 def build_wheel(folder: Path) -> Path:
     """Build from a copy, which no stale build folder can add to, and compare with the tree."""
-    leftovers = shutil.ignore_patterns(".*", "__pycache__", "build", "runs", "*.egg-info")
+    leftovers = shutil.ignore_patterns(
+        ".*", "__pycache__", "build", "runs", "*.egg-info", "node_modules"
+    )
     source = shutil.copytree(ROOT, folder / "source", ignore=leftovers)
     tree = {
         f"parlour/{path.relative_to(source).as_posix()}"
         for package in PACKAGES
         for path in (source / package).rglob("*")
-        if path.is_file()
+        if path.is_file() and not path.is_relative_to(source / "frontends/js")  # npm packs that.
     }
     subprocess.run(
         [sys.executable, "-m", "pip", "wheel", "-qq", "--no-deps", "-w", folder, source], check=True
