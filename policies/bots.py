@@ -16,7 +16,7 @@ from parlour.envs.spec import Move
 
 from . import choosing, reasons
 
-RESTLESS = 0.2  # Of a scripted bot's guesses, the share left to chance where a position may recur.
+RESTLESS = 0.2  # Of a bot's guesses, the share left to chance where a position may recur.
 _TIE = 1e-5  # As in `choosing.pick_best`.
 
 
@@ -140,7 +140,8 @@ class ScoringBot(Bot):
             return int(self._choose(scores, masks)[0]), chances
         # With no log to show that its best move has failed, a bot would make it for ever.
         card = int(chances.argmax()) % len(view.rules.deck.cards)
-        if self.shuffles_ties and not int(view.table["located"]) >> card & 1:
+        sure = int(view.table["located"]) >> card & 1
+        if not len(view.log) or (self.shuffles_ties and not sure):
             chances = (1 - RESTLESS) * chances + RESTLESS * masks[0] / masks.sum()
         odds = np.log(chances.clip(1e-30)).astype(np.float32)[None]
         return int(choosing.sampled_actions(odds, masks, 1.0, self._stream)[0][0]), chances

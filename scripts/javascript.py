@@ -19,7 +19,7 @@ from parlour.envs.games.sevens import spec as sevens
 from parlour.envs.positions import schema
 from parlour.envs.positions.fields import SNAPSHOT_KEYS
 from parlour.envs.spec.options import LONGEST_NAME
-from parlour.policies import levels, load, recall
+from parlour.policies import bots, levels, load, recall
 
 PACKAGE = Path("frontends/js")
 VECTOR_HISTORY = 8
@@ -96,6 +96,7 @@ def generated() -> str:
         "LIMITS": (None, _json(limits)),
         "POSITION_KEYS": (None, _json([*schema.Position.__annotations__])),
         "SNAPSHOT_KEYS": ('(keyof import("./index.d.ts").Position)[]', _json(SNAPSHOT_KEYS)),
+        "RESTLESS": (None, _json(bots.RESTLESS)),
         "LEVELS": (None, _json(levels.LEVELS)),
         "LEVEL_TEMPERATURE": (None, _json(levels.TEMPERATURE)),
         "LEVEL_HOPE": (None, _json(levels.HOPE)),

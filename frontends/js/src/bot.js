@@ -1,6 +1,7 @@
 import { moveOf } from "./actions.js";
 import { best, sampler } from "./choosing.js";
 import { ParlourError } from "./errors.js";
+import { RESTLESS } from "./generated.js";
 import { lapsing, remembered } from "./levels.js";
 import { misfit } from "./metadata.js";
 import { softmax } from "./numbers.js";
@@ -50,9 +51,13 @@ export class Bot {
   async #weigh(view) {
     const { table, actions, wholeLog } = view;
     const { scores, winChance } = await this.#judge(view);
-    const chances = softmax(scores, this.#temperature || 1);
+    let chances = softmax(scores, this.#temperature || 1);
     // With no log to show that its best move has failed, a bot would make it for ever.
-    const samples = this.#temperature || (!wholeLog && table.rules.ruleSet.mayRecur(table));
+    const mayRecur = !wholeLog && table.rules.ruleSet.mayRecur(table);
+    if (mayRecur && !table.log.length) {
+      chances = chances.map((chance) => (1 - RESTLESS) * chance + RESTLESS / actions.length);
+    }
+    const samples = this.#temperature || mayRecur;
     return {
       move: moveOf(table, actions[samples ? this.#draw(chances) : best(scores, actions)]),
       probabilities: actions.map((action, index) => ({

@@ -31,6 +31,8 @@ export const POSITION_KEYS = ["version","game","players","rules","dealer","seat"
 /** @type {(keyof import("./index.d.ts").Position)[]} */
 export const SNAPSHOT_KEYS = ["sizes","laid","pile","table","lead"];
 
+export const RESTLESS = 0.2;
+
 export const LEVELS = ["beginner","easy","medium","hard"];
 
 export const LEVEL_TEMPERATURE = 0.2;

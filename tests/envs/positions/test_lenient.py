@@ -182,6 +182,13 @@ def test_a_bot_with_no_log_does_not_repeat_itself_for_ever(name):
     assert len({str(bot.move(position)) for _ in range(40)}) > 3
 
 
+@pytest.mark.parametrize("name", ["hard", "grandmaster"])
+def test_with_no_log_even_the_least_likely_ask_gets_its_turn(name):
+    position = HAPPY | LENIENT | {"hand": MISTERS[:1], "sizes": [41, 1, 1, 1]}
+    advice = policies.load(name, "happy_families").advise(position)
+    assert min(move["probability"] for move in advice["probabilities"]) > 0.02
+
+
 @pytest.mark.parametrize("quirk", hosts.QUIRKS)
 @pytest.mark.parametrize("game", envs.GAMES)
 def test_hosts_with_other_rules_finish_their_games(game, quirk):
