@@ -110,7 +110,8 @@ def generated() -> str:
 def _positions(rules: Rules) -> Iterator[dict[str, Any]]:
     """An early one, and then a later one with a cut log, with gaps, and with no log."""
     game, chance = Game(rules, seed=1), random.Random(1)
-    bot, seen = load("expert", rules.game, rules.players, 1, **rules.changed), []
+    bot = load("expert", rules.game, rules.players, 1, **rules.changed)
+    seen: list[tuple[Any, ...]] = []
     while game.seat is not None and len(seen) < 45:
         seen.append((game.position(game.seat), game.legal_moves(), game.scene()))
         game.play(bot.move(seen[-1][0]))

@@ -22,7 +22,8 @@ class Fitted(NamedTuple):
 
     @classmethod
     def of(cls, policy: Any, tables: Sequence[Rules], seed: int) -> "Fitted":
-        bot, fits = None, np.zeros(len(tables), bool)
+        bot: Any = None
+        fits = np.zeros(len(tables), bool)
         for index, rules in enumerate(tables if policy else ()):
             try:
                 if bot is None:

@@ -138,7 +138,7 @@ class AskingBeliefNetwork(Network):
         ]  # fmt: skip
         asks = _weighed(self.ask_weights, seat, clues) + HIT_BIAS * chance
         logits = self._by_card(features, asks).flatten(1)
-        if torch.jit.is_tracing() or features.impatience.any():  # type: ignore[attr-defined,no-untyped-call]
+        if torch.jit.is_tracing() or features.impatience.any():
             noise = self.noise[features.clock + torch.arange(logits.shape[1], device=logits.device)]
             restless = self._by_card(features, 3 * log_chance).flatten(1) + noise
             logits = logits + features.impatience * (restless - logits)

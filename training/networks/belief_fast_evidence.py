@@ -68,7 +68,7 @@ def _replay(
             misses[actor] += 1
             asker[MISSES] += 1
             asked[actor] |= bit
-            for seat in (actor, target):
+            for seat in (actor, target):  # type: ignore[assignment]
                 denials[seat, card] = draws[seat]
                 denied[seat] |= bit
                 holds[seat] &= ~bit
@@ -77,7 +77,7 @@ def _replay(
                 giver[TAKEN] -= kind == HIT
                 when = LATE if misses[actor] > first_gains[card, actor] else PROMPT
                 tallies[when, actor] += (kind == HIT) & (retaken & bit == 0)
-                retaken |= bit
+                retaken |= bit  # type: ignore[assignment]
             else:
                 for other in range(MAX_SEATS):
                     first_gains[card, other] = misses[other]
@@ -87,7 +87,7 @@ def _replay(
                 holds[other] &= ~bit
                 facts[first + np.uint64(other), ANY_GAIN] = misses[other]
             holds[actor] |= bit
-            located |= bit
+            located |= bit  # type: ignore[assignment]
             asker[TAKEN] += 1
         asker[AGE], asker[DRAWS], asker[ASK] = age, draws[actor], misses[actor]
         for other in range(seats):
