@@ -122,7 +122,7 @@ def test_a_lenient_position_gets_warnings_and_a_reason_on_request(cli):
         cli, f"{json.dumps(cut)}\n{json.dumps(cut | {'strict': False})}", "--explain"
     )
     assert '"strict": false' in refusal["error"]
-    assert answer.keys() == {"id", "move", "probabilities", "why", "warnings"}
+    assert answer.keys() == {"id", "move", "probabilities", "win_chance", "why", "warnings"}
     assert refusal["error"].startswith(answer["warnings"][0])
 
 

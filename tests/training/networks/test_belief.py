@@ -30,7 +30,8 @@ SEVENS = [
 
 def played(rules, size=64):
     """Games of `expert` at every stage."""
-    batch, expert = envs.Batch(rules, size, 0, "events"), policies.loading.load_for("expert", rules)
+    batch = envs.Batch(rules, size, 0, "events")
+    expert = policies.loading.load_for("expert", rules, seed=0)
     batch.reset()
     for move in range(2 * size):
         rows = np.arange(move // 2, size)
