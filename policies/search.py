@@ -12,12 +12,12 @@ from parlour.envs.view import MOST_DEALS
 from .bots import Bot
 from .trained import TrainedBot
 
-PLAYOUTS, MOST_PLAYOUTS = 2000, 1_000_000
-CANDIDATES, FAINTEST = 4, 1e-3  # A move that the policy gives less than this is not tried.
-CONFIDENCE = 1.5  # Standard errors by which a move must beat the policy's own.
-HORIZON = 20  # Moves that a playout makes before it may stop, at the seat's next turn.
+PLAYOUTS, MOST_PLAYOUTS = 500, 1_000_000
+CANDIDATES, FAINTEST = 5, 1e-4  # A move that the policy gives less than this is not tried.
+CONFIDENCE = 0.75  # Standard errors by which a move must beat the policy's own.
+HORIZON = 4  # Moves that a playout makes before it may stop, at the seat's next turn.
 LONGEST_PLAYOUT, SAMPLES_A_DEAL = 120, 2
-_ROUNDS = (0.1, 0.3, 0.6)  # Shares of the budget; moves that are clearly worse drop out between.
+_ROUNDS = (0.2, 0.3, 0.5)  # Shares of the budget; moves that are clearly worse drop out between.
 
 
 class SearchBot(Bot):
