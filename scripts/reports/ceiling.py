@@ -13,12 +13,13 @@ from parlour.envs import Batch, Rules, held_out_deals
 from parlour.envs.engine.records import Array
 from parlour.envs.lineup import CALLER, Lineup
 from parlour.policies import load
+from parlour.policies.choosing import new_stream, sampled_actions
 from parlour.training import Collector
 from parlour.training.networks.base import perceptron
 
 RULES, OPPONENT = Rules.of("sevens"), "expert"
 UPDATES, GAMES, STEPS, DEALS, WIDTH = 300, 4096, 32, 25_000, 64
-LEARNING_RATE, ENTROPY, LAMBDA, CLIP = 3e-3, 0.01, 0.6, 0.2
+LEARNING_RATE, ENTROPY, LAMBDA, CLIP = 2e-3, 0.01, 0.6, 0.2
 SEATS, SUITS, RANKS, PLACES = 4, 4, 13, 7
 # A half is a suit from the seven up to the king, or from the seven down to the ace.
 HALVES = torch.tensor(
@@ -43,7 +44,7 @@ class AllSeeing(nn.Module):
         table = self.table_in(torch.cat([halves.mean(1), hands.sum(2) / 4], 1))
         places = self.half_out(halves + table[:, None, 1:]).flatten(1)
         logits = torch.zeros(masks.shape).index_add(1, HALVES.flatten(), places)
-        return logits.masked_fill(masks == 0, -30).log_softmax(1), table[:, 0]
+        return logits.masked_fill(masks == 0, -1e4).log_softmax(1), table[:, 0]
 
 
 def sights(batch: Batch, rows: Array) -> tuple[Tensor, Tensor]:
@@ -53,7 +54,7 @@ def sights(batch: Batch, rows: Array) -> tuple[Tensor, Tensor]:
 def trained(updates: int) -> AllSeeing:
     """PPO, for one epoch on each rollout."""
     torch.manual_seed(0)
-    network = AllSeeing()
+    network, stream = AllSeeing(), new_stream(0)
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
     collector = Collector("sevens", GAMES, "hand", OPPONENT, "win", seed=0, skip_forced=True)
 
@@ -61,13 +62,9 @@ def trained(updates: int) -> AllSeeing:
     def decide(rows: Array) -> tuple[Array, Array, tuple[Tensor, ...]]:
         seen = sights(collector.batch, rows)
         log_chances, values = network(*seen)
-        actions = (
-            (log_chances - torch.empty_like(log_chances).exponential_().log())
-            .masked_fill(seen[1] == 0, -torch.inf)
-            .argmax(1, keepdim=True)
-        )
-        notes = *seen, actions, log_chances.gather(1, actions)[:, 0], values
-        return actions[:, 0].numpy(), values.numpy(), notes
+        actions, before = sampled_actions(log_chances.numpy(), seen[1].numpy(), 1.0, stream)
+        notes = *seen, torch.from_numpy(actions)[:, None], torch.from_numpy(before), values
+        return actions, values.numpy(), notes
 
     for update in range(updates):
         left = 1 - update / updates
@@ -80,14 +77,14 @@ def trained(updates: int) -> AllSeeing:
             if len(advantages) < 2:
                 continue
             log_chances, values = network(hands, masks)
-            ratio = (log_chances.gather(1, actions)[:, 0] - before).exp()
+            ratio = (log_chances.gather(1, actions)[:, 0] - before).clamp(max=1).exp()
             scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-4)
             gain = torch.minimum(ratio * scaled, ratio.clamp(1 - CLIP, 1 + CLIP) * scaled)
-            entropy = -(log_chances.exp() * log_chances).sum(1)
+            entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum(1)
             error = (values - old_values - advantages).square()
             optimizer.zero_grad()
             (10 * error - gain - ENTROPY * left * entropy).mean().backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1)
+            nn.utils.clip_grad_norm_(network.parameters(), 1, error_if_nonfinite=True)
             optimizer.step()
     return network
 
@@ -101,9 +98,7 @@ def wins(network: AllSeeing, opponent: str, deals: int) -> Array:
     table = Lineup(batch, [load(opponent, "sevens", seed=0)], np.where(own, CALLER, 0))
     table.play()
     while len(rows := np.flatnonzero(~batch.last.done)):
-        hands, masks = sights(batch, rows)
-        choices = network(hands, masks)[0].masked_fill(masks == 0, -torch.inf).argmax(1)
-        batch.step(choices.numpy(), rows)
+        batch.step(network(*sights(batch, rows))[0].argmax(1).numpy(), rows)
         table.play()
     winners = batch.last.winners
     return (winners[own] / winners.sum(1)).reshape(SEATS, deals).mean(0)
