@@ -29,7 +29,7 @@ LEVELS = ("beginner", "easy", "medium", "hard")
 _LAPSING = [Level(lapse=lapse) for lapse in (1, 0.7, 0.4, 0.15)]
 _LADDERS = {
     "happy_families": [Level(span) for span in (0.3, 0.7, 1.15, 1.75)],
-    "sept_familles": [Level(span) for span in (0.4, 1.1, 1.92, 3.2)],
+    "sept_familles": [Level(span) for span in (0.4, 1.1, 2.05, 3.4)],
 }
 
 
