@@ -1,4 +1,4 @@
-"""What seeing every hand is worth in Sevens: python -m parlour.scripts.reports.ceiling [UPDATES].
+"""What seeing every hand is worth in Sevens: python examples/sevens_ceiling.py [UPDATES [DEALS]].
 
 The network is trained and scored here, and is never saved, since no bot may see a hidden card.
 """
@@ -104,11 +104,11 @@ def wins(network: AllSeeing, opponent: str, deals: int) -> Array:
     return (winners[own] / winners.sum(1)).reshape(SEATS, deals).mean(0)
 
 
-def main(updates: int = UPDATES) -> None:
+def main(updates: int = UPDATES, deals: int = DEALS) -> None:
     network = trained(updates)
     for opponent in (OPPONENT, "champion"):
-        shares = 100 * wins(network, opponent, DEALS)
-        margin = 1.96 * shares.std(ddof=1) / np.sqrt(DEALS)
+        shares = 100 * wins(network, opponent, deals)
+        margin = 1.96 * shares.std(ddof=1) / np.sqrt(deals)
         print(f"Against three {opponent}: {shares.mean():.1f} ± {margin:.1f}")
 
 
