@@ -23,5 +23,5 @@ def test_an_example_trains_and_scores_a_policy(example, tmp_path, monkeypatch, c
 
 def test_the_network_that_sees_every_hand_learns_sevens():
     example = runpy.run_path(ROOT / "examples" / "sevens_ceiling.py")
-    untrained, trained = (example["wins"](example["trained"](n), "expert", 500) for n in (0, 3))
+    untrained, trained = (example["wins"](example["trained"](n), "expert", 500) for n in (0, 12))
     assert trained.mean() > untrained.mean() + 0.03
