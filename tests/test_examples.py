@@ -17,11 +17,11 @@ BUDGETS = {
 def test_an_example_trains_and_scores_a_policy(example, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [example, str(BUDGETS[example])])
-    runpy.run_path(ROOT / "examples" / f"{example}.py", run_name="__main__")
+    runpy.run_path(f"{ROOT}/examples/{example}.py", run_name="__main__")
     assert "95% interval" in capsys.readouterr().out
 
 
 def test_the_network_that_sees_every_hand_learns_sevens():
-    example = runpy.run_path(ROOT / "examples" / "sevens_ceiling.py")
+    example = runpy.run_path(f"{ROOT}/examples/sevens_ceiling.py")
     untrained, trained = (example["wins"](example["trained"](n), "expert", 500) for n in (0, 12))
     assert trained.mean() > untrained.mean() + 0.03
