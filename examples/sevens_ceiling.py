@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from parlour.envs import Batch, Rules, held_out_deals
 from parlour.envs.engine.records import Array
 from parlour.envs.lineup import CALLER, Lineup
+from parlour.evaluation.statistics import rate_interval
 from parlour.policies import load
 from parlour.policies.choosing import new_stream, sampled_actions
 from parlour.training import Collector
@@ -107,9 +108,9 @@ def wins(network: AllSeeing, opponent: str, deals: int) -> Array:
 def main(updates: int = UPDATES, deals: int = DEALS) -> None:
     network = trained(updates)
     for opponent in (OPPONENT, "champion"):
-        shares = 100 * wins(network, opponent, deals)
-        margin = 1.96 * shares.std(ddof=1) / np.sqrt(deals)
-        print(f"Against three {opponent}: {shares.mean():.1f} ± {margin:.1f}")
+        shares = wins(network, opponent, deals)
+        low, high = rate_interval(shares)
+        print(f"Against three {opponent}: {100 * shares.mean():.1f} ± {50 * (high - low):.1f}")
 
 
 if __name__ == "__main__":
