@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -29,6 +31,7 @@ from .tables import Section, Tables
 _CONFIGS = Path(__file__).parent.parent / "configs"
 PAST = "past"
 MOST_BATCHES = 64  # Each table size and deck in a mix needs its own batch of games.
+MOST_STAGES = 16
 _PPO_ONLY = ("belief_weight", "damaged_histories")
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -85,6 +88,8 @@ class Recipe(Section):
     check_deals: Annotated[int, Field(ge=1, le=100_000)] = 250
     checkpoint_seconds: Weight = 10
 
+    stages: dict[str, "Recipe"] = Field({})
+
     @field_validator("opponents")
     @classmethod
     def _tidy_names(cls, opponents: dict[str, float]) -> dict[str, float]:
@@ -118,6 +123,17 @@ class Recipe(Section):
     @property
     def reward(self) -> tuple[float, float]:
         return self.win_reward, self.score_reward
+
+    def renamed(self, rename: Callable[[str], str]) -> Self:
+        """With each policy that it names, or that a stage of it does, named another way."""
+        return self.model_copy(
+            update={
+                "init": self.init and rename(self.init),
+                "teacher": self.teacher and rename(self.teacher),
+                "opponents": {rename(name): weight for name, weight in self.opponents.items()},
+                "stages": {name: stage.renamed(rename) for name, stage in self.stages.items()},
+            }
+        )
 
     def main_table(self) -> Rules:
         """Where strength is checked, and the only table unless `tables` lists others."""
@@ -188,7 +204,36 @@ def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]
         given["rules"] = settings["rules"] | given["rules"]
     for key in given.keys() & {"init", "teacher"}:
         given[key] = os.fspath(given[key]) if isinstance(given[key], os.PathLike) else given[key]
-    return layered(settings, given) | {"game": game_name(game)}
+    asked = layered(settings, given) | {"game": game_name(game)}
+    if "stages" in asked:
+        asked["stages"] = _whole_stages(asked["game"], asked["stages"])
+    return asked
+
+
+def stage_name(text: str) -> str:
+    return fold(text).replace(" ", "_")
+
+
+def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
+    """Each stage is a recipe of its own, over the defaults."""
+    if not isinstance(written, dict) or len(written) > MOST_STAGES:
+        raise ParlourError(f"recipe: stages must be a table of at most {MOST_STAGES} named recipes")
+    stages: dict[str, Recipe] = {}
+    for label, settings in written.items():
+        try:
+            name = stage_name(str(label))
+            if not re.fullmatch(r"\w{1,40}", name) or name in (SELF, PAST, *BUILT_IN, *stages):
+                raise ParlourError("it needs a name of its own, of at most 40 letters and digits")
+            settings = tidy_keys(settings, Recipe.model_fields)
+            if not isinstance(settings, dict) or settings.get("stages"):
+                raise ParlourError("it must be a table of recipe keys, with no stages of its own")
+            if (other := game_name(settings.get("game", game))) != game:
+                raise ParlourError(f"it is for {other}, not {game}")
+            stage = with_defaults(asked_settings(game, None, settings) | {"stages": stages})
+        except ParlourError as error:
+            raise ParlourError(f"stage {quote(label)}: {error}") from None
+        stages[name] = stage.model_copy(update={"stages": {}})
+    return stages
 
 
 def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
@@ -211,7 +256,8 @@ def with_defaults(asked: dict[str, Any]) -> Recipe:
     """Under what was asked lie the recipes for the game, the encoding, both, and the algo."""
     if isinstance(asked.get("init"), str):
         with contextlib.suppress(ParlourError):  # Making the network reports a faulty file.
-            start = policy_file(asked["init"], asked["game"]).metadata
+            stage = asked.get("stages", {}).get(stage_name(asked["init"]))
+            start = stage or policy_file(asked["init"], asked["game"]).metadata
             asked = {"encoding": start.encoding, "history_length": start.history_length} | asked
     plain = checked({key: asked[key] for key in asked.keys() & {"game", "encoding", "algo"}})
     game = plain.game

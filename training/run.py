@@ -3,7 +3,6 @@
 import contextlib
 import math
 import random
-import shutil
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -12,27 +11,27 @@ from typing import Any
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from torch import nn
 
 from parlour.envs import ParlourError, held_out_deals
+from parlour.envs.engine.records import Array
 from parlour.envs.errors import quote
-from parlour.envs.files import PathLike, check_writable
+from parlour.envs.files import PathLike
 from parlour.evaluation.scoring import score
 from parlour.policies.loading import load_for
 from parlour.policies.policy_file import Metadata
 
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
 from .export import checked_graph, export
+from .folder import CHECKPOINT, CURVE, LOGS, POLICY, STAGES, claimed, refuse_earlier
 from .learner import Learner
 from .monitor import Monitor, draw_curves
 from .networks.base import NetworkBot
 from .networks.factory import network_for
 from .ppo.self_play import SelfPlay
-from .recipe import Recipe, asked_settings, checked, layered, with_defaults
+from .recipe import Recipe, asked_settings, checked, layered, stage_name, with_defaults
 from .win_chance import fit_win_chance
 
-POLICY, CHECKPOINT, CURVE, LOGS = "policy.onnx", "checkpoint.npz", "curve.png", "tensorboard"
 _CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
 _MAY_CHANGE_ON_RESUME = {"minutes", "steps", "device"}
 
@@ -69,21 +68,51 @@ def train(
     folder = Path(out or f"runs/{asked['game']}")
     if resume and overwrite:
         raise ParlourError("choose either resume or overwrite")
-    progress, arrays = (
-        load_checkpoint(folder / CHECKPOINT)
-        if resume
-        else (Progress(recipe=with_defaults(asked)), None)
-    )
-    if resume:
-        progress.recipe = _resumed_recipe(progress.recipe, asked)
-    recipe = progress.recipe
-    if not recipe.minutes and not recipe.steps:
-        raise ParlourError("the recipe needs minutes or steps")
-    if recipe.device == "cuda" and not torch.cuda.is_available():
-        raise ParlourError("device cuda: this build of torch sees no CUDA device")
+    # A run that was stopped during its stages has no checkpoint of its own yet.
+    if resume and ((folder / CHECKPOINT).exists() or not asked.get("stages")):
+        progress, arrays = _resumed(folder, asked)
+    else:
+        progress, arrays = Progress(recipe=with_defaults(asked)), None
+    for recipe in (*progress.recipe.stages.values(), progress.recipe):
+        if not recipe.minutes and not recipe.steps:
+            raise ParlourError("the recipe needs minutes or steps")
+        if recipe.device == "cuda" and not torch.cuda.is_available():
+            raise ParlourError("device cuda: this build of torch sees no CUDA device")
+    if progress.recipe.stages and not resume and not overwrite:
+        refuse_earlier(folder)
+    made: dict[str, str] = {}
+    for name, stage in progress.recipe.stages.items():
+        made[name] = str(_stage(stage, made, folder / STAGES / name, resume, overwrite, quiet))
+    return _run(progress, arrays, made, folder, resume, overwrite, quiet, network)
+
+
+def _stage(
+    recipe: Recipe, made: dict[str, str], folder: Path, resume: bool, overwrite: bool, quiet: bool
+) -> Path:
+    """A stage's policy file, trained as far as it still needs to be."""
+    progress, arrays = Progress(recipe=recipe), None
+    if resume and (folder / CHECKPOINT).exists():
+        progress, arrays = _resumed(folder, recipe.model_dump(exclude_none=True))
+    if progress.fraction < 1 or not (folder / POLICY).exists():
+        _run(progress, arrays, made, folder, resume, overwrite, quiet)
+    return folder / POLICY
+
+
+def _run(
+    progress: Progress,
+    arrays: dict[str, Array] | None,
+    made: dict[str, str],
+    folder: Path,
+    resume: bool,
+    overwrite: bool,
+    quiet: bool,
+    network: nn.Module | None = None,
+) -> Run:
+    """`arrays` are a checkpoint's, to go on from. `made` has the policy file of each stage."""
+    recipe = progress.recipe.renamed(lambda name: made.get(stage_name(name), name))
     with (
         _own_globals(recipe),
-        contextlib.closing(_learner(progress, network, arrays or ())) as learner,
+        contextlib.closing(_learner(recipe, progress.iterations, network, arrays or ())) as learner,
     ):
         if arrays is None:
             learner.take_snapshot()
@@ -95,7 +124,7 @@ def train(
                     "the checkpoint does not fit this network: "
                     "resume with the one that it was made with"
                 ) from None
-        with _claimed(folder, resume, overwrite):
+        with claimed(folder, resume, overwrite):
             _learn(learner, progress, folder, Monitor(folder / LOGS, quiet))
             if recipe.win_chance_games:
                 fit_win_chance(learner.network, recipe)
@@ -151,18 +180,19 @@ def _check(learner: Learner, progress: Progress) -> Check:
     )
 
 
-def _learner(progress: Progress, module: nn.Module | None, saved: Collection[str]) -> Learner:
-    recipe = progress.recipe
+def _learner(
+    recipe: Recipe, iterations: int, module: nn.Module | None, saved: Collection[str]
+) -> Learner:
     network = network_for(recipe, module, saved).to(recipe.device)
     if recipe.win_chance_games and not network.can_judge:
         raise ParlourError("win_chance_games needs our network for events, history or hand")
     if module is not None:  # Better to refuse it now than after training it.
         checked_graph(network, recipe.main_table(), network.layout)
     if recipe.algo == "ppo":
-        return SelfPlay(recipe, network, progress.iterations)
+        return SelfPlay(recipe, network, iterations)
     from .sb3.learner import MaskableLearner
 
-    return MaskableLearner(recipe, network, progress.iterations)
+    return MaskableLearner(recipe, network, iterations)
 
 
 def _save_policy(learner: Learner, progress: Progress, path: Path) -> None:
@@ -175,15 +205,16 @@ def _save_policy(learner: Learner, progress: Progress, path: Path) -> None:
     export(network, path, recipe.main_table(), network.layout, metadata)
 
 
-def _resumed_recipe(saved: Recipe, asked: dict[str, Any]) -> Recipe:
-    before = saved.model_dump()
-    recipe = checked(layered(before, asked))
-    for key, value in recipe.model_dump().items():
+def _resumed(folder: Path, asked: dict[str, Any]) -> tuple[Progress, dict[str, Array]]:
+    progress, arrays = load_checkpoint(folder / CHECKPOINT)
+    before = progress.recipe.model_dump()
+    progress.recipe = checked(layered(before, asked))
+    for key, value in progress.recipe.model_dump().items():
         if value != before[key] and key not in _MAY_CHANGE_ON_RESUME:
             raise ParlourError(
                 f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}"
             )
-    return recipe
+    return progress, arrays
 
 
 @contextlib.contextmanager
@@ -203,28 +234,3 @@ def _own_globals(recipe: Recipe) -> Iterator[None]:
         torch.set_num_threads(threads)
         np.random.set_state(numpy_state)
         random.setstate(python_state)
-
-
-@contextlib.contextmanager
-def _claimed(folder: Path, resume: bool, overwrite: bool) -> Iterator[None]:
-    label = quote(str(folder))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise ParlourError(f"another process is training in {label}") from None
-    except OSError as error:
-        raise ParlourError(f"cannot write to {label}: {error.strerror}") from None
-    with lock:
-        earlier = [
-            folder / name for name in (POLICY, CURVE, LOGS, CHECKPOINT) if (folder / name).exists()
-        ]
-        if earlier and not resume and not overwrite:
-            raise ParlourError(
-                f"{label} already holds a run: use --resume, --overwrite or another --out"
-            )
-        for path in earlier if overwrite else []:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        for path in (folder / POLICY, folder / CURVE, folder / LOGS / "events"):
-            check_writable(path)
-        yield

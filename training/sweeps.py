@@ -19,12 +19,12 @@ from parlour.evaluation.scoring import deals_for, score
 from parlour.policies.loading import load_for, names_file, policy_file
 
 from .checkpoint import Check
+from .folder import CHECKPOINT, CURVE, POLICY
 from .monitor import draw_curves
-from .recipe import PAST, SELF, Recipe, asked_settings, with_defaults
-from .run import CHECKPOINT, CURVE, POLICY, train
+from .recipe import PAST, SELF, Recipe, asked_settings, stage_name, with_defaults
+from .run import train
 
 SUMMARY, FINAL_DEALS = "summary.json", 2500
-_ONE_POLICY = {"init", "teacher"}  # The settings that name a policy, besides `opponents`.
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,8 @@ class _Job:
             }
             for name, data in self.files.items():
                 write_atomically(moved[name], data)
-            settings, out = self.recipe.model_dump(), Path(folder, "run")
-            for key in _ONE_POLICY & settings.keys():
-                settings[key] = moved.get(settings[key], settings[key])
-            settings["opponents"] = {
-                moved.get(name, name): weight for name, weight in settings["opponents"].items()
-            }
+            settings = self.recipe.renamed(lambda name: moved.get(name, name)).model_dump()
+            out = Path(folder, "run")
             run = train(settings.pop("game"), out=out, quiet=self.quiet, **settings)
             rules = self.recipe.main_table()
             result = score(
@@ -129,6 +125,7 @@ def sweep(
 
 
 def _files_named(recipe: Recipe) -> dict[str, bytes]:
-    policies = [*recipe.model_dump(include=_ONE_POLICY).values(), *recipe.opponents]
-    named = [name for name in policies if name and name not in (SELF, PAST)]
+    parts, own = [recipe, *recipe.stages.values()], (SELF, PAST, *recipe.stages)
+    policies = [name for part in parts for name in (part.init, part.teacher, *part.opponents)]
+    named = [name for name in policies if name and stage_name(name) not in own]
     return {name: policy_file(name, recipe.game).data for name in named if names_file(name)}

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from parlour.envs import GAMES
 from parlour.training import train
 from parlour.training.checkpoint import Check
-from parlour.training.run import CHECKPOINT
+from parlour.training.folder import CHECKPOINT
 
 RUNS, PICTURE = Path("runs/memory"), Path("docs/pictures/memory.png")
 LENGTHS, LENGTH_STEPS, LENGTH_DEALS = (4, 8, 16, 32, 64, 128), 600_000, 1000

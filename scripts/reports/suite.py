@@ -19,7 +19,8 @@ ROWS = [*(name for name in BUILT_IN if name != "search"), "knowledge", "events"]
 def policy_for(row: str, game: str) -> str | Path:
     if row not in ENCODINGS:
         return row.replace("{game}", game)
-    from parlour.training.run import CHECKPOINT, POLICY, train
+    from parlour.training import train
+    from parlour.training.folder import CHECKPOINT, POLICY
 
     out = RUNS / f"{game}-{row}"
     if not (out / POLICY).exists():
