@@ -1,6 +1,7 @@
 """Improving on a trained policy at move time, by playing out deals that fit a seat's view."""
 
 import copy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +13,27 @@ from parlour.envs.view import MOST_DEALS
 from .bots import Bot
 from .trained import TrainedBot
 
-PLAYOUTS, MOST_PLAYOUTS = 500, 1_000_000
-CANDIDATES, FAINTEST = 5, 1e-4  # A move that the policy gives less than this is not tried.
-CONFIDENCE = 0.75  # Standard errors by which a move must beat the policy's own.
-HORIZON = 4  # Moves that a playout makes before it may stop, at the seat's next turn.
-LONGEST_PLAYOUT, SAMPLES_A_DEAL = 120, 2
-_ROUNDS = (0.2, 0.3, 0.5)  # Shares of the budget; moves that are clearly worse drop out between.
+
+class Phase(NamedTuple):
+    rounds: tuple[float, ...]  # Shares of the playouts; clearly worse moves drop out between.
+    faintest: float  # A move that the policy gives less than this is not tried.
+    horizon: int  # Moves that a playout makes before it may stop, at the seat's next turn.
+    confidence: float  # Standard errors by which a move must beat the policy's own.
+
+
+# The chance of winning was learnt on the policy's own moves, and flatters those that it never
+# makes. Once few cards are left, real results take its place, and any move may be tried.
+EARLY, ENDGAME = Phase((0.2,), 0.05, 4, 2), Phase((0.1, 0.3, 0.6), 0, 40, 1.5)
+ENDGAME_CARDS = 0.45  # The share of the deck that is still in play.
+PLAYOUTS, MOST_PLAYOUTS, CANDIDATES = 1000, 1_000_000, 5
+LONGEST_PLAYOUT, SAMPLES_A_DEAL = 120, 4
 
 
 class SearchBot(Bot):
     """In a playout the policy plays every seat, each from its own view.
 
-    Deals follow the policy's belief, if it has one. Playouts stop at its chance of winning if it
-    has one, and otherwise run to the end.
+    Deals follow the policy's belief, if it has one. Until the endgame, playouts stop at its
+    chance of winning, if it has one.
     """
 
     def __init__(
@@ -49,37 +58,36 @@ class SearchBot(Bot):
     def weigh(self, view: View) -> tuple[int, Array]:
         action, chances = self.policy.weigh(view)
         if view.exact and not view.may_recur:
-            likeliest = np.argsort(-chances, kind="stable")[:CANDIDATES]
-            others = [move for move in likeliest if move != action and chances[move] >= FAINTEST]
-            if others:
-                action = self._best(view, np.array([action, *others]))
+            in_play = 1 - int(view.table["down"]).bit_count() / len(view.rules.deck.cards)
+            phase = ENDGAME if in_play <= ENDGAME_CARDS else EARLY
+            if others := _rivals(action, chances, view.mask, phase.faintest):
+                action = self._best(view, np.array([action, *others]), phase)
         return action, (np.arange(len(chances)) == action).astype(float)
 
-    def _best(self, view: View, moves: Array) -> int:
+    def _best(self, view: View, moves: Array, phase: Phase) -> int:
         """The policy's own move comes first, and stays unless another is clearly better."""
         policy = self.policy.at(view.rules)
         belief = policy.read_off("belief", view)
         if belief is not None:  # Its seats start at the observer.
             belief = np.roll(belief, view.seat, axis=0).clip(0, 1)
         gains, sure_gains = np.empty((len(moves), 0)), np.zeros(len(moves))
-        for round_number, share in enumerate(_ROUNDS):
+        for round_number, share in enumerate(phase.rounds):
             deals = int(self.playouts * share) // len(moves)
             if len(moves) == 1 or deals < 2:
                 continue
-            seed = (self._seed + len(_ROUNDS) * len(view.log) + round_number) % 2**64
+            seed = (self._seed + len(ENDGAME.rounds) * len(view.log) + round_number) % 2**64
             distinct, drawn = _sample(view, deals, seed, belief)
-            results = play_out(policy, view, moves, distinct)[:, drawn]
+            results = play_out(policy, view, moves, distinct, phase.horizon)[:, drawn]
             gains = np.concatenate([gains, results - results[0]], axis=1)
             mean, error = gains.mean(1), gains.std(1, ddof=1) / np.sqrt(gains.shape[1])
             keep = mean + error > 0
             keep[0] = True
-            moves, gains, sure_gains = moves[keep], gains[keep], (mean - CONFIDENCE * error)[keep]
+            sure_gains = (mean - phase.confidence * error)[keep]
+            moves, gains = moves[keep], gains[keep]
         return int(moves[sure_gains.argmax()])
 
 
-def play_out(
-    policy: TrainedBot, view: View, moves: Array, deals: Array, horizon: int = HORIZON
-) -> Array:
+def play_out(policy: TrainedBot, view: View, moves: Array, deals: Array, horizon: int) -> Array:
     """The seat's share of the win, or its chance of it, for each move on each deal."""
     rules, layout = view.rules, lineup.layout_for(policy, view.rules)
     batch = Batch(rules, len(moves) * len(deals), 0, None, layout.history_length, redeal=False)
@@ -90,17 +98,38 @@ def play_out(
         if made >= horizon and policy.gives("win_chance"):
             rows = np.flatnonzero((step.seat == view.seat) & ~cut)
             if len(rows):
-                results[rows] = policy.run("win_chance", batch.observe(rows, layout)[0])
+                firsts, kinds = _alike(policy, batch, rows)
+                results[rows] = policy.run("win_chance", batch.observe(firsts, layout)[0])[kinds]
                 cut[rows] = True
         if (step.done | cut).all():
             break
         actions = batch.random_actions()  # Right already wherever there is only one legal move.
         if len(rows := np.flatnonzero((step.action_mask.sum(1) > 1) & ~cut)):
-            actions[rows] = lineup.choose(policy, batch, rows)
+            firsts, kinds = _alike(policy, batch, rows)
+            actions[rows] = lineup.choose(policy, batch, firsts)[kinds]
         step = batch.step(actions)
     winners = step.winners[ended := step.done & ~cut]
     results[ended] = winners[:, view.seat] / winners.sum(1) * rules.players / rules.sides
     return results.reshape(len(moves), len(deals))
+
+
+def _rivals(action: int, chances: Array, mask: Array, faintest: float) -> list[int]:
+    """The likeliest other moves. One stands for all that tie, such as asks for like cards."""
+    legal = np.flatnonzero(mask)
+    levels, firsts = np.unique(chances[legal], return_index=True)
+    worthy = legal[firsts[(levels >= faintest) & (levels != chances[action])]]
+    return list(worthy[::-1][: CANDIDATES - 1])
+
+
+def _alike(policy: TrainedBot, batch: Batch, rows: Array) -> tuple[Array, Array]:
+    """One row for each different thing that the movers see, and which of those each row is."""
+    if lineup.has_memory(policy):  # It has seen more than the latest observation.
+        return rows, np.arange(len(rows))
+    found: dict[bytes, int] = {}
+    seen = np.hstack(lineup.shown_to(policy, batch, rows))
+    twins = [found.setdefault(sight.tobytes(), row) for sight, row in zip(seen, rows, strict=True)]
+    firsts, kinds = np.unique(twins, return_inverse=True)
+    return firsts, kinds
 
 
 def _sample(view: View, most: int, seed: int, belief: Array | None) -> tuple[Array, Array]:

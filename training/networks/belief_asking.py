@@ -22,7 +22,7 @@ from .belief_asking_features import (
     features_from,
     seen_in,
 )
-from .belief_events import fitted
+from .belief_events import fitted, unpadded
 from .belief_evidence import evidence_of
 from .belief_fast_evidence import fast_evidence
 
@@ -65,6 +65,7 @@ class AskingBeliefNetwork(Network):
     def prepare(self, observation: Tensor) -> Features:
         parts = self.parts(observation)
         seen = seen_in(parts, self.shape)
+        seen = seen._replace(events=unpadded(seen.events))
         return features_from(parts, seen, evidence_of(seen), None)
 
     def prepare_quickly(self, observations: Array) -> Features:

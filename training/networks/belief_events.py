@@ -27,6 +27,12 @@ def events_of(parts: Parts, shape: tuple[int, int], kinds: range) -> Tensor:
     return torch.stack([kind + kind.sign() * (kinds.start - 1), seat, target, card], 2)
 
 
+def unpadded(events: Tensor) -> Tensor:
+    """Without the old slots that are empty in every row, which a graph would work through too."""
+    used = events[:, :, 0].sum(0).sign()
+    return events[:, : (used * torch.ones_like(used).cumsum(0)).max().clamp(min=1).long()]
+
+
 def _which(flags: Tensor) -> Tensor:
     """1 + the index of a one-hot, or 0 for none."""
     numbers = torch.arange(flags.shape[2], device=flags.device)[:, None] + 1
