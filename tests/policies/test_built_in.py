@@ -78,12 +78,13 @@ def test_the_champion_beats_the_card_counter(game, floor):
     )
 
 
+@pytest.mark.parametrize("name", ["champion", "grandmaster"])
 @pytest.mark.parametrize("game", envs.GAMES)
-def test_a_champion_was_made_by_its_recipe(game):
+def test_a_shipped_network_was_made_by_its_recipe(game, name):
     from parlour.training.recipe import Recipe, asked_settings, with_defaults
 
-    made = policies.load("champion", game).file.metadata.recipe
-    recipe = with_defaults(asked_settings(game, ROOT / "configs" / f"champion_{game}.toml", {}))
+    made = policies.load(name, game).file.metadata.recipe
+    recipe = with_defaults(asked_settings(game, ROOT / "configs" / f"{name}_{game}.toml", {}))
     assert recipe == Recipe(**{key: made[key] for key in made.keys() - {"steps_trained"}})
 
 
