@@ -66,3 +66,16 @@ def test_deals_follow_a_belief_and_still_fit_the_events(game):
     for wrong in (belief[1:], belief * np.nan, belief + 1, "likely"):
         with pytest.raises(envs.ParlourError, match="belief"):
             view.sample_deals(1, belief=wrong)
+
+
+def test_playouts_that_share_a_view_end_as_they_would_alone():
+    grandmaster, played = policies.load("grandmaster", "sevens"), after(30, "sevens")
+    view = envs.read_position(played.position(played.seat))
+    moves, deals = np.flatnonzero(view.mask), view.sample_deals(60, seed=0).games[::10]
+    for horizon in (2, 100):
+        together = search.play_out(grandmaster, view, moves, deals, horizon)
+        alone = [
+            search.play_out(grandmaster, view, moves, deal, horizon) for deal in deals[:, None]
+        ]
+        assert together == pytest.approx(np.hstack(alone), abs=1e-5)
+        assert together.std() > 0
