@@ -99,5 +99,6 @@ byId("new").onclick = byId("lobby-new").onclick = openSetup;
 byId("show-rules").onclick = () => dialogById("rules").showModal();
 preparePace();
 prepareKeyboard();
+byId("controls").hidden = false; // Until now, a click on them would have been lost.
 addEventListener("hashchange", followAddress);
 followAddress();

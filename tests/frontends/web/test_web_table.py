@@ -404,6 +404,18 @@ def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
     assert page.url == playing
 
 
+def test_no_control_is_offered_before_it_works(sit):
+    page, held = sit("sevens"), []
+    page.route("**/table-api/games", lambda route: held.append(route))
+    page.reload()
+    while not held:
+        page.wait_for_timeout(20)
+    assert page.locator("button:visible, select:visible").count() == 0
+    held[0].continue_()
+    page.click("#new")
+    expect(page.locator("#opponent")).to_have_value("easy")
+
+
 def test_each_bot_can_be_chosen_and_markup_in_its_name_is_text(visit, server):
     page = visit(server + "?seed=5")
     page.check("input[value=sevens]")
