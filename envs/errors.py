@@ -126,13 +126,18 @@ def whole(what: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
+def as_key(written: Any) -> str:
+    """A name as it would be spelt in code, however it was typed."""
+    return fold(str(written)[:_LONGEST_CHOICE]).replace(" ", "_")
+
+
 def tidy_keys(fields: Any, known: Collection[str], complaint: str = "unknown key") -> Any:
     """A mapping with its keys spelt as in `known`. Anything else is the caller's to refuse."""
     if not isinstance(fields, Mapping) or all(key in known for key in fields):
         return fields
     tidy = {}
     for written, value in fields.items():
-        key = fold(str(written)[:_LONGEST_CHOICE]).replace(" ", "_")
+        key = as_key(written)
         if key not in known:
             raise ParlourError(f"{complaint} {quote(written)}: {suggest(key, known)}")
         if key in tidy:

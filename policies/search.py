@@ -32,8 +32,7 @@ LONGEST_PLAYOUT, SAMPLES_A_DEAL = 120, 4
 class SearchBot(Bot):
     """In a playout the policy plays every seat, each from its own view.
 
-    Deals follow the policy's belief, if it has one. Until the endgame, playouts stop at its
-    chance of winning, if it has one.
+    Deals follow the policy's belief, and playouts stop at its chance of winning, if it has those.
     """
 
     def __init__(

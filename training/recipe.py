@@ -19,7 +19,7 @@ from pydantic import (
 
 from parlour.envs import Layout, ParlourError, Rules, layout_of
 from parlour.envs.catalog import game_name
-from parlour.envs.errors import fold, one_of, quote, tidy_keys
+from parlour.envs.errors import as_key, fold, one_of, quote, tidy_keys
 from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes
 from parlour.envs.layout import ENCODINGS
 from parlour.policies import BUILT_IN
@@ -210,10 +210,6 @@ def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]
     return asked
 
 
-def stage_name(text: str) -> str:
-    return fold(text).replace(" ", "_")
-
-
 def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
     """Each stage is a recipe of its own, over the defaults."""
     if not isinstance(written, dict) or len(written) > MOST_STAGES:
@@ -221,7 +217,7 @@ def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
     stages: dict[str, Recipe] = {}
     for label, settings in written.items():
         try:
-            name = stage_name(str(label))
+            name = as_key(label)
             if not re.fullmatch(r"\w{1,40}", name) or name in (SELF, PAST, *BUILT_IN, *stages):
                 raise ParlourError("it needs a name of its own, of at most 40 letters and digits")
             settings = tidy_keys(settings, Recipe.model_fields)
@@ -229,10 +225,9 @@ def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
                 raise ParlourError("it must be a table of recipe keys, with no stages of its own")
             if (other := game_name(settings.get("game", game))) != game:
                 raise ParlourError(f"it is for {other}, not {game}")
-            stage = with_defaults(asked_settings(game, None, settings) | {"stages": stages})
+            stages[name] = with_defaults(asked_settings(game, None, settings), stages)
         except ParlourError as error:
             raise ParlourError(f"stage {quote(label)}: {error}") from None
-        stages[name] = stage.model_copy(update={"stages": {}})
     return stages
 
 
@@ -252,11 +247,14 @@ def checked(settings: dict[str, Any]) -> Recipe:
     return recipe.model_copy(update={"history_length": recipe.layout().history_length})
 
 
-def with_defaults(asked: dict[str, Any]) -> Recipe:
-    """Under what was asked lie the recipes for the game, the encoding, both, and the algo."""
+def with_defaults(asked: dict[str, Any], earlier: dict[str, Recipe] | None = None) -> Recipe:
+    """Under what was asked lie the recipes for the game, the encoding, both, and the algo.
+
+    A stage may start from one of the `earlier` stages, as a recipe may from one of its own.
+    """
     if isinstance(asked.get("init"), str):
         with contextlib.suppress(ParlourError):  # Making the network reports a faulty file.
-            stage = asked.get("stages", {}).get(stage_name(asked["init"]))
+            stage = (earlier or asked.get("stages", {})).get(as_key(asked["init"]))
             start = stage or policy_file(asked["init"], asked["game"]).metadata
             asked = {"encoding": start.encoding, "history_length": start.history_length} | asked
     plain = checked({key: asked[key] for key in asked.keys() & {"game", "encoding", "algo"}})

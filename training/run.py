@@ -15,7 +15,7 @@ from torch import nn
 
 from parlour.envs import ParlourError, held_out_deals
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import quote
+from parlour.envs.errors import as_key, quote
 from parlour.envs.files import PathLike
 from parlour.evaluation.scoring import score
 from parlour.policies.loading import load_for
@@ -29,7 +29,7 @@ from .monitor import Monitor, draw_curves
 from .networks.base import NetworkBot
 from .networks.factory import network_for
 from .ppo.self_play import SelfPlay
-from .recipe import Recipe, asked_settings, checked, layered, stage_name, with_defaults
+from .recipe import Recipe, asked_settings, checked, layered, with_defaults
 from .win_chance import fit_win_chance
 
 _CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
@@ -109,7 +109,7 @@ def _run(
     network: nn.Module | None = None,
 ) -> Run:
     """`arrays` are a checkpoint's, to go on from. `made` has the policy file of each stage."""
-    recipe = progress.recipe.renamed(lambda name: made.get(stage_name(name), name))
+    recipe = progress.recipe.renamed(lambda name: made.get(as_key(name), name))
     with (
         _own_globals(recipe),
         contextlib.closing(_learner(recipe, progress.iterations, network, arrays or ())) as learner,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from parlour.envs import ParlourError
-from parlour.envs.errors import quote
+from parlour.envs.errors import as_key, quote
 from parlour.envs.files import PathLike, check_writable, write_atomically
 from parlour.envs.release import __version__
 from parlour.evaluation.cluster import runner
@@ -21,7 +21,7 @@ from parlour.policies.loading import load_for, names_file, policy_file
 from .checkpoint import Check
 from .folder import CHECKPOINT, CURVE, POLICY
 from .monitor import draw_curves
-from .recipe import PAST, SELF, Recipe, asked_settings, stage_name, with_defaults
+from .recipe import PAST, SELF, Recipe, asked_settings, with_defaults
 from .run import train
 
 SUMMARY, FINAL_DEALS = "summary.json", 2500
@@ -127,5 +127,5 @@ def sweep(
 def _files_named(recipe: Recipe) -> dict[str, bytes]:
     parts, own = [recipe, *recipe.stages.values()], (SELF, PAST, *recipe.stages)
     policies = [name for part in parts for name in (part.init, part.teacher, *part.opponents)]
-    named = [name for name in policies if name and stage_name(name) not in own]
+    named = [name for name in policies if name and as_key(name) not in own]
     return {name: policy_file(name, recipe.game).data for name in named if names_file(name)}
