@@ -120,8 +120,9 @@ class Bench:
 
     def service(self) -> None:
         _header(f"Over HTTP, {CLIENTS} clients on the same cores", *TITLES)
-        cells = (f"{speed:,.0f}, {errors} errors" for speed, errors in serve_moves(GAMES))
-        _row("Moves of `champion` a second", *cells)
+        for bot in self._picked(["champion", "grandmaster"]):
+            cells = (f"{speed:,.0f}, {errors} errors" for speed, errors in serve_moves(bot, GAMES))
+            _row(f"Moves of `{bot}` a second", *cells)
 
     def _picked(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if any(word.lower() in name.lower() for word in self.words)]

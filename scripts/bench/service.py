@@ -30,21 +30,22 @@ async def _client(port: int, bodies: list[bytes], until: float) -> list[bool]:
     return answered
 
 
-async def _load(port: int, game: str, seconds: float) -> tuple[float, int]:
-    bodies = [json.dumps({"position": position}).encode() for position in late_positions(game)]
+async def _load(port: int, policy: str, game: str, seconds: float) -> tuple[float, int]:
+    requests = ({"position": position, "policy": policy} for position in late_positions(game))
+    bodies = [json.dumps(request).encode() for request in requests]
     started = time.perf_counter()
     clients = (_client(port, bodies, started + seconds) for _ in range(CLIENTS))
     answered = [*itertools.chain(*await asyncio.gather(*clients))]
     return sum(answered) / (time.perf_counter() - started), answered.count(False)
 
 
-def serve_moves(games: list[str], seconds: float = 5) -> list[tuple[float, int]]:
-    """Champion moves a second, and errors, for each game."""
+def serve_moves(policy: str, games: list[str], seconds: float = 5) -> list[tuple[float, int]]:
+    """Moves a second, and errors, for each game."""
     command = [str(Path(sys.executable).with_name("parlour")), "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
             port = urlsplit(server.stdout.readline().split()[3]).port or 0
-            return [asyncio.run(_load(port, game, seconds)) for game in games]
+            return [asyncio.run(_load(port, policy, game, seconds)) for game in games]
         finally:
             server.terminate()
