@@ -64,17 +64,6 @@ def hashed_seed(*facts: object) -> int:
 def _facts(view: View) -> list[object]:
     """What a position says, free of how it was spelt, ordered or left to defaults."""
     position, deck = view.position, view.rules.deck
-    events = [
-        (
-            event["type"],
-            event["seat"],
-            event.get("target"),
-            event.get("given"),
-            deck.card(event["card"]) if event.get("card") else None,
-            deck.family(event["family"]) if "family" in event else None,
-        )
-        for event in position.get("events", ())
-    ]
     cards = [sorted(map(deck.card, position.get(key, ()))) for key in ("hand", "table")]
     match = position.get("totals") if position.get("hands_played") else None
     return [
@@ -84,7 +73,7 @@ def _facts(view: View) -> list[object]:
         position.get("sizes"),
         match,
         cards,
-        events,
+        view.log.tobytes(),
     ]
 
 
