@@ -95,13 +95,14 @@ class Batch:
         self._last = Step(observation, mask, seat, rewards, done, stalled, illegal, scores, winners)
         self._lock, self._all_rows = threading.RLock(), np.arange(self._size, dtype=np.int64)
         self._run = self._rules.spec.compiled.run
+        self._shown = self._layout, plan_of(self._rules, self._layout)
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             state = {
                 key: value
                 for key, value in vars(self).items()
-                if key not in ("_last", "_lock", "_run")
+                if key not in ("_last", "_lock", "_run", "_shown")
             }
             return _with_own_arrays(state)
 
@@ -238,9 +239,10 @@ class Batch:
         self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None
     ) -> tuple[Array, Array]:
         """New observations and masks for some rows in any layout, by default for their movers."""
-        plan = plan_of(self._rules, layout)
         with self._lock:
-            which = self._rows(rows)
+            if layout is not self._shown[0]:  # Checking one costs as much as writing a row.
+                self._shown = layout, plan_of(self._rules, layout)
+            which, plan = self._rows(rows), self._shown[1]
             if not self._headroom and plan.events_read > self._logs.shape[1]:
                 raise ParlourError(f"this batch keeps only its last {self._logs.shape[1]} events")
             observers = _MOVERS if seats is None else self._seats(seats, len(which))

@@ -51,7 +51,13 @@ class ScriptedBot(ScoringBot):
         """`Lineup.play` for these bots, in one call."""
         waiting = np.empty(batch.size if rows is None else len(rows), np.int64)
         styles = np.array([bot._style for bot in bots], np.int64)
-        streams = np.frombuffer(bytearray().join(bot._stream.tobytes() for bot in bots), STREAM)
+        streams = bots[0]._stream if len(bots) == 1 else _joined_streams(bots)
         batch._apply(rating.play, rows, styles, streams, seated, rewards, waiting)
-        for index, bot in enumerate(bots):
-            bot._stream = streams[index : index + 1]
+
+
+def _joined_streams(bots: Sequence[ScriptedBot]) -> Array:
+    """One array of the bots' random streams, in which each bot then keeps its own."""
+    streams = np.frombuffer(bytearray().join(bot._stream.tobytes() for bot in bots), STREAM)
+    for index, bot in enumerate(bots):
+        bot._stream = streams[index : index + 1]
+    return streams
