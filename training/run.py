@@ -24,6 +24,7 @@ from parlour.policies.policy_file import Metadata
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
 from .export import checked_graph, export
 from .folder import CHECKPOINT, CURVE, LOGS, POLICY, STAGES, claimed, refuse_earlier
+from .interrupts import ctrl_c_held
 from .learner import Learner
 from .monitor import Monitor, draw_curves
 from .networks.base import NetworkBot
@@ -138,29 +139,38 @@ def _learn(learner: Learner, progress: Progress, folder: Path, monitor: Monitor)
     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
     saved_at, started = progress.seconds, time.monotonic() - progress.seconds
     with monitor.bar:
-        while (spent := progress.fraction) < 1:
-            entropy_weight = recipe.entropy + spent * (recipe.final_entropy - recipe.entropy)
-            learner.copying = recipe.copying(spent)
-            steps, metrics = learner.iterate(recipe.rate(spent), entropy_weight)
-            if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
-                raise ParlourError(
-                    "the loss is no longer finite; the last good checkpoint is kept. "
-                    "Try a lower learning_rate"
-                )
-            progress.iterations += 1
-            progress.steps += steps
-            progress.seconds = time.monotonic() - started
-            if progress.iterations % recipe.snapshot_every == 0:
-                learner.take_snapshot()
-            check_due = int(progress.fraction * recipe.checks) > int(spent * recipe.checks)
-            if check_due:
-                progress.curve.append(_check(learner, progress))
-            monitor.show(progress, metrics, check_due)
-            if progress.fraction == 1 or progress.seconds - saved_at >= recipe.checkpoint_seconds:
-                save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
-                saved_at = progress.seconds
+        while progress.fraction < 1:
+            with ctrl_c_held():
+                _iterate(learner, progress, monitor, started)
+                if (
+                    progress.fraction == 1
+                    or progress.seconds - saved_at >= recipe.checkpoint_seconds
+                ):
+                    save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
+                    saved_at = progress.seconds
     if not progress.curve:
         progress.curve.append(_check(learner, progress))
+
+
+def _iterate(learner: Learner, progress: Progress, monitor: Monitor, started: float) -> None:
+    recipe, spent = progress.recipe, progress.fraction
+    entropy_weight = recipe.entropy + spent * (recipe.final_entropy - recipe.entropy)
+    learner.copying = recipe.copying(spent)
+    steps, metrics = learner.iterate(recipe.rate(spent), entropy_weight)
+    if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
+        raise ParlourError(
+            "the loss is no longer finite; the last good checkpoint is kept. "
+            "Try a lower learning_rate"
+        )
+    progress.iterations += 1
+    progress.steps += steps
+    progress.seconds = time.monotonic() - started
+    if progress.iterations % recipe.snapshot_every == 0:
+        learner.take_snapshot()
+    check_due = int(progress.fraction * recipe.checks) > int(spent * recipe.checks)
+    if check_due:
+        progress.curve.append(_check(learner, progress))
+    monitor.show(progress, metrics, check_due)
 
 
 def _check(learner: Learner, progress: Progress) -> Check:

@@ -50,8 +50,8 @@ def kill_and_resume(folder: Path, kills: int) -> int:
                 time.sleep(0.1)
             time.sleep(chance.random())
             process.send_signal(signal.SIGINT if kill % 4 == 1 else signal.SIGKILL)
-            if "Traceback" in process.communicate()[1]:
-                raise AssertionError("Ctrl-C gave a traceback")
+            if "Traceback" in (said := process.communicate()[1]):
+                raise AssertionError(f"Ctrl-C gave a traceback: {said}")
         before, steps = steps, load_checkpoint(checkpoint)[0].steps
         if steps <= before:
             raise AssertionError("the run lost its progress")
