@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCE := configs envs evaluation frontends policies scripts training
+SOURCE := configs core envs evaluation frontends policies scripts training
 
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE

@@ -1,20 +1,22 @@
 """The games: one at a time, in batches, and as PettingZoo and Gymnasium envs."""
 
+from parlour.core.errors import ParlourError
+
 from .adapters.openspiel import make_openspiel
 from .adapters.pettingzoo import make, make_parallel
 from .batch import Batch, batch
-from .catalog import GAMES
 from .dealing import held_out_deals
-from .errors import IllegalMove, ParlourError, PositionError
+from .errors import IllegalMove, PositionError
 from .game import Game, new_game
-from .layout import ENCODINGS, Layout, layout_of, state_layout
 from .lineup import Pool
+from .positions.game_records import load_record, record_of, save_record
 from .positions.reading import read_position
-from .positions.records import load_record, record_of, save_record
 from .positions.schema import position_schema
-from .rules import Rules
+from .positions.view import Deals, View
+from .spec.catalog import GAMES
+from .spec.layout import ENCODINGS, Layout, layout_of, state_layout
+from .spec.rules import Rules
 from .step import Step
-from .view import Deals, View
 
 __all__ = [
     "ENCODINGS",

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.errors import ParlourError, quote
+
 from .engine import stepping
 from .engine.records import Array
-from .errors import ParlourError, quote
 
 
 def check_flag(name: str, value: Any) -> bool:

@@ -15,17 +15,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parlour.core.errors import ParlourError, quote, whole
+
 from . import dealing, notation, parcels
 from .arguments import check_flag, check_indices, whole_numbers
 from .engine import seals, stepping
 from .engine.log import latest_events, new_logs, with_room
 from .engine.records import STREAM, Array, copy_of
 from .engine.stepping import Outputs, Settings
-from .errors import IllegalMove, ParlourError, quote, whole
-from .layout import Layout, layout_of, masks_only, plan_of, state_layout
+from .errors import IllegalMove
 from .notation import Position
 from .render.scene import Scene, scene_of
-from .rules import MOST_GAMES, Rules, check_rules
+from .spec.layout import Layout, layout_of, masks_only, plan_of, state_layout
+from .spec.rules import MOST_GAMES, Rules, check_rules
 from .step import Reward, Step, paid_by, reward_weights
 
 MOST_THREADS = 256

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.errors import ParlourError, one_of, quote, whole
+
 from .engine.records import NOBODY, Array
-from .errors import ParlourError, one_of, quote, whole
-from .rules import MOST_GAMES, Rules
+from .spec.rules import MOST_GAMES, Rules
 
 SEED_BITS = 53  # A lone game's seed goes into its record, and must survive JavaScript.
 _HELD_OUT, _LAST_SEED = np.uint64(1 << 63), 2**64 - 1

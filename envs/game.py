@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.errors import ParlourError, whole
+
 from . import dealing, notation
 from .engine import lone, stepping
 from .engine.log import DEAL, FOUL, new_logs, with_room
 from .engine.records import NO_CARD, NOBODY, Array, copy_of
-from .errors import IllegalMove, ParlourError, whole
-from .layout import Layout, Plan, masks_only, plan_of, state_layout
+from .errors import IllegalMove
 from .notation import Event, Position
 from .render import Scene, check_render_mode, rendered
 from .render.scene import scene_of, standing_of
-from .rules import Rules, check_rules
 from .spec import Move
+from .spec.layout import Layout, Plan, masks_only, plan_of, state_layout
+from .spec.rules import Rules, check_rules
 from .step import Reward, Step, paid_by, reward_weights
 
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -104,7 +106,7 @@ class Game:
 
     @property
     def stalled(self) -> bool:
-        return bool(self._games[0]["table"]["stalled"])
+        return bool(self._games[0]["public"]["stalled"])
 
     @property
     def scores(self) -> list[int]:
@@ -130,7 +132,7 @@ class Game:
         lone.shuffle(games, np.uint64(self._seed))
         return (
             [cards[card] for card in (order if len(order) else games["deck"][0, : len(cards)])],
-            int(games["table"]["dealer"][0]) if dealer == NOBODY else dealer,
+            int(games["public"]["dealer"][0]) if dealer == NOBODY else dealer,
         )
 
     def legal_moves(self) -> list[Move]:
@@ -222,16 +224,16 @@ class Game:
     def _from_deal(cls, rules: Rules, games: Array, events: Array, whole_hand: bool) -> "Game":
         """A sampled deal, with its events. If they tell the whole game, it can be recorded."""
         deck = [rules.deck.cards[card] for card in games["deck"][0, : len(rules.deck.cards)]]
-        table, seed = games[0]["table"], int(games["random"][0]) % 2**dealing.SEED_BITS
-        game = cls(rules, seed, deck, int(table["dealer"]))
-        if whole_hand and not table["hands_played"] and FOUL not in events["kind"]:
+        public, seed = games[0]["public"], int(games["random"][0]) % 2**dealing.SEED_BITS
+        game = cls(rules, seed, deck, int(public["dealer"]))
+        if whole_hand and not public["hands_played"] and FOUL not in events["kind"]:
             for event in notation.events_of(rules, events, None):
                 if event["type"] == rules.spec.move_type:
                     game.play(event)
             return game
         games["hand_start"], games["logged"] = 1, len(events) + 1
         logs = new_logs(1, len(events) + 2 * rules.most_events_a_move)
-        logs[0, 0], logs[0, 1 : len(events) + 1] = (DEAL, table["dealer"], NOBODY, NO_CARD), events
+        logs[0, 0], logs[0, 1 : len(events) + 1] = (DEAL, public["dealer"], NOBODY, NO_CARD), events
         lone.resume(games, logs)
         game._games, game._logs, game._room, game._given = games, logs, 0, None
         game._seat = int(games["seat"][0])
@@ -248,7 +250,7 @@ class Game:
     def _note_earlier_hand(self) -> None:
         """The cards that a seat was left with are all that the events do not tell it."""
         game = self._games[0]
-        totals = self._rules.spec.match_keys(self._rules, game["table"]).get("totals", [])
+        totals = self._rules.spec.match_keys(self._rules, game["public"]).get("totals", [])
         self._earlier_hands.append((game["left_over"].tolist(), totals))
 
     def _as_step(self, outcome: int) -> Step:

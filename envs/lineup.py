@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parlour.core.errors import ParlourError
+
 from .batch import Batch
 from .engine.records import Array
-from .errors import BotFailed, ParlourError
-from .layout import Layout, layout_of
-from .rules import Rules
+from .errors import BotFailed
+from .spec.layout import Layout, layout_of
+from .spec.rules import Rules
 
 CALLER = -1
 """Who sits at a seat that the lineup leaves to its caller, such as a learner's."""

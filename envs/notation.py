@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 from .engine.log import DEAL, latest_events, sees_card
 from .engine.records import NO_CARD, NOBODY, Array, Record
 from .errors import IllegalMove
-from .rules import Rules
 from .spec import GameSpec
+from .spec.rules import Rules
 
 Event: TypeAlias = dict[str, Any]
 Position: TypeAlias = dict[str, Any]
@@ -23,7 +23,7 @@ def refusal(rules: Rules, game: Record, action: object) -> str:
         move = rules.move_of(rules.check_action(action), seat)
     except IllegalMove as error:
         return str(error)
-    return rules.spec.why_illegal(rules, game["table"], seat, int(game["hands"][seat]), move)
+    return rules.spec.why_illegal(rules, game["public"], seat, int(game["hands"][seat]), move)
 
 
 @functools.cache
@@ -67,9 +67,9 @@ def position_of(rules: Rules, game: Record, log: Array, seat: int) -> Position:
         "game": rules.game,
         "players": rules.players,
         "rules": copy.deepcopy(rules.changed),
-        "dealer": int(game["table"]["dealer"]),
+        "dealer": int(game["public"]["dealer"]),
         "seat": seat,
         "hand": rules.deck.names(int(game["hands"][seat])),
         "events": events_of(rules, latest_events(game, log, game["hand_start"]), seat),
-        **rules.spec.match_keys(rules, game["table"]),
+        **rules.spec.match_keys(rules, game["public"]),
     }

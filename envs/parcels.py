@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.errors import ParlourError
+
 from .engine import seals
 from .engine.log import DRAW, EVENT, LUCKY_DRAW
 from .engine.records import Array
-from .errors import ParlourError
-from .rules import Rules
+from .spec.rules import Rules
 
 
 class History:
@@ -26,7 +27,7 @@ class History:
             raise ParlourError(f"those games are not played under {rules}")
         logs = np.frombuffer(self._events, "i4")[None].repeat(len(games), 0).view(EVENT)
         draws = np.flatnonzero(np.isin(logs["kind"][0], (DRAW, LUCKY_DRAW)))
-        drawn = len(rules.deck.cards) - games["table"]["pile"][:, None]
+        drawn = len(rules.deck.cards) - games["public"]["pile"][:, None]
         places = (drawn - len(draws) + np.arange(len(draws))).clip(0)
         logs["card"][:, draws] = np.take_along_axis(games["deck"], places, 1)
         return logs
@@ -63,7 +64,7 @@ def unpack(rules: Rules, parcels: Any, like: Array) -> tuple[Array, list[tuple[A
     histories = parcels["history"].tolist()
     if games is None or not all(isinstance(history, History) for history in histories):
         raise ParlourError("those games have been edited: load them as sample_deals gave them")
-    if (games["table"]["rules"] != like["table"]["rules"]).any():
+    if (games["public"]["rules"] != like["public"]["rules"]).any():
         raise ParlourError(f"those games are not played under {rules}")
     sharing: dict[History, list[int]] = {}
     for row, history in enumerate(histories):

@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parlour.core.errors import ParlourError, one_of, quote
+
 from .engine.records import Array
-from .errors import ParlourError, one_of, quote
 
 
 class Step(NamedTuple):

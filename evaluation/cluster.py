@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from unittest import mock
 
+from parlour.core.errors import quote, require_extra
+from parlour.core.version import __version__
 from parlour.envs import ParlourError
-from parlour.envs.errors import quote, require_extra
-from parlour.envs.release import __version__
 
 from .matches import Runner, one_by_one
 
@@ -120,7 +120,7 @@ def _caller(release: str) -> Callable[[bytes], tuple[bytes, Any]]:
 
     def call(job: bytes) -> tuple[bytes, Any]:
         try:
-            theirs = "Parlour " + importlib.import_module("parlour.envs.release").__version__
+            theirs = "Parlour " + importlib.import_module("parlour.core.version").__version__
         except ImportError:
             theirs = "no Parlour, or an early one"
         if theirs != f"Parlour {release}":

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from parlour.core.errors import printable, quote
+from parlour.core.files import PathLike, check_writable, write_atomically
+from parlour.core.version import __version__
 from parlour.envs import Game, ParlourError, Rules, save_record
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import printable, quote
-from parlour.envs.files import PathLike, check_writable, write_atomically
-from parlour.envs.release import __version__
 
 from .matches import Outcome
 

@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
+from parlour.core.errors import require_extra
 from parlour.envs import ParlourError, Rules, make_openspiel, read_position
 from parlour.envs.adapters.game_tree import CHANCE, TERMINAL, Node
-from parlour.envs.errors import require_extra
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 

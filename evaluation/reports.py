@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from parlour.core.errors import printable
+from parlour.core.files import PathLike, check_writable, write_atomically
 from parlour.envs import Rules
-from parlour.envs.errors import printable
-from parlour.envs.files import PathLike, check_writable, write_atomically
 
 from .details import csv_text
 from .scoring import Score

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.errors import whole
+from parlour.core.files import PathLike, check_writable
+from parlour.core.version import __version__
 from parlour.envs import Pool, Rules, held_out_deals
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import whole
-from parlour.envs.files import PathLike, check_writable
 from parlour.envs.lineup import Opponents
-from parlour.envs.release import __version__
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 

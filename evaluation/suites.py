@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parlour.core.errors import quote, whole
+from parlour.core.version import __version__
 from parlour.envs import ParlourError, Rules, held_out_deals
-from parlour.envs.catalog import game_name
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import quote, whole
-from parlour.envs.release import __version__
+from parlour.envs.spec.catalog import game_name
 from parlour.policies.loading import load_for
 
 from .cluster import runner

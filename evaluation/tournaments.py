@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.version import __version__
 from parlour.envs import ParlourError, Rules
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import BotFailed
-from parlour.envs.release import __version__
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from parlour.envs.errors import require_extra
-from parlour.envs.files import PathLike
+from parlour.core.errors import require_extra
+from parlour.core.files import PathLike
 
 __all__ = ["create_app"]
 

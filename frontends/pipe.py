@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any, BinaryIO, TextIO
 
+from parlour.core.files import MEGABYTE, parse_json
 from parlour.envs import ParlourError
-from parlour.envs.files import MEGABYTE, parse_json
 from parlour.envs.positions.schema import MOST_BYTES
 
 from .advice import Adviser, error_answer, split_id

@@ -7,8 +7,8 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from parlour.core.errors import fold, printable
 from parlour.envs import ParlourError
-from parlour.envs.errors import fold, printable
 from parlour.envs.render.text import hand_text, heading, rows_text, standing
 
 from .hosted_game import HostedGame

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parlour.core.errors import quote
 from parlour.envs import Batch, ParlourError, Rules, View, lineup, read_position
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import quote
 from parlour.envs.spec import Move
 
 from . import choosing, reasons
@@ -140,7 +140,7 @@ class ScoringBot(Bot):
             return int(self._choose(scores, masks)[0]), chances
         # With no log to show that its best move has failed, a bot would make it for ever.
         card = int(chances.argmax()) % len(view.rules.deck.cards)
-        sure = int(view.table["located"]) >> card & 1
+        sure = int(view.public["located"]) >> card & 1
         if not len(view.log) or (self.shuffles_ties and not sure):
             chances = (1 - RESTLESS) * chances + RESTLESS * masks[0] / masks.sum()
         odds = np.log(chances.clip(1e-30)).astype(np.float32)[None]

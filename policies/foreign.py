@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.errors import quote
 from parlour.envs import IllegalMove, ParlourError, Rules, View, lineup
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import BotFailed, quote
+from parlour.envs.errors import BotFailed
 from parlour.envs.spec import Move
 
 from .bots import Bot

@@ -10,9 +10,10 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from parlour.core.errors import fold, quote, suggest
 from parlour.envs import ParlourError, Rules, lineup
 from parlour.envs.dealing import check_seed
-from parlour.envs.errors import BotFailed, fold, quote, suggest
+from parlour.envs.errors import BotFailed
 
 from .bots import Bot
 from .foreign import ForeignBot, blaming

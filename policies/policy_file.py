@@ -9,11 +9,11 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 from pydantic import BaseModel, ValidationError
 
+from parlour.core.errors import quote
+from parlour.core.files import MEGABYTE, PathLike, first_problem, read_bytes, write_atomically
+from parlour.core.version import __version__
 from parlour.envs import Layout, ParlourError, Rules
-from parlour.envs.errors import quote
-from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes, write_atomically
-from parlour.envs.layout import ENCODINGS, HISTORY_LENGTH, VERSION
-from parlour.envs.release import __version__
+from parlour.envs.spec.layout import ENCODINGS, HISTORY_LENGTH, VERSION
 
 MOST_BYTES = 200 * MEGABYTE
 _KEY = "parlour"

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parlour.core.errors import whole
 from parlour.envs import Batch, Rules, View, lineup
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import whole
-from parlour.envs.view import MOST_DEALS
+from parlour.envs.positions.view import MOST_DEALS
 
 from .bots import Bot
 from .trained import TrainedBot
@@ -57,7 +57,7 @@ class SearchBot(Bot):
     def weigh(self, view: View) -> tuple[int, Array]:
         action, chances = self.policy.weigh(view)
         if view.exact and not view.may_recur:
-            in_play = 1 - int(view.table["down"]).bit_count() / len(view.rules.deck.cards)
+            in_play = 1 - int(view.public["down"]).bit_count() / len(view.rules.deck.cards)
             phase = ENDGAME if in_play <= ENDGAME_CARDS else EARLY
             if others := _rivals(action, chances, view.mask, phase.faintest):
                 action = self._best(view, np.array([action, *others]), phase)

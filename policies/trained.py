@@ -10,9 +10,9 @@ import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike
 
+from parlour.core.errors import quote
 from parlour.envs import Game, ParlourError, Rules, View, lineup
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import quote
 
 from .bots import ScoringBot, checked_masks
 from .graph_tuning import tuned

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from parlour.core.console import make_legible
+from parlour.core.errors import printable
+from parlour.core.version import __version__
 from parlour.envs import ParlourError
-from parlour.envs.console import make_legible
-from parlour.envs.errors import printable
-from parlour.envs.release import __version__
 
 from .commands import (
     evaluate,

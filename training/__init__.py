@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from parlour.envs.errors import require_extra
+from parlour.core.errors import require_extra
 
 require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "onnxscript")
 

@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel
 
+from parlour.core.errors import quote
+from parlour.core.files import write_atomically
+from parlour.core.version import __version__
 from parlour.envs import ParlourError
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import quote
-from parlour.envs.files import write_atomically
-from parlour.envs.release import __version__
 
 from .recipe import Recipe
 

@@ -5,10 +5,10 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from parlour.core.errors import quote, whole
 from parlour.envs import Batch, ParlourError, Rules, layout_of, lineup
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import quote, whole
 from parlour.envs.step import Reward
 
 from .ledger import NO_ROW, Ledger, advantages_of

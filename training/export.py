@@ -8,10 +8,10 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
+from parlour.core.errors import quote
+from parlour.core.files import PathLike
 from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import quote
-from parlour.envs.files import PathLike
 from parlour.policies.policy_file import Metadata, write_policy
 
 from .graphs import Graph, captured, traced

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from parlour.core.errors import quote
+from parlour.core.files import check_writable
 from parlour.envs import ParlourError
-from parlour.envs.errors import quote
-from parlour.envs.files import check_writable
 
 POLICY, CHECKPOINT, CURVE, LOGS = "policy.onnx", "checkpoint.npz", "curve.png", "tensorboard"
 STAGES = "stages"

@@ -14,10 +14,10 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from parlour.core.errors import quote
+from parlour.core.files import write_atomically
+from parlour.core.version import __version__
 from parlour.envs import ParlourError
-from parlour.envs.errors import quote
-from parlour.envs.files import write_atomically
-from parlour.envs.release import __version__
 
 from .checkpoint import Check, Progress
 

@@ -17,11 +17,11 @@ from pydantic import (
     model_validator,
 )
 
+from parlour.core.errors import as_key, fold, one_of, quote, tidy_keys
+from parlour.core.files import MEGABYTE, PathLike, first_problem, read_bytes
 from parlour.envs import Layout, ParlourError, Rules, layout_of
-from parlour.envs.catalog import game_name
-from parlour.envs.errors import as_key, fold, one_of, quote, tidy_keys
-from parlour.envs.files import MEGABYTE, PathLike, first_problem, read_bytes
-from parlour.envs.layout import ENCODINGS
+from parlour.envs.spec.catalog import game_name
+from parlour.envs.spec.layout import ENCODINGS
 from parlour.policies import BUILT_IN
 from parlour.policies.loading import policy_file
 

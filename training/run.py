@@ -13,10 +13,11 @@ import numpy as np
 import torch
 from torch import nn
 
+from parlour.core.errors import as_key, quote
+from parlour.core.files import PathLike
+from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import ParlourError, held_out_deals
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import as_key, quote
-from parlour.envs.files import PathLike
 from parlour.evaluation.scoring import score
 from parlour.policies.loading import load_for
 from parlour.policies.policy_file import Metadata
@@ -24,7 +25,6 @@ from parlour.policies.policy_file import Metadata
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
 from .export import checked_graph, export
 from .folder import CHECKPOINT, CURVE, LOGS, POLICY, STAGES, claimed, refuse_earlier
-from .interrupts import ctrl_c_held
 from .learner import Learner
 from .monitor import Monitor, draw_curves
 from .networks.base import NetworkBot

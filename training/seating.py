@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parlour.core.errors import fold
 from parlour.envs import ParlourError, Rules
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import fold
 from parlour.envs.lineup import CALLER, Opponents
 from parlour.policies.loading import load_for
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from parlour.core.errors import as_key, quote
+from parlour.core.files import PathLike, check_writable, write_atomically
+from parlour.core.version import __version__
 from parlour.envs import ParlourError
-from parlour.envs.errors import as_key, quote
-from parlour.envs.files import PathLike, check_writable, write_atomically
-from parlour.envs.release import __version__
 from parlour.evaluation.cluster import runner
 from parlour.evaluation.scoring import deals_for, score
 from parlour.policies.loading import load_for, names_file, policy_file

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from parlour.core.errors import quote, tidy_keys
 from parlour.envs import ParlourError, Rules
-from parlour.envs.errors import quote, tidy_keys
 
 MOST_DRAWS, MOST_VALUES, _TRIES = 200, 200, 200
 _Choice = tuple[int, dict[str, Any]]  # Players and options.

@@ -16,7 +16,7 @@ from parlour.envs.engine.records import Array, copy_of
 from parlour.envs.errors import IllegalMove
 from parlour.envs.game import Game
 from parlour.envs.positions.reading import read_position
-from parlour.envs.rules import Rules
+from parlour.envs.spec.rules import Rules
 
 CHANCE, TERMINAL = -1, -4  # As OpenSpiel numbers them.
 
@@ -31,7 +31,7 @@ class _StackedGame(Game):
 
     @property
     def hands_played(self) -> int:
-        return int(self._games["table"]["hands_played"][0])
+        return int(self._games["public"]["hands_played"][0])
 
     def legal_actions(self) -> list[int]:
         return self._mask().nonzero()[0].tolist()
@@ -46,10 +46,10 @@ class _StackedGame(Game):
 
     def deal_again(self, hand: int, deck: Array) -> None:
         """Take back a hand that the referee has just shuffled and dealt by itself."""
-        game, table = self._games[0], self._games[0]["table"]
+        game, public = self._games[0], self._games[0]["public"]
         start = np.flatnonzero(self._logs["kind"][0, : game["logged"]] == DEAL)[hand]
         game["logged"], game["deck"][: len(deck)] = start, deck
-        table["hands_played"], table["dealer"] = hand, self._logs["seat"][0, start]
+        public["hands_played"], public["dealer"] = hand, self._logs["seat"][0, start]
         self._logs = with_room(self._logs, int(start) + 2 * self.rules.most_events_a_move)
         _deal(self._games, self._logs)
         self._seat, self._room = int(game["seat"]), 0

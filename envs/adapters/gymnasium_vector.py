@@ -9,8 +9,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from parlour.core.errors import ParlourError, one_of, quote, whole
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import IllegalMove, ParlourError, one_of, quote, whole
+from parlour.envs.errors import IllegalMove
 
 from .learner_games import LearnerGames, Options
 from .spaces import RENDERING, first_hand, optional_seed

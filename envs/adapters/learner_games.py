@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parlour.core.errors import ParlourError, quote
 from parlour.envs.arguments import check_flag
 from parlour.envs.batch import Batch
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import IllegalMove, ParlourError, quote
-from parlour.envs.layout import layout_of
+from parlour.envs.errors import IllegalMove
 from parlour.envs.lineup import Lineup, Opponents, events_kept_for, reseed
 from parlour.envs.render import check_render_mode, rendered
-from parlour.envs.rules import Rules
+from parlour.envs.spec.layout import layout_of
+from parlour.envs.spec.rules import Rules
 from parlour.envs.step import Reward
 
 from . import accounts

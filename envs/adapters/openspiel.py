@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from parlour.envs.errors import require_extra
-from parlour.envs.layout import layout_of
-from parlour.envs.rules import Rules
+from parlour.core.errors import require_extra
+from parlour.envs.spec.layout import layout_of
+from parlour.envs.spec.rules import Rules
 
 
 def make_openspiel(

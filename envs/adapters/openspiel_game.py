@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from parlour.envs.catalog import GAMES
-from parlour.envs.errors import ParlourError
-from parlour.envs.files import parse_json
-from parlour.envs.layout import Layout, layout_of
-from parlour.envs.rules import PLAYERS, Rules
+from parlour.core.errors import ParlourError
+from parlour.core.files import parse_json
+from parlour.envs.spec.catalog import GAMES
+from parlour.envs.spec.layout import Layout, layout_of
+from parlour.envs.spec.rules import PLAYERS, Rules
 
 from .game_tree import CHANCE, TERMINAL, Node
 

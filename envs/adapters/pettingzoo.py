@@ -6,14 +6,15 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
+from parlour.core.errors import ParlourError
 from parlour.envs.dealing import SEED_BITS, check_seed, forfeits
 from parlour.envs.engine.lone import FORFEITED, PAID
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import IllegalMove, ParlourError
+from parlour.envs.errors import IllegalMove
 from parlour.envs.game import Game
-from parlour.envs.layout import layout_of, state_layout
 from parlour.envs.render import check_render_mode, rendered
-from parlour.envs.rules import Rules
+from parlour.envs.spec.layout import layout_of, state_layout
+from parlour.envs.spec.rules import Rules
 from parlour.envs.step import Reward, reward_weights
 
 from .spaces import (

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from parlour.core.errors import ParlourError
 from parlour.envs.dealing import check_seed
-from parlour.envs.errors import ParlourError
-from parlour.envs.layout import Layout, layout_of
 from parlour.envs.render import RENDER_MODES
-from parlour.envs.rules import Rules
+from parlour.envs.spec.layout import Layout, layout_of
+from parlour.envs.spec.rules import Rules
 
 RENDERING: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 MOST_REDEALS = 1000

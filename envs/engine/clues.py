@@ -46,7 +46,7 @@ def gather(
 
 @jit
 def _start(clues: Record, view: Record, log: Array, with_hand: bool) -> None:
-    rules, seat = view.table.rules, view.table.dealer
+    rules, seat = view.public.rules, view.public.dealer
     for place in range(rules.dealt):
         seat = seat_after(rules, seat, 1)
         clues.received[seat] |= 1 << place
@@ -56,7 +56,7 @@ def _start(clues: Record, view: Record, log: Array, with_hand: bool) -> None:
             own |= (event.seat == view.seat) << place
             place += 1
     clues.hidden = all_cards(rules)
-    never_shown = ~(view.table.located | view.table.down) * with_hand
+    never_shown = ~(view.public.located | view.public.down) * with_hand
     for card in range(rules.cards):
         clues.allowed[card] = all_cards(rules)
         if never_shown >> card & 1:

@@ -74,7 +74,7 @@ def _steps_to(rules: Record, observer: int, seat: int) -> int:
 @jit
 def _put_history(game: Record, log: Array, seat: int, known: int, at: Record, out: Array) -> None:
     """Set the ones of the one-hot parts, which start as zeros."""
-    rules, newest, ring = game.table.rules, game.logged - 1, len(log) - 1
+    rules, newest, ring = game.public.rules, game.logged - 1, len(log) - 1
     kinds, families, roles = at.kinds, rules.families, rules.family_size
     start, first_kind, acted, was_asked = at.events, at.first_kind, at.acted, at.was_asked
     table_width, seat_width = at.table_width, at.seat_width
@@ -110,7 +110,7 @@ def _put_run(players: int, observer: int, events: Array, out: Array) -> None:
 
 @jit
 def _put_events(game: Record, log: Array, seat: int, known: int, at: Record, out: Array) -> None:
-    players, end = game.table.rules.players, game.logged & (len(log) - 1)
+    players, end = game.public.rules.players, game.logged & (len(log) - 1)
     newer = min(known, end)  # The rest lie at the end of the ring.
     _put_run(players, seat, log[end - newer : end], out[at.events :])
     _put_run(players, seat, log[len(log) - known + newer :], out[at.events + EVENT_WIDTH * newer :])
@@ -120,12 +120,12 @@ def _put_events(game: Record, log: Array, seat: int, known: int, at: Record, out
 @jit
 def observe(game: Record, log: Array, seat: int, at: Record, out: Array) -> None:
     """Hand the rule set one seat's view. Only STATE, for critics, then adds the other hands."""
-    rules = game.table.rules
+    rules = game.public.rules
     known = min(game.logged - game.hand_start, at.history_length)
     if at.encoding == HISTORY:
         put_zeros(out, 0, len(out))
         _put_history(game, log, seat, known, at, out)
-    hooks.encode(game.table, seat, game.hands[seat], at, out)
+    hooks.encode(game.public, seat, game.hands[seat], at, out)
     if at.encoding == EVENTS:
         _put_events(game, log, seat, known, at, out)
     elif at.encoding == STATE:
@@ -141,6 +141,6 @@ def show(
     """Write a seat's mask and, unless `out` is empty, its observation. Returns its choices."""
     if len(out):
         observe(game, log, seat, at, out)
-    cards, blocks = hooks.legal(game.table, seat, game.hands[seat])
-    put_mask(game.table.rules, cards, blocks, mask)
+    cards, blocks = hooks.legal(game.public, seat, game.hands[seat])
+    put_mask(game.public.rules, cards, blocks, mask)
     return cards, blocks

@@ -10,14 +10,14 @@ from .rule_set import hook
 
 
 @hook
-def note_deal(table: Record) -> None:
+def note_deal(public: Record) -> None:
     """Set the rule set's own fields for a new hand. `scores` are still those of the last."""
 
 
 @hook
 def settle(game: Record, log: Array) -> None:
     """Do all that involves no choice, and set `game.seat`."""
-    game.seat = game.table.turn
+    game.seat = game.public.turn
 
 
 @hook
@@ -27,13 +27,13 @@ def open_hand(game: Record, log: Array) -> None:
 
 
 @hook
-def seat_to_move(table: Record, seat: int, hand: int) -> int:
+def seat_to_move(public: Record, seat: int, hand: int) -> int:
     """Whose turn it is, as far as one seat can tell."""
-    return table.turn
+    return public.turn
 
 
 @hook
-def legal(table: Record, seat: int, hand: int) -> tuple[int, int]:
+def legal(public: Record, seat: int, hand: int) -> tuple[int, int]:
     """The cards that a seat may name, and the blocks of the action space in which it may."""
     raise NotImplementedError
 
@@ -47,20 +47,20 @@ def name_card(game: Record, log: Array, block: int, card: int) -> None:
 @hook
 def forfeit(game: Record, log: Array) -> None:
     """What an illegal move comes to."""
-    cards, blocks = legal(game.table, game.seat, game.hands[game.seat])
+    cards, blocks = legal(game.public, game.seat, game.hands[game.seat])
     name_card(game, log, lowest(blocks), lowest(cards))
 
 
 @hook
-def score(table: Record, seat: int, hand: int) -> int:
+def score(public: Record, seat: int, hand: int) -> int:
     """A seat's score. `hand` is empty if the one who asks cannot see it."""
-    return table.scores[seat]
+    return public.scores[seat]
 
 
 @hook
 def merit(game: Record, seat: int) -> int:
     """The seats with the most of this win."""
-    return score(game.table, seat, game.hands[seat])
+    return score(game.public, seat, game.hands[seat])
 
 
 @hook
@@ -70,19 +70,19 @@ def plays_again(game: Record, tied: bool) -> bool:
 
 
 @hook
-def encode(table: Record, seat: int, hand: int, at: Record, out: Array) -> None:
+def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None:
     """Write each of the spec's parts, which `at` locates by name."""
     raise NotImplementedError
 
 
 @hook
-def replay_event(table: Record, event: Record, before: Record, observer: int) -> int:
+def replay_event(public: Record, event: Record, before: Record, observer: int) -> int:
     """Note an event from outside and return 0, or return the spec's code for its fault."""
     raise NotImplementedError
 
 
 @hook
-def end_replay(table: Record) -> int:
+def end_replay(public: Record) -> int:
     """After the last event from outside: 0, or the code of a fault."""
     return 0
 
@@ -96,7 +96,7 @@ def gather_clues(
 
 
 @hook
-def estimated(table: Record, hand: int) -> int:
+def estimated(public: Record, hand: int) -> int:
     """For the soak: the cards whose `chance` the `knowledge` encoding gives to this hand."""
     return 0
 

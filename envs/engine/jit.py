@@ -6,7 +6,7 @@ from typing import Any, NoReturn, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from parlour.envs.errors import ParlourError
+from parlour.core.errors import ParlourError
 
 from .cache import KernelCache
 

@@ -58,21 +58,21 @@ def standing(games: Array, viewer: int, scores: Array) -> tuple[int, int]:
     game = games[0]
     for seat in range(len(scores)):
         seen = viewer in (NOBODY, seat) or game.seat == NOBODY
-        scores[seat] = hooks.score(game.table, seat, game.hands[seat] * seen)
+        scores[seat] = hooks.score(game.public, seat, game.hands[seat] * seen)
     if game.seat == NOBODY:
         return NOBODY, referee.winners(game)
     if viewer == NOBODY:
         return game.seat, 0
-    return hooks.seat_to_move(game.table, viewer, game.hands[viewer]), 0
+    return hooks.seat_to_move(game.public, viewer, game.hands[viewer]), 0
 
 
 @brief_kernel
 def replay(views: Array, events: Array) -> tuple[int, int]:
     """Rebuild the public record from outside events. Returns the first fault and its index."""
     view = views[0]
-    referee.clear_table(view.table)
+    referee.clear_table(view.public)
     for index, event in enumerate(events):
-        fault = hooks.replay_event(view.table, event, events[max(index - 1, 0)], view.seat)
+        fault = hooks.replay_event(view.public, event, events[max(index - 1, 0)], view.seat)
         if fault:
             return fault, index
-    return hooks.end_replay(view.table), len(events) - 1
+    return hooks.end_replay(view.public), len(events) - 1

@@ -59,10 +59,10 @@ _SELDOM_READ = [("deck", "i1", MAX_CARDS), ("left_over", "i8", MAX_SEATS)]  # Fr
 STREAM = np.dtype([("random", "u8")], align=True)
 
 
-def game_record(rules: Fields, table: Fields) -> np.dtype[np.void]:
+def game_record(rules: Fields, public: Fields) -> np.dtype[np.void]:
     """The referee's record, with a rule set's own fields after the shared ones."""
-    public = _gapless([("rules", _gapless([*_RULES, *rules])), *_TABLE, *table])
-    return _gapless([*_GAME, ("table", public), *_SELDOM_READ])
+    public = _gapless([("rules", _gapless([*_RULES, *rules])), *_TABLE, *public])
+    return _gapless([*_GAME, ("public", public), *_SELDOM_READ])
 
 
 def _gapless(fields: Fields) -> np.dtype[np.void]:

@@ -11,32 +11,32 @@ from .streams import any_of, below, next_word, scramble, shuffle
 
 
 @jit
-def clear_table(table: Record) -> None:
+def clear_table(public: Record) -> None:
     """Set the public record for a new hand."""
-    rules = table.rules
-    table.turn = seat_after(rules, table.dealer, 1)
-    table.pile = rules.cards - rules.dealt
-    table.down = table.located = 0
-    table.begun = table.finished = table.stalled = False
+    rules = public.rules
+    public.turn = seat_after(rules, public.dealer, 1)
+    public.pile = rules.cards - rules.dealt
+    public.down = public.located = 0
+    public.begun = public.finished = public.stalled = False
     for seat in range(MAX_SEATS):
-        table.laid[seat] = table.holds[seat] = table.lacks[seat] = 0
+        public.laid[seat] = public.holds[seat] = public.lacks[seat] = 0
     each, over = divide(rules.dealt, rules.players)
     for step in range(rules.players):
-        table.sizes[seat_after(rules, table.turn, step)] = each + (step < over)
-    hooks.note_deal(table)
+        public.sizes[seat_after(rules, public.turn, step)] = each + (step < over)
+    hooks.note_deal(public)
 
 
 @jit
 def _deal_hand(game: Record, log: Array) -> None:
-    table = game.table
-    log_event(game, log, DEAL, table.dealer, NOBODY, NO_CARD)
+    public = game.public
+    log_event(game, log, DEAL, public.dealer, NOBODY, NO_CARD)
     game.hand_start = game.logged
-    clear_table(table)
+    clear_table(public)
     for seat in range(MAX_SEATS):
         game.hands[seat] = 0
-    seat = table.dealer
-    for place in range(table.rules.dealt):
-        seat = seat_after(table.rules, seat, 1)
+    seat = public.dealer
+    for place in range(public.rules.dealt):
+        seat = seat_after(public.rules, seat, 1)
         game.hands[seat] |= 1 << game.deck[place]
     hooks.open_hand(game, log)
 
@@ -45,10 +45,10 @@ def _deal_hand(game: Record, log: Array) -> None:
 def prepare(game: Record, seed: np.uint64) -> None:
     """Choose a new game's dealer and deck, which the caller may replace before `deal`."""
     game.random = scramble(seed)
-    game.logged = game.table.hands_played = 0
+    game.logged = game.public.hands_played = 0
     for seat in range(MAX_SEATS):
-        game.table.scores[seat] = game.unpaid[seat] = 0
-    game.table.dealer = below(game, game.table.rules.players)
+        game.public.scores[seat] = game.unpaid[seat] = 0
+    game.public.dealer = below(game, game.public.rules.players)
     shuffle(game)
 
 
@@ -70,7 +70,7 @@ def deal_until_playable(game: Record, log: Array) -> None:
 @jit
 def winners(game: Record) -> int:
     best, seats = -(1 << 62), 0
-    for seat in range(game.table.rules.players):
+    for seat in range(game.public.rules.players):
         merit = hooks.merit(game, seat)
         if merit > best:
             best, seats = merit, 0
@@ -81,14 +81,14 @@ def winners(game: Record) -> int:
 @jit
 def end_hand(game: Record, log: Array) -> None:
     """If the hand is over and the rules call for another, deal it."""
-    table, rules = game.table, game.table.rules
-    while table.finished and hooks.plays_again(
+    public, rules = game.public, game.public.rules
+    while public.finished and hooks.plays_again(
         game, count(winners(game)) * rules.sides > rules.players
     ):
         for seat in range(MAX_SEATS):
             game.left_over[seat] = game.hands[seat]
-        table.hands_played += 1
-        table.dealer = seat_after(rules, table.dealer, 1)
+        public.hands_played += 1
+        public.dealer = seat_after(rules, public.dealer, 1)
         shuffle(game)
         _deal_hand(game, log)
 
@@ -97,7 +97,7 @@ def end_hand(game: Record, log: Array) -> None:
 def choices_of(game: Record) -> tuple[int, int]:
     """The mover's legal cards and blocks, which are none once the game is over."""
     seat = max(game.seat, 0)
-    return hooks.legal(game.table, seat, game.hands[seat])
+    return hooks.legal(game.public, seat, game.hands[seat])
 
 
 @inlined
@@ -109,7 +109,7 @@ def allows(deck: int, cards: int, blocks: int, action: int) -> bool:
 @inlined
 def is_legal(game: Record, action: int) -> bool:
     cards, blocks = choices_of(game)
-    return allows(game.table.rules.cards, cards, blocks, action)
+    return allows(game.public.rules.cards, cards, blocks, action)
 
 
 @inlined
@@ -128,14 +128,14 @@ def move_at_random(stream: Record, game: Record, log: Array) -> None:
 @inlined
 def _name_card(game: Record, log: Array, block: int, card: int) -> None:
     hooks.name_card(game, log, block, card)
-    if game.table.finished:
+    if game.public.finished:
         end_hand(game, log)
 
 
 @jit
 def move(game: Record, log: Array, action: int) -> None:
     """Play a legal action, and everything that follows by itself."""
-    block, card = divide(action, game.table.rules.cards)
+    block, card = divide(action, game.public.rules.cards)
     _name_card(game, log, block, card)
 
 
@@ -157,7 +157,7 @@ def side_total(rules: Record, points: Array, seat: int) -> int:
 @inlined
 def pay(game: Record, win_weight: float, score_weight: float, rewards: Array) -> None:
     """Write the rewards for the move just made: the two kinds, each with its weight."""
-    rules = game.table.rules
+    rules = game.public.rules
     unpaid = 0
     for seat in range(MAX_SEATS):
         unpaid += game.unpaid[seat]

@@ -33,10 +33,10 @@ def hook(default: Function) -> Function:
 class RuleSet:
     """`source` is a file in the folder of its compiled code. The fields are its records' own."""
 
-    def __init__(self, name: str, source: str, rules: Fields = (), table: Fields = ()) -> None:
+    def __init__(self, name: str, source: str, rules: Fields = (), public: Fields = ()) -> None:
         self.name = name
         self._mark = f"rule_set_{name}_{source_digest(Path(source).parent)}"
-        self.record = game_record([*rules, (self._mark, "?")], table)
+        self.record = game_record([*rules, (self._mark, "?")], public)
         self._entry_points: dict[Any, Callable[..., Any]] = {}
 
     def implements(self, declared: Function) -> Callable[[Function], Function]:

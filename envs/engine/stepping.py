@@ -50,14 +50,14 @@ def order_of(indices: Array, bound: int) -> int:
 def _report_result(game: Record, row: int, scores: Array, winners: Array) -> None:
     won = referee.winners(game)
     for seat in range(scores.shape[1]):
-        scores[row, seat] = hooks.score(game.table, seat, game.hands[seat])
+        scores[row, seat] = hooks.score(game.public, seat, game.hands[seat])
         winners[row, seat] = won >> seat & 1
 
 
 @inlined
 def report(game: Record, log: Array, row: int, redeal: bool, at: Record, out: Outputs) -> None:
     """Write how a game stands, deal again if it is over, and show it to its next mover."""
-    out.flags[DONE, row], out.flags[STALLED, row] = game.seat == NOBODY, game.table.stalled
+    out.flags[DONE, row], out.flags[STALLED, row] = game.seat == NOBODY, game.public.stalled
     if game.seat == NOBODY:
         _report_result(game, row, out.scores, out.winners)
         if redeal:
@@ -77,7 +77,7 @@ def deal(games: Array, logs: Array, rows: Array, seeds: Array, deck: Array, deal
         for place, card in enumerate(deck):
             game.deck[place] = card
         if dealer != NOBODY:
-            game.table.dealer = dealer
+            game.public.dealer = dealer
         referee.deal(game, logs[row])
 
 

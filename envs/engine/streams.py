@@ -40,7 +40,7 @@ def any_of(stream: Record, bits: int) -> int:
 @jit
 def shuffle(game: Record) -> None:
     deck = game.deck
-    for card in range(game.table.rules.cards):
+    for card in range(game.public.rules.cards):
         place = below(game, card + 1)
         deck[card] = deck[place]
         deck[place] = card

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parlour.envs.engine import deck_search
+from parlour.envs.engine import deal_sampler
 from parlour.envs.engine.clues import CLUES
 from parlour.envs.engine.records import Array, Record, copy_of
-from parlour.envs.rules import Rules
 from parlour.envs.spec import Claim
+from parlour.envs.spec.rules import Rules
 
 MOST_UNDECIDED = 3  # Searches that may run out of guesses, after which no claim is tried.
 
@@ -19,9 +19,9 @@ def fit_claims(rules: Rules, view: Record, claims: Sequence[Claim]) -> tuple[Arr
     The deck is laid out as each seat's hand in turn, the table, the pile, and then any cards that
     the sizes leave unaccounted for.
     """
-    table, cards = view["table"], len(rules.deck.cards)
-    hand, down = int(view["hands"][view["seat"]]), int(table["down"])
-    counts = [*table["sizes"][: rules.players].tolist(), down.bit_count(), int(table["pile"])]
+    public, cards = view["public"], len(rules.deck.cards)
+    hand, down = int(view["hands"][view["seat"]]), int(public["down"])
+    counts = [*public["sizes"][: rules.players].tolist(), down.bit_count(), int(public["pile"])]
     *hands, on_table, pile = (
         ((1 << count) - 1) << sum(counts[:index]) for index, count in enumerate(counts)
     )
@@ -32,15 +32,15 @@ def fit_claims(rules: Rules, view: Record, claims: Sequence[Claim]) -> tuple[Arr
         own if hand >> card & 1 else on_table if down >> card & 1 else 2**cards - 1 - own - on_table
         for card in range(cards)
     ]
-    deck_search.find_deck(clues, cards)
+    deal_sampler.find_deck(clues, cards)
     kept, waiting, undecided = list[Claim](), [list(dict.fromkeys(claims))], 0
     while waiting and undecided < MOST_UNDECIDED:
         group, trial = waiting.pop(), copy_of(clues)
         for seat, named, held in group:
             _note(trial[0], named, hands[seat] if held else in_play - hands[seat])
-        outcome = deck_search.find_deck(trial, cards)
-        undecided += outcome == deck_search.UNDECIDED
-        if outcome == deck_search.FOUND:
+        outcome = deal_sampler.find_deck(trial, cards)
+        undecided += outcome == deal_sampler.UNDECIDED
+        if outcome == deal_sampler.FOUND:
             clues, kept = trial, kept + group
         elif half := len(group) // 2:
             waiting += [group[half:], group[:half]]
@@ -57,10 +57,10 @@ def _note(clues: Record, cards: int, places: int) -> None:
         clues["needs"] += 1
 
 
-def remember(rules: Rules, table: Record, claims: Sequence[Claim]) -> None:
+def remember(rules: Rules, public: Record, claims: Sequence[Claim]) -> None:
     """Put claims that one deal meets into the public record, as the engine's deductions."""
     for seat, cards, held in claims:
         if cards.bit_count() == 1:
-            table["holds" if held else "lacks"][seat] |= cards
-            table["located"] |= cards * held
-    rules.spec.lenient.remember(table, claims)
+            public["holds" if held else "lacks"][seat] |= cards
+            public["located"] |= cards * held
+    rules.spec.lenient.remember(public, claims)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.errors import ParlourError
 from parlour.envs.engine.log import EVENT, new_logs
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array
-from parlour.envs.errors import ParlourError, PositionError
-from parlour.envs.rules import Rules
+from parlour.envs.errors import PositionError
+from parlour.envs.spec.rules import Rules
 
 SNAPSHOT_KEYS = ("sizes", "laid", "pile", "table", "lead")
 
@@ -17,7 +18,7 @@ def blank_view(rules: Rules, position: Mapping[str, Any]) -> Array:
     record = rules.blank_games(1)
     view = record[0]
     seat = view["seat"] = rules.check_seat(position["seat"])
-    view["table"]["dealer"] = rules.check_seat(position.get("dealer", 0), "dealer")
+    view["public"]["dealer"] = rules.check_seat(position.get("dealer", 0), "dealer")
     view["hands"][seat] = rules.deck.set_of(position["hand"], "hand")
     return record
 

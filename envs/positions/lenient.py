@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parlour.core.errors import ParlourError, one_of
 from parlour.envs.engine import lone, seals
 from parlour.envs.engine.records import Array, Record
-from parlour.envs.errors import ParlourError, one_of
-from parlour.envs.layout import Layout
+from parlour.envs.positions.view import View
 from parlour.envs.render.scene import standing_of
-from parlour.envs.rules import Rules
 from parlour.envs.spec import Move, Tally
-from parlour.envs.view import View
+from parlour.envs.spec.layout import Layout
+from parlour.envs.spec.rules import Rules
 
 from .claims import fit_claims, remember
 from .fields import (
@@ -46,18 +46,18 @@ def take_word(rules: Rules, position: Mapping[str, Any]) -> Word:
     record, reader = blank_view(rules, position), rules.spec.lenient
     log = event_log(rules, position.get("events", []), reader.stand_ins)
     lone.replay(record, NO_EVENTS)
-    view, table, seat = record[0], record[0]["table"], position["seat"]
-    tally = Tally(table["sizes"][: rules.players].tolist(), int(table["pile"]))
+    view, public, seat = record[0], record[0]["public"], position["seat"]
+    tally = Tally(public["sizes"][: rules.players].tolist(), int(public["pile"]))
     if foreign := foreign_keys(rules, position):
         tally.warnings.append(f"`{foreign[0]}` means nothing in {rules.game}, and is left out")
         position = {key: value for key, value in position.items() if key not in foreign}
     reader.follow(rules, position, log, view, tally)
-    check_apart(rules, int(view["hands"][seat]), int(table["down"]))
-    if "allowed" not in position and int(table["down"]).bit_count() == len(rules.deck.cards):
+    check_apart(rules, int(view["hands"][seat]), int(public["down"]))
+    if "allowed" not in position and int(public["down"]).bit_count() == len(rules.deck.cards):
         raise ParlourError("the hand is over, so there is no move to make")
     actions, cardless = _read_allowed(rules, position)
-    _settle_sizes(rules, position, table, tally)
-    table["turn"], view["logged"] = seat, len(log)
+    _settle_sizes(rules, position, public, tally)
+    public["turn"], view["logged"] = seat, len(log)
     return Word(record, log, actions, cardless, tally.warnings)
 
 
@@ -74,7 +74,7 @@ def _read_allowed(rules: Rules, position: Mapping[str, Any]) -> tuple[list[int],
     return actions, cardless
 
 
-def _settle_sizes(rules: Rules, position: Mapping[str, Any], table: Record, tally: Tally) -> None:
+def _settle_sizes(rules: Rules, position: Mapping[str, Any], public: Record, tally: Tally) -> None:
     """The hand wins over `sizes` and `pile`, and they over the count. No card is counted twice."""
     seat, held, cards = position["seat"], len(position["hand"]), len(rules.deck.cards)
     sizes = [max(size, 0) for size in position.get("sizes", tally.sizes)]
@@ -87,7 +87,7 @@ def _settle_sizes(rules: Rules, position: Mapping[str, Any], table: Record, tall
             if (target := move.get("target", rules.players)) < rules.players:
                 sizes[target] = max(sizes[target], 1)
     sizes[seat] = held
-    spare = cards - int(table["down"]).bit_count() - sum(sizes)
+    spare = cards - int(public["down"]).bit_count() - sum(sizes)
     pile = position.get("pile", max(min(tally.pile, spare), 0))
     if pile > cards:
         raise ParlourError(f"pile is {pile}, but the deck has {cards} cards")
@@ -102,7 +102,7 @@ def _settle_sizes(rules: Rules, position: Mapping[str, Any], table: Record, tall
             pile -= 1
     for _ in range(0 if "sizes" in position else spare):
         sizes[min(others, key=sizes.__getitem__)] += 1
-    table["sizes"][: rules.players], table["pile"] = sizes, pile
+    public["sizes"][: rules.players], public["pile"] = sizes, pile
 
 
 def read_leniently(rules: Rules, position: Mapping[str, Any]) -> View:
@@ -112,19 +112,19 @@ def read_leniently(rules: Rules, position: Mapping[str, Any]) -> View:
         dropped += ("events",)
     try:
         strict = read_strictly(rules, {k: v for k, v in position.items() if k not in dropped})
-        _check_alike(strict, word.record[0]["table"])
+        _check_alike(strict, word.record[0]["public"])
     except ParlourError as fault:
         return LenientView(rules, position, word._replace(warnings=[str(fault), *word.warnings]))
     return LenientView(rules, position, word, strict)
 
 
-def _check_alike(strict: View, table: Record) -> None:
-    replayed = strict.table
+def _check_alike(strict: View, public: Record) -> None:
+    replayed = strict.public
     if replayed["finished"]:
         raise ParlourError("by the rules, the hand is over")
     if standing_of(strict.rules, strict.record, strict.seat).mover != strict.seat:
         raise ParlourError(f"by the rules, it is not seat {strict.seat}'s turn")
-    if any((replayed[name] != table[name]).any() for name in ("sizes", "pile", "down", "laid")):
+    if any((replayed[name] != public[name]).any() for name in ("sizes", "pile", "down", "laid")):
         raise ParlourError("the events do not lead to the table as it is given, which wins")
 
 
@@ -185,11 +185,11 @@ class LenientView(View):
         if self._strict and self.exact:
             return self._strict
         rules, record = self._rules, super().record
-        view, table = record[0], record[0]["table"]
+        view, public = record[0], record[0]["public"]
         claims = list(rules.spec.lenient.claims(rules, self.log, view))
         clues, met = fit_claims(rules, view, claims)
-        remember(rules, table, met)
+        remember(rules, public, met)
         # The engine's estimates need a place for every card.
-        in_play = len(rules.deck.cards) - int(table["down"]).bit_count()
-        table["pile"] = in_play - sum(table["sizes"].tolist())
+        in_play = len(rules.deck.cards) - int(public["down"]).bit_count()
+        public["pile"] = in_play - sum(public["sizes"].tolist())
         return View(rules, self.position, seals.seal(record, seals.UNREAD), self._logs, clues)

@@ -4,9 +4,10 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from parlour.envs.errors import ParlourError, PositionError
-from parlour.envs.rules import Rules
-from parlour.envs.view import LENIENT_HINT, View
+from parlour.core.errors import ParlourError
+from parlour.envs.errors import PositionError
+from parlour.envs.positions.view import LENIENT_HINT, View
+from parlour.envs.spec.rules import Rules
 
 from .lenient import read_leniently, take_word
 from .schema import parse_position

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Generic, Literal, NotRequired, TypeVar
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from parlour.envs.catalog import GAMES, SPECS
+from parlour.core.errors import ParlourError, one_of, tidy_keys
+from parlour.core.files import MEGABYTE, first_problem, parse_json
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS
-from parlour.envs.errors import ParlourError, PositionError, one_of, tidy_keys
-from parlour.envs.files import MEGABYTE, first_problem, parse_json
+from parlour.envs.errors import PositionError
+from parlour.envs.spec.catalog import GAMES, SPECS
 from parlour.envs.spec.events import Seat, closed, pointless
 
 MOST_BYTES, MOST_EVENTS, MOST_POINTS, MOST_ALLOWED = 4 * MEGABYTE, 50_000, 30_000, 1000

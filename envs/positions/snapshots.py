@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from parlour.core.errors import ParlourError
 from parlour.envs.engine import lone
 from parlour.envs.engine.log import EVENT
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import ParlourError
-from parlour.envs.rules import Rules
+from parlour.envs.spec.rules import Rules
 
 from .claims import fit_claims
 from .fields import check_apart, check_sizes, foreign_keys
@@ -25,17 +25,17 @@ def read_snapshot(rules: Rules, position: Mapping[str, Any], record: Array) -> A
         keys = " and ".join(f"`{key}`" for key in (*rules.spec.snapshot_keys[:1], "sizes"))
         raise ParlourError(f"{keys} go together, in place of `events`")
     view, seat, sizes = record[0], position["seat"], position["sizes"]
-    table, hand, cards = view["table"], int(view["hands"][seat]), len(rules.deck.cards)
+    public, hand, cards = view["public"], int(view["hands"][seat]), len(rules.deck.cards)
     check_sizes(rules, sizes)
     lone.replay(record, NO_EVENTS)
-    table["sizes"][: rules.players] = sizes
-    rules.spec.read_snapshot(rules, position, table)
-    check_apart(rules, hand, down := int(table["down"]))
+    public["sizes"][: rules.players] = sizes
+    rules.spec.read_snapshot(rules, position, public)
+    check_apart(rules, hand, down := int(public["down"]))
     if sizes[seat] != hand.bit_count():
         raise ParlourError(
             f"the hand has the wrong size: {hand.bit_count()} cards, but sizes says {sizes[seat]}"
         )
-    if (total := sum(sizes) + down.bit_count() + int(table["pile"])) != cards:
+    if (total := sum(sizes) + down.bit_count() + int(public["pile"])) != cards:
         raise ParlourError(f"sizes and table add up to {total} cards, not {cards}")
     claims = list(rules.spec.lenient.claims(rules, NO_EVENTS, view))
     clues, met = fit_claims(rules, view, claims)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from parlour.envs.engine import deck_search, lone, seals
+from parlour.core.errors import ParlourError
+from parlour.envs.engine import deal_sampler, lone, seals
 from parlour.envs.engine.clues import CLUES, FITS, gather
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import ParlourError, PositionError
-from parlour.envs.rules import Rules
-from parlour.envs.view import View
+from parlour.envs.errors import PositionError
+from parlour.envs.positions.view import View
+from parlour.envs.spec.rules import Rules
 
 from . import faults
 from .fields import SNAPSHOT_KEYS, blank_view, event_log, ring_of
@@ -22,7 +23,7 @@ def read_strictly(rules: Rules, position: Mapping[str, Any]) -> View:
     if "allowed" in position:
         raise ParlourError("a strict position takes no `allowed`")
     record = blank_view(rules, position)
-    rules.spec.read_match(rules, position, record[0]["table"])
+    rules.spec.read_match(rules, position, record[0]["public"])
     log = event_log(rules, position.get("events", []), {})
     clues: Array | None
     if any(key in position for key in SNAPSHOT_KEYS):
@@ -54,14 +55,14 @@ def _fit_deck(rules: Rules, record: Array, log: Array, upto: int, with_hand: boo
         clues = np.zeros(1, CLUES)
         clash = gather(clues, record, log, events, with_hand)
         if clash[0] != FITS:
-            return clash, deck_search.IMPOSSIBLE, clues
-        return clash, deck_search.find_deck(clues, len(rules.deck.cards)), clues
+            return clash, deal_sampler.IMPOSSIBLE, clues
+        return clash, deal_sampler.find_deck(clues, len(rules.deck.cards)), clues
 
     _, outcome, clues = attempt(upto)
-    if outcome != deck_search.IMPOSSIBLE:
-        return clues if outcome == deck_search.FOUND else None
+    if outcome != deal_sampler.IMPOSSIBLE:
+        return clues if outcome == deal_sampler.FOUND else None
     shortest = bisect.bisect(
-        range(upto), False, key=lambda events: attempt(events)[1] == deck_search.IMPOSSIBLE
+        range(upto), False, key=lambda events: attempt(events)[1] == deal_sampler.IMPOSSIBLE
     )
     clash = attempt(shortest)[0]
     if clash[0] != FITS:

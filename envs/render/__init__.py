@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from parlour.envs.console import show
-from parlour.envs.errors import one_of
+from parlour.core.console import show
+from parlour.core.errors import one_of
 
 from .scene import Scene
 from .text import as_text

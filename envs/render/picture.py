@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from PIL import Image, ImageDraw
 
 from parlour.envs.notation import describe
-from parlour.envs.rules import Rules
 from parlour.envs.spec.pens import CARD, PAPER, font, legible
+from parlour.envs.spec.rules import Rules
 
 from .scene import Scene
 from .text import heading, standing

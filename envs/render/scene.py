@@ -9,7 +9,7 @@ from parlour.envs.engine import lone
 from parlour.envs.engine.log import latest_events
 from parlour.envs.engine.records import NOBODY, Array
 from parlour.envs.notation import Event, events_of
-from parlour.envs.rules import Rules
+from parlour.envs.spec.rules import Rules
 
 LATEST_EVENTS = 3
 
@@ -56,14 +56,14 @@ def standing_of(rules: Rules, games: Array, viewer: int | None) -> Standing:
 def scene_of(rules: Rules, games: Array, log: Array, viewer: int | None) -> Scene:
     """`games` has one row, and `log` is its ring of events."""
     viewer = None if viewer is None else rules.check_seat(viewer)
-    game, table, drawing = games[0], games[0]["table"], rules.spec.drawing
+    game, public, drawing = games[0], games[0]["public"], rules.spec.drawing
     scores, mover, winners = standing_of(rules, games, viewer)
     places = [
         Place(
-            int(table["sizes"][seat]),
+            int(public["sizes"][seat]),
             score,
             rules.deck.names(int(game["hands"][seat])) if viewer in (None, seat) else None,
-            drawing.face_up(rules, table, seat),
+            drawing.face_up(rules, public, seat),
         )
         for seat, score in enumerate(scores)
     ]
@@ -73,10 +73,10 @@ def scene_of(rules: Rules, games: Array, log: Array, viewer: int | None) -> Scen
         viewer,
         places,
         mover,
-        int(table["pile"]),
-        rules.deck.names(int(table["down"])) if drawing.shows_rows else [],
-        int(table["hands_played"]) + 1,
+        int(public["pile"]),
+        rules.deck.names(int(public["down"])) if drawing.shows_rows else [],
+        int(public["hands_played"]) + 1,
         winners,
-        bool(table["stalled"]),
+        bool(public["stalled"]),
         events_of(rules, latest, viewer),
     )

@@ -3,7 +3,7 @@
 import itertools
 
 from parlour.envs.notation import describe
-from parlour.envs.rules import Rules
+from parlour.envs.spec.rules import Rules
 
 from .scene import Place, Scene
 

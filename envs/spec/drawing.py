@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from parlour.envs.deck import Deck
 from parlour.envs.engine.records import Record
+from parlour.envs.spec.deck import Deck
 
 if TYPE_CHECKING:
     from parlour.envs import Rules
@@ -13,7 +13,7 @@ class Drawing:
     shows_rows = False
     """Whether the cards that are down lie in the middle, a row for each family."""
 
-    def face_up(self, rules: "Rules", table: Record, seat: int) -> list[str] | None:
+    def face_up(self, rules: "Rules", public: Record, seat: int) -> list[str] | None:
         """The families that lie face up before a seat."""
         return None
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from parlour.envs.deck import Deck
+from parlour.core.errors import ParlourError
 from parlour.envs.engine.log import MOST_EVENTS_A_MOVE
 from parlour.envs.engine.records import Array, Record
 from parlour.envs.engine.rule_set import RuleSet
-from parlour.envs.errors import ParlourError, PositionError
+from parlour.envs.errors import PositionError
+from parlour.envs.spec.deck import Deck
 
 from .drawing import Drawing
 from .events import EventType
@@ -91,7 +92,7 @@ class GameSpec:
         raise NotImplementedError
 
     @staticmethod
-    def why_illegal(rules: "Rules", table: Record, seat: int, hand: int, move: Move) -> str:
+    def why_illegal(rules: "Rules", public: Record, seat: int, hand: int, move: Move) -> str:
         return f"seat {seat} cannot {move['type']} {move['card']}"
 
     @staticmethod
@@ -104,16 +105,16 @@ class GameSpec:
         )
 
     @staticmethod
-    def match_keys(rules: "Rules", table: Record) -> dict[str, Any]:
+    def match_keys(rules: "Rules", public: Record) -> dict[str, Any]:
         """What a position says of earlier hands."""
         return {}
 
     @staticmethod
-    def read_match(rules: "Rules", position: Mapping[str, Any], table: Record) -> None:
+    def read_match(rules: "Rules", position: Mapping[str, Any], public: Record) -> None:
         if position.get("hands_played") or any(position.get("totals", ())):
             raise ParlourError(f"{rules.game} has no matches, so no `hands_played` or `totals`")
 
     @staticmethod
-    def read_snapshot(rules: "Rules", position: Mapping[str, Any], table: Record) -> None:
+    def read_snapshot(rules: "Rules", position: Mapping[str, Any], public: Record) -> None:
         """Set a newly dealt table, which has its `sizes`, as a position with no events says."""
         raise ParlourError(f"a position of {rules.game} needs `dealer` and `events`, not `sizes`")

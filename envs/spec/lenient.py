@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from parlour.core.errors import ParlourError
 from parlour.envs.engine.records import Array, Record
-from parlour.envs.errors import ParlourError
 
 if TYPE_CHECKING:
     from parlour.envs import Rules
@@ -46,5 +46,5 @@ class LenientReader:
         """Whether a view with a partial log, or none, can come round again unchanged."""
         return False
 
-    def remember(self, table: Record, claims: Sequence[Claim]) -> None:
+    def remember(self, public: Record, claims: Sequence[Claim]) -> None:
         """Note claims that some deal fits, past the shared `holds`, `lacks` and `located`."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from parlour.envs.errors import ParlourError, fold, is_printable, one_of, quote, whole
+from parlour.core.errors import ParlourError, fold, is_printable, one_of, quote, whole
 
 LONGEST_NAME = 40
 

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.ft2font import FT2Font
 from PIL import ImageDraw, ImageFont
 
-from parlour.envs.deck import Deck
+from parlour.envs.spec.deck import Deck
 
 CARD = (174, 240)  # Drawn large and shrunk, for smooth edges.
 MIDDLE = CARD[0] // 2

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from parlour.core.errors import fold
 from parlour.envs import IllegalMove, Rules
-from parlour.envs.errors import fold
 from parlour.envs.spec import Move
 from parlour.frontends.hosted_game import HostedGame
 from parlour.frontends.results import (

@@ -12,8 +12,8 @@ from pydantic import Field
 from starlette.exceptions import HTTPException as RoutingError
 from starlette.requests import ClientDisconnect
 
+from parlour.core.files import PathLike
 from parlour.envs import GAMES, Game, ParlourError, Rules, position_schema
-from parlour.envs.files import PathLike
 from parlour.envs.positions.schema import MOST_BYTES
 from parlour.frontends.advice import Adviser, error_answer
 from parlour.frontends.web.pages import add_pages

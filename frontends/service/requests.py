@@ -6,9 +6,9 @@ from typing import Annotated, Any, TypeVar
 from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from parlour.core.errors import tidy_keys
+from parlour.core.files import MEGABYTE, first_problem, parse_json
 from parlour.envs import ParlourError
-from parlour.envs.errors import tidy_keys
-from parlour.envs.files import MEGABYTE, first_problem, parse_json
 from parlour.frontends.advice import split_id
 
 Name = Annotated[str, Field(max_length=255)]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from parlour.core.errors import fold, one_of, quote
 from parlour.envs import GAMES, ParlourError
-from parlour.envs.errors import fold, one_of, quote
 from parlour.policies import BUILT_IN
 from parlour.policies.policy_file import PolicyFile
 

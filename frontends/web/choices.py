@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from parlour.envs import ParlourError, Rules
-from parlour.envs.catalog import SPECS, spec_of
-from parlour.envs.rules import PLAYERS
 from parlour.envs.spec import GameSpec
+from parlour.envs.spec.catalog import SPECS, spec_of
 from parlour.envs.spec.options import Option
+from parlour.envs.spec.rules import PLAYERS
 from parlour.frontends.games import has_table, wording_of
 from parlour.frontends.hosted_game import BOT_NAMES, fits
 from parlour.frontends.service.roster import Roster

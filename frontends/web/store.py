@@ -16,9 +16,9 @@ from typing import Any
 
 import platformdirs
 
+from parlour.core.errors import quote
+from parlour.core.files import PathLike
 from parlour.envs import ParlourError
-from parlour.envs.errors import quote
-from parlour.envs.files import PathLike
 
 VERSION = 1
 MOST_TABLES = 1000

@@ -10,9 +10,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, Response
 from pydantic import Field
 
+from parlour.core.errors import whole
+from parlour.core.files import PathLike
 from parlour.envs import ParlourError, Rules, record_of
-from parlour.envs.errors import whole
-from parlour.envs.files import PathLike
 from parlour.frontends.hosted_game import BOT_NAMES, HostedGame
 from parlour.frontends.service.queues import WorkQueue
 from parlour.frontends.service.requests import Body, Name, parse_body, read_body

@@ -6,8 +6,8 @@ given a reason, and no hidden card can change one.
 
 from collections.abc import Sequence
 
+from parlour.core.errors import quote
 from parlour.envs import ParlourError, View
-from parlour.envs.errors import quote
 from parlour.envs.spec import Move
 
 from . import asking, sevens

@@ -15,17 +15,17 @@ def why(view: View, move: Move, names: Sequence[str]) -> str:
     asked = _last_asked(view, target, family)
     if not view.exact:  # A bluff or a gap can make any deduction false.
         return "This is a guess" + (f", though the log has {who} asking for {asked}" * bool(asked))
-    table, hand = view.table, int(view.record[0]["hands"][view.seat])
-    holds, shown = int(table["holds"][target]), int(table["shown"][target]) & family & ~hand
+    public, hand = view.public, int(view.record[0]["hands"][view.seat])
+    holds, shown = int(public["holds"][target]), int(public["shown"][target]) & family & ~hand
     if holds >> card & 1:
         return f"{who} was seen to get {name}, and still holds it"
-    rivals = [seat for seat in range(rules.players) if seat != view.seat and table["sizes"][seat]]
-    lacking = [seat for seat in rivals if (table["lacks"][seat] | table["located"]) >> card & 1]
+    rivals = [seat for seat in range(rules.players) if seat != view.seat and public["sizes"][seat]]
+    lacking = [seat for seat in rivals if (public["lacks"][seat] | public["located"]) >> card & 1]
     if target in lacking:
         return f"This is a guess, and it will miss: {who} does not hold {name}"
     if shown == 1 << card:
         return f"{who} asked for {asked}, and by elimination it holds {name}"
-    if len(rivals) - len(lacking) == 1 and not table["pile"]:
+    if len(rivals) - len(lacking) == 1 and not public["pile"]:
         return f"Nobody else can have {name}, so {who} holds it"
     if shown >> card & 1:
         return f"{who} asked for {asked}, so it holds one of that family"

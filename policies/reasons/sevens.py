@@ -7,7 +7,7 @@ from parlour.envs.spec import Move
 
 
 def why(view: View, move: Move, names: Sequence[str]) -> str:
-    deck, table = view.rules.deck, view.table
+    deck, public = view.rules.deck, view.public
     card, hand = deck.card(move["card"]), int(view.record[0]["hands"][view.seat])
     choices = view.mask.nonzero()[0].tolist()
 
@@ -16,7 +16,7 @@ def why(view: View, move: Move, names: Sequence[str]) -> str:
 
     if not view.exact:  # The app's rows may grow by other rules, or be known only in part.
         return "This is a guess"
-    if hand & int(table["playable"]) == 1 << card:
+    if hand & int(public["playable"]) == 1 << card:
         return f"{spoken(card)} is the only card in hand that can be played"
     ways = _beyond(view, card)
     if not ways:
@@ -39,9 +39,9 @@ def why(view: View, move: Move, names: Sequence[str]) -> str:
 
 def _beyond(view: View, card: int) -> list[list[int]]:
     """The cards that must wait for a playable one, nearest first, in each way that has any."""
-    table, ranks = view.table, len(view.rules.deck.roles)
+    public, ranks = view.public, len(view.rules.deck.roles)
     rank = card % ranks
-    pivot = int(table["pivot"]) if table["begun"] else rank
+    pivot = int(public["pivot"]) if public["begun"] else rank
     up = range(card + 1, card - rank + ranks) if rank >= pivot else ()
     down = range(card - 1, card - rank - 1, -1) if rank <= pivot else ()
     return [list(way) for way in (up, down) if way]

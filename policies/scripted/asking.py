@@ -4,8 +4,8 @@ import numpy as np
 
 from parlour.envs.engine.intrinsics import count, lowest, scratch
 from parlour.envs.engine.jit import inlined
-from parlour.envs.engine.lanes import greatest, scratch_lanes
 from parlour.envs.engine.records import MAX_SEATS, Array, Record, family_cards
+from parlour.envs.engine.simd import greatest, scratch_lanes
 from parlour.envs.games.asking.deductions import (
     askable,
     estimate_family,
@@ -26,12 +26,14 @@ def _rating(rules: Record, block: int, chance: int, held: int) -> int:
 
 
 @ASKING.implements(rate_blocks)
-def rate_asks(table: Record, seat: int, hand: int, style: int, ratings: Array, best: Array) -> None:
-    rules, wanted, family = table.rules, askable(table.rules, hand), family_cards(table.rules, 0)
+def rate_asks(
+    public: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
+) -> None:
+    rules, wanted, family = public.rules, askable(public.rules, hand), family_cards(public.rules, 0)
     seats, room = scratch(np.int64, MAX_SEATS), scratch(np.int64, MAX_SEATS)
     chances, top = scratch_lanes(MAX_SEATS), 0
-    list_rivals(table, seat, False, seats, room)
-    firsts = families_touched(rules, wanted if style == NOVICE else wanted & table.located)
+    list_rivals(public, seat, False, seats, room)
+    firsts = families_touched(rules, wanted if style == NOVICE else wanted & public.located)
     while firsts:
         first = lowest(firsts)
         firsts &= firsts - 1
@@ -40,18 +42,18 @@ def rate_asks(table: Record, seat: int, hand: int, style: int, ratings: Array, b
             if style == NOVICE:
                 consider(ratings, best, block, held, cards)
             else:
-                sure = table.holds[seats[block]] & cards
+                sure = public.holds[seats[block]] & cards
                 consider(
                     ratings, best, block, _rating(rules, block, SURE, held) * (sure != 0), sure
                 )
                 top = max(top, ratings[block])
-    firsts = families_touched(rules, wanted & ~table.located) * (style != NOVICE)
+    firsts = families_touched(rules, wanted & ~public.located) * (style != NOVICE)
     while firsts:
         first = lowest(firsts)
         firsts &= firsts - 1
-        held, hidden = count(hand >> first & family), (wanted & ~table.located) >> first & family
+        held, hidden = count(hand >> first & family), (wanted & ~public.located) >> first & family
         if _rating(rules, 0, SURE, held) >= top:  # Or not even a sure card here could be best.
-            estimate_family(table, seats, room, first, hidden, False, chances)
+            estimate_family(public, seats, room, first, hidden, False, chances)
             for block in range(rules.blocks):
                 chance, cards = greatest(hidden, chances[block], SURE)
                 consider(ratings, best, block, _rating(rules, block, chance, held), cards << first)

@@ -16,10 +16,10 @@ _LOWEST = -(1 << 62)
 
 @hook
 def rate_blocks(
-    table: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
+    public: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
 ) -> None:
     """Pass `consider` the legal cards, or all that could be best. By default, all are alike."""
-    _all_alike(table, seat, hand, best)
+    _all_alike(public, seat, hand, best)
 
 
 @inlined
@@ -31,25 +31,25 @@ def consider(ratings: Array, best: Array, block: int, rating: int, cards: int) -
 
 
 @inlined
-def _all_alike(table: Record, seat: int, hand: int, best: Array) -> None:
-    for block in range(table.rules.blocks):
-        best[block] = hooks.legal(table, seat, hand)[0]
+def _all_alike(public: Record, seat: int, hand: int, best: Array) -> None:
+    for block in range(public.rules.blocks):
+        best[block] = hooks.legal(public, seat, hand)[0]
 
 
 @jit
-def _find_best(table: Record, seat: int, hand: int, style: int, best: Array) -> int:
+def _find_best(public: Record, seat: int, hand: int, style: int, best: Array) -> int:
     """Fill `best` with each block's cards that rate highest of all. Returns their number."""
-    ratings, open_blocks = scratch(np.int64, MAX_SEATS), hooks.legal(table, seat, hand)[1]
+    ratings, open_blocks = scratch(np.int64, MAX_SEATS), hooks.legal(public, seat, hand)[1]
     for block in range(MAX_SEATS):
         ratings[block], best[block] = _LOWEST, 0
     if style == RANDOM:
-        _all_alike(table, seat, hand, best)
+        _all_alike(public, seat, hand, best)
     else:
-        rate_blocks(table, seat, hand, style, ratings, best)
+        rate_blocks(public, seat, hand, style, ratings, best)
     top, tied = _LOWEST, 0
-    for block in range(table.rules.blocks):
+    for block in range(public.rules.blocks):
         top = max(top, ratings[block] if open_blocks >> block & 1 else _LOWEST)
-    for block in range(table.rules.blocks):
+    for block in range(public.rules.blocks):
         best[block] *= (ratings[block] == top) & open_blocks >> block
         tied += count(best[block])
     return tied
@@ -60,24 +60,24 @@ def mark_best(views: Array, style: int, scores: Array) -> bool:
     """Score the best moves 1 and the rest 0, if `scores` is as wide as the action space."""
     best = scratch(np.int64, MAX_SEATS)
     for row, view in enumerate(views):
-        rules, seat = view.table.rules, max(view.seat, 0)
+        rules, seat = view.public.rules, max(view.seat, 0)
         if scores.shape[1] != rules.cards * rules.blocks:
             return False
-        _find_best(view.table, seat, view.hands[seat], style, best)
+        _find_best(view.public, seat, view.hands[seat], style, best)
         for action in range(scores.shape[1]):
             scores[row, action] = best[action // rules.cards] >> action % rules.cards & 1
     return True
 
 
 @inlined
-def _best_action(table: Record, seat: int, hand: int, style: int, stream: Record) -> int:
+def _best_action(public: Record, seat: int, hand: int, style: int, stream: Record) -> int:
     """The choice that `choosing.pick_best` makes of those scores, with the same draw."""
     best = scratch(np.int64, MAX_SEATS)
-    tied = _find_best(table, seat, hand, style, best)
+    tied = _find_best(public, seat, hand, style, best)
     skip, block = below(stream, tied) if tied > 1 else 0, 0
     while skip >= count(best[block]):
         skip, block = skip - count(best[block]), block + 1
-    return block * table.rules.cards + nth_lowest(best[block], skip)
+    return block * public.rules.cards + nth_lowest(best[block], skip)
 
 
 @kernel
@@ -88,7 +88,7 @@ def choose(
     for index, row in enumerate(rows):
         game, seat = games[row], games[row].seat
         if seat != NOBODY:
-            actions[index] = _best_action(game.table, seat, game.hands[seat], style, streams[0])
+            actions[index] = _best_action(game.public, seat, game.hands[seat], style, streams[0])
 
 
 @kernel
@@ -111,7 +111,7 @@ def play(
                     out.flags[ILLEGAL, row] = False
                     report(game, logs[row], row, False, plan[0], out)
                 continue
-            action = _best_action(game.table, seat, game.hands[seat], styles[bot], streams[bot])
+            action = _best_action(game.public, seat, game.hands[seat], styles[bot], streams[bot])
             referee.move(game, logs[row], action)
             referee.pay(game, settings.win_weight, settings.score_weight, out.rewards[row])
             for paid in range(rewards.shape[1]):

@@ -11,18 +11,18 @@ from .rating import NOVICE, consider, rate_blocks
 
 @SEVENS.implements(rate_blocks)
 def rate_plays(
-    table: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
+    public: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
 ) -> None:
-    cards = hand & table.playable
+    cards = hand & public.playable
     while cards:
-        consider(ratings, best, 0, _rate_play(table, hand, style, lowest(cards)), cards & -cards)
+        consider(ratings, best, 0, _rate_play(public, hand, style, lowest(cards)), cards & -cards)
         cards &= cards - 1
 
 
 @inlined
-def _rate_play(table: Record, hand: int, style: int, card: int) -> int:
-    rank, ranks = rank_of(table.rules, card), table.rules.family_size
-    pivot, suit = table.pivot if table.begun else rank, hand >> (card - rank) & (1 << ranks) - 1
+def _rate_play(public: Record, hand: int, style: int, card: int) -> int:
+    rank, ranks = rank_of(public.rules, card), public.rules.family_size
+    pivot, suit = public.pivot if public.begun else rank, hand >> (card - rank) & (1 << ranks) - 1
     above, under = suit >> rank, suit & (2 << rank) - 1  # Both hold the card itself.
     far_up, far_down = highest(above), rank - lowest(under)
     if style == NOVICE:

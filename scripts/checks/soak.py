@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from parlour.envs import GAMES, Batch, ParlourError, Rules, layout_of
-from parlour.envs.catalog import spec_of
 from parlour.envs.engine import hooks, referee
 from parlour.envs.engine.encoding import observe, seat_block
 from parlour.envs.engine.intrinsics import count
@@ -18,9 +17,10 @@ from parlour.envs.engine.jit import jit, kernel
 from parlour.envs.engine.log import new_logs
 from parlour.envs.engine.records import NOBODY, Array, Record, all_cards, seat_after
 from parlour.envs.engine.streams import below
-from parlour.envs.layout import plan_of
-from parlour.envs.rules import PLAYERS
+from parlour.envs.spec.catalog import spec_of
+from parlour.envs.spec.layout import plan_of
 from parlour.envs.spec.options import Option
+from parlour.envs.spec.rules import PLAYERS
 
 GAMES_A_TABLE = 5000
 BROKEN = (
@@ -74,16 +74,16 @@ def random_rules(
 
 @jit
 def _broken_state(game: Record) -> int:
-    table, rules = game.table, game.table.rules
-    seen, total = table.down, count(table.down) + table.pile
-    for place in range(rules.cards - table.pile, rules.cards):
+    public, rules = game.public, game.public.rules
+    seen, total = public.down, count(public.down) + public.pile
+    for place in range(rules.cards - public.pile, rules.cards):
         seen |= 1 << game.deck[place]
     for seat in range(rules.players):
         hand = game.hands[seat]
         seen, total = seen | hand, total + count(hand)
-        if count(hand) != table.sizes[seat]:
+        if count(hand) != public.sizes[seat]:
             return 2
-        if table.holds[seat] & ~hand or table.lacks[seat] & hand:
+        if public.holds[seat] & ~hand or public.lacks[seat] & hand:
             return 3
     if seen != all_cards(rules) or total != rules.cards:
         return 1
@@ -95,7 +95,7 @@ def _broken_state(game: Record) -> int:
 
 @jit
 def _estimates_hold(game: Record, seen: Array, at: Record, chances: int) -> bool:
-    rules, rated = game.table.rules, hooks.estimated(game.table, game.hands[game.seat])
+    rules, rated = game.public.rules, hooks.estimated(game.public, game.hands[game.seat])
     for step in range(1, rules.players):
         theirs = game.hands[seat_after(rules, game.seat, step)]
         for card in range(rules.cards):

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
+from parlour.core.console import reserved_stdout
+from parlour.core.errors import printable
 from parlour.envs import Pool
-from parlour.envs.console import reserved_stdout
-from parlour.envs.errors import printable
 
 from .options import (
     AsJson,

@@ -1,8 +1,8 @@
 """`parlour list`."""
 
 from parlour.envs import ENCODINGS
-from parlour.envs.catalog import SPECS
-from parlour.envs.rules import PLAYERS
+from parlour.envs.spec.catalog import SPECS
+from parlour.envs.spec.rules import PLAYERS
 
 from .options import print_table
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from parlour.core.files import read_bytes
 from parlour.envs import ParlourError, position_schema
-from parlour.envs.files import read_bytes
 from parlour.envs.positions.schema import MOST_BYTES
 
 from .options import POLICY_HELP

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from parlour.core.errors import printable, quote
+from parlour.core.files import parse_json
 from parlour.envs import ParlourError, Rules
-from parlour.envs.errors import printable, quote
-from parlour.envs.files import parse_json
 
 POLICY_HELP = "A built-in name, a policy file, or module:object."
 Game = Annotated[

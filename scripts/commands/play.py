@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from parlour.core.files import check_writable
 from parlour.envs import Rules, save_record
-from parlour.envs.files import check_writable
 
 from .options import POLICY_HELP, Game, Players, RuleList, parse_rules
 

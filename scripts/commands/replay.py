@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from parlour.core.files import check_writable, write_atomically
 from parlour.envs import ParlourError, load_record
-from parlour.envs.files import check_writable, write_atomically
 from parlour.envs.notation import describe
-from parlour.envs.positions.records import stages
+from parlour.envs.positions.game_records import stages
 
 MOST_FRAMES = 2000
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from parlour.core.errors import quote, require_extra
 from parlour.envs import ParlourError
-from parlour.envs.errors import quote, require_extra
 
 
 def command(

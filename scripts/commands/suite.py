@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 from typer import Argument, Option
 
+from parlour.core.console import reserved_stdout
+from parlour.core.errors import printable
 from parlour.envs import Rules
-from parlour.envs.console import reserved_stdout
-from parlour.envs.errors import printable
 
 from .options import POLICY_HELP, AsJson, Game, Ray, print_json, print_table
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from parlour.envs.console import reserved_stdout
+from parlour.core.console import reserved_stdout
 
 from .options import (
     POLICY_HELP,

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from parlour.core.console import reserved_stdout
+from parlour.core.errors import printable
 from parlour.envs import ParlourError
-from parlour.envs.console import reserved_stdout
-from parlour.envs.errors import printable
 
 from .options import Game, Minutes, Overwrite, Ray, RuleList, Steps, parse_rules, print_table
 

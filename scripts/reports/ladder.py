@@ -4,7 +4,7 @@ import itertools
 import sys
 
 from parlour.envs import GAMES, Rules, held_out_deals
-from parlour.envs.catalog import game_name
+from parlour.envs.spec.catalog import game_name
 from parlour.evaluation import evaluate
 from parlour.evaluation.matches import play_match
 from parlour.policies.levels import LEVELS

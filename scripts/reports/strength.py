@@ -5,8 +5,8 @@ import contextlib
 from typing import Any
 
 from parlour.envs import GAMES, ParlourError, Rules, held_out_deals
-from parlour.envs.catalog import game_name
-from parlour.envs.rules import PLAYERS
+from parlour.envs.spec.catalog import game_name
+from parlour.envs.spec.rules import PLAYERS
 from parlour.evaluation.matches import play_match
 from parlour.evaluation.scoring import score
 from parlour.policies import Bot

@@ -211,7 +211,7 @@ class AnyOrder(RuleBasedStateMachine):
         for array in (*self.batch.last, self.game.rewards, self.view.mask, self.deals.piles):
             array[...] = value
         for records in (self.batch.games, self.view.record):
-            records["seat"] = records["table"]["pile"] = value
+            records["seat"] = records["public"]["pile"] = value
         for thing in (self.game, self.batch, self.view):
             with contextlib.suppress(AttributeError):
                 thing.rules = TABLES[2]

@@ -11,7 +11,7 @@ from helpers import walk
 from pettingzoo.test import api_test
 
 from parlour import envs, evaluation, policies
-from parlour.envs import catalog
+from parlour.envs.spec import catalog
 from parlour.scripts.checks import soak
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, SAMPLES
 
 from parlour import envs, evaluation
-from parlour.envs.release import __version__
+from parlour.core.version import __version__
 from parlour.evaluation.statistics import difference_interval, rate_interval
 
 SUITE_RATES = [0.3329, 0.2547, 0.228]

@@ -7,7 +7,7 @@ import pytest
 from helpers import SAMPLES, after
 
 from parlour import envs, evaluation, policies
-from parlour.envs.release import __version__
+from parlour.core.version import __version__
 from parlour.policies import trained
 from parlour.policies.policy_file import Metadata, PolicyFile, write_policy
 

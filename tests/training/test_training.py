@@ -12,7 +12,7 @@ from helpers import ROOT, SAMPLES
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from parlour import envs, evaluation, policies, training
-from parlour.envs import release
+from parlour.core.version import __version__
 from parlour.training import run
 from parlour.training.checkpoint import load_checkpoint
 from parlour.training.networks.factory import network_for
@@ -222,7 +222,7 @@ def test_a_checkpoint_is_written_and_read_as_numpy_2_0_would(tmp_path, monkeypat
 
 
 def test_what_training_writes_names_the_release(tmp_path):
-    done, version = training.train("sevens", out=tmp_path, steps=1, **SMALL), release.__version__
+    done, version = training.train("sevens", out=tmp_path, steps=1, **SMALL), __version__
     assert policies.load(done).file.metadata.parlour == version
     assert load_checkpoint(tmp_path / run.CHECKPOINT)[0].parlour == version
     assert f"Parlour {version}".encode() in (tmp_path / run.CURVE).read_bytes()

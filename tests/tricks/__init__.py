@@ -4,7 +4,6 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from parlour.envs.deck import Deck
 from parlour.envs.engine import hooks
 from parlour.envs.engine.clues import CANNOT_HOLD, FITS, note_giving_up
 from parlour.envs.engine.encoding import put, put_cards, seat_block
@@ -23,65 +22,66 @@ from parlour.envs.spec import (
     Setup,
     closed,
 )
+from parlour.envs.spec.deck import Deck
 from parlour.envs.spec.options import number
 
-TRICKS = RuleSet("tricks", __file__, table=[("highest", "i8"), ("taker", "i8")])
+TRICKS = RuleSet("tricks", __file__, public=[("highest", "i8"), ("taker", "i8")])
 THROW = DEAL + 1
 
 
 @TRICKS.implements(hooks.note_deal)
-def note_deal(table):
-    table.highest = NO_CARD
+def note_deal(public):
+    public.highest = NO_CARD
     for seat in range(MAX_SEATS):
-        table.scores[seat] = 0
+        public.scores[seat] = 0
 
 
 @TRICKS.implements(hooks.legal)
-def legal(table, seat, hand):
-    return hand * (table.turn == seat), 1
+def legal(public, seat, hand):
+    return hand * (public.turn == seat), 1
 
 
 @jit
-def note_throw(table, seat, card):
-    table.down |= 1 << card
-    table.sizes[seat] -= 1
-    table.turn = seat_after(table.rules, seat, 1)
-    if card > table.highest:
-        table.highest, table.taker = card, seat
-    if count(table.down) % table.rules.players == 0:
-        table.scores[table.taker] += 1
-        table.finished = table.sizes[seat] == 0
-        table.turn, table.highest = NOBODY if table.finished else table.taker, NO_CARD
+def note_throw(public, seat, card):
+    public.down |= 1 << card
+    public.sizes[seat] -= 1
+    public.turn = seat_after(public.rules, seat, 1)
+    if card > public.highest:
+        public.highest, public.taker = card, seat
+    if count(public.down) % public.rules.players == 0:
+        public.scores[public.taker] += 1
+        public.finished = public.sizes[seat] == 0
+        public.turn, public.highest = NOBODY if public.finished else public.taker, NO_CARD
 
 
 @TRICKS.implements(hooks.name_card)
 def throw(game, log, block, card):
     game.hands[game.seat] ^= 1 << card
     log_event(game, log, THROW, game.seat, NOBODY, card)
-    note_throw(game.table, game.seat, card)
-    game.unpaid[game.table.taker] += game.table.highest == NO_CARD
-    game.seat = game.table.turn
+    note_throw(game.public, game.seat, card)
+    game.unpaid[game.public.taker] += game.public.highest == NO_CARD
+    game.seat = game.public.turn
 
 
 @TRICKS.implements(hooks.encode)
-def encode(table, seat, hand, at, out):
-    put_cards(out, at.hand, hand, table.rules.cards)
-    put(out, at.highest, (table.highest + 1) / table.rules.cards)
-    for step in range(table.rules.players):
+def encode(public, seat, hand, at, out):
+    put_cards(out, at.hand, hand, public.rules.cards)
+    put(out, at.highest, (public.highest + 1) / public.rules.cards)
+    for step in range(public.rules.players):
         put(
             out,
             seat_block(at, step) + at.tricks,
-            table.scores[seat_after(table.rules, seat, step)] / 8,
+            public.scores[seat_after(public.rules, seat, step)] / 8,
         )
 
 
 @TRICKS.implements(hooks.replay_event)
-def replay_event(table, event, before, observer):
-    if event.seat != table.turn:
+def replay_event(public, event, before, observer):
+    if event.seat != public.turn:
         return OUT_OF_TURN
-    if table.down >> event.card & 1:
+    if public.down >> event.card & 1:
         return ALREADY_DOWN
-    note_throw(table, event.seat + 0, event.card + 0)
+    note_throw(public, event.seat + 0, event.card + 0)
     return 0
 
 

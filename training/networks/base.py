@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_map
 
 from parlour.envs import Layout, ParlourError
 from parlour.envs.engine.records import MAX_SEATS, Array
-from parlour.envs.layout import state_layout
+from parlour.envs.spec.layout import state_layout
 from parlour.policies.choosing import best_actions, new_stream, sampled_actions
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from parlour.core.errors import quote
 from parlour.envs import Layout, ParlourError, Rules
-from parlour.envs.errors import quote
 from parlour.policies.loading import policy_file
 from parlour.training.recipe import Recipe
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from parlour.envs import Layout, Rules
 from parlour.envs.engine.records import Array
-from parlour.envs.layout import state_layout
+from parlour.envs.spec.layout import state_layout
 
 from .base import Network
 from .sevens_features import CLUES, COUNTS, PLACES, Starts, sevens_features

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from parlour.envs import ParlourError, Rules
 from parlour.envs.engine.records import Array
-from parlour.envs.layout import state_layout
+from parlour.envs.spec.layout import state_layout
 from parlour.policies.bots import probabilities
 from parlour.policies.choosing import new_stream, sampled_actions
 from parlour.training.collector import Collector

@@ -7,9 +7,9 @@ from gymnasium import spaces
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
 
+from parlour.core.errors import quote
 from parlour.envs import Layout, ParlourError
 from parlour.envs.adapters.spaces import observation_part, read_label, spaces_of
-from parlour.envs.errors import quote
 
 
 def trained_on(model: Any) -> Layout | None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from torch import nn
 
+from parlour.core.errors import quote, tidy_keys
+from parlour.core.files import PathLike
 from parlour.envs import Layout, ParlourError, Rules, layout_of
-from parlour.envs.catalog import game_name
-from parlour.envs.errors import quote, tidy_keys
-from parlour.envs.files import PathLike
+from parlour.envs.spec.catalog import game_name
 from parlour.policies.policy_file import Metadata
 from parlour.training.export import export
 from parlour.training.networks.base import Network

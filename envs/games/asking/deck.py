@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Iterator
 
-from parlour.envs.deck import Deck
-from parlour.envs.errors import fold
+from parlour.core.errors import fold
+from parlour.envs.spec.deck import Deck
 
 TRADES = {
     "Block": "Barber",

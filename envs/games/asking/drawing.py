@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from parlour.envs.deck import Deck
 from parlour.envs.engine.records import Record
+from parlour.envs.spec.deck import Deck
 from parlour.envs.spec.drawing import Drawing
 
 if TYPE_CHECKING:
@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 
 class FamilyDrawing(Drawing):
-    def face_up(self, rules: "Rules", table: Record, seat: int) -> list[str] | None:
+    def face_up(self, rules: "Rules", public: Record, seat: int) -> list[str] | None:
         if not rules.option("open_memory"):
             return None
-        laid = int(table["laid"][seat])
+        laid = int(public["laid"][seat])
         return [name for index, name in enumerate(rules.deck.families) if laid >> index & 1]
 
     def standing(self, score: int) -> str:

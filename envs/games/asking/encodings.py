@@ -58,39 +58,39 @@ def legal_mask(seen: dict[str, Any], layout: "Layout") -> Any:
 
 
 @ASKING.implements(hooks.encode)
-def encode(table: Record, seat: int, hand: int, at: Record, out: Array) -> None:
-    rules, mover = table.rules, hooks.seat_to_move(table, seat, hand)
+def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None:
+    rules, mover = public.rules, hooks.seat_to_move(public, seat, hand)
     teams, per_card, per_family = rules.sides < rules.players, 1 / rules.cards, 1 / rules.families
     put_cards(out, at.hand, hand, rules.cards)
-    put(out, at.pile, table.pile / rules.cards)
-    put(out, at.quiet, min(table.quiet, QUIET_SCALE) * (1 / QUIET_SCALE))
-    put(out, at.stall, table.quiet / rules.stall_limit)
+    put(out, at.pile, public.pile / rules.cards)
+    put(out, at.quiet, min(public.quiet, QUIET_SCALE) * (1 / QUIET_SCALE))
+    put(out, at.stall, public.quiet / rules.stall_limit)
     put(out, at.dealt, rules.dealt / rules.cards)
     flags = rules.asked_goes_next | rules.lucky_draw << 1 | rules.fishing_penalty << 2
     flags |= rules.replacements << 3 | teams << 4 | rules.open_memory << 5 | rules.replay_ties << 6
     put_few(out, at.rules, flags, 7)
     for step in range(rules.players):
         other, block = seat_after(rules, seat, step), seat_block(at, step)
-        put(out, block + at.size, table.sizes[other] * per_card)
-        put(out, block + at.score, table.scores[other] * per_family)
+        put(out, block + at.size, public.sizes[other] * per_card)
+        put(out, block + at.score, public.scores[other] * per_family)
         put(out, block + at.to_move, other == mover)
         put(out, block + at.partner, teams & (step > 0) & (step & 1 == 0))
-        put_few(out, block + at.face_up, table.laid[other] * rules.open_memory, rules.families)
+        put_few(out, block + at.face_up, public.laid[other] * rules.open_memory, rules.families)
         if at.encoding in (KNOWLEDGE, EVENTS):
-            put_few(out, block + at.laid, table.laid[other], rules.families)
+            put_few(out, block + at.laid, public.laid[other], rules.families)
         if at.encoding == KNOWLEDGE:
-            put(out, block + at.unseen, unseen_cards(table, other) * per_card)
-            _put_notes(table, other, block, at, out)
+            put(out, block + at.unseen, unseen_cards(public, other) * per_card)
+            _put_notes(public, other, block, at, out)
     if at.encoding == KNOWLEDGE:
-        put_chances(table, seat, hand, out, seat_block(at, 1) + at.chance, at.seat_width)
+        put_chances(public, seat, hand, out, seat_block(at, 1) + at.chance, at.seat_width)
 
 
 @inlined
-def _put_notes(table: Record, other: int, block: int, at: Record, out: Array) -> None:
-    deck, live = table.rules.cards, all_cards(table.rules) & ~table.down
-    lacks = (table.lacks[other] | table.located) & ~table.holds[other] & live
-    put_cards(out, block + at.asked, table.asked[other] & live, deck)
-    put_cards(out, block + at.holds, table.holds[other], deck)
+def _put_notes(public: Record, other: int, block: int, at: Record, out: Array) -> None:
+    deck, live = public.rules.cards, all_cards(public.rules) & ~public.down
+    lacks = (public.lacks[other] | public.located) & ~public.holds[other] & live
+    put_cards(out, block + at.asked, public.asked[other] & live, deck)
+    put_cards(out, block + at.holds, public.holds[other], deck)
     put_cards(out, block + at.lacks, lacks, deck)
-    put_cards(out, block + at.shown, table.shown[other], deck)
+    put_cards(out, block + at.shown, public.shown[other], deck)
     put_cards(out, block + at.chance, 0, deck)

@@ -73,7 +73,7 @@ MUST_DRAW, NO_DRAW_DUE, SECRET_CARD, EMPTY_TARGET, NOT_COMPLETED, NOT_LAID = ran
     OWN_FAULTS, OWN_FAULTS + 6
 )
 FAULTS = {
-    MUST_DRAW: "seat {table[drawer]} must draw first",
+    MUST_DRAW: "seat {public[drawer]} must draw first",
     NO_DRAW_DUE: "seat {seat} draws, but no draw is due",
     SECRET_CARD: "seat {observer} cannot have seen the card that seat {seat} drew",
     EMPTY_TARGET: "seat {seat} asks seat {target}, which holds no cards",
@@ -83,59 +83,59 @@ FAULTS = {
 
 
 @ASKING.implements(hooks.replay_event)
-def replay_event(table: Record, event: Record, before: Record, observer: int) -> int:
+def replay_event(public: Record, event: Record, before: Record, observer: int) -> int:
     seat, target, card = event.seat + 0, event.target + 0, event.card + 0
     if event.kind == FAMILY:
-        return _replay_family(table, seat, card, before)
-    if hooks.end_replay(table):
+        return _replay_family(public, seat, card, before)
+    if hooks.end_replay(public):
         return NOT_LAID
-    if table.finished:
+    if public.finished:
         return HAND_IS_OVER
-    if table.drawer != NOBODY and (event.kind != DRAW or seat != table.drawer):
+    if public.drawer != NOBODY and (event.kind != DRAW or seat != public.drawer):
         return MUST_DRAW
     if event.kind == DRAW:
-        lucky = rules.is_lucky(table, card)
-        if table.drawer == NOBODY:
+        lucky = rules.is_lucky(public, card)
+        if public.drawer == NOBODY:
             return NO_DRAW_DUE
         if card != NO_CARD and seat != observer and not lucky:
             return SECRET_CARD
         event.kind = LUCKY_DRAW if lucky else DRAW
-        rules.note_draw(table, seat, lucky)
-    elif seat != table.turn:
+        rules.note_draw(public, seat, lucky)
+    elif seat != public.turn:
         return OUT_OF_TURN
     elif event.kind == FOUL:
-        rules.note_foul(table, seat)
-    elif not table.sizes[target]:
+        rules.note_foul(public, seat)
+    elif not public.sizes[target]:
         return EMPTY_TARGET
-    elif table.down >> card & 1:
+    elif public.down >> card & 1:
         return ALREADY_DOWN
     else:
-        rules.note_ask(table, seat, target, card, event.kind == HIT)
+        rules.note_ask(public, seat, target, card, event.kind == HIT)
     return 0
 
 
 @jit
-def _replay_family(table: Record, seat: int, family: int, before: Record) -> int:
-    if table.down & family_cards(table.rules, family):
+def _replay_family(public: Record, seat: int, family: int, before: Record) -> int:
+    if public.down & family_cards(public.rules, family):
         return ALREADY_DOWN
     received = before.kind in (DRAW, LUCKY_DRAW) or (
-        before.kind == HIT and before.card // table.rules.family_size == family
+        before.kind == HIT and before.card // public.rules.family_size == family
     )
-    if table.sizes[seat] < table.rules.family_size or (
-        table.begun and not (received and before.seat == seat)
+    if public.sizes[seat] < public.rules.family_size or (
+        public.begun and not (received and before.seat == seat)
     ):
         return NOT_COMPLETED
-    rules.note_family(table, seat, family)
+    rules.note_family(public, seat, family)
     return 0
 
 
 @ASKING.implements(hooks.end_replay)
-def advance_if_possible(table: Record) -> int:
+def advance_if_possible(public: Record) -> int:
     """With every card in one hand, `advance` would look for ever for a seat that can ask."""
     holders = 0
-    for size in table.sizes:
+    for size in public.sizes:
         holders += size > 0
-    if holders == 1 and table.pile == 0:
+    if holders == 1 and public.pile == 0:
         return NOT_LAID
-    rules.advance(table)
+    rules.advance(public)
     return 0

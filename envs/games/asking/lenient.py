@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from parlour.core.errors import ParlourError
 from parlour.envs.engine.log import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import Array, Record
-from parlour.envs.errors import ParlourError
 from parlour.envs.spec import Claim, LenientReader, Tally
 
 if TYPE_CHECKING:
@@ -17,20 +17,20 @@ def family_set(rules: "Rules", family: int) -> int:
     return ((1 << roles) - 1) << family * roles
 
 
-def lay(rules: "Rules", table: Record, seat: int, family: int) -> None:
-    table["down"] |= family_set(rules, family)
-    table["laid"][seat] |= 1 << family
-    table["scores"][seat] += 1
+def lay(rules: "Rules", public: Record, seat: int, family: int) -> None:
+    public["down"] |= family_set(rules, family)
+    public["laid"][seat] |= 1 << family
+    public["scores"][seat] += 1
 
 
-def lay_listed(rules: "Rules", laid: Sequence[Sequence[str]], table: Record) -> None:
+def lay_listed(rules: "Rules", laid: Sequence[Sequence[str]], public: Record) -> None:
     if len(laid) != rules.players:
         raise ParlourError(f"laid needs a list of families for each of the {rules.players} seats")
     for seat, names in enumerate(laid):
         for family in map(rules.deck.family, names):
-            if table["down"] & family_set(rules, family):
+            if public["down"] & family_set(rules, family):
                 raise ParlourError(f"the {rules.deck.families[family]} family is in laid twice")
-            lay(rules, table, seat, family)
+            lay(rules, public, seat, family)
 
 
 class AskingReader(LenientReader):
@@ -39,7 +39,7 @@ class AskingReader(LenientReader):
     def follow(
         self, rules: "Rules", position: Mapping[str, Any], log: Array, view: Record, tally: Tally
     ) -> None:
-        table, hand, sizes = view["table"], int(view["hands"][view["seat"]]), tally.sizes
+        public, hand, sizes = view["public"], int(view["hands"][view["seat"]]), tally.sizes
         quiet, missed, lucky_draw, layers = 0, None, rules.option("lucky_draw"), {}
         for index, (kind, seat, target, card) in enumerate(log.tolist()):
             quiet = 0 if kind in (DRAW, FAMILY) else quiet + 1
@@ -54,15 +54,15 @@ class AskingReader(LenientReader):
                 sizes[seat] -= len(rules.deck.roles)
             missed = (seat, card) if kind == MISS else None
         if "laid" in position:
-            lay_listed(rules, position["laid"], table)
+            lay_listed(rules, position["laid"], public)
         else:
             for family, seat in layers.items():
-                lay(rules, table, seat, family)
-        table["quiet"], table["begun"] = min(quiet, rules.option("stall_limit")), True
+                lay(rules, public, seat, family)
+        public["quiet"], public["begun"] = min(quiet, rules.option("stall_limit")), True
 
     def claims(self, rules: "Rules", log: Array, view: Record) -> Iterator[Claim]:
         """Newest first. A later move of a card, draw or gift overtakes what was shown before it."""
-        down, roles = int(view["table"]["down"]), len(rules.deck.roles)
+        down, roles = int(view["public"]["down"]), len(rules.deck.roles)
         moved, drawn, spent = down, set[int](), [down] * rules.players
         for kind, seat, target, card in reversed(log.tolist()):
             if kind in (DRAW, LUCKY_DRAW):
@@ -86,10 +86,10 @@ class AskingReader(LenientReader):
 
     def may_recur(self, view: Record) -> bool:
         """The count of fruitless asks stands still if the log does not reach back to its start."""
-        table = view["table"]
-        return bool(table["quiet"] >= min(view["logged"], table["rules"]["stall_limit"]))
+        public = view["public"]
+        return bool(public["quiet"] >= min(view["logged"], public["rules"]["stall_limit"]))
 
-    def remember(self, table: Record, claims: Sequence[Claim]) -> None:
+    def remember(self, public: Record, claims: Sequence[Claim]) -> None:
         for seat, cards, held in claims:
-            if held and not cards & int(table["holds"][seat]):
-                table["shown"][seat] |= cards & ~int(table["located"] | table["lacks"][seat])
+            if held and not cards & int(public["holds"][seat]):
+                public["shown"][seat] |= cards & ~int(public["located"] | public["lacks"][seat])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from parlour.core.errors import ParlourError
 from parlour.envs.engine import hooks
 from parlour.envs.engine.clues import (
     CANNOT_HOLD,
@@ -18,7 +19,7 @@ from parlour.envs.engine.intrinsics import count, lowest
 from parlour.envs.engine.jit import jit
 from parlour.envs.engine.log import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import MAX_SEATS, NO_CARD, NOBODY, Array, Record, family_cards
-from parlour.envs.errors import ParlourError, PositionError
+from parlour.envs.errors import PositionError
 
 from .lenient import family_set, lay_listed
 from .records import ASKING
@@ -33,7 +34,7 @@ HAS_NO_SUCH_FAMILY, KEPT_A_FAMILY = CANNOT_LACK + 1, CANNOT_LACK + 2
 def gather_clues(
     view: Record, clues: Record, events: Array, whole: bool, with_hand: bool
 ) -> tuple[int, int, int, int]:
-    rules = view.table.rules
+    rules = view.public.rules
     next_place, down, grown = rules.dealt, 0, (1 << rules.players) - 1
     for index, event in enumerate(events):
         kind, seat, card = event.kind, event.seat + 0, event.card + 0
@@ -143,11 +144,11 @@ def _first_denial(log: Array, seat: int, card: int) -> int | None:
     return denial
 
 
-def read_snapshot(rules: "Rules", position: Mapping[str, Any], table: Record) -> None:
+def read_snapshot(rules: "Rules", position: Mapping[str, Any], public: Record) -> None:
     """It is taken to be the observer's turn. The pile, if left out, is what is left over."""
     seat, sizes, deck = position["seat"], position["sizes"], rules.deck
-    lay_listed(rules, position.get("laid", [()] * rules.players), table)
-    in_play, most = len(deck.cards) - int(table["down"]).bit_count(), int(table["pile"])
+    lay_listed(rules, position.get("laid", [()] * rules.players), public)
+    in_play, most = len(deck.cards) - int(public["down"]).bit_count(), int(public["pile"])
     pile = position.get("pile", min(max(in_play - sum(sizes), 0), most))
     if pile > most:
         raise ParlourError(f"pile is {pile}, but under these rules it starts with {most} cards")
@@ -157,5 +158,5 @@ def read_snapshot(rules: "Rules", position: Mapping[str, Any], table: Record) ->
             raise ParlourError(f"seat {seat} holds the whole {name} family, and must lay it down")
     if in_play and not hand and not pile:
         raise ParlourError(f"seat {seat} has no cards and there is no pile, so it has no turn")
-    table["pile"], table["begun"], table["finished"] = pile, True, not in_play
-    table["turn"] = seat if in_play else NOBODY
+    public["pile"], public["begun"], public["finished"] = pile, True, not in_play
+    public["turn"] = seat if in_play else NOBODY

@@ -1,8 +1,8 @@
 """What the asking games add to the engine's records."""
 
-from parlour.envs.engine.lanes import LANES
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS
 from parlour.envs.engine.rule_set import RuleSet
+from parlour.envs.engine.simd import LANES
 
 MOST_FAMILIES, MOST_ROLES = 15, 6  # A family's cards fit the lanes, and the families `put_few`.
 MOST_HANDS = 100  # A table that can only ever tie must still end.
@@ -19,7 +19,7 @@ ASKING = RuleSet(
         ("open_memory", "?"),
         ("replay_ties", "?"),
     ],
-    table=[
+    public=[
         ("drawer", "i8"),  # The seat that owes a draw.
         ("wanted", "i8"),  # The card that it missed.
         ("quiet", "i8"),  # Asks and fouls since the last family or draw.

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from parlour.envs.deck import Deck
+from parlour.core.errors import ParlourError, fold, quote, whole
 from parlour.envs.engine.log import MOST_EVENTS_A_MOVE
 from parlour.envs.engine.records import MAX_CARDS, Record
-from parlour.envs.errors import ParlourError, fold, quote, whole
 from parlour.envs.spec import GameSpec, Move, Setup
+from parlour.envs.spec.deck import Deck
 from parlour.envs.spec.options import Option, choice, distinct_names, flag, number
 
 from . import drawing, encodings, events, lenient, positions
@@ -125,10 +125,10 @@ class AskingSpec(GameSpec):
         return deck
 
     @staticmethod
-    def why_illegal(rules: "Rules", table: Record, seat: int, hand: int, move: Move) -> str:
+    def why_illegal(rules: "Rules", public: Record, seat: int, hand: int, move: Move) -> str:
         held = hand >> rules.deck.card(move["card"]) & 1
         reason = "it holds that card" if held else "it holds no card of that family"
-        if not table["sizes"][move["target"]]:
+        if not public["sizes"][move["target"]]:
             reason = f"seat {move['target']} holds no cards"
         return f"seat {seat} cannot ask seat {move['target']} for {move['card']}: {reason}"
 

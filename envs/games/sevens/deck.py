@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 
-from parlour.envs.deck import Deck
+from parlour.envs.spec.deck import Deck
 
 DOMINO, ANY_SEVEN = "domino", "any_seven"  # Starts that name no card.
 SUIT_SIGNS = {"H": "♥", "D": "♦", "C": "♣", "S": "♠"}

@@ -8,14 +8,14 @@ from .records import SEVENS
 
 
 @SEVENS.implements(hooks.estimated)
-def unseen(table: Record, hand: int) -> int:
-    return all_cards(table.rules) & ~table.down & ~hand
+def unseen(public: Record, hand: int) -> int:
+    return all_cards(public.rules) & ~public.down & ~hand
 
 
 @inlined
-def chance_of_holding(table: Record, seat: int, other: int, card: int) -> float:
+def chance_of_holding(public: Record, seat: int, other: int, card: int) -> float:
     """The chance that `other` holds a card that `seat` cannot see."""
     total = 0
-    for rival in range(table.rules.players):
-        total += table.sizes[rival] * (rival != seat) * (~table.lacks[rival] >> card & 1)
-    return table.sizes[other] * (~table.lacks[other] >> card & 1) / total
+    for rival in range(public.rules.players):
+        total += public.sizes[rival] * (rival != seat) * (~public.lacks[rival] >> card & 1)
+    return public.sizes[other] * (~public.lacks[other] >> card & 1) / total

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from parlour.envs.deck import Deck
+from parlour.envs.spec.deck import Deck
 from parlour.envs.spec.drawing import Drawing
 
 from .deck import SUIT_SIGNS

@@ -48,36 +48,38 @@ def legal_mask(seen: dict[str, Any], layout: "Layout") -> Any:
 
 
 @SEVENS.implements(hooks.encode)
-def encode(table: Record, seat: int, hand: int, at: Record, out: Array) -> None:
-    rules, mover = table.rules, hooks.seat_to_move(table, seat, hand)
+def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None:
+    rules, mover = public.rules, hooks.seat_to_move(public, seat, hand)
     deck, per_card = rules.cards, 1 / rules.cards
     put_cards(out, at.hand, hand, deck)
-    put_cards(out, at.down, table.down, deck)
-    put_cards(out, at.playable, table.playable, deck)
-    put_few(out, at.pivot, 1 << table.pivot if table.begun else 0, rules.family_size)
+    put_cards(out, at.down, public.down, deck)
+    put_cards(out, at.playable, public.playable, deck)
+    put_few(out, at.pivot, 1 << public.pivot if public.begun else 0, rules.family_size)
     put(out, at.rules, rules.seven_of_diamonds)
     put(out, at.rules + 1, 1 - rules.holder_starts - 0.5 * rules.knocks_first)
     put(out, at.rules + 2, (rules.hands > 1) * (1 - 0.5 * rules.pips))
-    put(out, at.hands_left, (rules.hands - 1 - table.hands_played) * (1 / TOTAL_SCALE))
+    put(out, at.hands_left, (rules.hands - 1 - public.hands_played) * (1 / TOTAL_SCALE))
     for step in range(rules.players):
         other, block = seat_after(rules, seat, step), seat_block(at, step)
-        put(out, block + at.size, table.sizes[other] * per_card)
-        put(out, block + at.total, table.scores[other] * (1 / TOTAL_SCALE))
+        put(out, block + at.size, public.sizes[other] * per_card)
+        put(out, block + at.total, public.scores[other] * (1 / TOTAL_SCALE))
         put(out, block + at.to_move, other == mover)
         if at.encoding == KNOWLEDGE:
-            put_cards(out, block + at.played, table.laid[other], deck)
-            put_cards(out, block + at.lacks, table.lacks[other] & ~table.down, deck)
-            hidden = unseen(table, hand) * (other != seat)
-            _put_chances(table, seat, other, hidden, out, block + at.chance)
+            put_cards(out, block + at.played, public.laid[other], deck)
+            put_cards(out, block + at.lacks, public.lacks[other] & ~public.down, deck)
+            hidden = unseen(public, hand) * (other != seat)
+            _put_chances(public, seat, other, hidden, out, block + at.chance)
 
 
 @inlined
-def _put_chances(table: Record, seat: int, other: int, hidden: int, out: Array, start: int) -> None:
-    put_cards(out, start, hidden, table.rules.cards, table.sizes[other] / max(count(hidden), 1))
+def _put_chances(
+    public: Record, seat: int, other: int, hidden: int, out: Array, start: int
+) -> None:
+    put_cards(out, start, hidden, public.rules.cards, public.sizes[other] / max(count(hidden), 1))
     knocked_on = 0
-    for rival in range(table.rules.players):
-        knocked_on |= table.lacks[rival] * (rival != seat) & hidden
+    for rival in range(public.rules.players):
+        knocked_on |= public.lacks[rival] * (rival != seat) & hidden
     while knocked_on:
         card = lowest(knocked_on)
-        put(out, start + card, chance_of_holding(table, seat, other, card))
+        put(out, start + card, chance_of_holding(public, seat, other, card))
         knocked_on &= knocked_on - 1

@@ -47,18 +47,18 @@ FAULTS = {
 
 
 @SEVENS.implements(hooks.replay_event)
-def replay_event(table: Record, event: Record, before: Record, observer: int) -> int:
+def replay_event(public: Record, event: Record, before: Record, observer: int) -> int:
     seat, card = event.seat + 0, event.card + 0
-    if table.finished:
+    if public.finished:
         return HAND_IS_OVER
-    if table.turn not in (seat, NOBODY):
+    if public.turn not in (seat, NOBODY):
         return OUT_OF_TURN
     if event.kind == PASS:
-        if not table.begun and not table.rules.knocks_first:
+        if not public.begun and not public.rules.knocks_first:
             return KNOCKS_FIRST
-        rules.note_knock(table, seat)
-    elif table.playable >> card & 1:
-        rules.note_play(table, seat, card)
+        rules.note_knock(public, seat)
+    elif public.playable >> card & 1:
+        rules.note_play(public, seat, card)
     else:
-        return ALREADY_DOWN if table.down >> card & 1 else NOT_PLAYABLE
+        return ALREADY_DOWN if public.down >> card & 1 else NOT_PLAYABLE
     return 0

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from parlour.core.errors import ParlourError
 from parlour.envs.engine.log import PLAY
 from parlour.envs.engine.records import Array, Record
-from parlour.envs.errors import ParlourError
 from parlour.envs.spec import Claim, LenientReader, Tally
 
 from .positions import ends_of_rows, fixed_pivot
@@ -18,7 +18,7 @@ class SevensReader(LenientReader):
     def follow(
         self, rules: "Rules", position: Mapping[str, Any], log: Array, view: Record, tally: Tally
     ) -> None:
-        table, hand = view["table"], int(view["hands"][view["seat"]])
+        public, hand = view["public"], int(view["hands"][view["seat"]])
         players: dict[int, int] = {}
         for kind, seat, _, card in log.tolist():
             if kind == PLAY and card not in players and not hand >> card & 1:
@@ -31,21 +31,21 @@ class SevensReader(LenientReader):
         if "table" not in position:
             down = _without_gaps(rules, down, pivot) & ~hand
         if down:
-            table["begun"], table["down"], table["pivot"] = True, down, pivot
-            table["playable"] = ends_of_rows(rules, down, pivot)
+            public["begun"], public["down"], public["pivot"] = True, down, pivot
+            public["playable"] = ends_of_rows(rules, down, pivot)
         for card, seat in players.items():
-            table["laid"][seat] |= 1 << card & down
+            public["laid"][seat] |= 1 << card & down
         totals = position.get("totals", [0] * rules.players)
         if len(totals) != rules.players:
             raise ParlourError(f"totals needs one number for each of the {rules.players} seats")
-        table["scores"][: rules.players] = totals
-        table["hands_played"] = min(position.get("hands_played", 0), rules.option("hands") - 1)
+        public["scores"][: rules.players] = totals
+        public["hands_played"] = min(position.get("hands_played", 0), rules.option("hands") - 1)
 
     def claims(self, rules: "Rules", log: Array, view: Record) -> Iterator[Claim]:
         """A knock denies the cards that could surely go then, and still can."""
-        table = view["table"]
-        down, pivot, denied = int(table["down"]), int(table["pivot"]), [0] * rules.players
-        ends = int(table["playable"])
+        public = view["public"]
+        down, pivot, denied = int(public["down"]), int(public["pivot"]), [0] * rules.players
+        ends = int(public["playable"])
         for kind, seat, _, card in reversed(log.tolist()):
             if kind == PLAY and down >> card & 1:
                 down &= ~(1 << card)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from parlour.core.errors import ParlourError, whole
 from parlour.envs.engine import hooks
 from parlour.envs.engine.clues import (
     CANNOT_HOLD,
@@ -14,7 +15,7 @@ from parlour.envs.engine.clues import (
 )
 from parlour.envs.engine.log import PLAY
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array, Record
-from parlour.envs.errors import ParlourError, PositionError, whole
+from parlour.envs.errors import PositionError
 
 from .deck import ANY_SEVEN, DOMINO
 from .records import SEVENS
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 def gather_clues(
     view: Record, clues: Record, events: Array, whole: bool, with_hand: bool
 ) -> tuple[int, int, int, int]:
-    table, rules = view.table, view.table.rules
+    public, rules = view.public, view.public.rules
     down, pivot, playable = 0, 0, rules.opening
     for index, event in enumerate(events):
         seat, card = event.seat + 0, event.card + 0
@@ -41,9 +42,9 @@ def gather_clues(
             held = note_lacking(clues, seat, playable)
             if held != NO_CARD:
                 return CANNOT_LACK, index, seat, held
-    could_knock = table.begun or rules.knocks_first
-    if whole and with_hand and could_knock and table.turn not in (NOBODY, view.seat):
-        note_need(clues, 0, True, playable, clues.received[table.turn])  # It has not knocked.
+    could_knock = public.begun or rules.knocks_first
+    if whole and with_hand and could_knock and public.turn not in (NOBODY, view.seat):
+        note_need(clues, 0, True, playable, clues.received[public.turn])  # It has not knocked.
     return FITS, 0, 0, 0
 
 
@@ -81,14 +82,14 @@ def most_points(rules: "Rules") -> int:
     return pips if rules.option("scoring") == "pips" else held
 
 
-def match_keys(rules: "Rules", table: Record) -> dict[str, Any]:
+def match_keys(rules: "Rules", public: Record) -> dict[str, Any]:
     if rules.option("hands") == 1:
         return {}
-    totals = table["scores"][: rules.players].tolist()
-    return {"totals": totals, "hands_played": int(table["hands_played"])}
+    totals = public["scores"][: rules.players].tolist()
+    return {"totals": totals, "hands_played": int(public["hands_played"])}
 
 
-def read_match(rules: "Rules", position: Mapping[str, Any], table: Record) -> None:
+def read_match(rules: "Rules", position: Mapping[str, Any], public: Record) -> None:
     played = whole("hands_played", position.get("hands_played", 0), 0, rules.option("hands") - 1)
     totals = position.get("totals", [] if played else [0] * rules.players)
     if len(totals) != rules.players:
@@ -98,10 +99,10 @@ def read_match(rules: "Rules", position: Mapping[str, Any], table: Record) -> No
     most_wins = [played - -(-total // most_points(rules)) for total in totals]
     if min(most_wins) < 0 or not sum(fewest_wins) <= played <= sum(most_wins):
         raise ParlourError(f"{played} earlier hands cannot give the totals {totals}")
-    table["hands_played"], table["scores"][: rules.players] = played, totals
+    public["hands_played"], public["scores"][: rules.players] = played, totals
 
 
-def read_snapshot(rules: "Rules", position: Mapping[str, Any], table: Record) -> None:
+def read_snapshot(rules: "Rules", position: Mapping[str, Any], public: Record) -> None:
     """It is taken to be the observer's turn, and nobody is known to lack anything."""
     if "table" not in position:
         raise ParlourError("`table` and `sizes` go together, in place of `events`")
@@ -111,10 +112,10 @@ def read_snapshot(rules: "Rules", position: Mapping[str, Any], table: Record) ->
         raise ParlourError(f"no deal to {rules.players} players leads to the sizes {sizes}")
     if down:
         pivot = _pivot(rules, position.get("lead"), down)
-        table["begun"], table["down"], table["pivot"] = True, down, pivot
-        table["playable"], table["finished"] = ends_of_rows(rules, down, pivot), 0 in sizes
-    if down or not table["rules"]["holder_starts"]:
-        table["turn"] = NOBODY if table["finished"] else position["seat"]
+        public["begun"], public["down"], public["pivot"] = True, down, pivot
+        public["playable"], public["finished"] = ends_of_rows(rules, down, pivot), 0 in sizes
+    if down or not public["rules"]["holder_starts"]:
+        public["turn"] = NOBODY if public["finished"] else position["seat"]
 
 
 def _pivot(rules: "Rules", named_lead: str | None, down: int) -> int:

@@ -15,5 +15,5 @@ SEVENS = RuleSet(
         ("seven_of_diamonds", "?"),
         ("pips", "?"),
     ],
-    table=[("playable", "i8"), ("pivot", "i8")],  # The rank that starts a row, once it is known.
+    public=[("playable", "i8"), ("pivot", "i8")],  # The rank that starts a row, once it is known.
 )

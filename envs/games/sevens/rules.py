@@ -23,81 +23,81 @@ def rank_of(rules: Record, card: int) -> int:
 
 
 @SEVENS.implements(hooks.note_deal)
-def note_deal(table: Record) -> None:
-    table.playable, table.pivot = table.rules.opening, NO_RANK
-    if table.rules.holder_starts:
-        table.turn = NOBODY
+def note_deal(public: Record) -> None:
+    public.playable, public.pivot = public.rules.opening, NO_RANK
+    if public.rules.holder_starts:
+        public.turn = NOBODY
 
 
 @SEVENS.implements(hooks.seat_to_move)
-def seat_to_move(table: Record, seat: int, hand: int) -> int:
-    if table.turn == NOBODY and not table.finished and hand & table.playable:
+def seat_to_move(public: Record, seat: int, hand: int) -> int:
+    if public.turn == NOBODY and not public.finished and hand & public.playable:
         return seat
-    return table.turn
+    return public.turn
 
 
 @SEVENS.implements(hooks.legal)
-def legal(table: Record, seat: int, hand: int) -> tuple[int, int]:
-    if hooks.seat_to_move(table, seat, hand) != seat:
+def legal(public: Record, seat: int, hand: int) -> tuple[int, int]:
+    if hooks.seat_to_move(public, seat, hand) != seat:
         return 0, 0
-    return hand & table.playable, 1
+    return hand & public.playable, 1
 
 
 @inlined
-def note_play(table: Record, seat: int, card: int) -> None:
-    rules = table.rules
-    if not table.begun:
-        table.begun, table.pivot = True, rank_of(rules, card)
-    table.down |= 1 << card
-    table.laid[seat] |= 1 << card
-    table.playable = row_ends(rules.family_firsts, rules.family_size, table.down, table.pivot)
-    table.sizes[seat] -= 1
-    table.finished = table.sizes[seat] == 0
-    table.turn = NOBODY if table.finished else seat_after(rules, seat, 1)
+def note_play(public: Record, seat: int, card: int) -> None:
+    rules = public.rules
+    if not public.begun:
+        public.begun, public.pivot = True, rank_of(rules, card)
+    public.down |= 1 << card
+    public.laid[seat] |= 1 << card
+    public.playable = row_ends(rules.family_firsts, rules.family_size, public.down, public.pivot)
+    public.sizes[seat] -= 1
+    public.finished = public.sizes[seat] == 0
+    public.turn = NOBODY if public.finished else seat_after(rules, seat, 1)
 
 
 @inlined
-def note_knock(table: Record, seat: int) -> None:
-    table.lacks[seat] |= table.playable
-    table.turn = seat_after(table.rules, seat, 1)
+def note_knock(public: Record, seat: int) -> None:
+    public.lacks[seat] |= public.playable
+    public.turn = seat_after(public.rules, seat, 1)
 
 
 @inlined
 def knock_round(game: Record, log: Array) -> None:
-    table = game.table
-    while not table.finished and not game.hands[table.turn] & table.playable:
-        log_event(game, log, PASS, table.turn, NOBODY, NO_CARD)
-        note_knock(table, table.turn)
-    game.seat = table.turn
+    public = game.public
+    while not public.finished and not game.hands[public.turn] & public.playable:
+        log_event(game, log, PASS, public.turn, NOBODY, NO_CARD)
+        note_knock(public, public.turn)
+    game.seat = public.turn
 
 
 @SEVENS.implements(hooks.settle)
 def settle(game: Record, log: Array) -> None:
-    table = game.table
-    if table.begun or not table.rules.holder_starts:
+    public = game.public
+    if public.begun or not public.rules.holder_starts:
         knock_round(game, log)
         return
-    for seat in range(table.rules.players):
-        if game.hands[seat] & table.playable:
+    for seat in range(public.rules.players):
+        if game.hands[seat] & public.playable:
             game.seat = seat
 
 
 @SEVENS.implements(hooks.name_card)
 def play(game: Record, log: Array, block: int, card: int) -> None:
-    rules = game.table.rules
+    rules = game.public.rules
     game.hands[game.seat] ^= 1 << card
     game.unpaid[game.seat] += 1 + (rank_of(rules, card) if rules.pips else 0)
     log_event(game, log, PLAY, game.seat, NOBODY, card)
-    note_play(game.table, game.seat, card)
+    note_play(game.public, game.seat, card)
     knock_round(game, log)
 
 
 @SEVENS.implements(hooks.score)
-def score(table: Record, seat: int, hand: int) -> int:
-    rules = table.rules
+def score(public: Record, seat: int, hand: int) -> int:
+    rules = public.rules
     if not rules.pips:
-        return table.scores[seat] + table.sizes[seat]
-    total = table.scores[seat] + 0
+        return public.scores[seat] + public.sizes[seat]
+    total = public.scores[seat] + 0
     for rank in range(rules.family_size):
         total += (rank + 1) * count(hand >> rank & rules.family_firsts)
     return total
@@ -105,14 +105,14 @@ def score(table: Record, seat: int, hand: int) -> int:
 
 @SEVENS.implements(hooks.merit)
 def lowest_wins(game: Record, seat: int) -> int:
-    return -hooks.score(game.table, seat, game.hands[seat])
+    return -hooks.score(game.public, seat, game.hands[seat])
 
 
 @SEVENS.implements(hooks.plays_again)
 def match_goes_on(game: Record, tied: bool) -> bool:
-    table = game.table
-    if table.hands_played + 1 >= table.rules.hands:
+    public = game.public
+    if public.hands_played + 1 >= public.rules.hands:
         return False
-    for seat in range(table.rules.players):
-        table.scores[seat] = hooks.score(table, seat, game.hands[seat])
+    for seat in range(public.rules.players):
+        public.scores[seat] = hooks.score(public, seat, game.hands[seat])
     return True

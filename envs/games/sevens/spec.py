@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from parlour.core.errors import ParlourError, fold, one_of, quote
 from parlour.envs.engine.records import Record
-from parlour.envs.errors import ParlourError, fold, one_of, quote
 from parlour.envs.spec import GameSpec, Move, Setup
 from parlour.envs.spec.options import Option, choice, number
 
@@ -87,8 +87,8 @@ class Sevens(GameSpec):
         return Setup(deck, fields)
 
     @staticmethod
-    def why_illegal(rules: "Rules", table: Record, seat: int, hand: int, move: Move) -> str:
-        playable = ", ".join(rules.deck.names(hand & int(table["playable"])))
+    def why_illegal(rules: "Rules", public: Record, seat: int, hand: int, move: Move) -> str:
+        playable = ", ".join(rules.deck.names(hand & int(public["playable"])))
         held = hand >> rules.deck.card(move["card"]) & 1
         reason = "it does not fit on the table" if held else "it does not hold that card"
         return f"seat {seat} cannot play {move['card']}: {reason} (it can play {playable})"

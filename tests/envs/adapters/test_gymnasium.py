@@ -13,7 +13,7 @@ from helpers import SAMPLES, TABLES, variants
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 from parlour import envs, policies
-from parlour.envs.catalog import SPECS
+from parlour.envs.spec.catalog import SPECS
 
 ENV_IDS = {game: spec.env_id for game, spec in SPECS.items()}
 SEVENS, HAPPY = ENV_IDS["sevens"], ENV_IDS["happy_families"]

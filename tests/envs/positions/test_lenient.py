@@ -134,7 +134,7 @@ def test_the_table_as_given_wins_over_the_events():
 def test_rows_are_filled_in_behind_a_cut_log():
     events = [{"type": "play", "seat": 3, "card": "8H"}, {"type": "play", "seat": 1, "card": "5D"}]
     view = envs.read_position(SEVENS | LENIENT | {"events": events})
-    assert view.rules.deck.names(int(view.table["down"])) == ["7H", "8H", "5D", "6D", "7D"]
+    assert view.rules.deck.names(int(view.public["down"])) == ["7H", "8H", "5D", "6D", "7D"]
     assert np.array(view.rules.deck.cards)[view.mask > 0].tolist() == ["6H", "9H", "7S"]
 
 

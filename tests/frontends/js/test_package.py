@@ -11,6 +11,7 @@ import pytest
 from helpers import ROOT, after
 
 from parlour import envs
+from parlour.core.version import __version__
 from parlour.scripts import javascript
 
 PACKAGE = ROOT / javascript.PACKAGE
@@ -57,7 +58,7 @@ def test_what_python_generates_is_up_to_date(file):
 
 def test_the_package_has_the_librarys_version():
     package = json.loads((PACKAGE / "package.json").read_bytes())
-    assert package["version"] == envs.release.__version__
+    assert package["version"] == __version__
 
 
 def test_its_own_tests_pass():

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from parlour.core.files import check_writable, read_bytes, write_atomically
 from parlour.envs import ParlourError
-from parlour.envs.files import check_writable, read_bytes, write_atomically
 
 
 def test_of_two_writers_one_wins_whole(tmp_path, monkeypatch):

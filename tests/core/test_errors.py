@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from parlour.core.errors import fold, is_printable, one_of, quote, whole
 from parlour.envs import ParlourError
-from parlour.envs.errors import fold, is_printable, one_of, quote, whole
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .engine import encoding as codes
-from .engine.records import Array
-from .errors import ParlourError, one_of, whole
+from parlour.core.errors import ParlourError, one_of, whole
+from parlour.envs.engine import encoding as codes
+from parlour.envs.engine.records import Array
+
+from . import Part
 from .rules import Rules, check_rules
-from .spec import Part
 
 ENCODINGS = ("hand", "history", "knowledge", "events")
 VERSION = 1

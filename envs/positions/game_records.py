@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from parlour.envs.errors import ParlourError, quote, tidy_keys
-from parlour.envs.files import (
+from parlour.core.errors import ParlourError, quote, tidy_keys
+from parlour.core.files import (
     MEGABYTE,
     PathLike,
     first_problem,
@@ -16,7 +16,7 @@ from parlour.envs.files import (
     write_atomically,
 )
 from parlour.envs.game import Game
-from parlour.envs.rules import Rules
+from parlour.envs.spec.rules import Rules
 
 MOST_BYTES = 50 * MEGABYTE
 

@@ -9,11 +9,13 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
+from parlour.core.errors import ParlourError, fold, quote, tidy_keys, whole
+from parlour.envs.engine.records import MAX_SEATS, NOBODY, Array
+from parlour.envs.errors import IllegalMove
+
+from . import GameSpec, Move, Setup
 from .catalog import SPECS, spec_of
 from .deck import Deck
-from .engine.records import MAX_SEATS, NOBODY, Array
-from .errors import IllegalMove, ParlourError, fold, quote, tidy_keys, whole
-from .spec import GameSpec, Move, Setup
 
 PLAYERS = range(2, MAX_SEATS + 1)
 MOST_GAMES = 10_000_000
@@ -146,7 +148,7 @@ class Rules:
             "dealt": self.hand_size * self.players if self.hand_size else len(deck.cards),
             "blocks": self.actions // len(deck.cards),
         }
-        game["seat"], record = NOBODY, game["table"]["rules"]
+        game["seat"], record = NOBODY, game["public"]["rules"]
         for name, value in (shared | self._setup.fields).items():
             record[name] = value
         return game.tobytes()

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import parcels
-from .arguments import check_chances
-from .dealing import check_seed
-from .engine import deck_search, lone, seals
-from .engine.records import NOBODY, Array, Record, copy_of
-from .errors import ParlourError, PositionError, whole
-from .game import Game
-from .layout import Layout, Plan, masks_only, plan_of
-from .render.scene import standing_of
-from .rules import Rules, check_rules
-from .spec import Move
+from parlour.core.errors import ParlourError, whole
+from parlour.envs import parcels
+from parlour.envs.arguments import check_chances
+from parlour.envs.dealing import check_seed
+from parlour.envs.engine import deal_sampler, lone, seals
+from parlour.envs.engine.records import NOBODY, Array, Record, copy_of
+from parlour.envs.errors import PositionError
+from parlour.envs.game import Game
+from parlour.envs.render.scene import standing_of
+from parlour.envs.spec import Move
+from parlour.envs.spec.layout import Layout, Plan, masks_only, plan_of
+from parlour.envs.spec.rules import Rules, check_rules
 
 MOST_DEALS = 1_000_000
 LENIENT_HINT = '; to be answered all the same, add "strict": false'
@@ -61,8 +62,8 @@ class View:
         return copy_of(self._record)
 
     @property
-    def table(self) -> Record:
-        return self.record[0]["table"]
+    def public(self) -> Record:
+        return self.record[0]["public"]
 
     @property
     def mask(self) -> Array:
@@ -90,7 +91,7 @@ class View:
     def check_turn(self) -> None:
         if self._mask.any():
             return
-        if self.table["finished"]:
+        if self.public["finished"]:
             raise PositionError("the hand is over, so there is no move to make")
         mover = standing_of(self._rules, self._record, self._seat).mover
         if mover != self._seat:
@@ -120,7 +121,7 @@ class View:
     def holders(self, samples: int = 1000) -> dict[str, list[float]]:
         """For each card in play, the chance that each seat holds it; the rest is the pile's."""
         chances = Deals(self._rules, self._sample(samples, seed=0)).hands.mean(axis=0)
-        down, cards = int(self.table["down"]), enumerate(self._rules.deck.cards)
+        down, cards = int(self.public["down"]), enumerate(self._rules.deck.cards)
         return {name: chances[:, card].tolist() for card, name in cards if not down >> card & 1}
 
     def _leanings(self, belief: ArrayLike, seed: int | None) -> Array:
@@ -140,7 +141,7 @@ class View:
         clues = copy_of(self._clues)
         clues["random"] = np.random.SeedSequence(check_seed(seed)).generate_state(1, np.uint64)
         clues["leanings"][0, : self._rules.players, : len(self._rules.deck.cards)] = leanings
-        deck_search.sample(clues, self._record, games, SWEEPS)
+        deal_sampler.sample(clues, self._record, games, SWEEPS)
         return games
 
     @functools.cached_property
@@ -178,7 +179,7 @@ class Deals:
     def piles(self) -> Array:
         """Each deal's pile as card indices, top first."""
         size = len(self.rules.deck.cards)
-        return self.games["deck"][:, size - self.games["table"]["pile"][0] : size].copy()
+        return self.games["deck"][:, size - self.games["public"]["pile"][0] : size].copy()
 
     def game(self, index: int) -> Game:
         """One deal as a game that goes on from the position, with its history."""

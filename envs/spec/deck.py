@@ -4,7 +4,7 @@ import difflib
 import functools
 from collections.abc import Iterable
 
-from .errors import ParlourError, fold, quote
+from parlour.core.errors import ParlourError, fold, quote
 
 
 class Deck:

@@ -147,7 +147,7 @@ def _wander(clues: Record, movable: Array, steps: int, leanings: Array) -> None:
 @kernel
 def sample(all_clues: Array, views: Array, games: Array, sweeps: int) -> None:
     """Fill `games` with the view, completed by decks that fit. `find_deck` has found the first."""
-    clues, rules = all_clues[0], views[0].table.rules
+    clues, rules = all_clues[0], views[0].public.rules
     movable, size = scratch(np.int64, MAX_CARDS), 0
     leanings = scratch_grid(np.float32, MAX_CARDS, MAX_CARDS)
     for card in range(rules.cards):

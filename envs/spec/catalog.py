@@ -1,10 +1,11 @@
 """The one list of games."""
 
-from .errors import one_of
-from .games.asking import spec as asking
-from .games.sevens import spec as sevens
-from .registration import register_ids
-from .spec import GameSpec
+from parlour.core.errors import one_of
+from parlour.envs.games.asking import spec as asking
+from parlour.envs.games.sevens import spec as sevens
+from parlour.envs.registration import register_ids
+
+from . import GameSpec
 
 SPECS: dict[str, GameSpec] = {}
 GAMES: dict[str, str] = {}

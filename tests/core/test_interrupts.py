@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from parlour.training.interrupts import ctrl_c_held
+from parlour.core.interrupts import ctrl_c_held
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ import errno
 import json
 import os
 import secrets
-import stat
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -33,38 +33,80 @@ def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:
-    """A crash or a full disk leaves the earlier file as it was. Of two writers, one wins whole."""
-    with _partial_file(Path(path)) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-        file.close()
-        Path(file.name).replace(path)
+    """A crash or a full disk leaves the earlier file as it was. Of two writers, one wins whole.
+
+    A link is followed, a file keeps its mode, and a pipe or a device is written through.
+    """
+    with _writing(path) as target:
+        if target is None:
+            with Path(path).open("ab") as stream:
+                stream.write(data)
+            return
+        with _partial_file(target) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+            file.close()
+            Path(file.name).replace(target)
 
 
 def check_writable(path: PathLike) -> None:
     """Fail as writing this file would, before the work that makes it. Its folder is made."""
-    with _partial_file(Path(path)):
+    with _writing(path) as target, _partial_file(target) if target else contextlib.nullcontext():
         pass
 
 
+def check_output(
+    path: PathLike, suffix: str, opening: bytes, reads: Iterable[PathLike] = ()
+) -> None:
+    """`check_writable`, for a file that a user names as the output of a job that `reads` others.
+
+    A slip of the hand must not cost a file of another kind. So one that is already there must be
+    empty, be named with this `suffix`, or start with the `opening` that the job writes.
+    """
+    check_writable(path)
+    with _writing(path) as target:
+        if target is None or not target.exists():
+            return
+        if any(Path(read).exists() and target.samefile(read) for read in reads):
+            raise FileExistsError(errno.EEXIST, "it is also an input")
+        with target.open("rb") as file:
+            if target.suffix.lower() != suffix and file.read(len(opening)) not in (b"", opening):
+                raise FileExistsError(errno.EEXIST, f"it exists, and is not a {suffix} file")
+
+
 @contextlib.contextmanager
-def _partial_file(path: Path) -> Iterator[BinaryIO]:
-    # Not from `tempfile`, whose files only their owner may read.
-    partial = path.parent / f".{secrets.token_hex(8)}.partial"
+def _writing(path: PathLike) -> Iterator[Path | None]:
+    """The plain file that `path` leads to, or None for a stream. Errors inside name the path."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with contextlib.suppress(FileNotFoundError):
-            if stat.S_ISDIR(path.stat().st_mode):
-                raise IsADirectoryError(errno.EISDIR, "it is a folder, not a file")
-        with partial.open("xb") as file:
-            yield file
+        if Path(path).is_dir():
+            raise IsADirectoryError(errno.EISDIR, "it is a folder, not a file")
+        if Path(path).exists() and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
+        yield None if _is_stream(Path(path)) else Path(os.path.realpath(path))
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", "not a file name")
         raise ParlourError(f"cannot write {quote(str(path))}: {reason}") from None
+
+
+def _is_stream(path: Path) -> bool:
+    """/dev/stdout is one even while the shell sends it to a file."""
+    descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return descriptor or (path.exists() and not path.is_file())
+
+
+@contextlib.contextmanager
+def _partial_file(target: Path) -> Iterator[BinaryIO]:
+    # Not from `tempfile`, whose files only their owner may read.
+    partial = target.parent / f".{secrets.token_hex(8)}.partial"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with partial.open("xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(target, partial)
+            yield file
     finally:
-        with contextlib.suppress(OSError, ValueError):
-            partial.unlink()
+        partial.unlink(missing_ok=True)
 
 
 def parse_json(text: bytes | str, what: str) -> Any:

@@ -1,0 +1,122 @@
+"""Errors whose message is meant for the user, and helpers that word them."""
+
+import difflib
+import importlib.util
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+_SEPARATORS = str.maketrans(dict.fromkeys(".,-_\u2010\u2011\u2013", " "))
+# Joiners shape emoji and Persian words, and tags spell out flags.
+_JOINERS = re.compile("[\u200c\u200d\U000e0020-\U000e007f]")
+_LONGEST_CHOICE = 200
+
+
+class ParlourError(ValueError):
+    """Bad input. The command line prints its message, and no traceback."""
+
+
+def fold(text: str) -> str:
+    """Text without its letter case, accents, invisible marks, punctuation and spare spaces.
+
+    Only Latin and Greek letters lose their marks: in other scripts a mark makes another letter.
+    """
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    if not letters.isascii():
+        kept = [" "]
+        for letter in letters:
+            if not _is_slight(letter, kept[-1]):
+                kept.append(letter)
+        letters = "".join(kept)
+    return " ".join(letters.translate(_SEPARATORS).replace("\u2019", "'").split())
+
+
+def _is_slight(letter: str, before: str) -> bool:
+    category = unicodedata.category(letter)
+    if category == "Mn":
+        accent = before.isascii() or unicodedata.name(before, "").startswith(("LATIN", "GREEK"))
+        return accent or unicodedata.name(letter).startswith("VARIATION")
+    return category == "Cf" and not unicodedata.name(letter).startswith("TAG")
+
+
+def quote(value: object) -> str:
+    """A user's value for a message: short, on one line, and free of control characters."""
+    try:
+        text = printable(repr(value)[:81])
+    except Exception:  # A user's own `__repr__`, or a number of thousands of digits.
+        text = f"<{type(value).__name__}>"
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def suggest(wrong: object, choices: Iterable[str]) -> str:
+    names = list(choices)
+    close = difflib.get_close_matches(str(wrong)[:80].lower(), names, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
+
+
+def one_of(what: str, value: object, choices: Collection[str]) -> str:
+    """The choice that `value` spells, however it is cased or spaced."""
+    if isinstance(value, str):
+        if value in choices:
+            return value
+        typed = fold(value) if len(value) <= _LONGEST_CHOICE else ""
+        for choice in choices:
+            if fold(choice) == typed:
+                return choice
+        for choice in choices:
+            if fold(choice).replace(" ", "") == typed.replace(" ", ""):
+                return choice
+    raise ParlourError(f"unknown {what} {quote(value)}: {suggest(value, choices)}")
+
+
+def whole(what: str, value: Any, least: int, most: int) -> int:
+    """The number as an `int`. Some JSON writers and spreadsheets give 4 as 4.0."""
+    if type(value) is int and least <= value <= most:
+        return value
+    # Past 2**53 a float no longer says which whole number was meant.
+    exact = isinstance(value, Integral) or (
+        isinstance(value, Real) and abs(value) <= 2**53 and value % 1 == 0  # type: ignore[operator]
+    )
+    if isinstance(value, bool) or not exact or not least <= int(value) <= most:
+        raise ParlourError(
+            f"{what} must be a whole number from {least} to {most}, not {quote(value)}"
+        )
+    return int(value)
+
+
+def as_key(written: Any) -> str:
+    """A name as it would be spelt in code, however it was typed."""
+    return fold(str(written)[:_LONGEST_CHOICE]).replace(" ", "_")
+
+
+def tidy_keys(fields: Any, known: Collection[str], complaint: str = "unknown key") -> Any:
+    """A mapping with its keys spelt as in `known`. Anything else is the caller's to refuse."""
+    if not isinstance(fields, Mapping) or all(key in known for key in fields):
+        return fields
+    tidy = {}
+    for written, value in fields.items():
+        key = as_key(written)
+        if key not in known:
+            raise ParlourError(f"{complaint} {quote(written)}: {suggest(key, known)}")
+        if key in tidy:
+            raise ParlourError(f"the key {key!r} appears twice")
+        tidy[key] = value
+    return tidy
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
+        raise ParlourError(
+            f"{missing[0]} is not installed: in a Parlour checkout, run pip install '.[{extra}]'"
+        )
+
+
+def is_printable(text: str) -> bool:
+    return _JOINERS.sub("", text).isprintable()
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return text if is_printable(text) else repr(text)[1:-1]
