@@ -9,7 +9,7 @@ from parlour.scripts.checks.soak import random_rules
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
 PARLOUR = str(Path(sys.executable).parent / "parlour")
-TABLES = [(game, players) for game in envs.GAMES for players in envs.rules.PLAYERS]
+TABLES = [(game, players) for game in envs.GAMES for players in envs.spec.rules.PLAYERS]
 
 
 def variants(game, players, count):
