@@ -7,7 +7,7 @@ import importlib
 import logging
 import os
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 from unittest import mock
 
@@ -15,10 +15,15 @@ from parlour.core.errors import quote, require_extra
 from parlour.core.version import __version__
 from parlour.envs import ParlourError
 
-from .matches import Runner, one_by_one
-
 RETRIES = 5
 _JOBS_A_CORE = 4
+
+Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
+"""Runs jobs, and gives their results in order."""
+
+
+def one_by_one(jobs: Sequence[Callable[[], Any]]) -> Iterable[Any]:
+    return (job() for job in jobs)
 
 
 @contextlib.contextmanager
@@ -44,7 +49,14 @@ def _no_dashboard(node: Any, **_options: Any) -> None:
 
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """The `ray` module, connected to a cluster. `local` starts one on loopback."""
+    """Keep one connection to Ray for all the calls inside a `with` block.
+
+    Args:
+        address: A cluster's address, or `"local"` to start one on loopback.
+
+    Returns:
+        A context manager that gives the `ray` module, connected.
+    """
     require_extra("ray", "ray")
     with loopback_only() if address == "local" else contextlib.nullcontext():
         import ray
@@ -71,7 +83,7 @@ def connected(address: str) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def runner(address: str | None, cpus: int = 1, gpus: int = 0) -> Iterator[Runner]:
-    """A function that runs jobs and gives their results in order, on Ray if given an address."""
+    """On Ray if given an address, and otherwise in this process."""
     if address is None:
         yield one_by_one
         return
@@ -98,18 +110,18 @@ def _spread(ray: Any, cpus: int, gpus: int, jobs: Sequence[Callable[[], Any]]) -
     try:
         for job in jobs:
             if len(pending) >= _JOBS_A_CORE * max(1, sum(cores)):
-                yield _opened(*ray.get(pending.popleft()))
+                yield _result_of(*ray.get(pending.popleft()))
             # As bytes, a job is opened only after the check, and its arrays can be written to.
             pending.append(remote.remote(ray.cloudpickle.dumps(job)))
         for job in pending:
-            yield _opened(*ray.get(job))
+            yield _result_of(*ray.get(job))
     except ray.exceptions.RayError as lost:
         raise ParlourError(
             f"a job failed on the cluster: {str(lost).strip().splitlines()[-1]}"
         ) from lost
 
 
-def _opened(result: bytes, error: ParlourError | str | None) -> Any:
+def _result_of(result: bytes, error: ParlourError | str | None) -> Any:
     if error:
         raise ParlourError(error) if isinstance(error, str) else error
     return pickle.loads(result)

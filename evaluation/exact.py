@@ -15,14 +15,22 @@ _PROBES = 500
 
 
 def nash_conv(
-    game: str, policy: Any, players: int = 2, *, temperature: float = 0, **rules: Any
+    game: str, policy: Any, players: int = 2, *, temperature: float = 0, **options: Any
 ) -> float:
     """What each seat could gain in its share of wins, if it alone left the policy, summed.
 
-    It is 0 at a Nash equilibrium. `policy` is anything that `policies.load` takes, or an
-    OpenSpiel policy for `make_openspiel`'s game.
+    Args:
+        game: The game's name.
+        policy: Anything that `policies.load` takes, or an OpenSpiel policy for the game that
+            `make_openspiel` gives.
+        players: The number of seats.
+        temperature: Above 0, a network is judged by its softened probabilities.
+        **options: The game's options, which must make its tree small.
+
+    Returns:
+        NashConv, which is 0 at a Nash equilibrium.
     """
-    table = Rules.of(game, players, **rules)
+    rules = Rules.of(game, players, **options)
     require_extra("openspiel", "pyspiel")
     import pyspiel
     from open_spiel.python.algorithms import exploitability
@@ -30,13 +38,14 @@ def nash_conv(
     if hasattr(policy, "action_probabilities"):
         if temperature:
             raise ParlourError("an OpenSpiel policy takes no temperature")
-        count_histories(table)
-        spiel = make_openspiel(table.game, table.players, **table.changed)
+        count_histories(rules)
+        spiel = make_openspiel(rules.game, rules.players, **rules.changed)
         total = exploitability.nash_conv(spiel, policy)
     else:
-        bot, (spiel, decisions) = load_for(policy, table, 0, temperature), native_copy(table)
+        bot = load_for(policy, rules, 0, temperature)
+        spiel, decisions = native_copy(rules)
         strategy = {
-            name: list(enumerate(_chances(bot, decisions[int(name.rpartition("-")[2])])))
+            name: list(enumerate(_probabilities(bot, decisions[int(name.rpartition("-")[2])])))
             for name in pyspiel.UniformRandomPolicy(spiel).policy_table()
         }
         total = pyspiel.nash_conv(spiel, strategy)
@@ -108,7 +117,7 @@ def _too_large(rules: Rules) -> ParlourError:
     )
 
 
-def _chances(bot: Bot, node: Node) -> list[float]:
+def _probabilities(bot: Bot, node: Node) -> list[float]:
     """How often the bot makes each legal move."""
     if len(actions := node.actions()) == 1:
         return [1.0]

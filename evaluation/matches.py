@@ -1,9 +1,8 @@
 """Playing given deals at a table of bots, from every rotation of the seats."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +13,8 @@ from parlour.envs.errors import BotFailed
 from parlour.envs.lineup import Lineup, events_kept_for
 from parlour.policies import Bot
 from parlour.policies.foreign import ForeignBot
+
+from .cluster import Runner, one_by_one
 
 DEALS_A_PIECE = 500
 
@@ -108,13 +109,6 @@ def _play_and_note(table: Lineup) -> list[Array]:
     games = np.concatenate(rows)
     ends = np.bincount(games, minlength=table.batch.size).cumsum()
     return np.split(np.concatenate(actions)[games.argsort(kind="stable")], ends[:-1])
-
-
-Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
-
-
-def one_by_one(jobs: Sequence[Callable[[], Any]]) -> Iterable[Any]:
-    return (job() for job in jobs)
 
 
 def play_pieces(

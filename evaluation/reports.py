@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from parlour.core.errors import printable
+from parlour.core.errors import ParlourError, printable, quote
 from parlour.core.files import PathLike, check_writable, write_atomically
+from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import Rules
 
-from .details import csv_text
+from .match_files import csv_text
 from .scoring import Score
 from .tournaments import Tournament
 
@@ -104,9 +105,9 @@ def as_html(results: Tournament) -> str:
         autoescape=True,
         finalize=lambda value: printable(str(value)),
     )
-    table = Rules.of(results.game, results.players, **results.rules)
+    rules = Rules.of(results.game, results.players, **results.rules)
     return pages.get_template("report.html").render(
-        results=results, table=table, sheets=sheets(results), plot=_plot(results)
+        results=results, rules=rules, sheets=sheets(results), plot=_plot(results)
     )
 
 
@@ -159,15 +160,49 @@ def _plot(results: Tournament) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-_FILES = {"results.json": as_json, "results.csv": as_csv, "report.html": as_html}
+# How each file is made, and what it has near its start if it is ours.
+_FILES = {
+    "results.json": (as_json, b'"entrants": ['),
+    "results.csv": (as_csv, b"policy,against,seats,par,win_rate"),
+    "report.html": (as_html, b"<title>Parlour tournament"),
+}
+_START = 10_000  # Bytes.
 
 
-def check_report_folder(folder: PathLike) -> None:
-    for name in _FILES:
-        check_writable(Path(folder, name))
+def check_report_folder(folder: PathLike, overwrite: bool) -> bool:
+    """Fail as `write_report` would. Returns whether the folder holds an earlier report."""
+    earlier = False
+    for name, (_, mark) in _FILES.items():
+        check_writable(path := Path(folder, name))
+        if path.is_file():
+            with path.open("rb") as file:
+                if mark not in file.read(_START):
+                    raise ParlourError(f"{quote(str(path))} is not ours: name another folder")
+            earlier = True
+    if earlier and not overwrite:
+        raise ParlourError(
+            f"{quote(str(folder))} already holds a report: use --overwrite or another folder"
+        )
+    return earlier
 
 
-def write_report(results: Tournament, folder: PathLike) -> None:
-    """Write results.json, results.csv and report.html."""
-    for name, write in _FILES.items():
-        write_atomically(Path(folder, name), write(results).encode(errors="replace"))
+def write_report(results: Tournament, folder: PathLike, overwrite: bool = False) -> Path:
+    """Write results.json, results.csv and a self-contained report.html.
+
+    Args:
+        results: What `tournament` returned.
+        folder: Where to write. It is made if need be.
+        overwrite: Whether to replace an earlier report. An unfinished tournament never does: its
+            report goes beside the earlier one, in `unfinished`.
+
+    Returns:
+        The folder that was written to.
+    """
+    folder = Path(folder)
+    if check_report_folder(folder, overwrite) and not results.complete:
+        check_report_folder(folder := folder / "unfinished", overwrite)
+    with ctrl_c_held():
+        texts = {name: text_of(results) for name, (text_of, _) in _FILES.items()}
+        for name, text in texts.items():
+            write_atomically(folder / name, text.encode(errors="replace"))
+    return folder

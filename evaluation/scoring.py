@@ -1,12 +1,15 @@
 """One policy against a table of others."""
 
-from dataclasses import dataclass, replace
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from parlour.core.errors import whole
-from parlour.core.files import PathLike, check_writable
+from parlour.core.errors import quote, whole
+from parlour.core.files import PathLike
 from parlour.core.version import __version__
 from parlour.envs import Pool, Rules, held_out_deals
 from parlour.envs.dealing import check_seed
@@ -15,9 +18,9 @@ from parlour.envs.lineup import Opponents
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
+from . import match_files
 from .cluster import runner
-from .details import check_records_folder, write_deals, write_records
-from .matches import DEALS_A_PIECE, Outcome, Runner, lineup_of, one_by_one, play_match, play_pieces
+from .matches import DEALS_A_PIECE, Outcome, lineup_of, play_pieces
 from .statistics import Interval, rate_interval
 
 MOST_DEALS = 10_000_000
@@ -25,7 +28,26 @@ MOST_DEALS = 10_000_000
 
 @dataclass(frozen=True)
 class Score:
-    """`win_rate` is the share of wins that the policy's seats took together, with ties split."""
+    """The result of a match, with all that it takes to play the match again.
+
+    Attributes:
+        policy: The name of the policy that was scored.
+        against: The names of its opponents, from its left.
+        game: The game's name.
+        players: The number of seats.
+        rules: The options that differ from the defaults.
+        seats: How many of the seats the policy took.
+        par: The share of wins that those seats would take among equals.
+        win_rate: The share of wins that they took together, with ties split.
+        interval: A 95% interval for `win_rate`, in which a deal is the sample.
+        deals: The number of deals.
+        games: The number of games: a deal is played from every rotation of the seats.
+        stalled: How many of those ended at the stall limit.
+        parlour: The release that played the match.
+        seed: What fixed the deals and the bots' choices.
+        temperature: The policy's temperature.
+        pool_weights: The exact weights of each pool in `against`, which rounds them.
+    """
 
     policy: str
     against: str
@@ -40,13 +62,9 @@ class Score:
     games: int
     stalled: int
     parlour: str = __version__
-
-    @classmethod
-    def of(cls, rules: Rules, policy: str, against: str, seats: int, outcome: Outcome) -> "Score":
-        rates = outcome.shares[:, 0]
-        table = (rules.game, rules.players, rules.changed, seats, seats / rules.players)
-        rate = (float(rates.mean()), rate_interval(rates))
-        return cls(policy, against, *table, *rate, len(rates), outcome.games, outcome.stalled)
+    seed: int = 0
+    temperature: float = 0
+    pool_weights: list[list[float]] = field(default_factory=list)
 
     def __str__(self) -> str:
         low, high = self.interval
@@ -54,6 +72,29 @@ class Score:
             f"{self.win_rate:.2%} (95% interval {low:.2%} to {high:.2%}; par {self.par:.2%}) "
             f"over {self.games:,} games, {self.stalled:,} stalled"
         )
+
+
+def score_of(
+    outcome: Outcome, rules: Rules, seed: int, bot: Bot, against: str, split: bool = False
+) -> Score:
+    """The score of `bot`, which is the first in `outcome`."""
+    rates, seats = outcome.shares[:, 0], lineup_of(rules, split).count(0)
+    return Score(
+        policy=bot.name,
+        against=against,
+        game=rules.game,
+        players=rules.players,
+        rules=rules.changed,
+        seats=seats,
+        par=seats / rules.players,
+        win_rate=float(rates.mean()),
+        interval=rate_interval(rates),
+        deals=len(rates),
+        games=outcome.games,
+        stalled=outcome.stalled,
+        seed=seed,
+        temperature=getattr(bot, "temperature", 0),
+    )
 
 
 def evaluate(
@@ -69,35 +110,73 @@ def evaluate(
     results: PathLike | None = None,
     records: PathLike | None = None,
     ray: str | None = None,
-    **rules: Any,
+    **options: Any,
 ) -> Score:
-    """Play each deal once from every seat. `split` gives the policy every other seat instead.
+    """Score one policy against a table of others. Each deal is played once from every seat.
 
-    `against` is one policy, a `Pool` that each seat draws from for each deal, or a list with one
-    of those for each opposing seat, from the policy's left. `temperature` softens `policy`.
-    `results` is a CSV file for each deal's result, and `records` a folder for every game.
+    Args:
+        game: The game's name.
+        policy: Anything that `policies.load` takes.
+        against: One policy; a `Pool`, which each seat draws from for each deal; or a list with one
+            of those for each opposing seat, from the policy's left.
+        players: The number of seats.
+        deals: The number of deals, none of which training ever draws.
+        seed: Fixes the deals and the bots' choices.
+        split: Gives the policy every other seat, instead of one.
+        temperature: Above 0, a network that is scored samples its moves.
+        results: A CSV file for each deal's result. It is written once all are played.
+        records: A folder for every game's record. They are written as they are played.
+        ray: A Ray cluster's address, or `"local"`, to spread the work.
+        **options: The game's options.
+
+    Returns:
+        The policy's score.
+
+    Raises:
+        BotFailed: A bot raised, or moved illegally.
     """
-    table, seed = Rules.of(game, players, **rules), check_seed(seed)
-    bot, seeds = load_for(policy, table, temperature=temperature), deals_for(seed, deals)
-    theirs = np.flatnonzero(lineup_of(table, split))
-    opponents = Opponents(against, len(theirs), lambda member: load_for(member, table))
-    bots, lineups = [bot, *opponents.bots], np.zeros((len(seeds), table.players), np.int32)
+    rules, seed = Rules.of(game, players, **options), check_seed(seed)
+    bot, seeds = load_for(policy, rules, temperature=temperature), deals_for(seed, deals)
+    theirs = np.flatnonzero(lineup_of(rules, split))
+    opponents = Opponents(against, len(theirs), lambda member: load_for(member, rules))
+    bots, lineups = [bot, *opponents.bots], np.zeros((len(seeds), rules.players), np.int32)
     lineups[:, theirs] = 1 + opponents.draw(np.random.default_rng([seed, 1]), len(seeds))
+    names = [seated.name for seated in bots]  # A policy file's name is its path.
     if results is not None:
-        check_writable(results)
+        match_files.check_results_file(results, reads=names)
     if records is not None:
-        check_records_folder(records)
+        match_files.check_records_folder(records)
     parts: list[Outcome] = []
-    with runner(ray) as run:
-        for part in play_pieces(table, bots, lineups, seeds, run, records is not None):
+    with _noting_what_is_kept(results, records), runner(ray) as run:
+        for part in play_pieces(rules, bots, lineups, seeds, run, records is not None):
             if records is not None:
-                write_records(records, table, seeds, len(parts) * DEALS_A_PIECE, part)
+                match_files.write_records(records, rules, seeds, len(parts) * DEALS_A_PIECE, part)
             parts.append(replace(part, actions=[]))
     outcome = Outcome.joined(parts)
     if results is not None:
-        write_deals(results, [bot.name for bot in bots], lineups, seeds, outcome)
-    name = _name_of(against, opponents)
-    return Score.of(table, bot.name, name, table.players - len(theirs), outcome)
+        match_files.write_results(results, names, lineups, seeds, outcome)
+    score = score_of(outcome, rules, seed, bot, _name_of(against, opponents), split)
+    entries = against if isinstance(against, list | tuple) else [against]
+    pools = [entry.chances().tolist() for entry in entries if isinstance(entry, Pool)]
+    return replace(score, pool_weights=pools)
+
+
+def deals_for(seed: int, deals: int) -> Array:
+    return held_out_deals(seed, whole("deals", deals, 1, MOST_DEALS))
+
+
+@contextlib.contextmanager
+def _noting_what_is_kept(results: PathLike | None, records: PathLike | None) -> Iterator[None]:
+    """Whatever stops a match, Ctrl-C included, gets a note on the files that were asked for."""
+    try:
+        yield
+    except BaseException as stop:
+        if records is not None:
+            count = match_files.count_records(records)
+            stop.add_note(f"{count:,} records are kept in {quote(os.fspath(records))}")
+        if results is not None:
+            stop.add_note(f"{quote(os.fspath(results))} was not written")
+        raise
 
 
 def _name_of(against: Any, opponents: Opponents) -> str:
@@ -110,18 +189,8 @@ def _name_of(against: Any, opponents: Opponents) -> str:
     return opponents.bot_of(against).name
 
 
-def deals_for(seed: int, deals: int) -> Array:
-    return held_out_deals(seed, whole("deals", deals, 1, MOST_DEALS))
+def score(rules: Rules, bot: Bot, against: Bot, deals: Array) -> Score:
+    from .matches import play_match
 
-
-def score(
-    rules: Rules,
-    bot: Bot,
-    against: Bot,
-    deals: Array,
-    split: bool = False,
-    run: Runner = one_by_one,
-) -> Score:
-    lineup = lineup_of(rules, split)
-    outcome = play_match(rules, [bot, against], lineup, deals, run)
-    return Score.of(rules, bot.name, against.name, lineup.count(0), outcome)
+    outcome = play_match(rules, [bot, against], lineup_of(rules), deals)
+    return score_of(outcome, rules, 0, bot, against.name)

@@ -1,6 +1,6 @@
 """The fixed benchmark. Nothing in a version may change: add a new version instead."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +8,13 @@ import numpy as np
 from parlour.core.errors import quote, whole
 from parlour.core.version import __version__
 from parlour.envs import ParlourError, Rules, held_out_deals
-from parlour.envs.engine.records import Array
 from parlour.envs.spec.catalog import game_name
+from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
 from .cluster import runner
-from .matches import Runner, lineup_of, play_match
-from .scoring import Score
+from .matches import lineup_of, play_match
+from .scoring import Score, score_of
 from .statistics import Interval, mean_interval, rate_interval
 
 
@@ -68,77 +68,86 @@ SUITES = {
 
 @dataclass(frozen=True)
 class SuiteResult:
-    """`skipped` says why a policy did not sit at some tables.
+    """A policy's results on one version of the suite.
 
-    From version 2, `headline` is the mean win rate over all of the suite's matches, in which a
-    skipped one counts as lost, and `headlines` has each policy's own. `interval` is across deals
-    for one policy, and across the policies for several.
+    Attributes:
+        version: The suite's version.
+        scores: A score for each match that was played, policy by policy.
+        skipped: Why the policy did not sit at some tables.
+        headline: The mean win rate over all of the suite's matches. A skipped one counts as lost.
+        interval: A 95% interval for `headline`: across deals for one policy, and across the
+            policies for several.
+        par: The headline of a policy among its equals.
+        headlines: Each policy's own headline.
+        parlour: The release that played the suite.
     """
 
     version: int
     scores: list[Score]
     skipped: list[str]
-    headline: float | None = None
-    interval: Interval | None = None
-    par: float | None = None
-    headlines: list[float] = field(default_factory=list)
+    headline: float
+    interval: Interval
+    par: float
+    headlines: list[float]
     parlour: str = __version__
 
 
 def run_suite(game: str, policy: Any, *, version: int = 1, ray: str | None = None) -> SuiteResult:
     """Score a policy at every table of the suite that it fits, against each of its opponents.
 
-    From version 2, `policy` may be a list: one recipe, trained from several seeds.
+    Args:
+        game: The game's name.
+        policy: Anything that `policies.load` takes, or a list: one recipe, from several seeds.
+        version: The suite's version.
+        ray: A Ray cluster's address, or `"local"`, to spread the work.
+
+    Returns:
+        Every match's score, and the headline.
     """
     version = whole("the suite's version", version, 1, max(SUITES))
     policies = list(policy) if isinstance(policy, list | tuple) else [policy]
-    if not policies or (version == 1 and len(policies) > 1):
-        raise ParlourError("a suite takes one policy or, from version 2, several")
+    if not policies:
+        raise ParlourError("a suite takes one policy, or several")
     suite, game = SUITES[version], game_name(game)
-    tables = [
-        (Rules.of(game, players, **options), opponents)
-        for players, options, opponents in suite.tables[game]
-    ]
-    deals, result = held_out_deals(suite.seed, suite.deals), SuiteResult(version, [], [])
-    fitted = [_fit(policy, [rules for rules, _ in tables], result.skipped) for policy in policies]
-    if len({tuple(bot is None for bot in bots) for bots in fitted}) > 1:
+    opponents = {
+        Rules.of(game, players, **options): names for players, options, names in suite.tables[game]
+    }
+    seated, skipped = zip(*(_seat(policy, list(opponents)) for policy in policies), strict=True)
+    if any(bots.keys() != seated[0].keys() for bots in seated):
         raise ParlourError(f"the policies {quote(policies)} must all fit the same tables")
+
+    deals, scores = held_out_deals(suite.seed, suite.deals), list[Score]()
+    pars = [lineup_of(r).count(0) / r.players for r, names in opponents.items() for _ in names]
+    rates = np.zeros((len(policies), len(deals)))
     with runner(ray) as run:
-        rates = np.zeros((len(policies), len(deals)))
-        for index, bots in enumerate(fitted):
-            for bot, (rules, opponents) in zip(bots, tables, strict=True):
-                for name in opponents if bot else ():
-                    rates[index] += _match(rules, bot, name, deals, run, result.scores)
-    if version == 1:
-        return result
-    pars = [lineup_of(rules).count(0) / rules.players for rules, names in tables for _ in names]
+        for index, bots in enumerate(seated):
+            for rules, bot in bots.items():
+                for name in opponents[rules]:
+                    pair = [bot, load_for(name, rules)]
+                    outcome = play_match(rules, pair, lineup_of(rules), deals, run)
+                    scores.append(score_of(outcome, rules, suite.seed, bot, name))
+                    rates[index] += outcome.shares[:, 0]
     rates /= len(pars)
     headlines = rates.mean(axis=1)
-    interval = rate_interval(rates[0]) if len(policies) == 1 else mean_interval(headlines)
-    summary = float(headlines.mean()), interval, float(np.mean(pars)), headlines.tolist()
-    return SuiteResult(version, result.scores, result.skipped, *summary)
+    return SuiteResult(
+        version,
+        scores,
+        skipped=[reason for reasons in skipped for reason in reasons],
+        headline=float(headlines.mean()),
+        interval=rate_interval(rates[0]) if len(policies) == 1 else mean_interval(headlines),
+        par=float(np.mean(pars)),
+        headlines=headlines.tolist(),
+    )
 
 
-def _fit(policy: Any, tables: list[Rules], skipped: list[str]) -> list[Any]:
-    """A bot for each table, or None where the policy does not fit."""
-    bots, reasons = list[Any](), []
+def _seat(policy: Any, tables: list[Rules]) -> tuple[dict[Rules, Bot], list[str]]:
+    """A bot for each table that the policy fits, and why it does not fit the others."""
+    bots, reasons = {}, []
     for rules in tables:
         try:
-            bots.append(load_for(policy, rules))
+            bots[rules] = load_for(policy, rules)
         except ParlourError as error:
-            bots.append(None)
             reasons.append(str(error))
-    if len(reasons) == len(tables):
+    if not bots:
         raise ParlourError(reasons[0])
-    skipped += reasons
-    return bots
-
-
-def _match(
-    rules: Rules, bot: Any, against: str, deals: Array, run: Runner, scores: list[Score]
-) -> Array:
-    """Adds the match to `scores`, and returns each deal's win rate."""
-    lineup = lineup_of(rules)
-    outcome = play_match(rules, [bot, load_for(against, rules)], lineup, deals, run)
-    scores.append(Score.of(rules, bot.name, against, lineup.count(0), outcome))
-    return outcome.shares[:, 0]
+    return bots, reasons

@@ -18,9 +18,9 @@ from parlour.envs.errors import BotFailed
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
-from .cluster import runner
-from .matches import Outcome, Runner, lineup_of, play_match
-from .scoring import Score, deals_for
+from .cluster import Runner, runner
+from .matches import Outcome, lineup_of, play_match
+from .scoring import Score, deals_for, score_of
 from .statistics import Interval, difference_interval
 
 MIXED_TABLES = 16
@@ -53,6 +53,23 @@ class Difference:
 
 @dataclass
 class Tournament:
+    """The results of every policy against every other.
+
+    Attributes:
+        game: The game's name.
+        players: The number of seats.
+        rules: The options that differ from the defaults.
+        deals: The number of deals in each match.
+        seed: What fixed the deals and the bots' choices.
+        entrants: Each policy's name, Elo rating and conduct.
+        alone: A score for each policy against a table of each other.
+        split: The same at evenly split tables.
+        differences: How much more one policy wins than another, against all entrants.
+        complete: Whether every match was played.
+        version: The version of this format.
+        parlour: The release that played the tournament.
+    """
+
     game: str
     players: int
     rules: dict[str, Any]
@@ -75,22 +92,35 @@ def tournament(
     seed: int = 0,
     *,
     ray: str | None = None,
-    **rules: Any,
+    **options: Any,
 ) -> Tournament:
-    """Play every policy against every other. Ctrl-C returns the matches finished so far."""
-    seed = check_seed(seed)
-    table, seeds = Rules.of(game, players, **rules), deals_for(seed, deals)
+    """Play every policy against every other, on shared deals.
+
+    Args:
+        game: The game's name.
+        policies: Two or more of anything that `policies.load` takes.
+        players: The number of seats.
+        deals: The number of deals in each match.
+        seed: Fixes the deals and the bots' choices.
+        ray: A Ray cluster's address, or `"local"`, to spread the work.
+        **options: The game's options.
+
+    Returns:
+        The results. After Ctrl-C or a bot's failure, they hold the matches that were finished.
+    """
+    rules, seed = Rules.of(game, players, **options), check_seed(seed)
+    seeds = deals_for(seed, deals)
     if isinstance(policies, str) or len(policies) < 2:
         raise ParlourError("a tournament needs at least two policies")
-    bots = [load_for(policy, table) for policy in policies]
+    bots = [load_for(policy, rules) for policy in policies]
     names = [bot.name for bot in bots]
     entrants = [
         Entrant(f"{name} #{index + 1}" if names.count(name) > 1 else name)
         for index, name in enumerate(names)
     ]
-    results = Tournament(table.game, table.players, table.changed, len(seeds), seed, entrants)
+    results = Tournament(rules.game, rules.players, rules.changed, len(seeds), seed, entrants)
     with runner(ray) as run, contextlib.suppress(KeyboardInterrupt):
-        organiser = _Organiser(table, bots, results, run)
+        organiser = _Organiser(rules, bots, results, run)
         organiser.cross_table(seeds)
         organiser.mixed_tables(seeds, np.random.default_rng(seed))
         results.complete = not any(entrant.failure for entrant in entrants)
@@ -105,18 +135,13 @@ class _Organiser:
     run: Runner
 
     def cross_table(self, deals: Array) -> None:
-        rules, names, alone = (
-            self.rules,
-            [entrant.name for entrant in self.results.entrants],
-            lineup_of(self.rules),
-        )
+        rules, alone = self.rules, lineup_of(self.rules)
+        names = [entrant.name for entrant in self.results.entrants]
         rates = np.full((len(names), len(names), len(deals)), alone.count(0) / rules.players)
         for pair in itertools.permutations(range(len(names)), 2):
             if outcome := self._play(pair, alone, deals):
                 rates[pair] = outcome.shares[:, 0]
-                self.results.alone.append(
-                    Score.of(rules, names[pair[0]], names[pair[1]], alone.count(0), outcome)
-                )
+                self.results.alone.append(self._score(outcome, pair[0], pair[1]))
         standing = self._standing()
         for first, second in itertools.combinations(standing, 2):
             ours, theirs = rates[first, standing].mean(0), rates[second, standing].mean(0)
@@ -128,19 +153,15 @@ class _Organiser:
             return
         for pair in itertools.combinations(standing, 2):
             if outcome := self._play(pair, lineup_of(rules, split=True), deals):
-                for side in (1, -1):
-                    seen = dataclasses.replace(outcome, shares=outcome.shares[:, ::side])
-                    one, other = (names[index] for index in pair[::side])
-                    self.results.split.append(Score.of(rules, one, other, rules.players // 2, seen))
+                flipped = dataclasses.replace(outcome, shares=outcome.shares[:, ::-1])
+                self.results.split.append(self._score(outcome, pair[0], pair[1], split=True))
+                self.results.split.append(self._score(flipped, pair[1], pair[0], split=True))
 
     def mixed_tables(self, deals: Array, random: np.random.Generator) -> None:
         """Fit Luce's model, in which a seat wins in proportion to its policy's strength."""
         import choix  # It loads much of SciPy.
 
-        tables, sides = (
-            max(MIXED_TABLES, 2 * len(self.bots)),
-            2 if self.rules.option("teams") else self.rules.players,
-        )
+        tables, sides = max(MIXED_TABLES, 2 * len(self.bots)), self.rules.sides
         wins: list[tuple[int, tuple[int, ...]]] = []
         for table, some_deals in enumerate(
             np.array_split(np.resize(deals, max(len(deals), tables)), tables)
@@ -158,14 +179,17 @@ class _Organiser:
                     losers = seated.tolist()
                     losers.remove(winner)
                     wins += [(winner, tuple(losers))] * round(count)
-        strengths, standing = (
-            choix.ilsr_top1(len(self.bots), wins, alpha=0.1, max_iter=1000, tol=1e-4),
-            self._standing(),
-        )
+        strengths = choix.ilsr_top1(len(self.bots), wins, alpha=0.1, max_iter=1000, tol=1e-4)
+        standing = self._standing()
         for index in standing:
             self.results.entrants[index].rating = (
                 float(strengths[index] - strengths[standing].mean()) * 400 / math.log(10)
             )
+
+    def _score(self, outcome: Outcome, first: int, second: int, split: bool = False) -> Score:
+        entrants, seed = self.results.entrants, self.results.seed
+        score = score_of(outcome, self.rules, seed, self.bots[first], entrants[second].name, split)
+        return dataclasses.replace(score, policy=entrants[first].name)
 
     def _standing(self) -> list[int]:
         return [index for index, entrant in enumerate(self.results.entrants) if not entrant.failure]

@@ -1,3 +1,1 @@
-"""The `parlour` command, and the benchmarks and checks that the Makefile runs."""
-
-__all__: list[str] = []
+"""The `parlour` command. A checkout also has the benchmarks, checks and reports here."""

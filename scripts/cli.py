@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from parlour.core.console import make_legible
-from parlour.core.errors import printable
+from parlour.core.errors import ParlourError, printable
 from parlour.core.version import __version__
-from parlour.envs import ParlourError
 
 from .commands import (
     evaluate,
@@ -58,5 +57,20 @@ def main() -> None:
     try:
         app(prog_name="parlour")
     except (ParlourError, OSError) as error:
-        print(f"parlour: {printable(str(error))}", file=sys.stderr)
+        _say(str(error), *getattr(error, "__notes__", ()))
         sys.exit(2)
+    except SystemExit as ending:
+        _say(*_notes_of_ctrl_c(ending))
+        raise
+
+
+def _notes_of_ctrl_c(error: BaseException | None) -> list[str]:
+    """Typer turns Ctrl-C into an exit, which would drop its notes on what was kept."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return getattr(error, "__notes__", [])
+
+
+def _say(*phrases: str) -> None:
+    if phrases:
+        print(f"parlour: {printable('; '.join(phrases))}", file=sys.stderr)

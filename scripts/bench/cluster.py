@@ -6,8 +6,8 @@ from collections.abc import Callable
 from statistics import median
 
 from parlour.envs import Rules, held_out_deals
-from parlour.evaluation.cluster import runner
-from parlour.evaluation.matches import DEALS_A_PIECE, Piece, Runner, lineup_of, one_by_one
+from parlour.evaluation.cluster import Runner, one_by_one, runner
+from parlour.evaluation.matches import DEALS_A_PIECE, Piece, lineup_of
 from parlour.policies.loading import load_for
 
 ROUNDS = 20

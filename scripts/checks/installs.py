@@ -11,7 +11,8 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PACKAGES = ("configs", "envs", "evaluation", "frontends", "policies", "scripts", "training")
+PACKAGES = ("configs", "core", "envs", "evaluation", "frontends", "policies", "scripts", "training")
+NOT_IN_THE_WHEEL = ("frontends/js", "scripts/bench", "scripts/checks", "scripts/reports")
 _BASE_USE = """
 import importlib.util
 from parlour import envs, evaluation, policies
@@ -35,7 +36,7 @@ def build_wheel(folder: Path) -> Path:
         f"parlour/{path.relative_to(source).as_posix()}"
         for package in PACKAGES
         for path in (source / package).rglob("*")
-        if path.is_file() and not path.is_relative_to(source / "frontends/js")  # npm packs that.
+        if path.is_file() and not any(path.is_relative_to(source / out) for out in NOT_IN_THE_WHEEL)
     }
     subprocess.run(
         [sys.executable, "-m", "pip", "wheel", "-qq", "--no-deps", "-w", folder, source], check=True

@@ -35,7 +35,7 @@ Steps = Annotated[
     int | None, typer.Option(help="Train for this many steps, which makes a run repeatable.")
 ]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace a run that is already there.")
+    bool, typer.Option("--overwrite", help="Replace our earlier results in --out.")
 ]
 
 

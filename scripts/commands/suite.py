@@ -18,7 +18,7 @@ def command(
     game: Game,
     policies: Annotated[
         list[str],
-        Argument(help=f"{POLICY_HELP} From version 2, a file for each seed.", show_default=False),
+        Argument(help=f"{POLICY_HELP} Or a file for each seed.", show_default=False),
     ],
     version: Annotated[int, Option(help="The suite's version: 1 or 2.")] = 1,
     as_json: AsJson = False,
@@ -56,11 +56,10 @@ def _print_result(result: "SuiteResult", output: TextIO) -> None:
     )
     for reason in result.skipped:
         print(f"Skipped: {printable(reason)}", file=output)
-    if result.interval:
-        low, high = result.interval
-        across = f"across {seeds} policies" if seeds > 1 else "across deals"
-        print(
-            f"Headline: {result.headline:.1%} (95% interval {across} {low:.1%} to {high:.1%}; "
-            f"par {result.par:.1%}){'; skipped tables count as lost' * bool(result.skipped)}",
-            file=output,
-        )
+    low, high = result.interval
+    across = f"across {seeds} policies" if seeds > 1 else "across deals"
+    print(
+        f"Headline: {result.headline:.1%} (95% interval {across} {low:.1%} to {high:.1%}; "
+        f"par {result.par:.1%}){'; skipped tables count as lost' * bool(result.skipped)}",
+        file=output,
+    )

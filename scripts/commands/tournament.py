@@ -7,12 +7,14 @@ from typing import Annotated
 import typer
 
 from parlour.core.console import reserved_stdout
+from parlour.core.errors import ParlourError, quote
 
 from .options import (
     POLICY_HELP,
     AsJson,
     Deals,
     Game,
+    Overwrite,
     Players,
     Ray,
     RuleList,
@@ -34,6 +36,7 @@ def command(
         Path | None,
         typer.Option(metavar="DIR", help="Write results.json, results.csv and report.html here."),
     ] = None,
+    overwrite: Overwrite = False,
     as_json: AsJson = False,
     ray: Ray = None,
 ) -> None:
@@ -42,7 +45,9 @@ def command(
 
     rules = checked_rules(game, players, rule)
     if out:
-        reports.check_report_folder(out)
+        reports.check_report_folder(out, overwrite)
+    elif overwrite:
+        raise ParlourError("--overwrite needs --out")
     with reserved_stdout() as output:
         results = tournament(game, policies, players, deals, seed, ray=ray, **rules)
         if as_json:
@@ -50,8 +55,9 @@ def command(
         else:
             for sheet in reports.sheets(results):
                 print_table(*sheet, output)
-    if out:
-        reports.write_report(results, out)
+    has_news = results.alone or any(entrant.failure for entrant in results.entrants)
+    written = reports.write_report(results, out, overwrite) if out and has_news else None
     if not results.complete:
-        print("parlour: some matches were not played; the finished ones are kept", file=sys.stderr)
+        kept = f"; the finished ones are in {quote(str(written))}" if written else ""
+        print(f"parlour: some matches were not played{kept}", file=sys.stderr)
         raise typer.Exit(1)

@@ -7,8 +7,8 @@ from typing import Any
 from parlour.envs import GAMES, ParlourError, Rules, held_out_deals
 from parlour.envs.spec.catalog import game_name
 from parlour.envs.spec.rules import PLAYERS
+from parlour.evaluation import evaluate
 from parlour.evaluation.matches import play_match
-from parlour.evaluation.scoring import score
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
@@ -42,8 +42,8 @@ VARIANTS: dict[str, list[dict[str, Any]]] = {
 
 def measure(bot: Bot, rules: Rules) -> tuple[str, int]:
     """Wins against `expert` in percent, and stalls with the bot in every seat."""
-    deals = held_out_deals(SEED, -(-GAMES_AGAINST_EXPERT[rules.game] // rules.sides))
-    result = score(rules, bot, load_for("expert", rules), deals)
+    count = -(-GAMES_AGAINST_EXPERT[rules.game] // rules.sides)
+    result = evaluate(rules.game, bot, "expert", rules.players, count, SEED, **rules.changed)
     deals = held_out_deals(SEED, GAMES_AGAINST_ITSELF)
     stalled = play_match(rules, [bot], [0] * rules.players, deals).stalled
     margin = (result.interval[1] - result.interval[0]) / 2

@@ -31,7 +31,6 @@ def policy_for(row: str, game: str) -> str | Path:
 def cells(row: str, game: str) -> list[str]:
     """The headline, and the mean at the default table, which is all that some policies fit."""
     result = run_suite(game, policy_for(row, game), version=2)
-    assert result.headline is not None and result.interval
     margin = (result.interval[1] - result.interval[0]) / 2
     default = [score.win_rate for score in result.scores if score.players == 4 and not score.rules]
     return [

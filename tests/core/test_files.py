@@ -1,9 +1,10 @@
 import os
+import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from parlour.core.files import check_writable, read_bytes, write_atomically
+from parlour.core.files import check_output, check_writable, read_bytes, write_atomically
 from parlour.envs import ParlourError
 
 
@@ -37,3 +38,40 @@ def test_checking_a_file_leaves_it_as_it_was(tmp_path):
     write_atomically(path, b"kept")
     check_writable(path)
     assert [read_bytes(file, "file", 10) for file in tmp_path.iterdir()] == [b"kept"]
+
+
+def test_a_link_is_followed_and_the_mode_is_kept(tmp_path):
+    file, link = tmp_path / "file", tmp_path / "link"
+    file.touch(0o600)
+    link.symlink_to(file)
+    write_atomically(link, b"new")
+    assert (link.is_symlink(), file.read_bytes()) == (True, b"new")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_pipe_is_written_through(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    check_output(pipe, ".csv", b"deal")  # With no reader yet, opening it would hang.
+    with ThreadPoolExecutor() as other:
+        received = other.submit(pipe.read_bytes)
+        write_atomically(pipe, b"through")
+        assert received.result() == b"through"
+    assert pipe.is_fifo()
+
+
+@pytest.mark.parametrize(("name", "old"), [("a.CSV", b"any"), ("a", b"deal,seed"), ("a.txt", b"")])
+def test_an_output_may_replace_its_own_kind(tmp_path, name, old):
+    (tmp_path / name).write_bytes(old)
+    check_output(tmp_path / name, ".csv", b"deal")
+    assert (tmp_path / name).read_bytes() == old
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [("bot.py", "not a .csv"), ("link.csv", "not a .csv"), ("in.csv", "input")]
+)
+def test_an_output_never_replaces_an_input_or_another_kind(tmp_path, name, reason):
+    for file in ("bot.py", "in.csv"):
+        (tmp_path / file).write_text("mine")
+    (tmp_path / "link.csv").symlink_to("bot.py")
+    with pytest.raises(ParlourError, match=reason):
+        check_output(tmp_path / name, ".csv", b"deal", reads=["expert", tmp_path / "in.csv"])

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from parlour.core.errors import printable, quote
-from parlour.core.files import PathLike, check_writable, write_atomically
+from parlour.core.files import PathLike, check_output, check_writable, write_atomically
 from parlour.core.version import __version__
 from parlour.envs import Game, ParlourError, Rules, save_record
 from parlour.envs.engine.records import Array
 
 from .matches import Outcome
+
+_COLUMNS = ("deal", "seed", "win_rate", "stalled")
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -31,7 +33,11 @@ def _inert(cell: Any) -> Any:
     return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
 
 
-def write_deals(
+def check_results_file(path: PathLike, reads: Iterable[PathLike]) -> None:
+    check_output(path, ".csv", ",".join(_COLUMNS).encode(), reads)
+
+
+def write_results(
     path: PathLike, names: Sequence[str], lineups: Array, deals: Array, outcome: Outcome
 ) -> None:
     """A row for each deal. `lineups` has each seat's index in `names`, before rotation."""
@@ -43,13 +49,17 @@ def write_deals(
             zip(*(column.tolist() for column in columns), strict=True)
         )
     )
-    text = csv_text(["deal", "seed", "win_rate", "stalled", *seats], rows)
+    text = csv_text([*_COLUMNS, *seats], rows)
     write_atomically(path, text.encode())
+
+
+def count_records(folder: PathLike) -> int:
+    return len(list(Path(folder).glob("deal*-seat*.json")))
 
 
 def check_records_folder(folder: PathLike) -> None:
     check_writable(Path(folder, _record_name(0, 0)))
-    if any(Path(folder).glob("deal*-seat*.json")):
+    if count_records(folder):
         raise ParlourError(f"{quote(str(folder))} already holds records: name another folder")
 
 

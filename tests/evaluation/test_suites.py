@@ -50,7 +50,6 @@ def test_the_interval_across_seeds_is_students():
 @pytest.mark.parametrize(
     ("files", "version", "reason"),
     [
-        ([FIRST, FIRST], 1, "from version 2"),
         ([FIRST, SECOND], 2, "the same tables"),
         ([], 2, "one"),
     ],

@@ -1,0 +1,18 @@
+"""Where the `parlour` command starts. It imports next to nothing before it guards Ctrl-C."""
+
+import sys
+
+from parlour.core.interrupts import ctrl_c_held
+
+
+def main() -> None:
+    try:
+        with ctrl_c_held():
+            from . import cli
+        cli.main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()
