@@ -1,4 +1,4 @@
-// Written by `python -m parlour.scripts.javascript`. Do not edit.
+// Written by `python -m parlour.scripts.checks.javascript`. Do not edit.
 
 /** @type {import("./types.d.ts").Game[]} */
 export const GAMES = [

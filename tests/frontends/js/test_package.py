@@ -12,7 +12,7 @@ from helpers import ROOT, after
 
 from parlour import envs
 from parlour.core.version import __version__
-from parlour.scripts import javascript
+from parlour.scripts.checks import javascript
 
 PACKAGE = ROOT / javascript.PACKAGE
 IMPORTS = {

@@ -1,4 +1,4 @@
-"""What frontends/js takes from Python: python -m parlour.scripts.javascript, in a checkout.
+"""What frontends/js takes from Python: python -m parlour.scripts.checks.javascript
 
 It writes the package's names and numbers, and the test vectors. Neither depends on any weights.
 """
@@ -101,7 +101,7 @@ def generated() -> str:
         "LEVEL_TEMPERATURE": (None, _json(levels.TEMPERATURE)),
         "LEVEL_HOPE": (None, _json(levels.HOPE)),
     }
-    return "// Written by `python -m parlour.scripts.javascript`. Do not edit.\n" + "".join(
+    return "// Written by `python -m parlour.scripts.checks.javascript`. Do not edit.\n" + "".join(
         f"\n{f'/** @type {{{type}}} */{chr(10)}' if type else ''}export const {name} = {value};\n"
         for name, (type, value) in constants.items()
     )
