@@ -18,12 +18,12 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def jit(function: Function) -> Function:
     """Mark a function that only compiled code calls."""
-    return cast(Function, register_jitable(**OPTIONS)(function))
+    return _jitable(function, **OPTIONS)
 
 
 def inlined(function: Function) -> Function:
     """Like `jit`, for a function on the hot path whose call costs as much as its body."""
-    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+    return _jitable(function, forceinline=True, **OPTIONS)
 
 
 def kernel(function: Function) -> Function:
@@ -36,10 +36,16 @@ def brief_kernel(function: Function) -> Function:
     return _dispatcher(function, nogil=False)
 
 
+def _jitable(function: Function, **options: Any) -> Function:
+    vars(function)["jit_options"] = options  # For the cache.
+    return cast(Function, register_jitable(**options)(function))
+
+
 def _dispatcher(function: Function, nogil: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse)
-    dispatcher = numba.njit(nogil=nogil, **OPTIONS)(function)
+    options = vars(function)["jit_options"] = {"nogil": nogil, **OPTIONS}
+    dispatcher = numba.njit(**options)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 

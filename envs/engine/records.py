@@ -61,8 +61,8 @@ STREAM = np.dtype([("random", "u8")], align=True)
 
 def game_record(rules: Fields, public: Fields) -> np.dtype[np.void]:
     """The referee's record, with a rule set's own fields after the shared ones."""
-    public = _gapless([("rules", _gapless([*_RULES, *rules])), *_TABLE, *public])
-    return _gapless([*_GAME, ("public", public), *_SELDOM_READ])
+    public_record = _gapless([("rules", _gapless([*_RULES, *rules])), *_TABLE, *public])
+    return _gapless([*_GAME, ("public", public_record), *_SELDOM_READ])
 
 
 def _gapless(fields: Fields) -> np.dtype[np.void]:

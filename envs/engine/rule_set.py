@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.extending import overload
 
-from .cache import digest, source_digest
+from .cache import digest
 from .jit import OPTIONS, Function, inlined
 from .records import Fields, game_record
 
 _MARK = re.compile(r"rule_set_\w+")
-_IMPLEMENTATIONS: dict[tuple[Callable[..., Any], str], Callable[..., Any]] = {}
 
 # Numba names machine code by a count of the types that the process has met. Two games' kernels,
 # cached by different processes, could then share a name, and one would run in place of the other.
@@ -21,27 +19,28 @@ numba.types.Record.mangling_args = property(lambda record: ("Record", (digest(re
 
 
 def hook(default: Function) -> Function:
-    """Declare a function that the rule set of its first argument, a game or table, may supply."""
+    """Declare a function that the rule set of its first argument, a record, may supply."""
+    implementations = vars(default)["implementations"] = dict[str, Callable[..., Any]]()
 
     @overload(default, jit_options={"forceinline": True, **OPTIONS}, strict=False)
     def choose(*arguments: Any) -> Callable[..., Any]:
-        return _IMPLEMENTATIONS.get((default, _MARK.findall(arguments[0].name)[0]), default)
+        return implementations.get(_MARK.findall(arguments[0].name)[0], default)
 
     return default
 
 
 class RuleSet:
-    """`source` is a file in the folder of its compiled code. The fields are its records' own."""
+    """`rules` and `public` are the fields that it adds to those records."""
 
-    def __init__(self, name: str, source: str, rules: Fields = (), public: Fields = ()) -> None:
+    def __init__(self, name: str, rules: Fields = (), public: Fields = ()) -> None:
         self.name = name
-        self._mark = f"rule_set_{name}_{source_digest(Path(source).parent)}"
+        self._mark = f"rule_set_{name}"
         self.record = game_record([*rules, (self._mark, "?")], public)
         self._entry_points: dict[Any, Callable[..., Any]] = {}
 
     def implements(self, declared: Function) -> Callable[[Function], Function]:
         def register(function: Function) -> Function:
-            _IMPLEMENTATIONS[declared, self._mark] = function
+            vars(declared)["implementations"][self._mark] = function
             return inlined(function)
 
         return register

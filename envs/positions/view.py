@@ -155,6 +155,16 @@ class View:
         return out, mask
 
 
+def view_record(view: View) -> Array:
+    """For the library's own bots: the view as an array of one engine record, to be read only."""
+    return view.record
+
+
+def view_log(view: View) -> Array:
+    """For the library's own bots: the events as the engine numbers them, oldest first."""
+    return view.log
+
+
 def _odds_against_pile(chances: Array) -> Array:
     pile = (1 - chances.sum(axis=0)).clip(0)
     return np.log((chances + SMOOTHING) / (pile + SMOOTHING))

@@ -82,7 +82,7 @@ class GameSpec:
         raise NotImplementedError
 
     @staticmethod
-    def parts(rules: "Rules") -> list[Part]:
+    def parts(rules: "Rules", families: int, roles: int, /) -> list[Part]:
         """In order, and with the same names at every table. The engine adds those for events."""
         raise NotImplementedError
 

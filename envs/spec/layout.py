@@ -1,7 +1,7 @@
 """The observation encodings, and the layout that names every slice of them."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,11 +46,11 @@ class Layout:
 
     @functools.cached_property
     def table_width(self) -> int:
-        return max(part.stop for part in self.table.values())
+        return list(self.table.values())[-1].stop
 
     @functools.cached_property
     def seat_width(self) -> int:
-        return max(part.stop for part in self.seat.values())
+        return list(self.seat.values())[-1].stop
 
     @functools.cached_property
     def width(self) -> int:
@@ -112,18 +112,10 @@ def _form(layout: Layout) -> tuple[Any, ...]:
 
 @functools.lru_cache(maxsize=1024)
 def _lay_out(rules: Rules, encoding: str, length: int) -> tuple[Layout, Plan]:
-    kinds = {
-        kind: name for type in rules.spec.event_types.values() for kind, name in type.kinds.items()
-    }
-    every = rules.spec.parts(rules) + _engine_parts(rules, kinds, length)
+    kinds, every = _kinds(rules), _parts(rules, length, *rules.deck.shape)
     parts = [part for part in every if encoding in (part.encodings or _CODES) and part.size]
-    blocks: dict[str, dict[str, slice]] = {"table": {}, "seat": {}}
-    widths = dict.fromkeys(blocks, 0)
-    for part in parts:
-        blocks[part.block][part.name] = slice(widths[part.block], widths[part.block] + part.size)
-        widths[part.block] += part.size
     meanings, high = {part.name: part.meaning for part in parts}, max(part.high for part in parts)
-    table, seat = blocks.values()
+    table, seat = _slices(parts, "table"), _slices(parts, "seat")
     layout = Layout(
         rules.game, encoding, rules.players, length, table, seat, meanings, high, rules=rules
     )
@@ -144,15 +136,44 @@ def _lay_out(rules: Rules, encoding: str, length: int) -> tuple[Layout, Plan]:
     return layout, plan
 
 
-def _engine_parts(rules: Rules, kinds: dict[int, str], length: int) -> list[Part]:
-    deck, history = rules.deck, ("history",)
-    one_hot = length * (max(kinds) - min(kinds) + 1 + sum(deck.shape))
+def resized(layout: Layout, families: Any, roles: Any) -> Layout:
+    """The layout's slices for a deck of another shape, whose sizes may be an exporter's symbols."""
+    parts = [
+        part
+        for part in _parts(layout.rules, layout.history_length, families, roles)
+        if layout.encoding in (part.encodings or _CODES) and part.name in layout.meanings
+    ]
+    return replace(layout, table=_slices(parts, "table"), seat=_slices(parts, "seat"))
+
+
+def legal_mask(layout: Layout, observations: Any) -> Any:
+    """The movers' masks, from a batch of observations alone: an array, or a tensor."""
+    return layout.rules.spec.legal_mask(layout.split(observations), layout)
+
+
+def _slices(parts: list[Part], block: str) -> dict[str, slice]:
+    slices, start = {}, 0
+    for part in parts:
+        if part.block == block:
+            slices[part.name] = slice(start, start := start + part.size)
+    return slices
+
+
+def _kinds(rules: Rules) -> dict[int, str]:
+    types = rules.spec.event_types.values()
+    return {kind: name for type in types for kind, name in type.kinds.items()}
+
+
+def _parts(rules: Rules, length: int, families: int, roles: int) -> list[Part]:
+    deck, kinds, history = rules.deck, _kinds(rules), ("history",)
+    one_hot = length * (max(kinds) - min(kinds) + 1 + families + roles)
     as_one_hot = f"kind ({', '.join(kinds.values())}), {', '.join(deck.nouns)}; each one-hot"
     numbered = ", ".join(f"{kind + 1} {name}" for kind, name in kinds.items())
     as_numbers = f"kind ({numbered}), seat, target, card; as whole numbers"
     highest = float(max(len(deck.cards), max(kinds) + 1))
     asked = length * rules.spec.names_target
     return [
+        *rules.spec.parts(rules, families, roles),
         Part("table", "events", one_hot, f"Each event, newest first: {as_one_hot}", history),
         Part("seat", "acted", length, "For each event, whether this seat did it", history),
         Part("seat", "was_asked", asked, "For each event, whether this seat was asked", history),
@@ -164,5 +185,5 @@ def _engine_parts(rules: Rules, kinds: dict[int, str], length: int) -> list[Part
             ("events",),
             highest,
         ),
-        Part("seat", "cards", len(deck.cards), "The cards that it holds", ("state",)),
+        Part("seat", "cards", families * roles, "The cards that it holds", ("state",)),
     ]

@@ -25,7 +25,7 @@ from parlour.envs.spec import (
 from parlour.envs.spec.deck import Deck
 from parlour.envs.spec.options import number
 
-TRICKS = RuleSet("tricks", __file__, public=[("highest", "i8"), ("taker", "i8")])
+TRICKS = RuleSet("tricks", public=[("highest", "i8"), ("taker", "i8")])
 THROW = DEAL + 1
 
 
@@ -119,9 +119,9 @@ class Tricks(GameSpec):
         return Setup(deck, hand_size=len(deck.cards) // players)
 
     @staticmethod
-    def parts(rules):
+    def parts(rules, families, roles):
         return [
-            Part("table", "hand", len(rules.deck.cards), "The observer's cards"),
+            Part("table", "hand", families * roles, "The observer's cards"),
             Part("table", "highest", 1, "The card to beat"),
             Part("seat", "tricks", 1, "Tricks taken / 8"),
         ]

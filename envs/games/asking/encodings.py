@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 QUIET_SCALE = 100
 
 
-def parts(rules: "Rules") -> list[Part]:
-    cards, families = len(rules.deck.cards), len(rules.deck.families)
+def parts(rules: "Rules", families: int, roles: int) -> list[Part]:
+    cards, (deck_families, _), deck = families * roles, rules.deck.shape, len(rules.deck.cards)
     flags = (
         "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, `replacements`, `teams`, "
         "families lie face up, ties are replayed"
@@ -30,16 +30,16 @@ def parts(rules: "Rules") -> list[Part]:
         "shown": "It holds at least one marked card of each family that has any marked",
         "chance": "The estimated chance that it holds each card that the observer could ask for",
     }
-    unseen = f"Cards held that the table has not seen / {cards}"
+    unseen = f"Cards held that the table has not seen / {deck}"
     return [
         Part("table", "hand", cards, "The observer's cards"),
-        Part("table", "pile", 1, f"Cards in the pile / {cards}"),
+        Part("table", "pile", 1, f"Cards in the pile / {deck}"),
         Part("table", "quiet", 1, f"Asks since the last family or draw / {QUIET_SCALE}, at most 1"),
         Part("table", "stall", 1, "The same count / `stall_limit`"),
-        Part("table", "dealt", 1, f"Cards dealt to all seats / {cards}"),
+        Part("table", "dealt", 1, f"Cards dealt to all seats / {deck}"),
         Part("table", "rules", 7, flags),
-        Part("seat", "size", 1, f"Cards held / {cards}"),
-        Part("seat", "score", 1, f"Families laid / {families}"),
+        Part("seat", "size", 1, f"Cards held / {deck}"),
+        Part("seat", "score", 1, f"Families laid / {deck_families}"),
         Part("seat", "to_move", 1, "It is this seat's turn"),
         Part("seat", "partner", 1, "It is the observer's partner"),
         Part("seat", "face_up", families, "The families that it laid, where they lie face up"),

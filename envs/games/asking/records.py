@@ -9,7 +9,6 @@ MOST_HANDS = 100  # A table that can only ever tie must still end.
 
 ASKING = RuleSet(
     "asking",
-    __file__,
     rules=[
         ("stall_limit", "i4"),
         ("asked_goes_next", "?"),

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 TOTAL_SCALE = 100
 
 
-def parts(rules: "Rules") -> list[Part]:
-    cards, ranks = len(rules.deck.cards), len(rules.deck.roles)
+def parts(rules: "Rules", suits: int, ranks: int) -> list[Part]:
+    cards = suits * ranks
     flags = "`start` is 7D; it is domino (0.5: any_seven); it is a match (0.5: scored in pips)"
     total = f"Its total from earlier hands / {TOTAL_SCALE}"
     highest = rules.option("hands") * most_points(rules) / TOTAL_SCALE
@@ -36,7 +36,7 @@ def parts(rules: "Rules") -> list[Part]:
         Part("table", "pivot", ranks, "The rank that starts a row, once a card is down"),
         Part("table", "rules", 3, flags),
         Part("table", "hands_left", 1, f"Hands to come after this one / {TOTAL_SCALE}"),
-        Part("seat", "size", 1, f"Cards held / {cards}"),
+        Part("seat", "size", 1, f"Cards held / {len(rules.deck.cards)}"),
         Part("seat", "total", 1, total, high=highest),
         Part("seat", "to_move", 1, "It is this seat's turn, as far as the observer knows"),
         *(Part("seat", name, cards, text, ("knowledge",)) for name, text in knowledge.items()),

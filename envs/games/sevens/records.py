@@ -6,7 +6,6 @@ NO_RANK = -1
 
 SEVENS = RuleSet(
     "sevens",
-    __file__,
     rules=[
         ("opening", "i8"),  # The cards that may go first.
         ("hands", "i2"),
