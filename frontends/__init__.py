@@ -12,11 +12,18 @@ __all__ = ["create_app"]
 def create_app(
     policies: Sequence[str] = (), origins: Sequence[str] = (), tables: PathLike | None = None
 ) -> Any:
-    """The ASGI app of `parlour serve`. Each policy is `FILE` or `NAME=FILE`.
+    """Make the app that `parlour serve` runs: the bots' routes, and the web table.
 
-    `tables` is the SQLite file that keeps the web tables.
+    Args:
+        policies: Policy files to offer beside the built-in bots, each as `FILE` or `NAME=FILE`.
+        origins: The other sites whose pages may call it, such as `https://cards.example`.
+        tables: The SQLite file that keeps the web tables. The default is `$PARLOUR_TABLES`, or
+            else a file in the user's data folder.
+
+    Returns:
+        An ASGI app, for uvicorn or any other server.
     """
     require_extra("serve", "fastapi")
-    from .service.app import build_app
+    from .app import build_app
 
     return build_app(policies, origins, tables)

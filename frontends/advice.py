@@ -10,6 +10,7 @@ from typing import Any
 
 from parlour.envs import ParlourError, PositionError, Rules, View, read_position
 from parlour.envs.dealing import check_seed
+from parlour.envs.errors import BotFailed
 from parlour.policies import Bot
 from parlour.policies.loading import load_for, names_file
 from parlour.policies.policy_file import PolicyFile
@@ -31,19 +32,23 @@ class Adviser:
     explain: bool = False
 
     def __post_init__(self) -> None:
+        if self.seed is not None:
+            check_seed(self.seed)
         if names_file(self.policy):
             object.__setattr__(self, "policy", PolicyFile.read(str(self.policy)))
 
-    @property
-    def searches(self) -> bool:
-        return self.policy == "search"
-
     def answer(self, position: object) -> dict[str, Any]:
         view = read_position(position)
-        advice = self.bot_for(view).advise(view, self.explain)
+        bot = self._bot_for(view)
+        try:
+            advice = bot.advise(view, self.explain)
+        except ParlourError:
+            raise
+        except Exception as error:
+            raise BotFailed.of(error, bot.name) from error
         return advice | ({"holders": view.holders()} if self.holders else {})
 
-    def bot_for(self, view: View) -> Bot:
+    def _bot_for(self, view: View) -> Bot:
         """The bot, seeded for this position. One fixed seed would repeat one choice in them all."""
         bot = copy.copy(_bot(self.policy, view.rules, self.temperature, self.playouts))
         seed = 0 if self.seed is None and not view.may_recur else check_seed(self.seed)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from parlour.envs import Game, IllegalMove, ParlourError, Rules, View, read_position
-from parlour.envs.notation import Event
 from parlour.policies import Bot
+from parlour.policies.foreign import blaming
 from parlour.policies.loading import load_for
 
 from .advice import hashed_seed
-from .games import wording_of
-from .results import PERSON, Result
+from .games import narrator_of
+from .games.results import PERSON
 
 BOT_NAMES = ("Owl", "Fox", "Hare", "Wren", "Stag", "Mole", "Toad", "Lark")
 HINT_POLICY = "grandmaster"
@@ -38,20 +38,16 @@ class HostedGame:
         seed: int | None = None,
         actions: Iterable[int] = (),
     ) -> None:
-        self.rules, self.policies, self.wording = rules, policies, wording_of(rules)
+        self.rules, self.policies = rules, policies
         self.viewer = 0 if policies[0] is None else None
         self.names = [
             PERSON if policy is None else name
             for policy, name in zip(policies, BOT_NAMES, strict=False)
         ]
         self.game = Game(rules, seed)
+        self.narrator = narrator_of(rules)(self.game, self.names, self.viewer)
         self.actions: list[int] = []
-        self.events: list[Event] = []
-        """As the viewer saw them. Each also has its `turn`: how many moves had been made."""
-        self.hand_results: dict[int, Result] = {}
-        """By the index of the next hand's deal."""
         self._bots: dict[int, Bot] = {}
-        self._hear_events()
         for action in actions:
             self._step(action)
 
@@ -63,12 +59,8 @@ class HostedGame:
     def persons_turn(self) -> bool:
         return self.viewer is not None and self.game.seat == self.viewer
 
-    @property
-    def events_of_the_hand(self) -> list[Event]:
-        return self.events[max(self.hand_results, default=0) :]
-
     def check_bots(self) -> None:
-        """Raise if a policy cannot play at this table."""
+        """Raise if a policy cannot play under these rules."""
         for seat, policy in enumerate(self.policies):
             if policy is not None:
                 self._bot(seat)
@@ -83,8 +75,10 @@ class HostedGame:
         seat = self.game.seat
         if seat is not None and seat != self.viewer:
             bot = self._bot(seat)
-            bot.reseed(self._seed_for(seat))
-            self._step(self.rules.action_of(bot.move(self.game.position(seat)), seat))
+            with blaming(bot.name):
+                bot.reseed(self._seed_for(seat))
+                move = bot.move(self.game.position(seat))
+            self._step(self.rules.action_of(move, seat))
 
     def holders(self) -> dict[str, list[float]]:
         """The chance that each seat holds each card, for all that the person knows."""
@@ -98,7 +92,7 @@ class HostedGame:
         bot = load_for(HINT_POLICY, self.rules, self._seed_for(view.seat))
         advice = bot.advise(view, explain=True, names=self.names)
         move = advice["move"]
-        return {"move": move, "words": self.wording.suggestion(self, move), "why": advice["why"]}
+        return {"move": move, "words": self.narrator.suggestion(move), "why": advice["why"]}
 
     def _persons_view(self) -> View:
         if self.viewer is None:
@@ -117,10 +111,4 @@ class HostedGame:
     def _step(self, action: int) -> None:
         self.game.step(action)
         self.actions.append(action)
-        self._hear_events()
-
-    def _hear_events(self) -> None:
-        for event in self.game.events(self.viewer, len(self.events)):
-            if event["type"] == "deal" and self.events:
-                self.hand_results[len(self.events)] = self.wording.hand_result(self)
-            self.events.append(event | {"turn": self.turn})
+        self.narrator.follow(self.turn)

@@ -1,11 +1,8 @@
 """The line protocol of `parlour move -`: a position on each line in, an answer on each line out."""
 
 import codecs
-import contextlib
-import os
-import sys
 from collections.abc import Iterator
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO
 
 from parlour.core.files import MEGABYTE, parse_json
 from parlour.envs import ParlourError
@@ -62,16 +59,3 @@ def parse_request(text: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
     if not isinstance(position, dict):
         raise ParlourError("a position is a JSON object")
     return echo, position
-
-
-@contextlib.contextmanager
-def reserved_stdout() -> Iterator[TextIO]:
-    """A stream for the answers alone. Whatever else is printed meanwhile goes to stderr."""
-    with contextlib.ExitStack() as stack:
-        answers = sys.stdout
-        # A bot's compiled libraries and child processes write to the descriptor, past `sys.stdout`.
-        if answers is sys.__stdout__:
-            answers = stack.enter_context(os.fdopen(os.dup(1), "w"))
-            os.dup2(2, 1)  # For good, since C flushes its own buffer as the process ends.
-        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
-        yield answers

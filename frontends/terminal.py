@@ -11,23 +11,23 @@ from parlour.core.errors import fold, printable
 from parlour.envs import ParlourError
 from parlour.envs.render.text import hand_text, heading, rows_text, standing
 
+from .games.results import Result, listed
 from .hosted_game import HostedGame
-from .results import Result, listed
 
 
 def play(hosted: HostedGame, pace: float) -> None:
     """`pace` is the seconds between events."""
-    console, game, told = Console(highlight=False), hosted.game, 0
+    console, game, narrator, told = Console(highlight=False), hosted.game, hosted.narrator, 0
     while True:
-        for index in range(told, len(hosted.events)):
-            if index in hosted.hand_results:
-                console.print(_result_panel(hosted.hand_results[index]))
-            for seat, words in hosted.wording.talk(hosted, index):
+        for index in range(told, len(narrator.events)):
+            if index in narrator.hand_results:
+                console.print(_result_panel(narrator.hand_results[index]))
+            for seat, words in narrator.talk(index):
                 console.print(Text.assemble((f"{hosted.names[seat]:>5}: ", "cyan"), words))
             time.sleep(pace)
-        told = len(hosted.events)
+        told = len(narrator.events)
         if game.over:
-            console.print(_result_panel(hosted.wording.result(hosted)))
+            console.print(_result_panel(narrator.result()))
             console.print(
                 f"Winner: {listed([hosted.names[seat] for seat in game.winners])}.", style="bold"
             )
@@ -43,7 +43,7 @@ def _scene_panel(hosted: HostedGame) -> Panel:
     seats = Table("seat", "player", "cards", "", box=None)
     for seat, place in enumerate(scene.places):
         laid = f" ({', '.join(place.families)})" if place.families else ""
-        facts = filter(None, [standing(rules, place) + laid, hosted.wording.note(hosted, seat)])
+        facts = filter(None, [standing(rules, place) + laid, hosted.narrator.note(seat)])
         seats.add_row(str(seat), hosted.names[seat], str(place.size), Text(", ".join(facts)))
     hand = Text("\nYour hand: " + hand_text(rules, scene.places[0].hand or []), "bold")
     rows = [Text(row, "red" if row[0] in "♥♦" else "") for row in rows_text(scene)]
@@ -62,7 +62,7 @@ def _result_panel(result: Result) -> Panel:
 def _take_turn(hosted: HostedGame, console: Console) -> bool:
     """Ask until a move is legal. Returns False if the person leaves."""
     console.print(_scene_panel(hosted))
-    prompt = Text(f"{hosted.wording.terminal_prompt(hosted)} (or hint, rules, quit): ", "yellow")
+    prompt = Text(f"{hosted.narrator.terminal_prompt()} (or hint, rules, quit): ", "yellow")
     while True:
         try:
             typed = console.input(prompt)
@@ -72,9 +72,9 @@ def _take_turn(hosted: HostedGame, console: Console) -> bool:
                 case "hint":
                     console.print(Text("{words} {why}".format_map(hosted.hint())))
                 case "rules":
-                    console.print(Text("\n".join(hosted.wording.how_to_play(hosted.rules))))
+                    console.print(Text("\n".join(hosted.narrator.how_to_play(hosted.rules))))
                 case _:
-                    hosted.play(hosted.wording.read_move(hosted, typed))
+                    hosted.play(hosted.narrator.read_move(typed))
                     return True
         except EOFError:
             return False

@@ -6,133 +6,143 @@ from collections.abc import Sequence
 from parlour.core.errors import fold
 from parlour.envs import IllegalMove, Rules
 from parlour.envs.spec import Move
-from parlour.frontends.hosted_game import HostedGame
-from parlour.frontends.results import (
-    Result,
-    Standing,
-    counted,
-    headline,
-    listed,
-    ranked,
-    winners_of,
-)
 
-from . import Talk
+from .narrator import Narrator, Talk
+from .results import Result, Standing, counted, headline, listed, ranked, winners_of
 
 
-def aim(rules: Rules) -> str:
-    return f"Ask for cards to collect families of {len(rules.deck.roles)}."
+class AskingNarrator(Narrator):
+    @staticmethod
+    def aim(rules: Rules) -> str:
+        return f"Ask for cards to collect families of {len(rules.deck.roles)}."
 
+    @staticmethod
+    def how_to_play(rules: Rules) -> list[str]:
+        deck, option, pile = rules.deck, rules.option, _pile_at_the_deal(rules)
+        asked_is_next = option("next_turn") == "asked"
+        onward = "that player goes next" if asked_is_next else "the next player goes"
+        facing = "face up" if option("open_memory") else "face down"
+        tie = "played again" if option("tiebreak") == "replay" else "a shared win"
+        dealt = counted(rules.hand_size or 0, "card")
+        paragraphs = [
+            f"Collect the most families. There are {len(deck.families)}, and each has "
+            f"{len(deck.roles)} cards: {listed(deck.roles)}.",
+            option("teams")
+            and "You play in two teams, and every second player is on yours. A team's families "
+            "count together. You may ask a partner, but you cannot see their cards.",
+            f"Each player is dealt {dealt}, and the rest make the pile."
+            if pile
+            else "All the cards are dealt.",
+            "On your turn, ask one player for one card that you lack, from a family that you hold. "
+            "If they have it, you take it and ask again.",
+            f"If they do not, you draw a card while the pile lasts, and {onward}."
+            if pile
+            else f"If they do not, {onward}.",
+            pile
+            and option("lucky_draw")
+            and "If you draw the very card that you asked for, you show it and go again.",
+            f"A whole family is laid down at once, {facing}, and earns a star."
+            + (" You then draw a card in its place." if pile and option("replacements") else ""),
+            "With no cards, you draw one on your turn while the pile lasts, and then sit out."
+            if pile
+            else "With no cards, you sit out and keep your families.",
+            f"The game ends when every family is down, or after "
+            f"{counted(option('stall_limit'), 'ask')} in a row with no new family or draw. "
+            f"A tie is {tie}.",
+            "Listen well: every ask tells you something about the asker's hand.",
+        ]
+        return [paragraph for paragraph in paragraphs if paragraph]
 
-def how_to_play(rules: Rules) -> list[str]:
-    deck, option, pile = rules.deck, rules.option, _pile_at_the_deal(rules)
-    onward = "that player goes next" if option("next_turn") == "asked" else "the next player goes"
-    facing = "face up" if option("open_memory") else "face down"
-    ties = "A tie is played again." if option("tiebreak") == "replay" else "A tie is a shared win."
-    paragraphs = [
-        f"Collect the most families. There are {len(deck.families)}, and each has "
-        f"{len(deck.roles)} cards: {listed(deck.roles)}.",
-        option("teams")
-        and "You play in two teams, and every second player is on yours. A team's families "
-        "count together. You may ask a partner, but you cannot see their cards.",
-        f"Each player is dealt {counted(rules.hand_size or 0, 'card')}, and the rest make the pile."
-        if pile
-        else "All the cards are dealt.",
-        "On your turn, ask one player for one card that you lack, from a family that you hold. "
-        "If they have it, you take it and ask again.",
-        f"If they do not, you draw a card while the pile lasts, and {onward}."
-        if pile
-        else f"If they do not, {onward}.",
-        pile
-        and option("lucky_draw")
-        and "If you draw the very card that you asked for, you show it and go again.",
-        f"A whole family is laid down at once, {facing}, and earns a star."
-        + (" You then draw a card in its place." if pile and option("replacements") else ""),
-        "With no cards, you draw one on your turn while the pile lasts, and then sit out."
-        if pile
-        else "With no cards, you sit out and keep your families.",
-        f"The game ends when every family is down, or after "
-        f"{counted(option('stall_limit'), 'ask')} in a row with no new family or draw. {ties}",
-        "Listen well: every ask tells you something about the asker's hand.",
-    ]
-    return [paragraph for paragraph in paragraphs if paragraph]
+    def talk(self, index: int) -> Talk:
+        event = self.events[index]
+        seat = event["seat"]
+        match event["type"]:
+            case "ask":
+                target = event["target"]
+                opening = "Do" if target == self.viewer else f"{self.names[target]}, do"
+                return [
+                    (seat, f"{opening} you have {event['card']}?"),
+                    (target, self._answer(index)),
+                ]
+            case "draw":
+                return [(seat, self._drawing(index))]
+            case "family":
+                return [(seat, f"I have the whole {event['family']} family!")]
+        return [(seat, "I deal the cards.")]
 
+    def note(self, seat: int) -> str:
+        return _team(seat) if self.rules.option("teams") else ""
 
-def talk(hosted: HostedGame, index: int) -> Talk:
-    event = hosted.events[index]
-    seat = event["seat"]
-    match event["type"]:
-        case "ask":
-            target = event["target"]
-            opening = "Do" if target == hosted.viewer else f"{hosted.names[target]}, do"
-            return [
-                (seat, f"{opening} you have {event['card']}?"),
-                (target, _answer(hosted, index)),
-            ]
-        case "draw":
-            return [(seat, _drawing(hosted, index))]
-        case "family":
-            return [(seat, f"I have the whole {event['family']} family!")]
-    return [(seat, "I deal the cards.")]
+    def hand_result(self) -> Result:
+        hand = self.events[max(self.hand_results, default=0) :]
+        laid = [event["seat"] for event in hand if event["type"] == "family"]
+        standings = self._standings([laid.count(seat) for seat in range(self.rules.players)])
+        level = listed(winners_of(standings))
+        why = f"{level} collected {standings[0].score} each, so the hand is played again."
+        return Result("It is a tie!", why, standings)
 
+    def result(self) -> Result:
+        standings = self._standings(self.game.scores)
+        winners = winners_of(standings)
+        why = f"{listed(winners)} collected {standings[0].score}{' each' * (len(winners) > 1)}"
+        why += "." if len(winners) == len(standings) else ", the most at the table."
+        if self.game.stalled:
+            asks = counted(self.rules.option("stall_limit"), "ask")
+            why = f"The game stopped early, after {asks} with no new family or draw. {why}"
+        return Result(headline(standings), why, standings)
 
-def _answer(hosted: HostedGame, index: int) -> str:
-    ask, *after = hosted.events[index : index + 2]
-    if ask["given"]:
-        return "Yes, here you are."
-    if after and after[0]["type"] == "draw":
-        return "No. Draw a card!"
-    return (
-        "No, and the pile is empty, so there is no draw."
-        if _pile_at_the_deal(hosted.rules)
-        else "No, sorry."
-    )
+    def suggestion(self, move: Move) -> str:
+        return f"Try asking {self.names[move['target']]} for {move['card']}."
 
+    def terminal_prompt(self) -> str:
+        move = self.game.legal_moves()[0]
+        return f"Ask, as in '{self.names[move['target']]} {move['card']}'"
 
-def _drawing(hosted: HostedGame, index: int) -> str:
-    before, draw = hosted.events[index - 1 : index + 1]
-    option, card = hosted.rules.option, draw.get("card", "a card")
-    if before["seat"] == draw["seat"]:
-        if before["type"] == "ask" and not before["given"]:
-            lucky = option("lucky_draw") and card == before["card"]
-            return f"Lucky! I draw {card}, so I go again." if lucky else f"I draw {card}."
-        if before["type"] == "family" and option("replacements"):
-            return f"I draw {card} in its place."
-    return f"I cannot ask, so I draw {card}."
+    def read_move(self, typed: str) -> Move:
+        seats = {
+            fold(word): seat for seat, name in enumerate(self.names) for word in (name, str(seat))
+        }
+        words = re.fullmatch(
+            r"\s*(?:ask\s+)?(?:seat\s+)?(\w+)[\s,:]+(?:for\s+)?(.+)", typed, re.IGNORECASE
+        )
+        if not words or fold(words[1]) not in seats:
+            raise IllegalMove(
+                f"start with the player to ask, by name or seat: {', '.join(self.names[1:])}"
+            )
+        return {"type": "ask", "target": seats[fold(words[1])], "card": words[2]}
 
+    def _answer(self, index: int) -> str:
+        ask, *after = self.events[index : index + 2]
+        if ask["given"]:
+            return "Yes, here you are."
+        if after and after[0]["type"] == "draw":
+            return "No. Draw a card!"
+        return (
+            "No, and the pile is empty, so there is no draw."
+            if _pile_at_the_deal(self.rules)
+            else "No, sorry."
+        )
 
-def note(hosted: HostedGame, seat: int) -> str:
-    return _team(seat) if hosted.rules.option("teams") else ""
+    def _drawing(self, index: int) -> str:
+        before, draw = self.events[index - 1 : index + 1]
+        option, card = self.rules.option, draw.get("card", "a card")
+        if before["seat"] == draw["seat"]:
+            if before["type"] == "ask" and not before["given"]:
+                lucky = option("lucky_draw") and card == before["card"]
+                return f"Lucky! I draw {card}, so I go again." if lucky else f"I draw {card}."
+            if before["type"] == "family" and option("replacements"):
+                return f"I draw {card} in its place."
+        return f"I cannot ask, so I draw {card}."
 
-
-def hand_result(hosted: HostedGame) -> Result:
-    laid = [event["seat"] for event in hosted.events_of_the_hand if event["type"] == "family"]
-    standings = _standings(hosted, [laid.count(seat) for seat in range(hosted.rules.players)])
-    level = listed(winners_of(standings))
-    why = f"{level} collected {standings[0].score} each, so the hand is played again."
-    return Result("It is a tie!", why, standings)
-
-
-def result(hosted: HostedGame) -> Result:
-    standings = _standings(hosted, hosted.game.scores)
-    winners = winners_of(standings)
-    why = f"{listed(winners)} collected {standings[0].score}{' each' * (len(winners) > 1)}"
-    why += "." if len(winners) == len(standings) else ", the most at the table."
-    if hosted.game.stalled:
-        asks = counted(hosted.rules.option("stall_limit"), "ask")
-        why = f"The game stopped early, after {asks} with no new family or draw. {why}"
-    return Result(headline(standings), why, standings)
-
-
-def _standings(hosted: HostedGame, scores: Sequence[int]) -> list[Standing]:
-    rules, sides = hosted.rules, []
-    for side in range(rules.sides):
-        seats = list(range(side, rules.players, rules.sides))
-        name, total = hosted.names[side], sum(scores[seat] for seat in seats)
-        if rules.option("teams"):
-            name = "Your team" if hosted.viewer in seats else _team(side)
-        sides.append((-total, name, seats, counted(total, "family", "families")))
-    return ranked(sides)
+    def _standings(self, scores: Sequence[int]) -> list[Standing]:
+        rules, sides = self.rules, []
+        for side in range(rules.sides):
+            seats = list(range(side, rules.players, rules.sides))
+            name, total = self.names[side], sum(scores[seat] for seat in seats)
+            if rules.option("teams"):
+                name = "Your team" if self.viewer in seats else _team(side)
+            sides.append((-total, name, seats, counted(total, "family", "families")))
+        return ranked(sides)
 
 
 def _team(seat: int) -> str:
@@ -141,26 +151,3 @@ def _team(seat: int) -> str:
 
 def _pile_at_the_deal(rules: Rules) -> bool:
     return bool(rules.hand_size and rules.hand_size * rules.players < len(rules.deck.cards))
-
-
-def suggestion(hosted: HostedGame, move: Move) -> str:
-    return f"Try asking {hosted.names[move['target']]} for {move['card']}."
-
-
-def terminal_prompt(hosted: HostedGame) -> str:
-    move = hosted.game.legal_moves()[0]
-    return f"Ask, as in '{hosted.names[move['target']]} {move['card']}'"
-
-
-def read_move(hosted: HostedGame, typed: str) -> Move:
-    seats = {
-        fold(word): seat for seat, name in enumerate(hosted.names) for word in (name, str(seat))
-    }
-    words = re.fullmatch(
-        r"\s*(?:ask\s+)?(?:seat\s+)?(\w+)[\s,:]+(?:for\s+)?(.+)", typed, re.IGNORECASE
-    )
-    if not words or fold(words[1]) not in seats:
-        raise IllegalMove(
-            f"start with the player to ask, by name or seat: {', '.join(hosted.names[1:])}"
-        )
-    return {"type": "ask", "target": seats[fold(words[1])], "card": words[2]}

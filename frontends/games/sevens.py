@@ -4,107 +4,105 @@ from collections.abc import Sequence
 
 from parlour.envs import Rules
 from parlour.envs.spec import Move
-from parlour.frontends.hosted_game import HostedGame
-from parlour.frontends.results import (
-    Result,
-    Standing,
-    counted,
-    headline,
-    listed,
-    ranked,
-    winners_of,
-)
 
-from . import Talk
+from .narrator import Narrator, Talk
+from .results import Result, Standing, counted, headline, listed, ranked, winners_of
 
 
-def aim(rules: Rules) -> str:
-    return "Build the rows, and be first to run out of cards."
+class SevensNarrator(Narrator):
+    @staticmethod
+    def aim(rules: Rules) -> str:
+        return "Build the rows, and be first to run out of cards."
 
+    @staticmethod
+    def how_to_play(rules: Rules) -> list[str]:
+        deck, start, hands = rules.deck, rules.option("start"), rules.option("hands")
+        if start == "domino":
+            opening, opener = "The first player leads any card.", "a card of that same rank"
+        elif start == "any_seven":
+            opening, opener = "The player after the dealer goes first.", "any 7"
+        else:
+            opening = f"Whoever holds {deck.spoken(start)} plays it first."
+            opener = f"any {deck.split(start)[1]}"
+        paragraphs = [
+            f"Be the first to play all your cards. All {len(deck.cards)} are dealt.",
+            f"Each suit has a row, in this order: {' '.join(deck.roles)}. {opening}",
+            f"On your turn, play one card: {opener}, which starts its row, "
+            "or the next card at either end of a row.",
+            "If you can play, you must. If no card of yours fits, you knock, and miss your turn.",
+        ]
+        if _counts_points(rules):
+            paragraphs.append(f"The hand ends when a player runs out. {_costs(rules)}")
+        if hands > 1:
+            paragraphs.append(
+                f"The fewest points after {hands} hands wins, and a tie is a shared win."
+            )
+        return [*paragraphs, "Holding a card back keeps the others waiting."]
 
-def how_to_play(rules: Rules) -> list[str]:
-    deck, start, hands = rules.deck, rules.option("start"), rules.option("hands")
-    if start == "domino":
-        opening, opener = "The first player leads any card.", "a card of that same rank"
-    elif start == "any_seven":
-        opening, opener = "The player after the dealer goes first.", "any 7"
-    else:
-        opening = f"Whoever holds {deck.spoken(start)} plays it first."
-        opener = f"any {deck.split(start)[1]}"
-    paragraphs = [
-        f"Be the first to play all your cards. All {len(deck.cards)} are dealt.",
-        f"Each suit has a row, in this order: {' '.join(deck.roles)}. {opening}",
-        f"On your turn, play one card: {opener}, which starts its row, "
-        "or the next card at either end of a row.",
-        "If you can play, you must. If no card of yours fits, you knock, and miss your turn.",
-    ]
-    if _counts_points(rules):
-        paragraphs.append(f"The hand ends when a player runs out. {_costs(rules)}")
-    if hands > 1:
-        paragraphs.append(f"The fewest points after {hands} hands wins, and a tie is a shared win.")
-    return [*paragraphs, "Holding a card back keeps the others waiting."]
+    def talk(self, index: int) -> Talk:
+        event, *after = self.events[index : index + 2]
+        if event["type"] == "play":
+            last = after[0]["type"] == "deal" if after else self.game.over
+            card = self.rules.deck.spoken(event["card"])
+            words = f"I play {card}, my last card!" if last else f"I play {card}."
+        elif event["type"] == "pass":
+            words = "Knock, knock! No card of mine fits, so I miss a turn."
+        else:
+            words = "I deal the cards."
+        return [(event["seat"], words)]
 
-
-def talk(hosted: HostedGame, index: int) -> Talk:
-    event, *after = hosted.events[index : index + 2]
-    if event["type"] == "play":
-        last = after[0]["type"] == "deal" if after else hosted.game.over
-        words = (
-            f"I play {hosted.rules.deck.spoken(event['card'])}{', my last card!' if last else '.'}"
+    def note(self, seat: int) -> str:
+        """Only earlier hands' points: those of the cards in hand would give them away."""
+        return (
+            counted(self._earlier_points()[seat], "point") if self.rules.option("hands") > 1 else ""
         )
-    elif event["type"] == "pass":
-        words = "Knock, knock! No card of mine fits, so I miss a turn."
-    else:
-        words = "I deal the cards."
-    return [(event["seat"], words)]
 
+    def hand_result(self) -> Result:
+        played, hands = len(self.hand_results) + 1, self.rules.option("hands")
+        return Result(
+            f"{self._first_out()} ran out first in hand {played}!",
+            f"{_costs(self.rules)} These are the totals after {played} of {hands} hands.",
+            self._standings(self._earlier_points()),
+        )
 
-def note(hosted: HostedGame, seat: int) -> str:
-    """Only earlier hands' points: those of the cards in hand would give them away."""
-    return (
-        counted(_earlier_points(hosted)[seat], "point") if hosted.rules.option("hands") > 1 else ""
-    )
+    def result(self) -> Result:
+        rules, standings = self.rules, self._standings(self.game.scores)
+        if (hands := rules.option("hands")) > 1:
+            why = f"{listed(winners_of(standings))} had the fewest points after {hands} hands."
+            last_hand = f"{self._first_out()} ran out first in the last one."
+            return Result(headline(standings, "the match"), f"{why} {last_hand}", standings)
+        why = f"{self._first_out()} ran out of cards first."
+        return Result(
+            headline(standings),
+            f"{why} {_costs(rules)}" if _counts_points(rules) else why,
+            standings,
+        )
 
+    def suggestion(self, move: Move) -> str:
+        return f"Try playing {self.rules.deck.spoken(move['card'])}."
 
-def hand_result(hosted: HostedGame) -> Result:
-    played, hands = len(hosted.hand_results) + 1, hosted.rules.option("hands")
-    return Result(
-        f"{_first_out(hosted)} ran out first in hand {played}!",
-        f"{_costs(hosted.rules)} These are the totals after {played} of {hands} hands.",
-        _standings(hosted, _earlier_points(hosted)),
-    )
+    def terminal_prompt(self) -> str:
+        return f"Play one of {' '.join(move['card'] for move in self.game.legal_moves())}"
 
+    def read_move(self, typed: str) -> Move:
+        return {"type": "play", "card": typed}
 
-def result(hosted: HostedGame) -> Result:
-    rules, standings = hosted.rules, _standings(hosted, hosted.game.scores)
-    if (hands := rules.option("hands")) > 1:
-        why = f"{listed(winners_of(standings))} had the fewest points after {hands} hands."
-        last_hand = f"{_first_out(hosted)} ran out first in the last one."
-        return Result(headline(standings, "the match"), f"{why} {last_hand}", standings)
-    why = f"{_first_out(hosted)} ran out of cards first."
-    return Result(
-        headline(standings), f"{why} {_costs(rules)}" if _counts_points(rules) else why, standings
-    )
+    def _first_out(self) -> str:
+        return self.names[self.events[-1]["seat"]]
 
+    def _standings(self, scores: Sequence[int]) -> list[Standing]:
+        unit = ("point", "points") if _counts_points(self.rules) else ("card left", "cards left")
+        words = [counted(score, *unit) for score in scores]
+        if self.hand_results:
+            for before in self.hand_results[max(self.hand_results)].standings:
+                [seat] = before.seats
+                words[seat] += f" (+{scores[seat] - before.points})"
+        return ranked(
+            [(score, self.names[seat], [seat], words[seat]) for seat, score in enumerate(scores)]
+        )
 
-def _first_out(hosted: HostedGame) -> str:
-    return hosted.names[hosted.events[-1]["seat"]]
-
-
-def _standings(hosted: HostedGame, scores: Sequence[int]) -> list[Standing]:
-    unit = ("point", "points") if _counts_points(hosted.rules) else ("card left", "cards left")
-    words = [counted(score, *unit) for score in scores]
-    if hosted.hand_results:
-        for before in hosted.hand_results[max(hosted.hand_results)].standings:
-            [seat] = before.seats
-            words[seat] += f" (+{scores[seat] - before.points})"
-    return ranked(
-        [(score, hosted.names[seat], [seat], words[seat]) for seat, score in enumerate(scores)]
-    )
-
-
-def _earlier_points(hosted: HostedGame) -> list[int]:
-    return hosted.game.position(0)["totals"]
+    def _earlier_points(self) -> list[int]:
+        return self.game.position(0)["totals"]
 
 
 def _counts_points(rules: Rules) -> bool:
@@ -116,15 +114,3 @@ def _costs(rules: Rules) -> str:
         return "Each card left costs 1 point."
     lowest, *_, highest = ranks = rules.deck.roles
     return f"Each card left costs points, from 1 for {lowest} up to {len(ranks)} for {highest}."
-
-
-def suggestion(hosted: HostedGame, move: Move) -> str:
-    return f"Try playing {hosted.rules.deck.spoken(move['card'])}."
-
-
-def terminal_prompt(hosted: HostedGame) -> str:
-    return f"Play one of {' '.join(move['card'] for move in hosted.game.legal_moves())}"
-
-
-def read_move(hosted: HostedGame, typed: str) -> Move:
-    return {"type": "play", "card": typed}

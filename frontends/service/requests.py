@@ -1,16 +1,22 @@
-"""Reading a request's body within limits, and replying to it."""
+"""Reading a request within limits, queueing its slow work, and replying to it."""
 
+import asyncio
 import json
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from fastapi import HTTPException, Request, Response
+import anyio
+from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field, ValidationError, model_validator
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from parlour.core.errors import tidy_keys
 from parlour.core.files import MEGABYTE, first_problem, parse_json
 from parlour.envs import ParlourError
-from parlour.frontends.advice import split_id
+from parlour.frontends.advice import error_answer, split_id
 
+MOST_WAITING = 32
 Name = Annotated[str, Field(max_length=255)]
 
 
@@ -22,6 +28,7 @@ class Body(BaseModel):
 
 
 Shape = TypeVar("Shape", bound=Body)
+Result = TypeVar("Result")
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -50,9 +57,48 @@ def reply(request: Request, answer: dict[str, Any], status: int = 200) -> Respon
     return Response(text, status, media_type="application/json")
 
 
-def documented(schema: dict[str, Any]) -> dict[str, Any]:
-    """OpenAPI for a body that `parse_body` reads."""
-    schema["properties"]["id"] = {
-        "description": "Any JSON value; it comes back on the answer or error"
-    }
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+def add_error_replies(app: FastAPI) -> None:
+    """Every failure is answered in JSON, with an `error`. The server logs the unforeseen too."""
+    for kind in (HTTPException, ClientDisconnect, ParlourError, Exception):
+        app.add_exception_handler(kind, _error_reply)
+
+
+async def _error_reply(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return reply(request, {"error": error.detail}, error.status_code)
+        case ClientDisconnect():
+            return Response(status_code=400)
+        case ParlourError():
+            return reply(request, error_answer(error), 422)
+    return reply(request, {"error": f"the server failed with {type(error).__name__}"}, 500)
+
+
+class WorkQueue:
+    """Runs one piece of work at a time on another thread, with a short line behind it."""
+
+    def __init__(self) -> None:
+        self._turn = anyio.Semaphore(1)
+
+    @property
+    def waiting(self) -> int:
+        return self._turn.statistics().tasks_waiting
+
+    async def run(self, request: Request, work: Callable[[], Result]) -> Result:
+        """Work leaves the line when its client hangs up. Read the request's body first."""
+        if self.waiting >= MOST_WAITING:
+            raise HTTPException(429, "too many slow requests are waiting; try again shortly")
+        with anyio.CancelScope() as line:
+            watcher = asyncio.create_task(_cancel_on_hang_up(request, line))
+            try:
+                async with self._turn:
+                    return await anyio.to_thread.run_sync(work)
+            finally:
+                watcher.cancel()
+        raise ClientDisconnect
+
+
+async def _cancel_on_hang_up(request: Request, scope: anyio.CancelScope) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    scope.cancel()

@@ -8,7 +8,7 @@ from parlour.envs.spec import GameSpec
 from parlour.envs.spec.catalog import SPECS, spec_of
 from parlour.envs.spec.options import Option
 from parlour.envs.spec.rules import PLAYERS
-from parlour.frontends.games import has_table, wording_of
+from parlour.frontends.games import NARRATORS, narrator_of
 from parlour.frontends.hosted_game import BOT_NAMES, fits
 from parlour.frontends.service.roster import Roster
 
@@ -29,28 +29,19 @@ OPPONENTS = {
 
 
 def games() -> dict[str, Any]:
-    tables = list(filter(has_table, map(Rules.of, SPECS)))
-    trades = {
-        family: caption
-        for deck in (rules.deck for rules in tables)
-        for family in deck.families
-        if (caption := deck.caption(deck.name_of(family, deck.roles[0])))
-    }
     return {
         rules.game: {
             "title": rules.spec.title,
-            "aim": wording_of(rules).aim(rules),
+            "aim": narrator_of(rules).aim(rules),
             "rule_set": rules.spec.rule_set,
             "players": list(PLAYERS),
             "names": BOT_NAMES,
             "options": {
                 name: _described(name, option) for name, option in rules.spec.options.items()
             },
-            "families": rules.deck.families,
-            "roles": rules.deck.roles,
-            "trades": trades,
         }
-        for rules in tables
+        for rules in map(Rules.of, SPECS)
+        if rules.spec.rule_set in NARRATORS
     }
 
 
@@ -65,7 +56,7 @@ def preview(roster: Roster, game: str, players: int, options: dict[str, Any]) ->
     labels = {name: label for name, label in OPPONENTS.items() if name in offered}
     return {
         "problem": problem,
-        "how_to_play": [] if problem else wording_of(rules).how_to_play(rules),
+        "how_to_play": [] if problem else narrator_of(rules).how_to_play(rules),
         "options": {
             name: {"value": rules.option(name), "choices": _choices(rules, name, option)}
             for name, option in spec.options.items()

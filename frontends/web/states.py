@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from parlour.envs import Rules
-from parlour.frontends.games import wording_of
+from parlour.frontends.games import narrator_of
 from parlour.frontends.hosted_game import HostedGame
 
 
@@ -14,7 +14,7 @@ def about(rules: Rules) -> dict[str, Any]:
     return {
         "title": rules.spec.title,
         "rule_set": rules.spec.rule_set,
-        "how_to_play": wording_of(rules).how_to_play(rules),
+        "how_to_play": narrator_of(rules).how_to_play(rules),
         "families": deck.families,
         "roles": deck.roles,
         "hands": hands,
@@ -33,22 +33,20 @@ def about(rules: Rules) -> dict[str, Any]:
 
 def state(hosted: HostedGame, seen: int) -> dict[str, Any]:
     """The table as the viewer sees it, with the events after the first `seen`."""
-    game, rules = hosted.game, hosted.rules
+    game, narrator = hosted.game, hosted.narrator
     return _scene(hosted, hosted.viewer) | {
-        "game": rules.game,
-        "rules": rules.changed,
-        "families": rules.deck.families,
         "moves": game.legal_moves() if hosted.persons_turn else [],
         "turn": hosted.turn,
-        "seen": len(hosted.events),
-        "events": [_event(hosted, index) for index in range(seen, len(hosted.events))],
-        "result": dataclasses.asdict(hosted.wording.result(hosted)) if game.over else None,
+        "seen": len(narrator.events),
+        "events": [_event(hosted, index) for index in range(seen, len(narrator.events))],
+        "result": dataclasses.asdict(narrator.result()) if game.over else None,
     }
 
 
 def open_state(hosted: HostedGame) -> dict[str, Any]:
     """The table with every hand open, and the last move's events. For finished games only."""
-    latest = [index for index, event in enumerate(hosted.events) if event["turn"] == hosted.turn]
+    events = hosted.narrator.events
+    latest = [index for index, event in enumerate(events) if event["turn"] == hosted.turn]
     return _scene(hosted, None) | {"events": [_event(hosted, index) for index in latest]}
 
 
@@ -58,7 +56,7 @@ def _scene(hosted: HostedGame, viewer: int | None) -> dict[str, Any]:
         {
             "name": name,
             "policy": getattr(policy, "name", policy),
-            "note": hosted.wording.note(hosted, seat),
+            "note": hosted.narrator.note(seat),
         }
         | dataclasses.asdict(scene.places[seat])
         for seat, (name, policy) in enumerate(zip(hosted.names, hosted.policies, strict=True))
@@ -71,12 +69,11 @@ def _scene(hosted: HostedGame, viewer: int | None) -> dict[str, Any]:
         "rows": scene.rows,
         "hand_number": scene.hand_number,
         "winners": scene.winners,
-        "stalled": scene.stalled,
     }
 
 
 def _event(hosted: HostedGame, index: int) -> dict[str, Any]:
-    event = hosted.events[index] | {"talk": hosted.wording.talk(hosted, index)}
-    if result := hosted.hand_results.get(index):
+    event = hosted.narrator.events[index] | {"talk": hosted.narrator.talk(index)}
+    if result := hosted.narrator.hand_results.get(index):
         event["result"] = dataclasses.asdict(result)
     return event

@@ -1,7 +1,6 @@
 """The web tables, in SQLite, so that they outlive the server and its workers share them."""
 
 import contextlib
-import dataclasses
 import json
 import logging
 import os
@@ -9,12 +8,13 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import platformdirs
+from fastapi import HTTPException
+from pydantic import BaseModel
 
 from parlour.core.errors import quote
 from parlour.core.files import PathLike
@@ -30,8 +30,7 @@ _SCHEMA = """CREATE TABLE tables (
     seating TEXT NOT NULL, actions TEXT NOT NULL)"""
 
 
-@dataclass(frozen=True)
-class Seating:
+class Seating(BaseModel):
     game: str
     rules: dict[str, Any]
     policies: list[str | None]
@@ -39,42 +38,52 @@ class Seating:
     seed: int
 
 
+class Unavailable(HTTPException):
+    """The file cannot be used. A full disk may pass, so the page is told to try again."""
+
+    def __init__(self, error: Exception) -> None:
+        self.reason = getattr(error, "strerror", None) or str(error)
+        super().__init__(503, f"the tables' file cannot be used: {self.reason}")
+
+
 class TableStore:
     def __init__(self, path: PathLike | None = None) -> None:
         named = path or os.environ.get("PARLOUR_TABLES")
         self.path = Path(named or platformdirs.user_data_path("parlour") / _FILE_NAME).absolute()
         try:
-            self._prepare()
-        except (OSError, sqlite3.Error) as error:
-            complaint = f"cannot keep tables in {quote(str(self.path))}: {error}"
+            self.check()
+        except Unavailable as error:
+            complaint = f"cannot keep tables in {quote(str(self.path))}: {error.reason}"
             if named:
                 raise ParlourError(complaint) from None
             # A service that only gives moves must still start where nothing may be kept.
             logging.getLogger(__name__).warning("%s; they will end with this server", complaint)
             self._scratch = TemporaryDirectory()
             self.path = Path(self._scratch.name, _FILE_NAME)
-            self._prepare()
+
+    def check(self) -> None:
+        """Raise `Unavailable` unless a table could be added now."""
+        with self._transaction() as database:
+            _insert(database, "")
+            database.rollback()
 
     def add(self, seating: Seating) -> str:
         """Returns the new table's id, which is also the only key to it."""
-        key = secrets.token_urlsafe(16)
         with self._transaction() as database:
-            row = key, time.time(), json.dumps(dataclasses.asdict(seating))
-            database.execute("INSERT INTO tables VALUES (?, 0, ?, ?, '[]')", row)
-            for kind in ("turn = 0", "turn > 0"):
-                database.execute(
-                    f"DELETE FROM tables WHERE rowid IN (SELECT rowid FROM tables WHERE {kind}"
-                    " ORDER BY used DESC, rowid DESC LIMIT -1 OFFSET ?)",
-                    [MOST_TABLES],
-                )
-        return key
+            return _insert(database, json.dumps(seating.model_dump()))
 
-    def load(self, key: str) -> tuple[Seating, list[int]] | None:
+    def load(self, key: str) -> tuple[Seating, list[int]]:
+        """A table's seating and actions. Raises `ValueError` if its row is damaged."""
         with self._transaction() as database:
-            row = database.execute(
-                "SELECT seating, actions FROM tables WHERE id = ?", [key]
-            ).fetchone()
-        return row and (Seating(**json.loads(row[0])), json.loads(row[1]))
+            database.text_factory = bytes
+            query = "SELECT seating, actions, turn FROM tables WHERE id = ?"
+            row = database.execute(query, [key]).fetchone()
+        if row is None:
+            raise HTTPException(404, "this table has closed")
+        seating, actions = json.loads(row[0]), json.loads(row[1])
+        if not isinstance(actions, list) or len(actions) != row[2]:
+            raise ValueError("the actions do not match the turn")
+        return Seating.model_validate(seating), actions
 
     def add_move(self, key: str, actions: list[int]) -> bool:
         """Store the last of `actions`, unless another request has made that turn's move."""
@@ -85,20 +94,45 @@ class TableStore:
             )
             return changed.rowcount == 1
 
-    def _prepare(self) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._transaction() as database:
-            database.execute("BEGIN IMMEDIATE")
-            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-                database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                database.execute(f"PRAGMA user_version = {VERSION}")
-                database.execute(_SCHEMA)
-            if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-                raise sqlite3.DatabaseError("it is another program's database")
-            if database.execute("PRAGMA user_version").fetchone()[0] != VERSION:
-                raise sqlite3.DatabaseError("it is from a later Parlour")
-
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with contextlib.closing(sqlite3.connect(self.path)) as database, database:
-            yield database
+        """The file is looked at afresh each time, since it may have been deleted or replaced."""
+        try:
+            if not self.path.exists():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self.path.touch(0o600)
+            if not self.path.is_file():
+                raise OSError("it is not a plain file")
+            with contextlib.closing(sqlite3.connect(self.path)) as database, database:
+                self._prepare(database)
+                yield database
+        except (OSError, sqlite3.Error) as error:
+            raise Unavailable(error) from None
+
+    def _prepare(self, database: sqlite3.Connection) -> None:
+        if not self.path.stat().st_size:
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                if not self.path.stat().st_size:  # Another worker may have come first.
+                    database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                    database.execute(f"PRAGMA user_version = {VERSION}")
+                    database.execute(_SCHEMA)
+        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise OSError("it is another program's file")
+        if database.execute("PRAGMA user_version").fetchone()[0] != VERSION:
+            raise OSError("it is from a later Parlour")
+        # A seed gives away every hand, and a key a seat. SQLite's journal takes the file's mode.
+        if (mode := self.path.stat().st_mode) & 0o077:
+            self.path.chmod(mode & 0o700)
+
+
+def _insert(database: sqlite3.Connection, seating: str) -> str:
+    key = secrets.token_urlsafe(16)
+    database.execute("INSERT INTO tables VALUES (?, 0, ?, ?, '[]')", (key, time.time(), seating))
+    for kind in ("turn = 0", "turn > 0"):
+        database.execute(
+            f"DELETE FROM tables WHERE rowid IN (SELECT rowid FROM tables WHERE {kind}"
+            " ORDER BY used DESC, rowid DESC LIMIT -1 OFFSET ?)",
+            [MOST_TABLES],
+        )
+    return key

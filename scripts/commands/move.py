@@ -6,7 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from parlour.core.console import reserved_stdout
 from parlour.core.files import read_bytes
+from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import ParlourError, position_schema
 from parlour.envs.positions.schema import MOST_BYTES
 
@@ -35,16 +37,19 @@ def command(
     ] = False,
 ) -> None:
     """Give a bot's move for a position."""
-    from parlour.frontends.advice import Adviser
-    from parlour.frontends.pipe import answer_lines, parse_request, reserved_stdout
+    with ctrl_c_held():
+        from parlour.frontends.advice import Adviser
+        from parlour.frontends.pipe import answer_lines, parse_request
 
+    adviser = Adviser(policy, seed, temperature, playouts, holders, explain)
     if schema:
+        if file is not None or adviser != Adviser("grandmaster"):
+            raise ParlourError("--schema takes no position, and no other flag")
         print(json.dumps(position_schema(), indent=2))
         return
     if file is None:
         raise ParlourError("name a position file, or - to read positions line by line")
     with reserved_stdout() as answers:
-        adviser = Adviser(policy, seed, temperature, playouts, holders, explain)
         if file == "-":
             for answer in answer_lines(adviser, sys.stdin.buffer):
                 print(json.dumps(answer), file=answers, flush=True)

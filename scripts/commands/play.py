@@ -1,12 +1,16 @@
 """`parlour play`."""
 
+import itertools
+import math
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from parlour.core.errors import quote
 from parlour.core.files import check_writable
-from parlour.envs import Rules, save_record
+from parlour.core.interrupts import ctrl_c_held
+from parlour.envs import ParlourError, Rules, load_record, save_record
 
 from .options import POLICY_HELP, Game, Players, RuleList, parse_rules
 
@@ -23,21 +27,47 @@ def command(
     rule: RuleList = None,
     seed: Annotated[int | None, Option(help="Fixes the deal.")] = None,
     pace: Annotated[float, Option(min=0, max=60, help="Seconds between events.")] = 0.6,
-    save: Annotated[Path | None, Option(metavar="FILE", help="Save the game's record.")] = None,
+    save: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Save the game's record. An unfinished game replaces no other."
+        ),
+    ] = None,
 ) -> None:
     """Play against bots in the terminal."""
-    from parlour.frontends.hosted_game import HostedGame, fits
-    from parlour.frontends.terminal import play
+    with ctrl_c_held():
+        from parlour.frontends.hosted_game import HostedGame, fits
+        from parlour.frontends.terminal import play
 
+    if math.isnan(pace):
+        raise ParlourError("--pace takes a number of seconds")
     rules = Rules.of(game, players, **parse_rules(rule))
     if against is None:
         against = "champion" if fits("champion", rules) else "grandmaster"
     if save:
         check_writable(save)
+        if save.is_file() and save.stat().st_size and not _holds_a_game(save):
+            raise ParlourError(f"cannot write {quote(str(save))}: it exists, and is not a game")
     hosted = HostedGame(rules, [None] + [against] * (players - 1), seed)
     hosted.check_bots()
     try:
         play(hosted, pace)
     finally:
         if save:
-            save_record(hosted.game, save)
+            keep = not hosted.game.over and _holds_a_game(save)
+            path = _free_name_beside(save) if keep else save
+            save_record(hosted.game, path)
+            if keep:
+                print(f"{save} is kept. This unfinished game is in {path}.")
+
+
+def _holds_a_game(path: Path) -> bool:
+    try:
+        return path.is_file() and load_record(path) is not None
+    except ParlourError:
+        return False
+
+
+def _free_name_beside(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(name for name in names if not name.exists())

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from parlour.core.files import check_writable, write_atomically
+from parlour.core.files import check_output, write_atomically
 from parlour.envs import ParlourError, load_record
 from parlour.envs.notation import describe
 from parlour.envs.positions.game_records import stages
@@ -31,5 +31,5 @@ def command(
         raise ParlourError(
             f"a GIF shows at most {MOST_FRAMES} moves, and this game has {len(game.moves)}"
         )
-    check_writable(gif)
+    check_output(gif, ".gif", b"GIF8", reads=[record])
     write_atomically(gif, as_gif(stage.scene(seat) for stage in stages(game)))

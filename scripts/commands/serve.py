@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from parlour.core.errors import quote, require_extra
+from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import ParlourError
 
 
@@ -31,9 +32,10 @@ def command(
 ) -> None:
     """Serve the bots over HTTP, and a table to play them at."""
     require_extra("serve", "fastapi", "uvicorn")
-    import uvicorn
+    with ctrl_c_held():
+        import uvicorn
 
-    from parlour.frontends import create_app
+        from parlour.frontends.app import build_app
 
     try:
         listener = socket.create_server(
@@ -44,7 +46,7 @@ def command(
             f"cannot listen on {quote(host)}, port {port}: {error.strerror}"
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    app = create_app(policy or [], allow_origin or [], tables)
+    app = build_app(policy or [], allow_origin or [], tables)
     address = f"[{host}]" if ":" in host else host
     print(f"Parlour is at http://{address}:{listener.getsockname()[1]}/ (API: /docs)", flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

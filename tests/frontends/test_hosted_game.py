@@ -26,8 +26,8 @@ def played(rules, seed, viewer=True):
 
 def said(hosted):
     return [
-        " ".join(words for _, words in hosted.wording.talk(hosted, index))
-        for index in range(len(hosted.events))
+        " ".join(words for _, words in hosted.narrator.talk(index))
+        for index in range(len(hosted.narrator.events))
     ]
 
 
@@ -43,21 +43,21 @@ def test_any_table_is_told_in_full_and_its_standings_name_the_winners(game, play
         assert sorted(first) == hosted.game.winners
         assert sorted(seat for side in standings for seat in side["seats"]) == list(range(players))
         assert ("stopped early" in state["result"]["why"]) == hosted.game.stalled
-        assert len(hosted.hand_results) == state["hand_number"] - 1
+        assert len(hosted.narrator.hand_results) == state["hand_number"] - 1
         assert "_" not in "".join(states.about(rules)["how_to_play"])
 
 
 def test_a_miss_says_whether_there_is_a_card_to_draw():
     hosted = played(envs.Rules.of("sept_familles", lucky_draw=True, replacements=True), 3)
     pile, kinds = 18, set()
-    for index, (event, words) in enumerate(zip(hosted.events, said(hosted), strict=True)):
+    for index, (event, words) in enumerate(zip(hosted.narrator.events, said(hosted), strict=True)):
         if event.get("given") is False:
             assert ("Draw a card" in words, "pile is empty" in words) == (pile > 0, pile == 0)
             kinds.add(pile > 0)
         if event["type"] == "draw":
             pile -= 1
             assert ("Lucky" in words) == (
-                event.get("card", "") == hosted.events[index - 1].get("card")
+                event.get("card", "") == hosted.narrator.events[index - 1].get("card")
             )
     assert kinds == {True, False}
     assert not any("pile" in words for words in said(played(envs.Rules.of("happy_families"), 3)))
@@ -68,14 +68,14 @@ def test_a_matchs_hands_are_scored_from_the_cards_that_were_left():
     hosted = played(rules, 1)
     first_hand = played(envs.Rules.of("sevens", scoring="pips"), 1)
     assert hosted.actions[: first_hand.turn] == first_hand.actions
-    result = next(iter(hosted.hand_results.values()))
-    assert result.standings == first_hand.wording.result(first_hand).standings
+    result = next(iter(hosted.narrator.hand_results.values()))
+    assert result.standings == first_hand.narrator.result().standings
     assert result.headline == f"{result.standings[0].name} ran out first in hand 1!"
 
 
 def test_a_match_gives_each_hands_points_beside_the_totals():
     hosted = played(envs.Rules.of("sevens", 3, suits=1, hands=3, scoring="pips"), 1)
-    first, *later = [*hosted.hand_results.values(), hosted.wording.result(hosted)]
+    first, *later = [*hosted.narrator.hand_results.values(), hosted.narrator.result()]
     totals = {side.name: int(side.score.split()[0]) for side in first.standings}
     for side in (side for result in later for side in result.standings):
         totals[side.name] += int(side.score.partition("(+")[2].rstrip(")"))
@@ -102,13 +102,13 @@ def test_a_tie_is_shared_or_shown_before_it_is_played_again():
     options = {"families": 4, "roles": 2}
     games = (played(envs.Rules.of("happy_families", 3, **options), seed) for seed in range(99))
     shared = next(hosted for hosted in games if hosted.game.winners == [0, 2])
-    result = shared.wording.result(shared)
+    result = shared.narrator.result()
     assert result.headline == "You and Hare share the win!"
     assert [side.place for side in result.standings] == [1, 1, 3]
     replayed = played(
         envs.Rules.of("happy_families", 3, tiebreak="replay", **options), shared.game.seed
     )
-    assert next(iter(replayed.hand_results.values())).standings == result.standings
+    assert next(iter(replayed.narrator.hand_results.values())).standings == result.standings
 
 
 @pytest.mark.parametrize(

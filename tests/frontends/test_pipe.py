@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from helpers import PARLOUR, SAMPLES, after
 
-from parlour import envs
+from parlour import envs, policies
 from parlour.frontends.advice import Adviser
 
 POSITION = json.loads((SAMPLES / "position_v1.json").read_bytes())
@@ -134,3 +134,16 @@ def test_a_position_with_no_log_gets_varied_answers_unless_a_seed_is_given():
         for seed in (None, 0)
     )
     assert len(fresh) > len(seeded) == 1
+
+
+def test_a_bot_of_ours_that_raises_gets_an_error_line(cli, monkeypatch):
+    expert = type(policies.load("expert", "sevens"))
+    monkeypatch.setattr(expert, "advise", lambda *_: {}["oops"])
+    errors = answers(cli, f"{LINE}\n{LINE}", "--policy", "expert")
+    assert ["'expert' raised" in answer["error"] for answer in errors] == [True, True]
+
+
+@pytest.mark.parametrize("flags", ["- --schema", "--schema --explain", "- --seed -1"])
+def test_a_flag_that_can_have_no_effect_is_refused_at_the_start(cli, flags):
+    result = cli("move", *flags.split())
+    assert (result.code, result.out) == (2, "")

@@ -1,6 +1,6 @@
 // Drawing the table: the seats, what lies between them, and what is being said and shown there.
 
-/** @import { About, Flight, GameEvent, RuleSet, Scene } from "./types.js" */
+/** @import { About, Flight, GameEvent, Result, RuleSet, Scene } from "./types.js" */
 import { byId, el } from "./dom.js";
 import { catchFocus } from "./keyboard.js";
 import { avatar, drawSeat } from "./seats.js";
@@ -91,4 +91,30 @@ export async function fly(flight, ms) {
   byId("air").append(carrier);
   await carrier.animate({ transform }, { duration: ms, easing: "ease-in-out" }).finished;
   carrier.remove();
+}
+
+/**
+ * How a hand or a game ended.
+ * @param {Result} result
+ * @param {Scene} scene
+ * @param {...HTMLElement} actions
+ */
+export function drawResult({ why, standings }, scene, ...actions) {
+  const rows = standings.map(({ place, name, seats, score }) =>
+    el(
+      "li",
+      { className: place === 1 ? "first" : "", value: place },
+      el("span", { className: "place" }, `${place}`),
+      el("span", { className: "faces" }, ...seats.map((seat) => avatar(scene.seats[seat].name))),
+      el("b", {}, name),
+      el("span", {}, score),
+    ),
+  );
+  return el(
+    "div",
+    { id: "result" },
+    el("p", {}, why),
+    el("ol", { ariaLabel: "Standings" }, ...rows),
+    el("div", { className: "actions" }, ...actions),
+  );
 }

@@ -1,4 +1,4 @@
-// Small helpers. Text only ever enters the page as text nodes.
+// Helpers for the page and its stored settings. Text only ever enters the page as text nodes.
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -46,3 +46,21 @@ export function button(className, act, ...children) {
 
 /** @type {(count: number, one: string, many?: string) => string} */
 export const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
+
+/** A browser may refuse to keep settings, which must not stop a game. @param {string} key @returns {any} */
+export function loadSetting(key) {
+  try {
+    return JSON.parse(localStorage.getItem(key) ?? "null");
+  } catch {
+    return null;
+  }
+}
+
+/** @param {string} key @param {unknown} value */
+export function saveSetting(key, value) {
+  try {
+    localStorage.setItem(key, JSON.stringify(value));
+  } catch {
+    // The choice lasts for this visit.
+  }
+}

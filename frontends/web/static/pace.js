@@ -1,7 +1,6 @@
 // How fast the game is shown, and when it waits.
 
-import { byId, fieldById } from "./dom.js";
-import { recall, remember } from "./memory.js";
+import { byId, fieldById, loadSetting, saveSetting } from "./dom.js";
 
 const LOOK_AGAIN_MS = 100;
 
@@ -35,8 +34,8 @@ export async function wait(beats, signal) {
 export function preparePace() {
   const pace = fieldById("pace");
   const usual = pace.value;
-  pace.value = `${recall("pace")}`;
+  pace.value = `${loadSetting("pace")}`;
   pace.value ||= usual;
-  pace.onchange = () => remember("pace", beatMs());
+  pace.onchange = () => saveSetting("pace", beatMs());
   byId("pause").onclick = () => setPaused(Boolean(byId("paused").hidden));
 }

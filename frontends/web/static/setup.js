@@ -2,8 +2,7 @@
 
 /** @import { GameListing, GameOption, Preview } from "./types.js" */
 import { Refusal, request } from "./api.js";
-import { byId, dialogById, el, fieldById } from "./dom.js";
-import { recall, remember } from "./memory.js";
+import { byId, dialogById, el, fieldById, loadSetting, saveSetting } from "./dom.js";
 
 /**
  * @typedef {object} Choices
@@ -65,7 +64,7 @@ class SetupForm {
       opponent: "",
       exceptions: [],
       rules: {},
-      ...recall("setup"),
+      ...loadSetting("setup"),
     };
     if (!Object.hasOwn(games, this.choices.game)) this.choices.game = first;
   }
@@ -178,7 +177,7 @@ class SetupForm {
     const seed = new URLSearchParams(location.search).get("seed");
     try {
       const { id } = await request("table-api/tables", { ...this.table, opponents, seed });
-      remember("setup", this.choices);
+      saveSetting("setup", this.choices);
       return id;
     } catch (error) {
       complain(error);

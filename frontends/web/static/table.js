@@ -2,12 +2,11 @@
 
 /** @import { About, GameEvent, Hint, Move, Result, RuleSet, Scene, State } from "./types.js" */
 import { Refusal, insist, request } from "./api.js";
-import { Board, fly } from "./board.js";
+import { Board, drawResult, fly } from "./board.js";
 import { button, byId, el } from "./dom.js";
 import { drawHolders, holdersAreShown } from "./holders.js";
 import { focusChoice, focusIsFree } from "./keyboard.js";
 import { beatMs, setPaused, sleep, wait } from "./pace.js";
-import { drawResult } from "./result.js";
 import { review } from "./review.js";
 import { seatNode } from "./seats.js";
 import { writeEvents, writeLine, writeResult } from "./talk.js";

@@ -14,7 +14,8 @@ import uvicorn
 from helpers import SAMPLES
 
 from parlour import frontends
-from parlour.frontends.service import app, queues
+from parlour.frontends import app
+from parlour.frontends.service import requests
 from parlour.policies.search import SearchBot
 
 POSITION = json.loads((SAMPLES / "position_v1.json").read_bytes())
@@ -35,7 +36,7 @@ def busy(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(
         SearchBot, "weigh", lambda *given: (searched.append(1), release.wait(60), weigh(*given))[-1]
     )
-    monkeypatch.setattr(app, "WorkQueue", lambda: made.append(queues.WorkQueue()) or made[-1])
+    monkeypatch.setattr(app, "WorkQueue", lambda: made.append(requests.WorkQueue()) or made[-1])
     listener = socket.create_server(("127.0.0.1", 0))
     server = uvicorn.Server(
         uvicorn.Config(frontends.create_app(tables=tmp_path / "tables"), log_config=None)
@@ -52,7 +53,7 @@ def busy(monkeypatch, tmp_path, caplog):
         return connection
 
     def waiting():
-        return sum(queue._turn.statistics().tasks_waiting for queue in made)
+        return sum(queue.waiting for queue in made)
 
     with contextlib.ExitStack() as stack:
         stack.callback(thread.join)
@@ -60,8 +61,8 @@ def busy(monkeypatch, tmp_path, caplog):
         stack.callback(release.set)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         client = stack.enter_context(httpx.Client(base_url=address, timeout=60))
-        line = [send(json.dumps(SEARCH)) for _ in range(1 + queues.MOST_WAITING)]
-        until(lambda: searched and waiting() == queues.MOST_WAITING)
+        line = [send(json.dumps(SEARCH)) for _ in range(1 + requests.MOST_WAITING)]
+        until(lambda: searched and waiting() == requests.MOST_WAITING)
         yield SimpleNamespace(
             client=client, send=send, line=line, waiting=waiting, searched=searched, release=release
         )

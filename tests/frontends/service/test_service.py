@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 from helpers import ROOT, SAMPLES, after
 
-from parlour import frontends
+from parlour import envs, frontends, policies
 
 POSITION = json.loads((SAMPLES / "position_v1.json").read_bytes())
 HUGE = "x" * 3_800_000
@@ -131,3 +131,29 @@ def test_it_explains_and_takes_an_apps_word(client):
     answer = client.post("/v1/move", json={"position": cut, "explain": True}).json()
     assert answer["warnings"]
     assert answer["why"].startswith("This is a guess")
+
+
+def test_a_setting_in_the_address_is_refused_and_not_ignored(client):
+    answer = client.post("/v1/move?policy=easy", json={"position": POSITION})
+    assert (answer.status_code, "`policy` goes in" in answer.json()["error"]) == (422, True)
+
+
+def test_an_origin_is_matched_however_it_was_typed_or_is_refused():
+    client = TestClient(frontends.create_app(origins=["HTTPS://Cards.example:443/"]))
+    assert client.get("/health", headers={"origin": "https://cards.example"}).status_code == 200
+    for origin in ("localhost:3000", "https://cards.example/play", "https://*.example"):
+        with pytest.raises(envs.ParlourError, match="an origin is like"):
+            frontends.create_app(origins=[origin])
+
+
+@pytest.mark.parametrize(
+    ("broken", "status", "words"),
+    [("advise", 422, "'expert' raised"), ("holders", 500, "KeyError")],
+)
+def test_whatever_raises_is_answered_in_json(client, monkeypatch, broken, status, words):
+    owner = envs.View if broken == "holders" else type(policies.load("expert", "sevens"))
+    monkeypatch.setattr(owner, broken, lambda *_: {}["oops"])
+    body = {"position": POSITION, "policy": "expert", "holders": True, "id": 7}
+    answer = TestClient(client.app, raise_server_exceptions=False).post("/v1/move", json=body)
+    assert (answer.status_code, answer.json()["id"]) == (status, 7)
+    assert words in answer.json()["error"]

@@ -1,15 +1,11 @@
-import contextlib
 import json
 import mimetypes
-import shutil
-import sqlite3
 
 import pytest
 from fastapi.testclient import TestClient
-from helpers import SAMPLES
 
-from parlour import envs, frontends
-from parlour.frontends.service import queues
+from parlour import envs, frontends, policies
+from parlour.frontends.service import requests
 from parlour.frontends.web import store
 
 
@@ -71,21 +67,24 @@ def test_pips_in_other_hands_are_not_sent(client):
     assert len({(seat["score"], seat["note"]) for seat in state["seats"][1:]}) == 1
 
 
-def test_the_released_fields_stay(client):
-    listed = client.get("/table-api/games").json()["happy_families"]
-    assert (listed["title"], listed["roles"][1], listed["families"][2]) == (
-        "Happy Families",
-        "Mrs",
-        "Bun",
-    )
-    assert (listed["trades"]["Bun"], 4 in listed["players"]) == ("Baker", True)
+def test_a_hint_holds_the_move_and_its_reason_alone(client):
     path = open_table(client)
-    state = play(client, path, 3)
-    assert {"game", "rules", "families", "viewer", "seats", "mover", "pile", "rows"} <= set(state)
-    assert {"hand_number", "winners", "stalled", "moves", "seen", "events"} <= set(state)
-    assert {"name", "policy", "size", "score", "hand", "families"} <= set(state["seats"][1])
-    assert {"holders", "move"} <= set(client.get(path + "/hint").json())
-    assert take_turn(client, path, state, seen=0).json()["turn"] == 4
+    state = client.get(path).json()
+    while not state["moves"]:
+        state = take_turn(client, path, state).json()
+    hint = client.get(path + "/hint").json()
+    assert hint.keys() == {"move", "words", "why", "turn"}
+    assert hint["move"] in state["moves"]
+
+
+def test_a_bot_that_raises_is_named_and_the_game_stands(client, monkeypatch):
+    table = {"game": "sevens", "opponents": ["expert"] * 4}
+    path = "/table-api/tables/" + client.post("/table-api/tables", json=table).json()["id"]
+    monkeypatch.setattr(type(policies.load("expert", "sevens")), "move", lambda *_: {}["oops"])
+    refusal = client.post(path + "/turn", json={})
+    assert (refusal.status_code, "'expert' raised" in refusal.json()["error"]) == (422, True)
+    monkeypatch.undo()
+    assert client.post(path + "/turn", json={}).json()["turn"] == 1
 
 
 def test_a_move_for_an_earlier_turn_changes_nothing(client):
@@ -96,15 +95,8 @@ def test_a_move_for_an_earlier_turn_changes_nothing(client):
     assert take_turn(client, path, state, turn=5).json()["turn"] == 6
 
 
-def test_of_two_moves_for_one_turn_only_the_first_is_kept(tmp_path):
-    tables = store.TableStore(tmp_path / "tables")
-    key = tables.add(store.Seating("sevens", {}, [None, "expert"], 2**64 - 1))
-    assert [tables.add_move(key, [6]), tables.add_move(key, [7])] == [True, False]
-    assert tables.load(key) == (store.Seating("sevens", {}, [None, "expert"], 2**64 - 1), [6])
-
-
 def test_a_search_opponent_waits_in_the_line_of_searches(client, monkeypatch):
-    monkeypatch.setattr(queues, "MOST_WAITING", 0)
+    monkeypatch.setattr(requests, "MOST_WAITING", 0)
     statuses = {}
     for opponent in ("search", "expert"):
         table = {"game": "sevens", "opponents": [opponent] * 4}
@@ -137,62 +129,6 @@ def test_a_restart_changes_nothing_in_a_game(client):
     steady, broken = (open_table(client, opponent="random") for _ in range(2))
     play(client, broken, 10)
     assert play(TestClient(frontends.create_app()), broken, 10) == play(client, steady, 20)
-
-
-def test_a_version_1_file_of_tables_opens(tmp_path):
-    path = shutil.copy(SAMPLES / "tables_v1.sqlite", tmp_path)
-    state = TestClient(frontends.create_app(tables=path)).get("/table-api/tables/sample").json()
-    assert (state["turn"], state["rules"]) == (12, {"lucky_draw": True})
-    assert state["seats"][0]["hand"] == [
-        "fils Boulanger",
-        "grand-père Fermier",
-        "grand-père Jardinier",
-        "grand-mère Jardinier",
-        "grand-mère Marin",
-        "père Musicien",
-        "grand-père Musicien",
-        "père Pêcheur",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("spoil", "reason"),
-    [
-        ("PRAGMA user_version = 2", "later Parlour"),
-        ("PRAGMA application_id = 0", "another program"),
-    ],
-)
-def test_a_database_that_is_not_ours_is_refused_and_left_alone(tmp_path, spoil, reason):
-    path = store.TableStore(tmp_path / "tables").path
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        database.execute(spoil)
-    before = path.read_bytes()
-    with pytest.raises(envs.ParlourError, match=reason):
-        frontends.create_app(tables=path)
-    assert path.read_bytes() == before
-
-
-def test_a_file_that_cannot_be_used_is_named(cli, tmp_path):
-    (tmp_path / "notes.txt").write_text("not a database, but somebody's notes")
-    for name in ("notes.txt", "notes.txt/tables", "."):
-        result = cli("serve", "--port", 0, "--tables", name)
-        assert (result.code, "cannot keep tables in" in result.err) == (2, True)
-
-
-def test_the_server_starts_without_a_data_folder_and_outlives_a_broken_file(
-    monkeypatch, tmp_path, caplog
-):
-    (tmp_path / "file").touch()
-    monkeypatch.delenv("PARLOUR_TABLES")
-    monkeypatch.setattr(store.platformdirs, "user_data_path", lambda name: tmp_path / "file" / name)
-    homeless = TestClient(frontends.create_app())
-    assert homeless.get(open_table(homeless)).status_code == 200
-    assert "will end with this server" in caplog.text
-
-    client = TestClient(frontends.create_app(tables=tmp_path / "tables"))
-    path = open_table(client)
-    (tmp_path / "tables").write_text("overwritten")
-    assert (client.get(path).status_code, "error" in client.get(path).json()) == (503, True)
 
 
 @pytest.mark.parametrize(
@@ -233,7 +169,7 @@ def test_a_game_with_no_words_yet_is_left_off_the_page(client, monkeypatch):
     monkeypatch.setattr(type(envs.Rules.of("sevens").spec), "rule_set", "unwritten")
     assert list(client.get("/table-api/games").json()) == ["happy_families", "sept_familles"]
     refusal = client.post("/table-api/tables", json={"game": "sevens", "opponents": ["random"] * 3})
-    assert "frontends/games/unwritten.py" in refusal.json()["error"]
+    assert "add 'unwritten' to NARRATORS" in refusal.json()["error"]
 
 
 def test_files_have_their_media_type_whatever_the_system_says(client, monkeypatch):

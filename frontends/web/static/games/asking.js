@@ -2,7 +2,7 @@
 
 /** @import { About, Card, Chooser, Move, RuleSet, Seat, State } from "../types.js" */
 import { button, byId, counted, el } from "../dom.js";
-import { portrait } from "../portraits.js";
+import { portrait } from "./portraits.js";
 import { avatar, seatNode } from "../seats.js";
 
 const back = () => el("span", { className: "card back" });

@@ -1,21 +1,19 @@
 """The web table's routes. The game stays here, and the browser gets only its own seat's view."""
 
+import contextlib
 import functools
-import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, Response
 from pydantic import Field
 
 from parlour.core.errors import whole
-from parlour.core.files import PathLike
 from parlour.envs import ParlourError, Rules, record_of
 from parlour.frontends.hosted_game import BOT_NAMES, HostedGame
-from parlour.frontends.service.queues import WorkQueue
-from parlour.frontends.service.requests import Body, Name, parse_body, read_body
+from parlour.frontends.service.requests import Body, Name, WorkQueue, parse_body, read_body
 from parlour.frontends.service.roster import Roster
 
 from . import choices, states
@@ -60,14 +58,17 @@ class Tables:
         names = [None, *asked.opponents][-rules.players :]
         hosted = HostedGame(rules, self._policies(names), asked.seed)
         hosted.check_bots()
-        return self.store.add(Seating(rules.game, rules.changed, names, hosted.game.seed))
+        return self.store.add(
+            Seating(game=rules.game, rules=rules.changed, policies=names, seed=hosted.game.seed)
+        )
 
     def load(self, key: str) -> HostedGame:
-        if not (stored := self.store.load(key)):
-            raise HTTPException(404, "this table has closed")
-        seating, actions = stored
-        rules = Rules.of(seating.game, len(seating.policies), **seating.rules)
-        return HostedGame(rules, self._policies(seating.policies), seating.seed, actions)
+        with _reporting_damage():
+            seating, actions = self.store.load(key)
+            rules = Rules.of(seating.game, len(seating.policies), **seating.rules)
+        policies = self._policies(seating.policies)  # One may no longer be offered.
+        with _reporting_damage():
+            return HostedGame(rules, policies, seating.seed, actions)
 
     def load_finished(self, key: str) -> HostedGame:
         hosted = self.load(key)
@@ -93,21 +94,16 @@ def _out_of_date() -> HTTPException:
     return HTTPException(409, "the game has moved on")
 
 
-async def _reporting_store_failures() -> AsyncIterator[None]:
-    """A full disk may pass, so the page is told to try again."""
+@contextlib.contextmanager
+def _reporting_damage() -> Iterator[None]:
     try:
         yield
-    except sqlite3.Error as error:
-        raise HTTPException(503, f"the tables' file cannot be used: {error}") from None
+    except (ValueError, TypeError):
+        raise HTTPException(410, "what was kept of this table is damaged") from None
 
 
-def table_routes(roster: Roster, searches: WorkQueue, file: PathLike | None) -> APIRouter:
-    router = APIRouter(
-        prefix="/table-api",
-        include_in_schema=False,
-        dependencies=[Depends(_reporting_store_failures)],
-    )
-    tables = Tables(roster, TableStore(file))
+def table_routes(roster: Roster, searches: WorkQueue, store: TableStore) -> APIRouter:
+    router, tables = APIRouter(prefix="/table-api", include_in_schema=False), Tables(roster, store)
 
     @router.get("/games")
     def games() -> Any:
@@ -128,7 +124,9 @@ def table_routes(roster: Roster, searches: WorkQueue, file: PathLike | None) -> 
     @router.get("/tables/{key}")
     def look(key: str, seen: str = "0") -> Response:
         hosted = tables.load(key)
-        return JSONResponse(states.state(hosted, _number("seen", seen, len(hosted.events))))
+        return JSONResponse(
+            states.state(hosted, _number("seen", seen, len(hosted.narrator.events)))
+        )
 
     @router.get("/tables/{key}/about")
     def about(key: str) -> Any:
@@ -148,7 +146,7 @@ def table_routes(roster: Roster, searches: WorkQueue, file: PathLike | None) -> 
     @router.get("/tables/{key}/hint")
     def hint(key: str) -> Any:
         hosted = tables.load(key)
-        return hosted.hint() | {"holders": hosted.holders(), "turn": hosted.turn}
+        return hosted.hint() | {"turn": hosted.turn}
 
     @router.get("/tables/{key}/holders")
     def holders(key: str) -> Any:

@@ -1,6 +1,6 @@
 // The OpenAPI document as a page. FastAPI's own viewers load their code from other sites.
 
-import { byId, el } from "./dom.js";
+import { byId, el } from "../dom.js";
 
 const EXAMPLE = {
   position: {

@@ -1,6 +1,6 @@
 // A portrait for each place in a family: the parents, the children, then the grandparents.
 
-import { svg } from "./dom.js";
+import { svg } from "../dom.js";
 
 const SKINS = ["#f1c9a5", "#d9a273", "#a8714a", "#f4d3b8"];
 const HAIRS = ["#5b3a21", "#26221c", "#b5651d", "#c9a24a"];
