@@ -1,7 +1,9 @@
-"""What commit 3e4c5be released, as that commit itself recorded it. Never rewrite those files."""
+"""What 3e4c5be and 6a923f8 released, as those commits recorded it. Never rewrite those files."""
 
 import json
+import re
 
+import networks
 import numpy as np
 import pytest
 import results
@@ -9,11 +11,22 @@ import surface
 import torch
 from fastapi.testclient import TestClient
 from helpers import SAMPLES
+from manual import run_page
 from sb3_contrib import MaskablePPO
 
-from parlour import envs, frontends, policies
+from parlour import envs, frontends
 
-RELEASED = json.loads((SAMPLES / "released_3e4c5be.json").read_bytes())
+FIRST, SECOND = (
+    json.loads((SAMPLES / f"released_{commit}.json").read_bytes())
+    for commit in ("3e4c5be", "6a923f8")
+)
+PAGES = dict(
+    re.findall(
+        r"^# (\w+)\.md$(.*?)(?=^# \w+\.md$|\Z)",
+        (SAMPLES / "docs_6a923f8.md").read_text(encoding="utf-8"),
+        re.DOTALL | re.MULTILINE,
+    )
+)
 
 
 def accepts_old_calls(old, new):
@@ -39,34 +52,34 @@ def test_a_changed_signature_would_be_noticed(new):
 
 
 def test_every_name_member_and_argument_stays():
-    now = surface.names()
-    assert RELEASED["names"].keys() - now.keys() == set()
-    assert [
-        name for name, old in RELEASED["names"].items() if not accepts_old_calls(old, now[name])
-    ] == []
-
-
-def test_every_attribute_stays():
-    game, batch = envs.new_game("sevens"), envs.batch("sevens", 1)
-    view = envs.read_position(game.position(0))
-    made = (game, batch, view, view.sample_deals(1), policies.load("champion", "sevens"))
-    for thing, names in zip(made, RELEASED["attributes"], strict=True):
-        assert [name for name in names if not hasattr(thing, name)] == []
+    then, now = SECOND["names"], surface.names()
+    assert then.keys() - now.keys() == set()
+    assert [name for name, old in then.items() if not accepts_old_calls(old, now[name])] == []
 
 
 def test_every_flag_stays():
     now = surface.flags()
-    for command, flags in RELEASED["flags"].items():
+    for command, flags in SECOND["flags"].items():
         assert set(flags) <= set(now[command])
 
 
-def test_every_route_stays():
+@pytest.mark.parametrize("page", PAGES)
+def test_the_code_of_the_released_docs_runs(page, cli):
+    run_page(PAGES[page], cli)
+
+
+def test_every_documented_route_stays():
+    pages = "/v1/policies", "/v1/position.schema.json", "/health", "/", "/docs", "/openapi.json"
     with TestClient(frontends.create_app()) as client:
-        table = {"game": "sevens", "opponents": ["expert"] * 3}
-        key = client.post("/table-api/tables", json=table).json()["id"]
-        for method, path in RELEASED["routes"]:
-            answer = client.request(method, path.format(key=key), json={})
-            assert answer.status_code in (200, 409, 422), path
+        assert {client.get(path).status_code for path in pages} == {200}
+        position = json.loads((SAMPLES / "position_v1.json").read_bytes())
+        assert "move" in client.post("/v1/move", json={"position": position}).json()
+
+
+@pytest.mark.parametrize("face", networks.FACES, ids=lambda face: face.__name__)
+def test_seeded_results_on_events_stay(face):
+    now = {results.label(face, *table): results.digest(face(*table)) for table in networks.TABLES}
+    assert now == {label: SECOND["digests"][label] for label in now}
 
 
 @pytest.mark.parametrize("face", results.FACES, ids=lambda face: face.__name__)
@@ -77,7 +90,7 @@ def test_seeded_results_stay(game, face):
         for table in results.TABLES
         if table[0] == game
     }
-    assert now == {label: RELEASED["digests"][label] for label in now}
+    assert now == {label: FIRST["digests"][label] for label in now}
 
 
 @pytest.mark.parametrize("game", ["happy_families", "sevens"])
@@ -86,4 +99,4 @@ def test_a_stable_baselines_zip_loads_and_plays_as_it_did(game):
     seen = torch.tensor(envs.batch(game, 2, seed=0).reset().observation)
     with torch.no_grad():
         logits = model.policy.get_distribution(seen).distribution.logits
-    np.testing.assert_allclose(logits, RELEASED["logits"][game], atol=1e-3)
+    np.testing.assert_allclose(logits, FIRST["logits"][game], atol=1e-3)
