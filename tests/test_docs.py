@@ -1,21 +1,21 @@
 """The README and the docs, run and held to the code."""
 
 import importlib
+import inspect
 import re
-import shlex
+from types import FunctionType
 
 import pytest
-import typer
 from helpers import ROOT
+from manual import ONLY_PARSED, run_page
 
-from parlour import envs, policies
-from parlour.scripts.cli import app
-from parlour.training.recipe import Recipe, asked_settings, with_defaults
+from parlour import envs
+from parlour.training.recipe import Recipe
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.glob("*.md"))]
-# These wait for a person, a cluster or minutes of work. Other tests run them on a small scale.
-ONLY_PARSED = {"train", "exploit", "serve", "play", "suite", "--ray"}
+REFERENCE = DOCS / "reference"
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.rglob("*.md"))]
+PACKAGES = ["envs", "policies", "evaluation", "training", "frontends"]
 
 
 def read(page):
@@ -35,31 +35,10 @@ def layout_table(game):
     return "\n".join([*header, *rows.values()])
 
 
-def on_a_small_scale(code):
-    code = re.sub(r"(steps=|learn\()[\d_]+", r"\g<1>512", code)
-    return re.sub(r"(deals[= ])[\d_]+", r"\g<1>10", code)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_on_a_page_runs(page, cli, tmp_path):
-    names, commands = {}, typer.main.get_command(app).commands
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", read(page), re.DOTALL):
-        if language == "python":
-            exec(on_a_small_scale(code), names)
-        elif language == "toml":
-            (tmp_path / "recipe.toml").write_text(code)
-            with_defaults(asked_settings("happy_families", "recipe.toml", {}))
-        elif language == "json":
-            (tmp_path / "position.json").write_text(code, encoding="utf-8")
-            view = envs.read_position(code)
-            policies.load("champion", view.rules.game).move(view)
-        for line in re.findall(r"^parlour (.*)", on_a_small_scale(code), re.MULTILINE):
-            words = shlex.split(line, comments=True)
-            if ONLY_PARSED.intersection(words):
-                commands[words[0]].make_context(words[0], words[1:])
-            else:
-                result = cli(*words)
-                assert not result.code, result.err
+def test_the_code_on_a_page_runs(page, cli):
+    trains = {"train"} if page.stem == "tutorial" else set()  # The rest of it plays that policy.
+    run_page(read(page), cli, ONLY_PARSED - trains)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -69,24 +48,54 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", read(target).lower(), re.MULTILINE)
-            assert anchor in [heading.replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings
+            ]
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
 def test_a_games_page_has_its_true_layout_and_every_option(game):
-    page = read(DOCS / f"{game}.md")
+    page = read(REFERENCE / f"{game}.md")
     assert layout_table(game) in page
     assert [name for name in envs.Rules.of(game).spec.options if f"| `{name}` |" not in page] == []
 
 
 def test_every_recipe_key_is_explained():
-    page = read(DOCS / "training.md")
+    page = read(REFERENCE / "recipes.md")
     assert [key for key in Recipe.model_fields if f"`{key}`" not in page] == []
 
 
-@pytest.mark.parametrize("package", ["envs", "policies", "evaluation", "training", "frontends"])
+@pytest.mark.parametrize("package", PACKAGES)
 def test_every_public_name_exists_and_is_in_the_reference(package):
     module = importlib.import_module(f"parlour.{package}")
     for name in module.__all__:
         assert getattr(module, name)
-        assert re.search(rf"`{name}\b", read(DOCS / "api.md")), name
+        assert re.search(rf"`{name}\b", read(REFERENCE / "api.md")), name
+
+
+def public_parts(name, value):
+    yield name, value
+    if inspect.isclass(value):
+        for member, part in vars(value).items():
+            part = getattr(part, "__func__", part)
+            if not member.startswith("_") and isinstance(part, FunctionType | property):
+                yield f"{name}.{member}", part
+
+
+def lacks(part):
+    """What a docstring should have, and does not."""
+    text = inspect.getdoc(part) or ""
+    wanted = []
+    if isinstance(part, FunctionType):
+        signature = inspect.signature(part)
+        wanted += ["Args:"] * bool(signature.parameters.keys() - {"self", "cls"})
+        wanted += ["Returns:"] * (signature.return_annotation is not None)
+    return [section for section in wanted if section not in text] if text else ["a docstring"]
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_every_public_function_documents_its_arguments_and_its_result(package):
+    module = importlib.import_module(f"parlour.{package}")
+    called = (name for name in module.__all__ if callable(getattr(module, name)))
+    parts = (part for name in called for part in public_parts(name, getattr(module, name)))
+    assert {name: lacks(part) for name, part in parts if lacks(part)} == {}

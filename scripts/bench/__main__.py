@@ -67,7 +67,7 @@ def _header(*cells: str) -> None:
 
 @dataclass
 class Bench:
-    """Each part prints a table of docs/performance.md."""
+    """Each part prints a table of docs/results.md."""
 
     peer: Callable[[str], tuple[float, int]]
     rounds: int

@@ -2,12 +2,13 @@
 
 import functools
 import random
+import tempfile
 from collections.abc import Callable
 
 import gymnasium
 import numpy as np
 
-from parlour import envs, policies
+from parlour import envs, evaluation, policies
 from parlour.envs.engine.records import MAX_SEATS
 from parlour.policies.choosing import best_actions, new_stream
 
@@ -59,8 +60,8 @@ def turn_env(game: str) -> Burst:
     return functools.partial(play_turn_env, envs.make(game))
 
 
-def learner_env(game: str) -> Burst:
-    env = gymnasium.make(envs.Rules.of(game).spec.env_id, opponents="expert")
+def learner_env(game: str, opponents: str) -> Burst:
+    env = gymnasium.make(envs.Rules.of(game).spec.env_id, opponents=opponents)
     env.reset(seed=0)
 
     def burst() -> int:
@@ -87,6 +88,20 @@ def vector_env(game: str, opponents: str) -> Burst:
     return burst
 
 
+def vector_env_against_own_file(game: str) -> Burst:
+    """The opponent is what a short run of `parlour train --encoding events` writes."""
+    from parlour.training import train
+
+    with tempfile.TemporaryDirectory() as folder:
+        run = train(game, out=folder, encoding="events", steps=300_000, checks=1, quiet=True)
+        return vector_env(game, str(run.policy))
+
+
+def match(game: str) -> Burst:
+    """A step here is a game."""
+    return lambda: evaluation.evaluate(game, "grandmaster", "champion", deals=100).games
+
+
 def late_positions(name: str, count: int = 20) -> list[dict[str, object]]:
     """Positions with a choice, late in a hand."""
     wanted, bot = EVENTS_IN_SHORT_GAMES.get(name, EVENTS), policies.load("novice", name, seed=0)
@@ -102,8 +117,8 @@ def late_positions(name: str, count: int = 20) -> list[dict[str, object]]:
     return positions
 
 
-def bot_moves(game: str) -> Burst:
-    bot, positions = policies.load("champion", game), late_positions(game)
+def bot_moves(game: str, policy: str, count: int = 20) -> Burst:
+    bot, positions = policies.load(policy, game, seed=0), late_positions(game, count)
     return lambda: len([bot.move(position) for position in positions])
 
 
@@ -116,10 +131,15 @@ PATHS: dict[str, Callable[[str], Burst]] = {
     "Batch, `knowledge`, `threads=2`": lambda game: batched(game, "knowledge", threads=2),
     "Playouts, with no observation": playouts,
     "PettingZoo loop": turn_env,
-    "One Gymnasium env against `expert`": learner_env,
+    "One Gymnasium env against `expert`": lambda game: learner_env(game, "expert"),
+    "One Gymnasium env against `grandmaster`": lambda game: learner_env(game, "grandmaster"),
     "`make_vec` against `expert`": lambda game: vector_env(game, "expert"),
     "`make_vec` against `champion`": lambda game: vector_env(game, "champion"),
-    "`bot.move` of `champion`": bot_moves,
+    "`make_vec` against `grandmaster`": lambda game: vector_env(game, "grandmaster"),
+    "`make_vec` against a user's `events` file": vector_env_against_own_file,
+    "`evaluate` of `grandmaster` against `champion`, in games": match,
+    "`bot.move` of `champion`": lambda game: bot_moves(game, "champion"),
+    "`bot.move` of `search`": lambda game: bot_moves(game, "search", 5),
     "Largest table: `hand`": _largest(batched, "hand"),
     "Largest table: `knowledge`": _largest(batched, "knowledge"),
     "Largest table: playouts": _largest(playouts),
