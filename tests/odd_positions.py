@@ -40,8 +40,19 @@ def scrambled(game, chance):
         position["sizes"] = [chance.randint(0, most) for _ in range(seats)]
     if chance.random() < 0.5:
         actions = chance.choices(range(game.rules.actions), k=chance.choice([1, 5, 100]))
-        position["allowed"] = [game.rules.move_of(action, game.seat) for action in actions]
+        moves = [game.rules.move_of(action, game.seat) for action in actions]
+        position["allowed"] = [move for move in moves if _is_at_hand(game, position, move)] or [
+            {"type": "pass"}
+        ]
     return position
+
+
+def _is_at_hand(game, position, move):
+    """No app could allow a card that is down, or a play from outside the hand."""
+    if move["type"] == "play":
+        return move["card"] in position["hand"]
+    family = game.rules.deck.split(move["card"])[0]
+    return all(event.get("family") != family for event in game.events(game.seat))
 
 
 def respelt(position):

@@ -72,7 +72,7 @@ def generated() -> str:
         "events": schema.MOST_EVENTS,
         "points": schema.MOST_POINTS,
         "allowed": schema.MOST_ALLOWED,
-        "recalled": recall.MOST_EVENTS,
+        "memory": recall.MOST_EVENTS,
     }
     signs = suit_deck.SUIT_SIGNS
     words: dict[str, Any] = {
@@ -99,7 +99,7 @@ def generated() -> str:
         "RESTLESS": (None, _json(bots.RESTLESS)),
         "LEVELS": (None, _json(levels.LEVELS)),
         "LEVEL_TEMPERATURE": (None, _json(levels.TEMPERATURE)),
-        "LEVEL_HOPE": (None, _json(levels.HOPE)),
+        "LEVEL_FLOOR": (None, _json(levels.HOPE)),
     }
     return "// Written by `python -m parlour.scripts.checks.javascript`. Do not edit.\n" + "".join(
         f"\n{f'/** @type {{{type}}} */{chr(10)}' if type else ''}export const {name} = {value};\n"

@@ -1,13 +1,13 @@
-import { moveOf } from "./actions.js";
-import { best, sampler } from "./choosing.js";
+// From a position to a move, by a network's logits.
 import { ParlourError } from "./errors.js";
 import { RESTLESS } from "./generated.js";
 import { lapsing, remembered } from "./levels.js";
 import { misfit } from "./metadata.js";
-import { softmax } from "./numbers.js";
 import { observe } from "./observation.js";
-import { readPosition } from "./position.js";
-import { earlierTables } from "./recall.js";
+import { earlierViews } from "./positions/memory.js";
+import { readPosition } from "./positions/read.js";
+import { moveOf } from "./rules.js";
+import { best, sampler, softmax } from "./sampling.js";
 
 /** @import { Advice } from "./index.d.ts" */
 /** @import { Network } from "./network.js" */
@@ -37,54 +37,54 @@ export class Bot {
 
   /** @param {unknown} position @returns {Promise<Advice>} */
   async advise(position) {
-    const view = readPosition(position);
-    const { table, actions, forced } = view;
-    const reason = misfit(this.#network.metadata, table.rules);
+    const { view, actions, forced, wholeLog } = readPosition(position);
+    const reason = misfit(this.#network.metadata, view.rules);
     if (reason) throw new ParlourError(`the policy ${reason}`);
     const advice = actions.length
-      ? await this.#weigh(view)
+      ? await this.#choose(view, actions, wholeLog)
       : { move: forced, probabilities: [{ move: forced, probability: 1 }] };
-    return table.position.strict === false ? { ...advice, warnings: table.warnings } : advice;
+    return view.position.strict === false ? { ...advice, warnings: view.warnings } : advice;
   }
 
-  /** @param {View} view */
-  async #weigh(view) {
-    const { table, actions, wholeLog } = view;
-    const { scores, winChance } = await this.#judge(view);
+  /** @param {View} view @param {number[]} actions @param {boolean} wholeLog */
+  async #choose(view, actions, wholeLog) {
+    const { scores, winChance } = await this.#score(view, actions, wholeLog);
     let chances = softmax(scores, this.#temperature || 1);
     // With no log to show that its best move has failed, a bot would make it for ever.
-    const mayRecur = !wholeLog && table.rules.ruleSet.mayRecur(table);
-    if (mayRecur && !table.log.length) {
+    const mayRecur = !wholeLog && view.rules.ruleSet.mayRecur(view);
+    if (mayRecur && !view.log.length) {
       chances = chances.map((chance) => (1 - RESTLESS) * chance + RESTLESS / actions.length);
     }
     const samples = this.#temperature || mayRecur;
     return {
-      move: moveOf(table, actions[samples ? this.#draw(chances) : best(scores, actions)]),
+      move: moveOf(view, actions[samples ? this.#draw(chances) : best(scores, actions)]),
       probabilities: actions.map((action, index) => ({
-        move: moveOf(table, action),
+        move: moveOf(view, action),
         probability: chances[index],
       })),
       ...(winChance === undefined ? {} : { win_chance: winChance }),
     };
   }
 
-  /** A score for each of the view's actions. @param {View} view */
-  async #judge(view) {
-    const [{ table, actions }, network, level] = [view, this.#network, this.#level];
+  /** @param {View} view @param {number[]} actions @param {boolean} wholeLog */
+  async #score(view, actions, wholeLog) {
+    const [network, level] = [this.#network, this.#level];
     const { encoding, history_length } = network.metadata;
-    const inMind =
+    const filter =
       level &&
       ((/** @type {Logged[]} */ events) =>
-        remembered(events, table.seat, level.span * table.rules.players));
-    const tables = [...(network.hasMemory ? earlierTables(view) : []), table];
-    const observations = tables.map((seen) => observe(seen, encoding, history_length, inMind));
-    const { logits, belief, win_chance } = await network.run(table.rules, observations);
+        remembered(events, view.seat, level.span * view.rules.players));
+    const encode = (/** @type {View} */ seen) => observe(seen, encoding, history_length, filter);
+    const earlier = network.hasMemory && wholeLog ? Array.from(earlierViews(view), encode) : [];
+    const { logits, belief, win_chance } = await network.run(view.rules, [
+      ...earlier,
+      encode(view),
+    ]);
     const scores = actions.map((action) => Math.min(Math.max(logits[action], -1e30), 1e30));
     if (!level) return { scores, winChance: network.hasMemory ? undefined : win_chance?.[0] };
     // An ask succeeds if its target holds the card, and a play if the seat itself does.
-    const start = belief.length - logits.length;
-    const asks = table.rules.ruleSet.moveType === "ask";
-    const success = actions.map((action) => belief[(asks ? start : 0) + action]);
+    const start = view.rules.ruleSet.moveType === "ask" ? belief.length - logits.length : 0;
+    const success = actions.map((action) => belief[start + action]);
     return { scores: lapsing(scores, success, level.lapse) };
   }
 }

@@ -1,5 +1,5 @@
 import { ParlourError, fold, oneOf, quote } from "./errors.js";
-import { range } from "./numbers.js";
+import { range } from "./arrays.js";
 
 /** Cards in order: family by family, and in each role by role. Suits are families. */
 export class Deck {

@@ -14,11 +14,20 @@ export class PositionError extends ParlourError {
   }
 }
 
+/** @param {unknown} condition @param {string} reason @returns {asserts condition} */
+export function ensure(condition, reason) {
+  if (!condition) throw new ParlourError(reason);
+}
+
 /** A user's value for a message. @param {unknown} value */
 export function quote(value) {
   if (typeof value === "string") return JSON.stringify(value.slice(0, 80));
-  return Object(value) === value ? (Array.isArray(value) ? "a list" : "an object") : String(value);
+  if (Object(value) !== value) return String(value);
+  return Array.isArray(value) ? "a list" : `a value of type ${typeOf(value)}`;
 }
+
+/** Such as "Object" or "Map". @param {unknown} value */
+const typeOf = (value) => Object.prototype.toString.call(value).slice("[object ".length, -1);
 
 /**
  * Text without its letter case, Latin and Greek accents, invisible marks, punctuation and spare
@@ -78,8 +87,8 @@ export function list(what, value, least, most) {
  * @param {string} what @param {unknown} given @param {readonly string[]} known
  */
 export function fields(what, given, known) {
-  if (typeof given !== "object" || !given || Array.isArray(given)) {
-    throw new ParlourError(`${what} must be an object, not ${quote(given)}`);
+  if (!given || typeOf(given) !== "Object") {
+    throw new ParlourError(`${what} must be a plain object, not ${quote(given)}`);
   }
   /** @type {Record<string, any>} */
   const tidy = {};

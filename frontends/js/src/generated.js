@@ -24,7 +24,7 @@ export const WORDS = {
 
 export const KINDS = {"hit":1,"miss":2,"draw":3,"luckyDraw":4,"family":5,"foul":6,"play":7,"knock":8};
 
-export const LIMITS = {"seats":8,"cards":60,"families":15,"roles":6,"name":40,"bytes":4000000,"events":50000,"points":30000,"allowed":1000,"recalled":5000};
+export const LIMITS = {"seats":8,"cards":60,"families":15,"roles":6,"name":40,"bytes":4000000,"events":50000,"points":30000,"allowed":1000,"memory":5000};
 
 export const POSITION_KEYS = ["version","game","players","rules","dealer","seat","hand","events","totals","hands_played","sizes","laid","pile","table","lead","strict","allowed"];
 
@@ -37,4 +37,4 @@ export const LEVELS = ["beginner","easy","medium","hard"];
 
 export const LEVEL_TEMPERATURE = 0.2;
 
-export const LEVEL_HOPE = 0.01;
+export const LEVEL_FLOOR = 0.01;

@@ -1,3 +1,23 @@
+export type Game = "happy_families" | "sept_familles" | "sevens";
+
+export type RuleName =
+  | "families"
+  | "fishing_penalty"
+  | "hand_size"
+  | "hands"
+  | "lucky_draw"
+  | "next_turn"
+  | "open_memory"
+  | "ranks"
+  | "replacements"
+  | "roles"
+  | "scoring"
+  | "stall_limit"
+  | "start"
+  | "suits"
+  | "teams"
+  | "tiebreak";
+
 export type Level = "beginner" | "easy" | "medium" | "hard";
 
 export type Move =
@@ -19,7 +39,7 @@ export interface Position {
   /** 4 if left out. */
   players?: number;
   /** The options that differ from the defaults. */
-  rules?: Record<string, unknown>;
+  rules?: Partial<Record<RuleName, unknown>>;
   seat: number;
   hand: string[];
   dealer?: number;
@@ -68,8 +88,11 @@ export interface Bot {
   advise(position: Position | string): Promise<Advice>;
 }
 
-/** A bot for "happy_families", "sept_familles" or "sevens", at any table. */
-export function load(game: string, options?: Options): Promise<Bot>;
+/** A bot that plays the game under any rules. A name known only as a `string` is checked as it runs. */
+export function load<Name extends string>(
+  game: string extends Name ? Name : Name extends Game ? Name : Game,
+  options?: Options,
+): Promise<Bot>;
 
 /** Weakest first. */
 export const LEVELS: readonly Level[];

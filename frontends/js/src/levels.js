@@ -1,6 +1,6 @@
 // Opponents for people: the grandmaster, made forgetful, as in policies/levels.py.
-import { KINDS, LEVEL_HOPE, LEVEL_TEMPERATURE } from "./generated.js";
-import { softmax } from "./numbers.js";
+import { KINDS, LEVEL_FLOOR, LEVEL_TEMPERATURE } from "./generated.js";
+import { softmax } from "./sampling.js";
 
 /** @import { Logged } from "./types.d.ts" */
 
@@ -24,8 +24,8 @@ export function remembered(events, observer, span) {
  * @param {number[]} logits @param {number[]} success @param {number} lapse
  */
 export function lapsing(logits, success, lapse) {
-  const hopes = success.map((chance) => Math.log(chance + LEVEL_HOPE));
-  const [planned, simple] = [logits, hopes].map((scores) => softmax(scores, LEVEL_TEMPERATURE));
+  const greedy = success.map((chance) => Math.log(chance + LEVEL_FLOOR));
+  const [planned, simple] = [logits, greedy].map((scores) => softmax(scores, LEVEL_TEMPERATURE));
   return planned.map((chance, index) =>
     Math.log(Math.max((1 - lapse) * chance + lapse * simple[index], 1e-30)),
   );

@@ -1,4 +1,4 @@
-// What a policy file says of the tables that it fits.
+// What a policy file says of the rules that it fits.
 import { ParlourError, quote } from "./errors.js";
 import { rulesOf } from "./rules.js";
 
@@ -17,6 +17,12 @@ import { rulesOf } from "./rules.js";
 
 const METADATA_FIELD = 14; // Of ONNX's ModelProto. Each entry is a key, then a value.
 const FREE = ["families", "roles", "suits", "stall_limit"];
+/** What a version 1 file meant by any rules: the options of its day. @type {Record<string, string[]>} */
+const VERSION_1_OPTIONS = {
+  happy_families: ["next_turn", "hand_size", "fishing_penalty", "teams", "open_memory", "tiebreak"],
+  sept_familles: ["next_turn", "hand_size", "lucky_draw"],
+  sevens: ["start", "hands"],
+};
 const DEFAULTS = { version: 1, decks: null, encoding_version: 1, history_length: 32 };
 
 /** onnxruntime-web does not give a model's metadata. @param {Uint8Array} bytes @returns {Metadata} */
@@ -66,8 +72,9 @@ function protobufFields(bytes) {
   return found;
 }
 
-/** Why the policy cannot play at a table, if it cannot. @param {Metadata} metadata @param {Rules} rules */
-export function misfit(metadata, { game, players, deck, options, written }) {
+/** Why the policy cannot play under these rules, if it cannot. @param {Metadata} metadata @param {Rules} rules */
+export function misfit(metadata, rules) {
+  const { game, players, deck, options, written } = rules;
   const same = (/** @type {unknown} */ one, /** @type {unknown} */ other) =>
     JSON.stringify(one) === JSON.stringify(other);
   if (metadata.game !== game.name) return `is for ${quote(metadata.game)}, not ${game.name}`;
@@ -80,10 +87,11 @@ export function misfit(metadata, { game, players, deck, options, written }) {
   if (decks && !decks.some((fitted) => same(fitted, shape))) {
     return `is not for a deck of ${shape.join(" x ")} cards`;
   }
-  if (!metadata.rules) return null;
+  const values = metadata.rules ?? (metadata.version === 1 && knownToVersion1(rules));
+  if (!values) return null;
   for (const [name, value] of Object.entries(written)) {
     if (FREE.includes(name) || (name === "ranks" && !decks)) continue;
-    const listed = metadata.rules[name] ?? [game.options[name].default];
+    const listed = values[name] ?? [game.options[name].default];
     if (listed.some((other) => same(other, value) || same(other, options[name]))) continue;
     // A policy for any deck takes another starting card on a deck that lacks its own.
     if (decks || listed.some((other) => possible(game, players, { ...written, [name]: other }))) {
@@ -93,10 +101,24 @@ export function misfit(metadata, { game, players, deck, options, written }) {
   return null;
 }
 
-/** @param {Parameters<typeof rulesOf>} table */
-function possible(...table) {
+/** Those of these options' values that release 0.1 had. @param {Rules} rules */
+function knownToVersion1({ game, players, written }) {
+  /** @type {Record<string, () => boolean>} */
+  const existed = {
+    teams: () => players === 6,
+    start: () => ["7D", "domino"].includes(written.start),
+    hand_size: () =>
+      written.hand_size !== "all" &&
+      rulesOf(game, players, { ...written, hand_size: null }).options.hand_size !== "all",
+  };
+  const names = VERSION_1_OPTIONS[game.name].filter((name) => existed[name]?.() ?? true);
+  return Object.fromEntries(names.map((name) => [name, [written[name]]]));
+}
+
+/** @param {Parameters<typeof rulesOf>} given */
+function possible(...given) {
   try {
-    return Boolean(rulesOf(...table));
+    return Boolean(rulesOf(...given));
   } catch {
     return false;
   }

@@ -1,10 +1,10 @@
 // A policy file, run by onnxruntime-web.
 import { InferenceSession, Tensor, env } from "onnxruntime-web";
 
-import { actionCount } from "./actions.js";
 import { ParlourError } from "./errors.js";
 import { WEIGHTS } from "./generated.js";
 import { readMetadata } from "./metadata.js";
+import { actionCount } from "./rules.js";
 
 /** @import { Metadata } from "./metadata.js" */
 /** @import { Rules } from "./types.d.ts" */

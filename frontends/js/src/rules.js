@@ -1,10 +1,11 @@
-// A table's rules: the game, its size and its options.
-import * as asking from "./asking/index.js";
+// The rules: the game, its players and its options, and how they number the moves.
+import * as asking from "./games/asking.js";
 import { ParlourError, fields, flag, oneOf, whole } from "./errors.js";
 import { GAMES, LIMITS } from "./generated.js";
-import * as sevens from "./sevens/index.js";
+import * as sevens from "./games/sevens.js";
 
-/** @import { Game, RuleSet, Rules } from "./types.d.ts" */
+/** @import { Move } from "./index.d.ts" */
+/** @import { Game, RuleSet, Rules, View } from "./types.d.ts" */
 
 /** @type {Record<string, RuleSet>} */
 const RULE_SETS = { asking, sevens };
@@ -47,4 +48,26 @@ function setUp(game, players, options) {
     throw new ParlourError(`the rules make ${cards} cards, not ${players} to ${LIMITS.cards}`);
   }
   return rules;
+}
+
+// An action is a block times the deck's size, plus a card. Block 0 asks the seat to the left.
+
+/** @param {Rules} rules */
+export const actionCount = ({ ruleSet, players, deck }) =>
+  deck.cards.length * (ruleSet.moveType === "ask" ? players - 1 : 1);
+
+/** @param {View} view @param {number} action @returns {Move} */
+export function moveOf({ rules: { ruleSet, players, deck }, seat }, action) {
+  const card = deck.cards[action % deck.cards.length];
+  const target = (seat + Math.floor(action / deck.cards.length) + 1) % players;
+  return ruleSet.moveType === "ask" ? { type: "ask", target, card } : { type: "play", card };
+}
+
+/** @param {View} view @param {Record<string, unknown>} move */
+export function actionOf({ rules: { ruleSet, players, deck }, seat }, move) {
+  const card = deck.card(move.card);
+  if (ruleSet.moveType !== "ask") return card;
+  const target = whole("target", move.target, 0, players - 1);
+  if (target === seat) throw new ParlourError(`seat ${seat} cannot ask itself`);
+  return (((target - seat + players) % players) - 1) * deck.cards.length + card;
 }

@@ -1,6 +1,7 @@
 // The package's inner shapes. index.d.ts has the public ones.
 import type { Deck } from "./deck.js";
 import type { Move, Position } from "./index.d.ts";
+import type { Referee } from "./positions/referee.js";
 
 export interface Game {
   name: string;
@@ -21,7 +22,7 @@ export interface Rules {
   dealt: number;
   /** The options in force. */
   options: Record<string, any>;
-  /** The options as a policy file lists them: null where the table decides. */
+  /** The options as a policy file lists them: null where the other rules decide. */
   written: Record<string, any>;
 }
 
@@ -33,8 +34,8 @@ export interface Logged {
   card: number;
 }
 
-/** The table as one seat sees it. */
-export interface Table {
+/** The game as one seat sees it. */
+export interface View {
   rules: Rules;
   position: Position;
   seat: number;
@@ -47,21 +48,13 @@ export interface Table {
   /** In the asking games: each seat's families, and the asks since a family or draw. */
   laid: number[][];
   quiet: number;
-  /** In Sevens: the rank that starts a row, or -1 before any card is down. */
+  /** In Sevens: the rank that starts a row, once any card is down. */
   pivot: number;
 }
 
-/** Where the events lead by the rules. `mover` is -1 while only hidden cards say. */
-export interface Replay {
-  mover: number;
-  mustDraw: boolean;
-  sizes: number[];
-  pile: number;
-  down: Set<number>;
-}
-
-export interface View {
-  table: Table;
+/** A position, once it is read. */
+export interface Turn {
+  view: View;
   actions: number[];
   /** The move if there are no `actions`. */
   forced: Move;
@@ -71,25 +64,26 @@ export interface View {
 
 export interface RuleSet {
   moveType: "ask" | "play";
-  forcedMove: "draw" | "pass";
   /** The kind of each type of event. A miss is one more than a hit. */
   kinds: Record<string, number>;
   standIns: Record<string, number>;
-  snapshotKeys: (keyof Position)[];
+  snapshotKeys: string[];
   setUp(
     game: Game,
     players: number,
     options: Record<string, any>,
   ): Pick<Rules, "deck" | "dealt" | "options" | "written">;
-  /** Bring a newly dealt table up to date, on the app's word. */
-  follow(table: Table): void;
-  legal(table: Table): number[];
-  /** The table's block before its events, and a seat's block. */
-  encode(table: Table, encoding: string): { shared: number[]; own(seat: number): number[] };
+  /** Bring a view up to date with an event, on the app's word. */
+  apply(view: View, event: Logged, before?: Logged): void;
+  /** Lay `snapshotKeys` over what the events gave. */
+  readSnapshot(view: View): void;
+  legal(view: View): number[];
+  /** The shared block before its events, and a seat's block. */
+  encode(view: View, encoding: string): { shared: number[]; own(seat: number): number[] };
   /** Whether a fruitless round could bring back a position with no whole log. */
-  mayRecur(table: Table): boolean;
-  /** These throw at what the rules do not allow. */
-  replay(table: Table): Replay;
-  checkSnapshot(table: Table): void;
-  checkMatch(table: Table): void;
+  mayRecur(view: View): boolean;
+  /** These throw at what the rules do not allow. An event is checked before it is applied. */
+  checkEvent(referee: Referee, event: Logged, before?: Logged): void;
+  checkTurn(referee: Referee, seat: number): void;
+  checkView(view: View): void;
 }

@@ -5,7 +5,7 @@ import test from "node:test";
 import { LEVELS, ParlourError, PositionError, load } from "parlour-bots";
 
 import { observe } from "../src/observation.js";
-import { readPosition } from "../src/position.js";
+import { readPosition } from "../src/positions/read.js";
 
 const file = (path) => readFileSync(new URL(path, import.meta.url));
 const { encoding, history_length, vectors } = JSON.parse(file("vectors.json"));
@@ -15,12 +15,29 @@ const happy = vectors[0].position;
 test("each vector gives its observation and its legal actions", () => {
   assert.ok(vectors.length > 30);
   for (const { position, observation, legal } of vectors) {
-    const { table, actions } = readPosition(position);
-    const seen = observe(table, encoding, history_length);
+    const { view, actions } = readPosition(position);
+    const seen = observe(view, encoding, history_length);
     assert.deepEqual(actions, legal);
     assert.equal(seen.length, observation.length);
     assert.ok(observation.every((number, index) => Math.abs(number - seen[index]) < 1e-6));
   }
+});
+
+test("each impossible position is refused, at the event at fault", () => {
+  for (const { position, changes } of JSON.parse(file("refusals.json"))) {
+    assert.ok(readPosition(position).actions.length);
+    for (const { fault, event, ...change } of changes) {
+      const read = () => readPosition({ ...position, ...change });
+      assert.throws(read, { name: "PositionError", ...(event >= 0 && { event }) }, fault);
+    }
+  }
+});
+
+test("a seat with no card to name draws only from a pile", async () => {
+  const bot = await load("sept_familles");
+  const position = { game: "sept_familles", strict: false, seat: 0, hand: [] };
+  const moves = await Promise.all([0, 1].map((pile) => bot.move({ ...position, pile })));
+  assert.deepEqual(moves, [{ type: "pass" }, { type: "draw" }]);
 });
 
 test("a seed fixes a level's moves, and calls may overlap", async () => {
@@ -47,6 +64,9 @@ test("bad arguments to load are named", async () => {
     ["snap", {}, /unknown game "snap"/],
     ["sevens", { policy: "search" }, /choose from grandmaster, beginner/],
     ["sevens", { policy: "constructor" }, /unknown policy/],
+    ["sevens", "beginner", /options must be a plain object, not "beginner"/],
+    ["sevens", new ArrayBuffer(9), /options must be a plain object/],
+    ["sevens", { level: "beginner" }, /"level": choose from policy/],
     ["sevens", { seed: -1 }, /seed must be/],
     ["sevens", { temperature: NaN }, /temperature/],
     ["sevens", { policy: new Uint8Array([255, 255, 1]) }, /not a Parlour policy file/],

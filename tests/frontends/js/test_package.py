@@ -2,15 +2,18 @@
 
 import functools
 import http.server
+import itertools
 import json
+import re
 import threading
 
 import graphs
+import onnx
 import parity
 import pytest
 from helpers import ROOT, after
 
-from parlour import envs
+from parlour import envs, policies
 from parlour.core.version import __version__
 from parlour.scripts.checks import javascript
 
@@ -63,6 +66,44 @@ def test_the_package_has_the_librarys_version():
 
 def test_its_own_tests_pass():
     assert "fail 0" in parity.run("npm", "test", cwd=PACKAGE)
+
+
+def test_the_types_name_every_game_and_option():
+    types = (PACKAGE / "src/index.d.ts").read_text(encoding="utf-8")
+    options = {name for game in envs.GAMES for name in envs.Rules.of(game).spec.options}
+    for name, values in (("Game", envs.GAMES), ("RuleName", options)):
+        assert set(re.findall(r'"(\w+)"', re.search(f"type {name} =[^;]+", types)[0])) == {*values}
+
+
+@pytest.mark.parametrize("group", json.loads((PACKAGE / "test/refusals.json").read_bytes()))
+def test_python_refuses_what_javascript_must(group):
+    bot = policies.load("random", group["position"]["game"])
+    assert "card" in bot.move(group["position"])
+    for case in group["changes"]:
+        change = {key: case[key] for key in case.keys() - {"fault", "event"}}
+        with pytest.raises(envs.PositionError) as refusal:
+            bot.move(group["position"] | change)
+        assert "event" not in case or refusal.value.event == case["event"], case["fault"]
+
+
+def test_a_version_1_file_fits_the_rules_that_it_does_in_python(app, tmp_path):
+    changes = [{}, {"teams": True}, {"lucky_draw": True}, {"hand_size": 3}, {"hand_size": "all"}]
+    changes += [{"start": start} for start in ("7D", "5S", "domino")] + [{"scoring": "pips"}]
+    requests = []
+    for game, players in itertools.product(envs.GAMES, (4, 6)):
+        usual, path = envs.Rules.of(game, players), str(tmp_path / f"{game}{players}.onnx")
+        model = onnx.load(graphs.remembering(path, usual))
+        notes = {"game": game, "players": [players], "rules": None, "encoding": "hand"}
+        onnx.helper.set_model_props(model, {"parlour": json.dumps(notes | {"version": 1})})
+        onnx.save(model, path)
+        for change in changes:
+            if change.keys() <= usual.spec.options.keys():
+                dealt = envs.new_game(game, players, 0, **change)
+                position = dealt.position(dealt.seat)
+                requests.append({"game": game, "policy": path, "position": position})
+    answers = parity.in_node(app, requests, {request["policy"] for request in requests})
+    assert any("error" in answer for answer in answers)
+    assert largest_gap(requests, answers) < parity.TOLERANCE
 
 
 def test_node_agrees_with_python(app):

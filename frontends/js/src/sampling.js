@@ -1,4 +1,13 @@
-// From scores to the index of one move.
+// From scores to probabilities, and to the index of one move.
+import { sum } from "./arrays.js";
+
+/** @param {number[]} scores @param {number} temperature */
+export function softmax(scores, temperature) {
+  const top = Math.max(...scores);
+  const weights = scores.map((score) => Math.exp((score - top) / temperature));
+  const total = sum(weights);
+  return weights.map((weight) => weight / total);
+}
 
 const word = (/** @type {bigint} */ number) => BigInt.asUintN(64, number);
 
@@ -14,8 +23,8 @@ export function sampler(seed) {
   let state = scramble(BigInt(seed));
   return (/** @type {number[]} */ chances) => {
     state = word(state + 0x9e3779b97f4a7c15n);
-    let dart = Number(scramble(state) >> 11n) / 2 ** 53;
-    const index = chances.findIndex((chance) => (dart -= chance) < 0);
+    let rest = Number(scramble(state) >> 11n) / 2 ** 53;
+    const index = chances.findIndex((chance) => (rest -= chance) < 0);
     return index < 0 ? chances.indexOf(Math.max(...chances)) : index;
   };
 }
@@ -29,7 +38,7 @@ export function best(scores, actions) {
   const top = Math.max(...scores);
   const ties = [...scores.keys()].filter((index) => scores[index] >= top - 1e-5);
   const digest = actions.reduce(
-    (sum, action) => word(sum * 1099511628211n + BigInt(action + 1)),
+    (hash, action) => word(hash * 1099511628211n + BigInt(action + 1)),
     0n,
   );
   return ties[Number(scramble(digest) % BigInt(ties.length))];

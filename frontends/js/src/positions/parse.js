@@ -1,11 +1,11 @@
-// From a position's JSON to a newly dealt table with its log.
-import { ParlourError, PositionError, fields, flag, list, oneOf, whole } from "./errors.js";
-import { LIMITS, POSITION_KEYS } from "./generated.js";
-import { range } from "./numbers.js";
-import { gameOf, rulesOf } from "./rules.js";
+// From a position's JSON to a view as dealt, with its log still to be played through.
+import { ParlourError, PositionError, fields, flag, list, oneOf, whole } from "../errors.js";
+import { LIMITS, POSITION_KEYS } from "../generated.js";
+import { range } from "../arrays.js";
+import { gameOf, rulesOf } from "../rules.js";
 
-/** @import { Position } from "./index.d.ts" */
-/** @import { Logged, Rules, Table } from "./types.d.ts" */
+/** @import { Position } from "../index.d.ts" */
+/** @import { Logged, Rules, View } from "../types.d.ts" */
 
 /** @type {Record<string, string[]>} */
 const EVENT_KEYS = {
@@ -19,9 +19,9 @@ const EVENT_KEYS = {
 const EVENT_TYPES = Object.keys(EVENT_KEYS);
 const ANY_EVENT_KEY = [...new Set(Object.values(EVENT_KEYS).flat())];
 
-/** @param {unknown} given a position, or its JSON text @returns {Table} */
-export function dealtTable(given) {
-  const parsed = typeof given === "string" ? parse(given) : given;
+/** @param {unknown} given a position, or its JSON text @returns {View} */
+export function parsePosition(given) {
+  const parsed = typeof given === "string" ? parseJson(given) : given;
   const position = /** @type {Position} */ (fields("a position", parsed, POSITION_KEYS));
   const { players = 4, dealer = 0, events = [], version = 1, strict = true } = position;
   const rules = rulesOf(gameOf(position.game), players, position.rules);
@@ -37,7 +37,7 @@ export function dealtTable(given) {
     hand: rules.deck.setOf(list("hand", position.hand, 0, LIMITS.cards), "hand"),
     log: list("events", events, 0, LIMITS.events).map((event, index) => {
       try {
-        return logged(rules, event, strict);
+        return parseEvent(rules, event, strict);
       } catch (error) {
         throw error instanceof ParlourError ? new PositionError(error.message, index) : error;
       }
@@ -53,7 +53,7 @@ export function dealtTable(given) {
 }
 
 /** @param {string} text */
-function parse(text) {
+function parseJson(text) {
   if (text.length > LIMITS.bytes) throw new ParlourError("a position is at most 4 MB");
   try {
     return JSON.parse(text.trim());
@@ -75,7 +75,7 @@ function checkCounts(position, players) {
 }
 
 /** @param {Rules} rules @param {unknown} given @param {boolean} strict @returns {Logged} */
-function logged({ game, ruleSet, players, deck }, given, strict) {
+function parseEvent({ game, ruleSet, players, deck }, given, strict) {
   const event = fields("an event", given, ANY_EVENT_KEY);
   const type = oneOf("event type", event.type, EVENT_TYPES);
   const kind = ruleSet.kinds[type] ?? (strict ? undefined : ruleSet.standIns[type]);

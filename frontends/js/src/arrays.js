@@ -13,11 +13,3 @@ export function marks(members, length) {
   for (const member of members) row[member] = 1;
   return row;
 }
-
-/** @param {number[]} scores @param {number} temperature */
-export function softmax(scores, temperature) {
-  const best = Math.max(...scores);
-  const weights = scores.map((score) => Math.exp((score - best) / temperature));
-  const total = sum(weights);
-  return weights.map((weight) => weight / total);
-}

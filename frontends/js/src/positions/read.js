@@ -1,0 +1,182 @@
+// From a position to the seat's view, and the moves to choose from.
+import { range, sum } from "../arrays.js";
+import { ParlourError, PositionError, ensure, fields, list, oneOf, whole } from "../errors.js";
+import { LIMITS, SNAPSHOT_KEYS } from "../generated.js";
+import { actionOf } from "../rules.js";
+import { parsePosition } from "./parse.js";
+import { Referee } from "./referee.js";
+
+/** @import { Turn, View } from "../types.d.ts" */
+
+const LENIENT_HINT = '; to be answered all the same, add "strict": false';
+
+/**
+ * Every position is read on the app's word. Its first fault by the rules refuses a strict one, and
+ * is a warning on any other. What makes no sense under any rules refuses both.
+ * @param {unknown} given
+ */
+export function readPosition(given) {
+  try {
+    return read(parsePosition(given));
+  } catch (error) {
+    const plain = error instanceof ParlourError && !(error instanceof PositionError);
+    throw plain ? new PositionError(error.message) : error;
+  }
+}
+
+/** @param {View} view @returns {Turn} */
+function read(view) {
+  const { rules, position, warnings } = view;
+  const strict = position.strict !== false;
+  const snapshot = SNAPSHOT_KEYS.some((key) => key in position) && (strict || !view.log.length);
+  const replayed = replay(view);
+  const { named, cardless } = takeWord(view);
+  let fault = faultIn(() => checkKeys(view, snapshot));
+  if (!snapshot) fault ??= replayed.fault;
+  if (!snapshot && replayed.counts !== countsOf(view)) {
+    fault ??= new PositionError("the events do not lead to the table as it is given, which wins");
+  }
+  fault ??= faultIn(() => rules.ruleSet.checkView(view));
+  if (fault) warnings.unshift(fault.message);
+  if (strict && warnings.length) {
+    throw Object.assign(fault ?? new PositionError(""), { message: warnings[0] + LENIENT_HINT });
+  }
+
+  let wholeLog = !snapshot && !fault;
+  const mustDraw = wholeLog && replayed.mustDraw;
+  let actions = mustDraw && !named.length ? [] : rules.ruleSet.legal(view);
+  if (mustDraw && actions.length) {
+    warnings.push(`by the rules, seat ${view.seat} must draw first`);
+    wholeLog = false;
+  }
+  // A bot knows the worth only of moves that its own rules allow.
+  if (position.allowed) actions = actions.filter((action) => named.includes(action));
+  if (named.length && !actions.length) {
+    warnings.push("no move in `allowed` is one that the rules allow");
+    [actions, wholeLog] = [[...new Set(named)].sort((one, other) => one - other), false];
+  }
+  const usual = view.pile ? "draw" : "pass";
+  const type = cardless.length && !cardless.includes(usual) ? cardless[0] : usual;
+  return { view, actions, forced: { type }, wholeLog };
+}
+
+/** @param {() => void} check @param {number} [event] */
+function faultIn(check, event) {
+  try {
+    check();
+  } catch (error) {
+    if (error instanceof ParlourError) return new PositionError(error.message, event);
+    throw error;
+  }
+}
+
+/** Play the log through the view, with a referee watching until the first fault. @param {View} view */
+function replay(view) {
+  const [{ ruleSet }, referee] = [view.rules, new Referee(view)];
+  let fault;
+  for (const [index, event] of view.log.entries()) {
+    const before = view.log[index - 1];
+    fault ??= faultIn(() => ruleSet.checkEvent(referee, event, before), index);
+    ruleSet.apply(view, event, before);
+  }
+  fault ??= faultIn(() => referee.checkHand());
+  fault ??= faultIn(() => ruleSet.checkTurn(referee, view.seat));
+  return { fault, mustDraw: referee.drawer >= 0, counts: countsOf(view) };
+}
+
+/** @param {View} view */
+const countsOf = ({ sizes, pile, down }) => String([sizes, pile, [...down].sort()]);
+
+/** @param {View} view @param {boolean} snapshot */
+function checkKeys({ position, rules }, snapshot) {
+  const strict = position.strict !== false;
+  ensure(!strict || !position.allowed, "a strict position takes no `allowed`");
+  ensure(
+    !strict || !snapshot || !position.events,
+    "a position has a snapshot or `events`, not both",
+  );
+  for (const key of snapshot ? ["sizes"] : ["events", "dealer"]) {
+    ensure(key in position, `this position needs \`${key}\``);
+  }
+  const hands = rules.options.hands ?? 1;
+  const played = whole("hands_played", position.hands_played ?? 0, 0, hands - 1);
+  ensure(!played === !sum(position.totals ?? []), "`totals` and `hands_played` go together");
+}
+
+/** Lay the snapshot, the hand and `allowed` over what the events gave. @param {View} view */
+function takeWord(view) {
+  const { rules, position, hand } = view;
+  for (const key of SNAPSHOT_KEYS) {
+    if (key in position && key !== "sizes" && !rules.ruleSet.snapshotKeys.includes(key)) {
+      view.warnings.push(`\`${key}\` means nothing in ${rules.game.name}`);
+      delete position[key];
+    }
+  }
+  rules.ruleSet.readSnapshot(view);
+  for (const card of hand) {
+    ensure(!view.down.has(card), `${rules.deck.cards[card]} is both on the table and in the hand`);
+  }
+  ensure("allowed" in position || view.down.size < rules.deck.cards.length, "the hand is over");
+  const allowed = readAllowed(view);
+  settleSizes(view, allowed.targets);
+  return allowed;
+}
+
+/** @param {View} view */
+function readAllowed(view) {
+  const { position, rules } = view;
+  /** @type {{ named: number[], targets: number[], cardless: ("pass" | "draw")[] }} */
+  const allowed = { named: [], targets: [], cardless: [] };
+  const moves = "allowed" in position ? list("allowed", position.allowed, 1, LIMITS.allowed) : [];
+  for (const [index, given] of moves.entries()) {
+    try {
+      const move = fields("a move", given, ["type", "target", "card"]);
+      const type = oneOf("move type", move.type, [rules.ruleSet.moveType, "pass", "draw"]);
+      if (type === "pass" || type === "draw") allowed.cardless.push(type);
+      else {
+        const card = rules.deck.card(move.card);
+        ensure(!view.down.has(card), `${rules.deck.cards[card]} is already on the table`);
+        ensure(
+          type === "ask" || view.hand.has(card),
+          `${rules.deck.cards[card]} is not in the hand`,
+        );
+        allowed.named.push(actionOf(view, move));
+      }
+      if (move.target < rules.players) allowed.targets.push(move.target);
+    } catch (error) {
+      if (error instanceof ParlourError) error.message = `allowed[${index}]: ${error.message}`;
+      throw error;
+    }
+  }
+  return allowed;
+}
+
+/**
+ * The hand wins over `sizes` and `pile`, and they over the count. No card is counted twice.
+ * @param {View} view @param {number[]} targets the seats that may be asked
+ */
+function settleSizes(view, targets) {
+  const { position, seat, warnings } = view;
+  const [held, cards] = [view.hand.size, view.rules.deck.cards.length];
+  const sizes =
+    position.sizes?.map((size) => whole("each of sizes", size, 0, cards)) ??
+    view.sizes.map((size, other) => Math.max(size, +targets.includes(other)));
+  if (position.sizes && sizes[seat] !== held) {
+    warnings.push(`sizes gives seat ${seat} ${sizes[seat]} cards, but it has ${held}`);
+  }
+  sizes[seat] = held;
+  let spare = cards - view.down.size - sum(sizes);
+  let pile = whole("pile", position.pile ?? Math.max(Math.min(view.pile, spare), 0), 0, cards);
+  spare -= pile;
+  if (spare) warnings.push(`the hands, pile and table add up to ${cards - spare}, not ${cards}`);
+  const others = range(sizes.length).filter((other) => other !== seat);
+  for (; spare < 0; spare++) {
+    const largest = others.reduce((best, other) => (sizes[other] > sizes[best] ? other : best));
+    if (sizes[largest] >= pile) sizes[largest]--;
+    else pile--;
+  }
+  for (; spare > 0 && !position.sizes; spare--) {
+    sizes[others.reduce((best, other) => (sizes[other] < sizes[best] ? other : best))]++;
+  }
+  Object.assign(view, { sizes, pile });
+}
