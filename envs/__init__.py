@@ -8,7 +8,7 @@ from .batch import Batch, batch
 from .dealing import held_out_deals
 from .errors import IllegalMove, PositionError
 from .game import Game, new_game
-from .lineup import Pool
+from .pool import Pool
 from .positions.game_records import load_record, record_of, save_record
 from .positions.reading import read_position
 from .positions.schema import position_schema

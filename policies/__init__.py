@@ -1,6 +1,6 @@
 """Bots: scripted, trained and searching."""
 
-from .bots import Bot
 from .loading import BUILT_IN, load
+from .policy import Bot
 
 __all__ = ["BUILT_IN", "Bot", "load"]

@@ -1,4 +1,4 @@
-"""From scores to legal actions, in compiled code."""
+"""From scores to legal actions."""
 
 import math
 
@@ -11,6 +11,8 @@ from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, STREAM, Array
 from parlour.envs.engine.streams import below, scramble, uniform
 
 MOST_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS
+TIE = 1e-5  # Scores this close to the best are as good.
+RESTLESS = 0.2  # Of a bot's guesses, the share left to chance where a position may recur.
 
 
 def new_stream(seed: int) -> Array:
@@ -42,7 +44,7 @@ def pick_best(scores: Array, masks: Array, streams: Array, actions: Array) -> No
         for index in range(size):
             action = legal[index]
             digest = digest * np.uint64(1099511628211) + np.uint64(action + 1)
-            if scores[row, action] >= best - 1e-5:
+            if scores[row, action] >= best - TIE:
                 legal[ties] = action
                 ties += 1
         if ties > 1 and len(streams):
@@ -60,7 +62,7 @@ def pick_softly(
     temperature: float,
     streams: Array,
     actions: Array,
-    log_chances: Array,
+    log_probs: Array,
 ) -> None:
     """Sample each row's softmax over its legal actions."""
     legal, sums = scratch(np.int64, MOST_ACTIONS), scratch(np.float64, MOST_ACTIONS)
@@ -70,11 +72,11 @@ def pick_softly(
         for index in range(size):
             total += math.exp(np.float32((scores[row, legal[index]] - best) / temperature))
             sums[index] = total
-        dart, index = uniform(streams[0]) * total, 0
-        while index < size - 1 and sums[index] <= dart:
+        drawn, index = uniform(streams[0]) * total, 0
+        while index < size - 1 and sums[index] <= drawn:
             index += 1
         actions[row] = legal[index] if size else 0
-        log_chances[row] = (scores[row, actions[row]] - best) / temperature - math.log(total)
+        log_probs[row] = (scores[row, actions[row]] - best) / temperature - math.log(total)
 
 
 def _check_shapes(scores: Array, masks: Array) -> None:
@@ -95,8 +97,26 @@ def best_actions(scores: Array, masks: Array, stream: Array | None = None) -> Ar
 def sampled_actions(
     scores: Array, masks: Array, temperature: float, stream: Array
 ) -> tuple[Array, Array]:
-    """The actions, and the logarithm of each one's chance."""
+    """The actions, and the log probability of each."""
     _check_shapes(scores, masks)
-    actions, log_chances = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    pick_softly(scores, masks, temperature, stream, actions, log_chances)
-    return actions, log_chances
+    actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
+    pick_softly(scores, masks, temperature, stream, actions, log_probs)
+    return actions, log_probs
+
+
+def softmax(scores: Array, masks: Array, temperature: float) -> Array:
+    """Each row's probabilities over its legal actions. A row that has none gets zeros."""
+    legal = np.where(masks, scores.astype(float), -np.inf)
+    weights = np.exp((legal - legal.max(1, keepdims=True, initial=-1e30)) / temperature)
+    return weights / weights.sum(1, keepdims=True).clip(1)
+
+
+def draw_restlessly(probs: Array, mask: Array, guessing: bool, stream: Array) -> tuple[int, Array]:
+    """For a position that may recur: a sampled action, and the probabilities that it came from.
+
+    With no log to show that its best move has failed, a bot would make it for ever.
+    """
+    if guessing:
+        probs = (1 - RESTLESS) * probs + RESTLESS * mask / mask.sum()
+    logits = np.log(probs.clip(1e-30)).astype(np.float32)
+    return int(sampled_actions(logits[None], mask[None], 1.0, stream)[0][0]), probs

@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parlour.envs import Rules, View, lineup
+from parlour.envs import Rules, View
 from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.log import HIT, MISS
 from parlour.envs.engine.records import MAX_CARDS, Array
 
+from .choosing import softmax
+from .policy import State
 from .policy_file import PolicyFile
 from .trained import TrainedBot
 
 # Low enough for the best move, for the most part, but not the same game every time.
 TEMPERATURE = 0.2
-HOPE = 0.01  # Added to each chance of success, so that rounding never ranks hopeless asks.
+FLOOR = 0.01  # Added to each chance of success, so that rounding never ranks hopeless asks.
+HOPE = FLOOR
 
 
 class Level(NamedTuple):
@@ -61,29 +64,19 @@ class LevelBot(TrainedBot):
     ) -> None:
         self.level = ladder(rules.game)[name]
         super().__init__(file, rules, seed, temperature)
-        self.name, self.temperature = name, 1 + self.temperature
+        self.name, self.sampling_temperature = name, 1 + self.temperature
 
     def win_chance(self, view: View) -> None:
         """The grandmaster's chance is not that of a bot that forgets."""
 
-    def scores(self, observations: Array, masks: Array) -> Array:
-        seen, layout = np.array(observations, np.float32), lineup.layout_for(self, self.rules)
-        # The seats' blocks tell the table's size, which may not be that of `self.rules`.
-        players = (seen.shape[1] - layout.table_width) // layout.seat_width
-        events = seen[:, layout.table["events"]].reshape(
-            len(seen), self.history_length, EVENT_WIDTH
-        )
-        events[~remembered(events, self.level.span * players)] = 0
+    def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
+        seen, layout = np.array(observations, np.float32), self.layout
+        events = seen[:, layout.table["events"]].reshape(-1, layout.history_length, EVENT_WIDTH)
+        events[~remembered(events, self.level.span * self.rules.players)] = 0
         logits, belief = self.outputs(["logits", "belief"], seen)
         # An ask succeeds if its target holds the card, and a play if the seat itself does.
         success = belief[:, 1:] if self.rules.spec.names_target else belief[:, :1]
-        planned = _softened(self._checked(logits, masks), masks)
-        simple = _softened(np.log(success.reshape(masks.shape) + HOPE), masks)
-        chances = (1 - self.level.lapse) * planned + self.level.lapse * simple
-        return np.log(chances.clip(1e-30)).astype(np.float32)
-
-
-def _softened(scores: Array, masks: Array) -> Array:
-    legal = np.where(masks, scores.astype(float), -np.inf)
-    weights = np.exp((legal - legal.max(1, keepdims=True, initial=-1e30)) / TEMPERATURE)
-    return weights / weights.sum(1, keepdims=True).clip(1)
+        planned = softmax(logits, masks, TEMPERATURE)
+        simple = softmax(np.log(success.reshape(masks.shape) + FLOOR), masks, TEMPERATURE)
+        probs = (1 - self.level.lapse) * planned + self.level.lapse * simple
+        return np.log(probs.clip(1e-30)).astype(np.float32), None

@@ -1,27 +1,25 @@
 """From a name, a path or `module:object` to a bot."""
 
+import copy
 import functools
-import inspect
 import json
 import os
-import pkgutil
 import re
 import shlex
 from pathlib import Path
 from typing import Any
 
 from parlour.core.errors import fold, quote, suggest
-from parlour.envs import ParlourError, Rules, lineup
+from parlour.envs import ParlourError, Rules
 from parlour.envs.dealing import check_seed
-from parlour.envs.errors import BotFailed
 
-from .bots import Bot
-from .foreign import ForeignBot, blaming
 from .levels import LEVELS, LevelBot
+from .policy import Bot
 from .policy_file import PolicyFile
 from .scripted import STYLES, ScriptedBot
 from .search import SearchBot
-from .trained import TrainedBot, trained_bot
+from .trained import TrainedBot
+from .user_bots import UserBot
 
 BUILT_IN = {
     "random": "Any legal move",
@@ -35,6 +33,7 @@ BUILT_IN = {
     "medium": "A grandmaster that forgets enough to be a match for the card counter",
     "hard": "A grandmaster that forgets only what happened long ago",
 }
+"""The names that `load` knows, and what each bot is."""
 _WEIGHTS = Path(__file__).parent / "weights"
 _SHIPPED = {"champion": "{game}.onnx", "grandmaster": "grandmaster_{game}.onnx"}
 _IMPORTABLE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
@@ -50,10 +49,19 @@ def load(
     playouts: int | None = None,
     **rules: Any,
 ) -> Bot:
-    """A bot from a built-in name, a policy file, `module:object`, or a bot of your own.
+    """Load a bot.
 
-    A policy file supplies `game` and `players` if they are left out. `temperature` softens a
-    trained bot, and `playouts` is the budget of `search`.
+    Args:
+        policy: A name in `BUILT_IN`, a policy file, `module:object`, or a bot of your own.
+        game: The game to play. A policy file knows its own.
+        players: The table's size: 4, unless a policy file fits only one.
+        seed: Makes the bot's chance choices repeat.
+        temperature: Above 0, a network samples its moves.
+        playouts: The budget of `search` for each move.
+        **rules: The table's options.
+
+    Returns:
+        The bot.
     """
     if names_file(policy):
         policy = PolicyFile.read(policy)
@@ -62,8 +70,8 @@ def load(
             players = sizes[0]
     if game is None:
         raise ParlourError(f"say which game {quote(policy)} is to play, with game=")
-    table = Rules.of(game, 4 if players is None else players, **rules)
-    return load_for(policy, table, seed, temperature, playouts)
+    checked = Rules.of(game, 4 if players is None else players, **rules)
+    return load_for(policy, checked, seed, temperature, playouts)
 
 
 def load_for(
@@ -78,33 +86,34 @@ def load_for(
     if playouts is not None and name != "search":
         raise ParlourError("only search takes a budget of playouts")
     if name in _SHIPPED:
-        return _shipped_bot(shipped_file(name, rules.game), rules, seed, temperature)
+        return TrainedBot(_shipped_for(name, rules), rules, seed, temperature)
     if name in LEVELS:
-        return LevelBot(name, shipped_file("grandmaster", rules.game), rules, seed, temperature)
+        return LevelBot(name, _shipped_for("grandmaster", rules), rules, seed, temperature)
     if names_file(policy) or isinstance(policy, PolicyFile):
-        return trained_bot(policy_file(policy, rules.game), rules, seed, temperature)
+        return TrainedBot(policy_file(policy, rules.game), rules, seed, temperature)
+    loaded = isinstance(policy, Bot) and type(policy).__module__.startswith("parlour.")
     if temperature:
-        raise ParlourError(f"only a network takes a temperature, and {quote(policy)} is not one")
+        why = f"{quote(policy.name)} is already loaded" if loaded else f"{quote(policy)} is not one"
+        raise ParlourError(f"only a network takes a temperature, as it is loaded, and {why}")
     if name == "search":
-        network = _shipped_bot(shipped_file("grandmaster", rules.game), rules)
-        return SearchBot(network, seed, playouts)
+        return SearchBot(TrainedBot(_shipped_for("grandmaster", rules), rules), seed, playouts)
     if name in STYLES:
         return ScriptedBot(name, rules, seed)
-    if isinstance(policy, Bot) and type(policy).__module__.startswith("parlour."):
-        policy.check_fits(rules)
-        return policy.at(rules) if isinstance(policy, TrainedBot) else policy
-    return _guest(policy, rules, seed)
+    if not loaded:
+        return UserBot(policy, rules, seed)
+    if seed is not None:
+        policy = copy.copy(policy)
+        policy.reseed(check_seed(seed))
+    return policy.at(rules)
 
 
-def _shipped_bot(
-    file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0
-) -> TrainedBot:
+def _shipped_for(name: str, rules: Rules) -> PolicyFile:
+    file = shipped_file(name, rules.game)
     if misfit := file.metadata.misfit(rules):
         raise ParlourError(
-            f"policy {quote(file.name)} {misfit}. To train one for this table: "
-            f"{train_command(rules)}"
+            f"policy {quote(name)} {misfit}. To train one for this table: {train_command(rules)}"
         )
-    return trained_bot(file, rules, seed, temperature)
+    return file
 
 
 def train_command(rules: Rules) -> str:
@@ -113,26 +122,6 @@ def train_command(rules: Rules) -> str:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         words += ["--rule", f"{name}={text}"]
     return shlex.join(words)
-
-
-def _guest(policy: Any, rules: Rules, seed: int | None) -> ForeignBot:
-    named = isinstance(policy, str)
-    label = policy if named else getattr(policy, "__name__", type(policy).__name__)
-    try:
-        with blaming(label):
-            bot = pkgutil.resolve_name(policy) if named else policy
-            if inspect.isclass(bot) or (inspect.isfunction(bot) and not lineup.is_bot(bot)):
-                bot = bot()
-            label = policy if named else lineup.name_of(bot)
-    except BotFailed as failure:
-        raise ParlourError(f"cannot load {quote(label)}: {failure.reason}") from failure
-    if not lineup.is_bot(bot):
-        raise ParlourError(
-            f"{quote(policy)} is not a bot: it needs move(position), "
-            "or encoding and act(observations, masks)"
-        )
-    # A `Bot` was seeded when it was made.
-    return ForeignBot(bot, label, rules, None if isinstance(bot, Bot) else check_seed(seed))
 
 
 def policy_file(policy: Any, game: str) -> PolicyFile:
@@ -154,6 +143,7 @@ def built_in_name(policy: Any) -> str | None:
 
 
 def names_file(policy: Any) -> bool:
+    """Whether a policy is a path. A bare word that names nothing is refused as a misspelling."""
     if isinstance(policy, os.PathLike):
         return True
     if not isinstance(policy, str) or built_in_name(policy) or _IMPORTABLE.fullmatch(policy):

@@ -1,13 +1,12 @@
 """The policy file: one ONNX graph, with metadata that says which tables it fits."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import onnx
 from google.protobuf.message import DecodeError, Message
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from parlour.core.errors import quote
 from parlour.core.files import MEGABYTE, PathLike, first_problem, read_bytes, write_atomically
@@ -21,13 +20,16 @@ _KEY = "parlour"
 _FREE = ("families", "roles", "suits", "stall_limit")
 _ORDER = "ranks"  # It moves the starting rank, so only a policy for any deck is free of it.
 # What a version 1 file meant by "any rules": the options of its day.
-_VERSION_1_OPTIONS = {
-    "happy_families": (
-        "next_turn", "hand_size", "fishing_penalty", "teams", "open_memory", "tiebreak",
-    ),
-    "sept_familles": ("next_turn", "hand_size", "lucky_draw"),
-    "sevens": ("start", "hands"),
-}  # fmt: skip
+_ASKING_1: dict[str, Any] = {"next_turn": ["left", "asked"], "hand_size": [None, *range(1, 61)]}
+_VERSION_1_RULES: dict[str, dict[str, list[Any]]] = {
+    "happy_families": {
+        **_ASKING_1,
+        **{flag: [False, True] for flag in ("fishing_penalty", "teams", "open_memory")},
+        "tiebreak": ["shared", "replay"],
+    },
+    "sept_familles": {**_ASKING_1, "lucky_draw": [False, True]},
+    "sevens": {"start": ["7H", "7D", "domino"], "hands": [*range(1, 101)]},
+}
 
 
 class Metadata(BaseModel):
@@ -37,7 +39,7 @@ class Metadata(BaseModel):
     game: str
     players: list[int]
     decks: list[tuple[int, int]] | None = None
-    """The decks that it fits, as families and roles, or None for any. Version 1 has no say."""
+    """The decks that it fits, as families and roles, or None for any."""
     rules: dict[str, list[Any]] | None
     """The values that each option may take, or None for any. One left out takes its default."""
     encoding: str
@@ -45,7 +47,16 @@ class Metadata(BaseModel):
     history_length: int = HISTORY_LENGTH
     network: dict[str, int] | None = None
     """The size of one of our own networks, whose weights can be read back by name."""
+    fingerprint: str | None = None
+    """Of the graph of one of our own networks, as it was exported."""
     recipe: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _brought_up_to_date(self) -> Self:
+        if self.version == 1 and self.game in _VERSION_1_RULES:
+            self.decks = [Rules.of(self.game).deck.shape]
+            self.rules = _VERSION_1_RULES[self.game] if self.rules is None else self.rules
+        return self
 
     @classmethod
     def of(
@@ -80,40 +91,31 @@ class Metadata(BaseModel):
             )
         if rules.players not in self.players:
             return f"is for {' or '.join(map(str, self.players[:8]))} players, not {rules.players}"
-        decks = [_own_deck(rules.game)] if self.version == 1 else self.decks
-        if decks is not None and rules.deck.shape not in decks:
-            fitted = " or ".join(map(_deck_text, decks[:4]))
+        if self.decks is not None and rules.deck.shape not in self.decks:
+            fitted = " or ".join(map(_deck_text, self.decks[:4]))
             return f"is for a deck of {fitted}, not {_deck_text(rules.deck.shape)}"
-        for name in rules.spec.options:
-            if name in _FREE or (name == _ORDER and decks is None):
-                continue
-            value, listed = _written(rules, name), (self.rules or {}).get(name)
-            if listed is not None and value not in listed and rules.option(name) not in listed:
-                if decks is None and not any(
-                    _possible(rules, name, other) for other in listed[:99]
-                ):
-                    continue  # Such as a starting card that this deck lacks.
-                return f"was made for {quote(name)} in {quote(listed)}, not {quote(value)}"
-            if listed is None and name in rules.changed and not self._takes_any(name, rules):
-                return f"was not made for {name}={quote(value)}"
-        return None
+        return next(filter(None, (self._misfit(rules, name) for name in rules.spec.options)), None)
 
-    def _takes_any(self, name: str, rules: Rules) -> bool:
-        if self.rules is not None or self.version > 1:
-            return self.rules is None
-        value = rules.changed[name]
-        possible_then = {
-            "teams": rules.players == 6,
-            "start": value in ("7D", "domino"),
-            "hand_size": value != "all"
-            and Rules.of(rules.game, rules.players, **_without(rules.changed, name)).hand_size,
-        }
-        return name in _VERSION_1_OPTIONS.get(self.game, ()) and bool(possible_then.get(name, True))
+    def _misfit(self, rules: Rules, name: str) -> str | None:
+        if self.rules is None or name in _FREE or (name == _ORDER and self.decks is None):
+            return None
+        value, listed = _written(rules, name), self.rules.get(name)
+        if name in rules.changed and (
+            listed is None or (self.version == 1 and _came_after_version_1(rules, name))
+        ):
+            return f"was not made for {name}={quote(value)}"
+        if listed is None or value in listed or rules.option(name) in listed:
+            return None
+        if self.decks is None and not any(_possible(rules, name, other) for other in listed[:99]):
+            return None  # Such as a starting card that this deck lacks.
+        return f"was made for {quote(name)} in {quote(listed)}, not {quote(value)}"
 
 
-@functools.cache
-def _own_deck(game: str) -> tuple[int, int]:
-    return Rules.of(game).deck.shape
+def _came_after_version_1(rules: Rules, name: str) -> bool:
+    """Two options were then open only at some tables, which no list of values can say."""
+    if name == "hand_size":
+        return not Rules(rules.game, rules.players, rules.changed | {name: None}).hand_size
+    return name == "teams" and rules.players != 6
 
 
 def _deck_text(shape: tuple[int, int]) -> str:
@@ -130,10 +132,6 @@ def _possible(rules: Rules, name: str, value: Any) -> bool:
         return bool(Rules(rules.game, rules.players, rules.changed | {name: value}))
     except ParlourError:
         return False
-
-
-def _without(options: dict[str, Any], name: str) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if key != name}
 
 
 @dataclass(frozen=True, eq=False)

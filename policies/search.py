@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from parlour.core.errors import whole
-from parlour.envs import Batch, Rules, View, lineup
+from parlour.envs import Batch, Rules, View
 from parlour.envs.engine.records import Array
-from parlour.envs.positions.view import MOST_DEALS
+from parlour.envs.positions.view import MOST_DEALS, view_log, view_record
 
-from .bots import Bot
+from .policy import Bot, Decision
 from .trained import TrainedBot
 
 
@@ -35,6 +35,8 @@ class SearchBot(Bot):
     Deals follow the policy's belief, and playouts stop at its chance of winning, if it has those.
     """
 
+    reads_positions = True
+
     def __init__(
         self, policy: TrainedBot, seed: int | None = None, playouts: int | None = None
     ) -> None:
@@ -54,18 +56,18 @@ class SearchBot(Bot):
     def win_chance(self, view: View) -> float | None:
         return self.policy.win_chance(view)
 
-    def weigh(self, view: View) -> tuple[int, Array]:
-        action, chances = self.policy.weigh(view)
+    def decide(self, view: View) -> Decision:
+        policy = self.policy.at(self.rules)
+        action, probs, _ = policy.decide(view)
         if view.exact and not view.may_recur:
-            in_play = 1 - int(view.public["down"]).bit_count() / len(view.rules.deck.cards)
-            phase = ENDGAME if in_play <= ENDGAME_CARDS else EARLY
-            if others := _rivals(action, chances, view.mask, phase.faintest):
-                action = self._best(view, np.array([action, *others]), phase)
-        return action, (np.arange(len(chances)) == action).astype(float)
+            down = int(view_record(view)[0]["public"]["down"]).bit_count()
+            phase = ENDGAME if 1 - down / len(view.rules.deck.cards) <= ENDGAME_CARDS else EARLY
+            if others := _rivals(action, probs, view.mask, phase.faintest):
+                action = self._best(policy, view, np.array([action, *others]), phase)
+        return Decision.certain(action, self.rules)
 
-    def _best(self, view: View, moves: Array, phase: Phase) -> int:
+    def _best(self, policy: TrainedBot, view: View, moves: Array, phase: Phase) -> int:
         """The policy's own move comes first, and stays unless another is clearly better."""
-        policy = self.policy.at(view.rules)
         belief = policy.read_off("belief", view)
         if belief is not None:  # Its seats start at the observer.
             belief = np.roll(belief, view.seat, axis=0).clip(0, 1)
@@ -74,7 +76,7 @@ class SearchBot(Bot):
             deals = int(self.playouts * share) // len(moves)
             if len(moves) == 1 or deals < 2:
                 continue
-            seed = (self._seed + len(ENDGAME.rounds) * len(view.log) + round_number) % 2**64
+            seed = (self._seed + len(ENDGAME.rounds) * len(view_log(view)) + round_number) % 2**64
             distinct, drawn = _sample(view, deals, seed, belief)
             results = play_out(policy, view, moves, distinct, phase.horizon)[:, drawn]
             gains = np.concatenate([gains, results - results[0]], axis=1)
@@ -88,7 +90,7 @@ class SearchBot(Bot):
 
 def play_out(policy: TrainedBot, view: View, moves: Array, deals: Array, horizon: int) -> Array:
     """The seat's share of the win, or its chance of it, for each move on each deal."""
-    rules, layout = view.rules, lineup.layout_for(policy, view.rules)
+    rules, layout = view.rules, policy.layout
     batch = Batch(rules, len(moves) * len(deals), 0, None, layout.history_length, redeal=False)
     batch.load(np.tile(deals, len(moves)))
     step = batch.step(np.repeat(moves, len(deals)))
@@ -98,34 +100,32 @@ def play_out(policy: TrainedBot, view: View, moves: Array, deals: Array, horizon
             rows = np.flatnonzero((step.seat == view.seat) & ~cut)
             if len(rows):
                 firsts, kinds = _alike(policy, batch, rows)
-                results[rows] = policy.run("win_chance", batch.observe(firsts, layout)[0])[kinds]
-                cut[rows] = True
+                (chances,) = policy.outputs(["win_chance"], batch.observe(firsts, layout)[0])
+                results[rows], cut[rows] = chances[kinds], True
         if (step.done | cut).all():
             break
         actions = batch.random_actions()  # Right already wherever there is only one legal move.
         if len(rows := np.flatnonzero((step.action_mask.sum(1) > 1) & ~cut)):
             firsts, kinds = _alike(policy, batch, rows)
-            actions[rows] = lineup.choose(policy, batch, firsts)[kinds]
+            actions[rows] = policy.choose(batch, firsts)[0][kinds]
         step = batch.step(actions)
     winners = step.winners[ended := step.done & ~cut]
     results[ended] = winners[:, view.seat] / winners.sum(1) * rules.players / rules.sides
     return results.reshape(len(moves), len(deals))
 
 
-def _rivals(action: int, chances: Array, mask: Array, faintest: float) -> list[int]:
+def _rivals(action: int, probs: Array, mask: Array, faintest: float) -> list[int]:
     """The likeliest other moves. One stands for all that tie, such as asks for like cards."""
     legal = np.flatnonzero(mask)
-    levels, firsts = np.unique(chances[legal], return_index=True)
-    worthy = legal[firsts[(levels >= faintest) & (levels != chances[action])]]
+    levels, firsts = np.unique(probs[legal], return_index=True)
+    worthy = legal[firsts[(levels >= faintest) & (levels != probs[action])]]
     return list(worthy[::-1][: CANDIDATES - 1])
 
 
 def _alike(policy: TrainedBot, batch: Batch, rows: Array) -> tuple[Array, Array]:
     """One row for each different thing that the movers see, and which of those each row is."""
-    if lineup.has_memory(policy):  # It has seen more than the latest observation.
-        return rows, np.arange(len(rows))
     found: dict[bytes, int] = {}
-    seen = np.hstack(lineup.shown_to(policy, batch, rows))
+    seen = np.hstack(batch.observe(rows, policy.layout))
     twins = [found.setdefault(sight.tobytes(), row) for sight, row in zip(seen, rows, strict=True)]
     firsts, kinds = np.unique(twins, return_inverse=True)
     return firsts, kinds
@@ -138,7 +138,8 @@ def _sample(view: View, most: int, seed: int, belief: Array | None) -> tuple[Arr
     sharpens the estimate for nothing.
     """
     deals = view.sample_deals(min(SAMPLES_A_DEAL * most, MOST_DEALS), seed, belief)
-    places = np.hstack([deals.games["hands"], deals.piles])
+    holders = deals.hands.argmax(1).astype(np.int8)  # The pile's cards are told by `piles`.
+    places = np.hstack([holders, deals.piles])
     _, firsts, kinds = np.unique(places, axis=0, return_index=True, return_inverse=True)
     kinds = kinds.ravel()  # NumPy 2.0.0 gives a column.
     affordable = len(deals) if len(firsts) <= most else np.sort(firsts)[most]

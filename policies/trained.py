@@ -1,214 +1,135 @@
-"""Bots that play from a policy file."""
+"""Bots that play by a network's logits, and those that get them from a policy file."""
 
-import copy
-import functools
-import threading
+import math
 from collections.abc import Sequence
-from typing import Any, Self
 
 import numpy as np
-import onnxruntime
-from numpy.typing import ArrayLike
 
 from parlour.core.errors import quote
-from parlour.envs import Game, ParlourError, Rules, View, lineup
+from parlour.envs import Batch, Game, Layout, ParlourError, Rules, View, layout_of, read_position
 from parlour.envs.engine.records import Array
+from parlour.envs.positions.view import view_log
 
-from .bots import ScoringBot, checked_masks
-from .graph_tuning import tuned
+from . import choosing
+from .graph import Graph
+from .memory import earlier_turns
+from .policy import Bot, Decision, State
 from .policy_file import PolicyFile
-from .recall import earlier_observations
-
-_ROWS_AT_ONCE = 256  # So that the layers stay in the processor's cache.
-MOST_SECONDS = 5  # For that many rows, in a graph with a loop.
-MOST_STATE = 1_000_000
 
 
-class TrainedBot(ScoringBot):
+class NetworkBot(Bot):
+    """A subclass gives `logits`. The bot takes the best legal move or, if warm, samples one."""
+
+    def __init__(
+        self, name: str, layout: Layout, seed: int | None = None, temperature: float = 0
+    ) -> None:
+        super().__init__(name, layout.rules, seed)
+        if not isinstance(temperature, int | float | np.number) or not 0 <= temperature < math.inf:
+            raise ParlourError(f"temperature must be 0 or more, not {quote(temperature)}")
+        self.temperature = self.sampling_temperature = float(temperature)
+        self.encoding, self.history_length = layout.encoding, layout.history_length
+
+    def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
+        """Float32 logits with the shape of `masks`, and the next state."""
+        raise NotImplementedError
+
+    def decide(self, view: View) -> Decision:
+        logits, masks = self._logits_at(view), view.mask[None]
+        probs = self._softmax(logits, masks)[0]
+        if view.may_recur:
+            blind = not len(view_log(view))
+            action, probs = choosing.draw_restlessly(probs, view.mask, blind, self._stream)
+            return Decision(action, probs, probs)
+        action = int(self._pick(logits, masks)[0])
+        if self.sampling_temperature:
+            return Decision(action, probs, probs)
+        return Decision.certain(action, self.rules)._replace(probabilities=probs)
+
+    def probabilities(self, batch: Batch, rows: Array) -> Array:
+        if self.has_memory:
+            views = map(read_position, batch.positions(rows))
+            return np.array([self.decide(view).probabilities for view in views])
+        observations, masks = batch.observe(rows, self.layout)
+        return self._softmax(self.logits(observations, masks, None)[0], masks)
+
+    def _act(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
+        free = np.count_nonzero(masks, axis=1) > 1
+        # A forced move needs no logits, unless it is to be remembered or to draw a random number.
+        if self.has_memory or self.sampling_temperature or free.all():
+            logits, state = self.logits(observations, masks, state)
+            return self._pick(logits, masks), state
+        actions = masks.argmax(axis=1)
+        if free.any():
+            actions[free] = self._act(observations[free], masks[free], None)[0]
+        return actions, None
+
+    def _logits_at(self, view: View) -> Array:
+        state = self.initial_state(1)
+        for observations, masks in earlier_turns(view, self.layout) if self.has_memory else ():
+            _, state = self.logits(observations, masks, state)
+        return self.logits(view.observe(self.layout)[None], view.mask[None], state)[0]
+
+    def _softmax(self, logits: Array, masks: Array) -> Array:
+        return choosing.softmax(logits, masks, self.sampling_temperature or 1)
+
+    def _pick(self, logits: Array, masks: Array) -> Array:
+        if temperature := self.sampling_temperature:
+            return choosing.sampled_actions(logits, masks, temperature, self._stream)[0]
+        return choosing.best_actions(logits, masks)
+
+
+class TrainedBot(NetworkBot):
+    """It has memory if its graph has the input `state`, and so the output `next_state`."""
+
     def __init__(
         self, file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0
     ) -> None:
-        super().__init__(file.name, rules, seed, temperature)
-        self.file, self.encoding = file, file.metadata.encoding
-        self.history_length = file.metadata.history_length
+        self.file, self.name = file, file.name
         self.check_fits(rules)
-        self._inputs = _inputs(file)
-        self._outputs = {output.name for output in _session(file.data).get_outputs()}
-        game = Game(rules, seed=0)
-        trial = game.observe(game.seat or 0, lineup.layout_for(self, rules))
-        self.scores(trial["observation"][None], trial["action_mask"][None])
+        layout = layout_of(rules, file.metadata.encoding, file.metadata.history_length)
+        super().__init__(file.name, layout, seed, temperature)
+        self.graph = Graph(file)
+        self.has_memory = "state" in self.graph.inputs
+        game = Game(rules, seed=0)  # A file that cannot play is refused now, not in a match.
+        trial = game.observe(game.seat or 0, layout)
+        self.logits(trial["observation"][None], trial["action_mask"][None], self.initial_state(1))
 
     def check_fits(self, rules: Rules) -> None:
         if misfit := self.file.metadata.misfit(rules):
             raise ParlourError(f"policy {quote(self.name)} {misfit}")
 
-    def at(self, rules: Rules) -> Self:
-        """This bot, on the same random stream, for a table that may have another deck."""
-        if rules.deck.shape == self.rules.deck.shape:
-            return self
-        twin = copy.copy(self)
-        twin.rules = rules
-        return twin
+    def initial_state(self, count: int) -> State:
+        return np.zeros((count, *self.graph.state_shape()), np.float32) if self.has_memory else None
 
-    def act(self, observations: Array, masks: ArrayLike) -> Array:
-        legal = checked_masks(observations, masks)
-        free = np.count_nonzero(legal, axis=1) > 1
-        if self.temperature or free.all():  # Sampling draws a number for every row.
-            return super().act(observations, legal)
-        actions = legal.argmax(axis=1)
-        if free.any():
-            actions[free] = super().act(np.asarray(observations)[free], legal[free])
-        return actions
+    def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
+        if state is None:
+            (logits,), after = self.outputs(["logits"], observations), None
+        else:
+            logits, after = self.outputs(["logits", "next_state"], observations, state=state)
+            if after.shape != np.shape(state):
+                raise self.graph.fault(f"turned a state of {np.shape(state)} into {after.shape}")
+        if logits.shape != masks.shape:
+            raise self.graph.fault(f"gave logits of shape {logits.shape}, not {masks.shape}")
+        if np.isnan(logits).any():
+            raise self.graph.fault("gave logits that are not numbers")
+        return logits.clip(-1e30, 1e30), after
 
-    def scores(self, observations: Array, masks: Array) -> Array:
-        return self._checked(self.run("logits", observations), masks)
+    def win_chance(self, view: View) -> float | None:
+        chance = self.at(view.rules).read_off("win_chance", view)
+        if chance is not None and (chance.shape or not 0 <= chance <= 1):
+            raise self.graph.fault(f"gave a win_chance of {quote(chance)}")
+        return None if chance is None else float(chance)
 
     def gives(self, output: str) -> bool:
-        """Whether `run` can give this output."""
-        return output in self._outputs and "state" not in self._inputs
+        """Whether the graph gives this output from an observation alone."""
+        return output in self.graph.outputs and not self.has_memory
 
     def read_off(self, output: str, view: View) -> Array | None:
         """An output for one view, if the graph gives it."""
         if not self.gives(output):
             return None
-        seen = view.observe(lineup.layout_for(self, view.rules))
-        return self.at(view.rules).run(output, seen[None])[0]
-
-    def win_chance(self, view: View) -> float | None:
-        chance = self.read_off("win_chance", view)
-        if chance is not None and (chance.shape or not 0 <= chance <= 1):
-            raise ParlourError(f"policy {quote(self.name)} gave a win_chance of {quote(chance)}")
-        return None if chance is None else float(chance)
-
-    def run(self, output: str, observations: Array) -> Array:
-        """One of the graph's outputs for a batch."""
-        return self.outputs([output], observations)[0]
+        return self.outputs([output], view.observe(self.layout)[None])[0][0]
 
     def outputs(self, names: Sequence[str], observations: Array, **more: Array) -> list[Array]:
-        """Several of the graph's outputs, from one pass. `more` are inputs with a row for each."""
-        rows = {"observation": np.asarray(observations, np.float32), **more}
-        shared = {}
-        if "deck" in self._inputs:
-            shared["deck"] = np.zeros(self.rules.deck.shape, np.float32)
-        parts = [
-            self._run(
-                list(names),
-                shared | {name: part[start : start + _ROWS_AT_ONCE] for name, part in rows.items()},
-            )
-            for start in range(0, max(len(observations), 1), _ROWS_AT_ONCE)
-        ]
-        try:
-            return [np.concatenate(pieces, dtype=np.float32) for pieces in zip(*parts, strict=True)]
-        except (TypeError, ValueError):
-            raise ParlourError(
-                f"policy {quote(self.name)} must give a row of numbers for each observation"
-            ) from None
-
-    def _scores_of(self, view: View) -> Array:
-        seen = view.observe(lineup.layout_for(self, view.rules))
-        return self.at(view.rules).scores(seen[None], view.mask[None])
-
-    def _checked(self, logits: Array, masks: Array) -> Array:
-        if logits.shape != masks.shape:
-            raise ParlourError(
-                f"policy {quote(self.name)} gave logits of shape {logits.shape}, not {masks.shape}"
-            )
-        if np.isnan(logits).any():
-            raise ParlourError(f"policy {quote(self.name)} gave logits that are not numbers")
-        return logits.clip(-1e30, 1e30)
-
-    def _run(self, names: list[str], inputs: dict[str, Array]) -> list[Array]:
-        options, alarm = None, None
-        if self.file.loops:
-            options = onnxruntime.RunOptions()
-            options.log_severity_level = 4
-            alarm = threading.Timer(MOST_SECONDS, setattr, (options, "terminate", True))
-            alarm.start()
-        try:
-            return _session(self.file.data).run(names, inputs, options)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            if options and options.terminate:
-                raise ParlourError(
-                    f"policy {quote(self.name)} has a loop that ran for over {MOST_SECONDS} seconds"
-                ) from None
-            raise ParlourError(
-                f"policy {quote(self.name)} cannot run on these observations: {_gist(error)}"
-            ) from None
-        finally:
-            if alarm:
-                alarm.cancel()
-
-
-class RecurrentBot(TrainedBot):
-    """For a graph with the input `state`, which starts at zeros, and the output `next_state`."""
-
-    def initial_state(self, count: int) -> Array:
-        shape = self._inputs["state"][1:]
-        if (
-            not all(isinstance(size, int) for size in shape)
-            or np.prod(shape, 0, float) > MOST_STATE
-        ):
-            raise ParlourError(
-                f"policy {quote(self.name)} needs a state of fixed sizes after the batch's, "
-                f"and of at most {MOST_STATE:,} numbers a row, not {quote(shape)}"
-            )
-        return np.zeros((count, *shape), np.float32)
-
-    def act(  # type: ignore[override]
-        self, observations: Array, masks: ArrayLike, state: Array
-    ) -> tuple[Array, Array]:
-        """A legal action for each row, and the state to give at that seat's next move."""
-        legal = checked_masks(observations, masks)
-        scores, state = self._advance(observations, legal, state)
-        return self._choose(scores, legal), state
-
-    def scores(self, observations: Array, masks: Array) -> Array:
-        """At a seat's first move of a hand."""
-        return self._advance(observations, masks, self.initial_state(len(masks)))[0]
-
-    def _scores_of(self, view: View) -> Array:
-        layout, state = lineup.layout_for(self, view.rules), self.initial_state(1)
-        now = view.observe(layout)[None], view.mask[None]
-        bot = self.at(view.rules)
-        for seen, mask in [*earlier_observations(view, layout), now]:
-            scores, state = bot._advance(seen, mask, state)
-        return scores
-
-    def _advance(self, observations: Array, masks: Array, state: Array) -> tuple[Array, Array]:
-        state = np.asarray(state, np.float32)
-        logits, after = self.outputs(["logits", "next_state"], observations, state=state)
-        if after.shape != state.shape:
-            raise ParlourError(
-                f"policy {quote(self.name)} turned a state of {state.shape} into {after.shape}"
-            )
-        return self._checked(logits, masks), after
-
-
-def trained_bot(
-    file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0
-) -> TrainedBot:
-    kind = RecurrentBot if "state" in _inputs(file) else TrainedBot
-    return kind(file, rules, seed, temperature)
-
-
-def _inputs(file: PolicyFile) -> dict[str, list[Any]]:
-    """The shape of each input."""
-    try:
-        return {given.name: given.shape for given in _session(file.data).get_inputs()}
-    except Exception as error:  # As in `_run`.
-        raise ParlourError(f"policy {quote(file.name)} cannot run: {_gist(error)}") from None
-
-
-def _gist(error: Exception) -> str:
-    return quote(str(error).partition("\n")[0][-78:])
-
-
-@functools.lru_cache(maxsize=32)
-def _session(data: bytes) -> Any:
-    """Kept apart from the bot, because a session cannot be pickled."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(
-        tuned(data), options, ["CPUExecutionProvider"], enable_fallback=False
-    )
+        """Some of the graph's outputs, from one pass. `more` are inputs with a row for each."""
+        return self.graph.run(names, self.rules.deck.shape, observation=observations, **more)

@@ -1,61 +1,68 @@
 """The scripted bots' Python face."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from parlour.envs import Batch, ParlourError, Rules, lineup
-from parlour.envs.engine import seals
+from parlour.envs import Batch, ParlourError, Rules, View
 from parlour.envs.engine.records import STREAM, Array
-from parlour.policies.bots import ScoringBot
+from parlour.envs.positions.view import view_log, view_record
+from parlour.policies import choosing
+from parlour.policies.policy import Bot, Decision, State
 
-from . import rating
+from . import asking, rating, sevens
 
 STYLES = {"random": rating.RANDOM, "novice": rating.NOVICE, "expert": rating.EXPERT}
+# What rates the moves of `novice` and `expert`, for each rule set. `random` needs nothing.
+RATERS = {"asking": asking.rate_asks, "sevens": sevens.rate_plays}
 
 
-class ScriptedBot(ScoringBot):
-    """A `Lineup` finds `choose_in` and `play_in` by name, and then copies no views."""
-
-    encoding, shuffles_ties = lineup.VIEW, True
+class ScriptedBot(Bot):
+    """It draws its move from those that rate highest."""
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
-        super().__init__(name, rules, seed, temperature=0)
-        self._style = STYLES[name]
+        if name != "random" and rules.spec.rule_set not in RATERS:
+            raise ParlourError(f"{rules.game} has no {name}: its only scripted bot is random")
+        super().__init__(name, rules, seed)
+        self.compiled = self._style = STYLES[name]
 
-    def scores(self, observations: Array, masks: Array) -> Array:
-        views = seals.unsealed(observations, self.rules.spec.compiled.record, seals.VIEW)
-        scores = np.zeros(np.shape(masks), np.float32)
-        if (
-            views is None
-            or scores.shape[:-1] != views.shape
-            or not rating.mark_best(views, self._style, scores)
-        ):
-            raise ParlourError(f"{self.name} acts on unedited Batch.views(), with their masks")
-        return scores
+    def decide(self, view: View) -> Decision:
+        record, mask = view_record(view), view.mask
+        marks = np.empty(len(mask), np.float32)
+        rating.mark_view(record, self._style, marks)
+        best = (marks == marks[mask != 0].max()) * mask  # An app may allow none that is marked.
+        probs = best / best.sum()
+        if view.may_recur:
+            card = int(probs.argmax()) % len(self.rules.deck.cards)
+            sure = len(view_log(view)) and int(record[0]["public"]["located"]) >> card & 1
+            action, probs = choosing.draw_restlessly(probs, mask, not sure, self._stream)
+        else:
+            action = int(choosing.best_actions(marks[None], mask[None], self._stream)[0])
+        return Decision(action, probs, probs)
 
-    def choose_in(self, batch: Batch, rows: Array) -> Array:
-        """What `act` would give for those rows' views."""
+    def choose(self, batch: Batch, rows: Array, state: State = None) -> tuple[Array, State]:
         actions = np.zeros(len(rows), np.int64)
         batch._apply(rating.choose, rows, self._style, self._stream, actions)
-        return actions
+        return actions, None
 
-    @staticmethod
-    def play_in(
-        batch: Batch,
-        bots: Sequence["ScriptedBot"],
-        seated: Array,
-        rows: Array | None,
-        rewards: Array,
-    ) -> None:
-        """`Lineup.play` for these bots, in one call."""
-        waiting = np.empty(batch.size if rows is None else len(rows), np.int64)
-        styles = np.array([bot._style for bot in bots], np.int64)
-        streams = bots[0]._stream if len(bots) == 1 else _joined_streams(bots)
-        batch._apply(rating.play, rows, styles, streams, seated, rewards, waiting)
+    def probabilities(self, batch: Batch, rows: Array) -> Array:
+        marks = np.empty((len(rows), batch.rules.actions), np.float32)
+        batch._apply(rating.mark_rows, rows, self._style, marks)
+        return marks / marks.sum(1, keepdims=True, dtype=float)
 
 
-def _joined_streams(bots: Sequence[ScriptedBot]) -> Array:
+def play_compiled(
+    batch: Batch, bots: Sequence[Any], seated: Array, rows: Array | None, rewards: Array
+) -> None:
+    """`Lineup.play` in one call, for bots that are all `compiled`."""
+    waiting = np.empty(batch.size if rows is None else len(rows), np.int64)
+    styles = np.array([bot.compiled for bot in bots], np.int64)
+    streams = bots[0]._stream if len(bots) == 1 else _joined_streams(bots)
+    batch._apply(rating.play, rows, styles, streams, seated, rewards, waiting)
+
+
+def _joined_streams(bots: Sequence[Bot]) -> Array:
     """One array of the bots' random streams, in which each bot then keeps its own."""
     streams = np.frombuffer(bytearray().join(bot._stream.tobytes() for bot in bots), STREAM)
     for index, bot in enumerate(bots):

@@ -55,23 +55,33 @@ def _find_best(public: Record, seat: int, hand: int, style: int, best: Array) ->
     return tied
 
 
+@inlined
+def _mark_best(game: Record, style: int, marks: Array) -> None:
+    best, cards, seat = scratch(np.int64, MAX_SEATS), game.public.rules.cards, max(game.seat, 0)
+    _find_best(game.public, seat, game.hands[seat], style, best)
+    for action in range(len(marks)):
+        marks[action] = best[action // cards] >> action % cards & 1
+
+
 @kernel
-def mark_best(views: Array, style: int, scores: Array) -> bool:
-    """Score the best moves 1 and the rest 0, if `scores` is as wide as the action space."""
-    best = scratch(np.int64, MAX_SEATS)
-    for row, view in enumerate(views):
-        rules, seat = view.public.rules, max(view.seat, 0)
-        if scores.shape[1] != rules.cards * rules.blocks:
-            return False
-        _find_best(view.public, seat, view.hands[seat], style, best)
-        for action in range(scores.shape[1]):
-            scores[row, action] = best[action // rules.cards] >> action % rules.cards & 1
-    return True
+def mark_view(views: Array, style: int, marks: Array) -> None:
+    """Mark the observer's best actions with 1, and the rest with 0."""
+    _mark_best(views[0], style, marks)
+
+
+@kernel
+def mark_rows(
+    games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
+    style: int, marks: Array,
+) -> None:  # fmt: skip
+    """The same for the movers of a batch."""
+    for index, row in enumerate(rows):
+        _mark_best(games[row], style, marks[index])
 
 
 @inlined
 def _best_action(public: Record, seat: int, hand: int, style: int, stream: Record) -> int:
-    """The choice that `choosing.pick_best` makes of those scores, with the same draw."""
+    """The choice that `choosing.pick_best` makes of those marks, with the same draw."""
     best = scratch(np.int64, MAX_SEATS)
     tied = _find_best(public, seat, hand, style, best)
     skip, block = below(stream, tied) if tied > 1 else 0, 0

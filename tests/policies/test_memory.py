@@ -6,7 +6,7 @@ import pytest
 from helpers import after
 
 from parlour import envs, evaluation, policies
-from parlour.envs.lineup import CALLER, Lineup, events_kept_for, layout_for
+from parlour.policies.seating import CALLER, Lineup, events_kept_for
 
 TABLES = [
     ("happy_families", 4, {"stall_limit": 25, "fishing_penalty": True}),
@@ -67,7 +67,7 @@ def test_the_same_moves_in_a_batch_in_pettingzoo_and_from_positions(
     bot = make_bot(rules)
     seeds, expected = zip(*(in_pettingzoo(bot, rules, seed) for seed in range(3)), strict=True)
     assert in_a_batch(bot, rules, seeds) == list(expected)
-    game, layout, remembered = envs.Game(rules, seeds[0]), layout_for(bot, rules), 0
+    game, layout, remembered = envs.Game(rules, seeds[0]), bot.layout, 0
     for action in expected[0]:
         seen, move = game.observe(game.seat, layout), bot.move(game.position(game.seat))
         afresh = bot.act(*(part[None] for part in seen.values()), bot.initial_state(1))[0]

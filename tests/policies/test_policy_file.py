@@ -8,7 +8,7 @@ from helpers import SAMPLES, after
 
 from parlour import envs, evaluation, policies
 from parlour.core.version import __version__
-from parlour.policies import trained
+from parlour.policies import graph
 from parlour.policies.policy_file import Metadata, PolicyFile, write_policy
 
 SAMPLE = SAMPLES / "policy_v1.onnx"
@@ -101,7 +101,7 @@ def test_a_policy_for_another_table_is_refused(table, reason):
 
 @pytest.mark.parametrize(("start", "turns"), [(2**62, 0), (0, 2**50)], ids=["at once", "later"])
 def test_a_loop_that_never_ends_is_stopped(tmp_path, monkeypatch, start, turns):
-    monkeypatch.setattr(trained, "MOST_SECONDS", 0.2)
+    monkeypatch.setattr(graph, "MOST_SECONDS", 0.2)
     rules, numbers = envs.Rules.of("sevens"), {"START": start, "TURNS": turns}
     path = graphs.write_graph(tmp_path / "loop.onnx", graphs.LOOPING, rules, numbers)
     with pytest.raises(envs.ParlourError, match="has a loop that ran for over"):

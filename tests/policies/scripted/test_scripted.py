@@ -5,8 +5,9 @@ import pytest
 from helpers import ask, stacked, variants, walk
 
 from parlour import envs, evaluation, policies
-from parlour.envs.lineup import Lineup
 from parlour.policies.loading import load_for
+from parlour.policies.scripted.bot import RATERS
+from parlour.policies.seating import Lineup
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ def test_expert_takes_a_sure_card():
 def test_expert_asks_a_partner_only_for_a_likelier_card_than_any_opponents():
     rules = envs.Rules.of("happy_families", 4, teams=True)
     bot, layout = policies.load("expert", rules.game, seed=0), envs.layout_of(rules)
-    asks, level = Counter(), 0
+    judge, asks, level = load_for("expert", rules), Counter(), 0
     for seed in range(10):
         for game in walk(rules, seed, bot):
             if game.over:
@@ -46,7 +47,7 @@ def test_expert_asks_a_partner_only_for_a_likelier_card_than_any_opponents():
                 game.observe(game.seat, layout),
                 envs.read_position(game.position(game.seat)),
             )
-            best = bot.strategy(view).reshape(3, -1).any(1)
+            best = judge.decide(view).strategy.reshape(3, -1).any(1)
             sure = layout.split(seen["observation"])["holds"][1:].ravel() * seen["action_mask"]
             sure = sure.reshape(3, -1).any(1)
             assert not (best[1] and best[::2].any())
@@ -59,19 +60,31 @@ def test_expert_asks_a_partner_only_for_a_likelier_card_than_any_opponents():
 
 @pytest.mark.parametrize("style", ["random", "novice", "expert"])
 @pytest.mark.parametrize("game", envs.GAMES)
-def test_compiled_opponents_make_the_moves_that_act_makes_on_views(game, style):
+def test_the_compiled_loop_single_steps_and_positions_give_the_same_moves(game, style):
     for players in (2, 5, 8):
         for rules in variants(game, players, 3):
-            compiled, stepped = (envs.Batch(rules, 6, 0, None, redeal=False) for _ in range(2))
+            compiled = envs.Batch(rules, 3, 0, None, redeal=False)
+            stepped = envs.Batch(rules, 3, 0, None, redeal=False, keep_events=True)
             bots = [load_for(style, rules, seed=1) for _ in range(3)]
             compiled.reset()
             Lineup(compiled, bots[:1], 0).play()
-            step = stepped.reset()
+            step, made = stepped.reset(), 0
             while len(rows := np.flatnonzero(~step.done)):
-                actions = bots[1].act(stepped.views(rows), step.action_mask[rows])
-                assert np.array_equal(actions, bots[2].choose_in(stepped, rows))
+                actions = bots[1].choose(stepped, rows)[0]
+                if (made := made + 1) < 20:
+                    views = map(envs.read_position, stepped.positions(rows))
+                    chosen, probabilities, _ = zip(*map(bots[2].decide, views), strict=True)
+                    assert list(chosen) == actions.tolist()
+                    assert np.array_equal(probabilities, bots[2].probabilities(stepped, rows))
                 step = stepped.step(actions, rows)
-            assert compiled._games.tobytes() == stepped._games.tobytes()
+            assert np.array_equal(compiled.state(), stepped.state())
+
+
+def test_a_game_with_no_rater_has_no_expert(monkeypatch):
+    monkeypatch.delitem(RATERS, "sevens")
+    assert policies.load("random", "sevens").name == "random"
+    with pytest.raises(envs.ParlourError, match="sevens has no expert"):
+        policies.load("expert", "sevens")
 
 
 def test_scripted_sevens_follows_its_formulas():

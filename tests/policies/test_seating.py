@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from parlour import envs, policies
-from parlour.envs.lineup import CALLER, Lineup, Opponents
+from parlour.policies.seating import CALLER, Lineup, Opponents
 
 
 @pytest.mark.parametrize("name", envs.GAMES)

@@ -1,41 +1,46 @@
 """Games with one learner each, whose opponents move inside `step`."""
 
+import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.core.errors import ParlourError, quote
+from parlour.core.errors import as_key, quote, suggest
+from parlour.envs import Batch, IllegalMove, ParlourError, Rules, layout_of
+from parlour.envs.adapters.spaces import MOST_REDEALS, spaces_of
 from parlour.envs.arguments import check_flag
-from parlour.envs.batch import Batch
+from parlour.envs.dealing import forfeits
+from parlour.envs.engine.jit import brief_kernel
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import IllegalMove
-from parlour.envs.lineup import Lineup, Opponents, events_kept_for, reseed
 from parlour.envs.render import check_render_mode, rendered
-from parlour.envs.spec.layout import layout_of
-from parlour.envs.spec.rules import Rules
+from parlour.envs.spec.catalog import spec_of
 from parlour.envs.step import Reward
-
-from . import accounts
-from .spaces import MOST_REDEALS, spaces_of
+from parlour.policies.loading import load_for
+from parlour.policies.seating import CALLER, Lineup, Opponents, events_kept_for
 
 Options = dict[str, Any]
+OVER, ILLEGAL, STALLED, WON = range(4)  # The rows of an `outcome`, which has a column a game.
+ILLEGAL_PENALTY = 0.1
+
+
+class UnknownKeyword(ParlourError, TypeError):
+    """TorchRL offers an env keywords of its own, and drops one on Python's words for this."""
 
 
 class LearnerGames:
     """The games behind the Gymnasium and Stable-Baselines3 envs, and those envs' arguments.
 
     `opponents` is one policy, a `Pool`, or a list with one of those for each other seat, from the
-    learner's left. `load` turns each into a bot. With `flat`, an observation has no mask.
+    learner's left. With `flat`, an observation has no mask.
     """
 
     def __init__(
         self,
         game: str,
         size: int,
-        load: Callable[[Any, Rules], Any],
         /,
         opponents: Any = "expert",
         players: int = 4,
@@ -43,27 +48,31 @@ class LearnerGames:
         history_length: int | None = None,
         reward: Reward = "win",
         illegal: str = "forfeit",
-        illegal_penalty: float = 0.1,
+        illegal_penalty: float = ILLEGAL_PENALTY,
         seat: int | None = None,
         flat: bool = False,
         render_mode: str | None = None,
         open_hands: bool = False,
         **options: Any,
     ) -> None:
+        _check_keywords(game, options)
         self.rules = rules = Rules.of(game, players, **options)
         self.layout = layout_of(rules, encoding, history_length)
+        usual_length = layout_of(rules, encoding).history_length
+        if "events" not in self.layout.table and self.layout.history_length != usual_length:
+            raise ParlourError(f"history_length has no effect on the encoding {quote(encoding)}")
         self.observation_space, self.action_space = spaces_of(self.layout, flat)
         self.render_mode = check_render_mode(render_mode)
         self._flat = check_flag("flat", flat)
         self._open_hands = check_flag("open_hands", open_hands)
-        if (
-            not isinstance(illegal_penalty, int | float | np.floating)
-            or not 0 <= illegal_penalty < math.inf
-        ):
+        number = isinstance(illegal_penalty, int | float | np.number)
+        if not number or not 0 <= illegal_penalty < math.inf:
             raise ParlourError(f"illegal_penalty must be 0 or more, not {quote(illegal_penalty)}")
+        if illegal_penalty not in (0, ILLEGAL_PENALTY) and not forfeits(illegal):
+            raise ParlourError('illegal_penalty has no effect unless illegal="forfeit"')
         self._penalty = float(illegal_penalty)
         self._fixed_seat = None if seat is None else rules.check_seat(seat)
-        self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load(bot, rules))
+        self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
         kept = events_kept_for(self._opponents.bots, rules, self.layout.history_length)
         if callable(reward):  # It is shown steps in the learner's own layout.
             kept = {"history_length": self.layout.history_length, "keep_events": True}
@@ -88,7 +97,7 @@ class LearnerGames:
         """From the next reset on, this decides the deals, the seats and the opponents' chances."""
         self._random, self._seeded = random, True
         for bot in self._opponents.bots:
-            reseed(bot, int(random.integers(2**63)))
+            bot.reseed(int(random.integers(2**63)))
 
     def reset(self, seed: int | None, first_hand: Options) -> None:
         """Start every game again."""
@@ -133,7 +142,7 @@ class LearnerGames:
             if self._fixed_seat is not None:
                 drawn[:] = self._fixed_seat
             opponents, seated = self._opponents.draw(random, count), np.empty((count, players), int)
-            accounts.sit_down(rows, drawn, opponents, self.seats, self._earned, seated)
+            _sit_down(rows, drawn, opponents, self.seats, self._earned, seated)
             self._lineup.seat(rows, seated)
             self._play_opponents(None if count == self.size else rows)
             if not len(rows := rows[step.done[rows]]):
@@ -151,13 +160,9 @@ class LearnerGames:
             raise
         rewards, outcome = np.zeros(self.size, np.float32), np.zeros((4, self.size), bool)
         seats, earned = self.seats, self._earned
-        accounts.pay_for_moves(
-            moved, seats, step.rewards, step.illegal, self._penalty, earned, outcome
-        )
+        _pay_for_moves(moved, seats, step.rewards, step.illegal, self._penalty, earned, outcome)
         self._play_opponents(rows)
-        accounts.settle(
-            moved, seats, step.done, step.stalled, step.winners, earned, rewards, outcome
-        )
+        _settle(moved, seats, step.done, step.stalled, step.winners, earned, rewards, outcome)
         return rewards, outcome
 
     def observe(self, rows: Array | None = None, over: bool = True) -> tuple[Array, Array]:
@@ -191,3 +196,58 @@ class LearnerGames:
         playable, self._playable = self._playable, False
         self._lineup.play(rows, self._earned)
         self._playable = playable
+
+
+def _check_keywords(game: str, options: Options) -> None:
+    spec = spec_of(game)
+    for key in options:
+        if as_key(key) not in spec.options:
+            known = [*spec.options, *list(inspect.signature(LearnerGames).parameters)[2:-1]]
+            raise UnknownKeyword(
+                f"{spec.name} has no option {quote(key)}: {suggest(key, known)} "
+                f"(unexpected keyword argument {quote(key)})"
+            )
+
+
+# The learners' bookkeeping is compiled: for one game, each NumPy call costs more than a move.
+
+
+@brief_kernel
+def _sit_down(
+    rows: Array, drawn: Array, opponents: Array, seats: Array, earned: Array, seated: Array
+) -> None:
+    """Put each learner in the seat drawn, with nothing earned and its opponents to its left."""
+    players = seated.shape[1]
+    for index, row in enumerate(rows):
+        seat = seats[row] = drawn[index]
+        earned[row, seat], seated[index, seat] = 0, CALLER
+        for step in range(1, players):
+            seated[index, (seat + step) % players] = opponents[index, step - 1]
+
+
+@brief_kernel
+def _pay_for_moves(
+    rows: Array,
+    seats: Array,
+    paid: Array,
+    fouls: Array,
+    penalty: float,
+    earned: Array,
+    outcome: Array,
+) -> None:
+    for row in rows:
+        earned[row, seats[row]] += np.float64(paid[row, seats[row]]) - penalty * fouls[row]
+        outcome[ILLEGAL, row] = fouls[row]
+
+
+@brief_kernel
+def _settle(
+    rows: Array, seats: Array, done: Array, stalled: Array, winners: Array, earned: Array,
+    rewards: Array, outcome: Array,
+) -> None:  # fmt: skip
+    """Hand over what each learner has earned since its last step, and say how its game stands."""
+    for row in rows:
+        seat = seats[row]
+        rewards[row], earned[row, seat] = earned[row, seat], 0
+        outcome[OVER, row], outcome[STALLED, row] = done[row], stalled[row]
+        outcome[WON, row] = done[row] and winners[row, seat]

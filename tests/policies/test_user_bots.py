@@ -1,4 +1,4 @@
-"""A user's bot is a guest, wherever it sits."""
+"""A user's bot is checked, and named when it fails, wherever it sits."""
 
 import copy
 import sys
@@ -125,18 +125,19 @@ def test_it_cannot_ask_for_the_engines_records():
         policies.load(acting(edit_the_mask, encoding="state"), "sevens")
 
 
-def test_a_subclass_of_bot_is_a_guest_too_and_keeps_its_probabilities():
+@everywhere
+def test_a_subclass_of_bot_is_played_by_what_it_defines_and_is_checked_too(play):
     class Mine(policies.Bot):
-        choose = staticmethod(np.argmax)
+        encoding, pick = "hand", staticmethod(np.argmax)
 
-        def weigh(self, view):
-            return self.choose(view.mask), view.mask / view.mask.sum()
+        def act(self, observations, masks):
+            return self.pick(masks, axis=1)
 
     mine = Mine("mine", GAME.rules)
-    assert SEATS["advise"](mine) == mine.advise(POSITION)
-    mine.choose = np.argmin
+    play(mine)
+    mine.pick = np.argmin
     with pytest.raises(evaluation.BotFailed, match="'mine' moved illegally"):
-        SEATS["advise"](mine)
+        play(mine)
 
 
 def test_its_seed_in_a_match_gives_no_deal_away():

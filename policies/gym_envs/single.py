@@ -5,11 +5,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from parlour.envs.adapters.spaces import RENDERING, first_hand, optional_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import IllegalMove
 
 from .learner_games import LearnerGames
-from .spaces import RENDERING, first_hand, optional_seed
 
 
 class LearnerEnv(gymnasium.Env[Any, Any]):

@@ -1,0 +1,40 @@
+"""Opponents that are drawn anew for every game."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from parlour.core.errors import ParlourError
+
+from .engine.records import Array
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Opponents that each seat draws from anew for every game.
+
+    Attributes:
+        members: Policies, each as `policies.load` takes it.
+        weights: How often each is drawn, on any scale. By default, all alike.
+    """
+
+    members: Sequence[Any]
+    weights: Sequence[float] | None = None
+
+    def chances(self) -> Array:
+        """Check the pool, and scale its weights.
+
+        Returns:
+            The probability that each member is drawn.
+        """
+        try:
+            given = np.ones(len(self.members)) if self.weights is None else self.weights
+            weights = np.array(given, float).reshape(len(self.members))
+        except (TypeError, ValueError):
+            weights = np.zeros(1)
+        if isinstance(self.members, str) or not 0 < weights.sum() < math.inf or weights.min() < 0:
+            raise ParlourError("a pool needs a list of members, and a weight of 0 or more for each")
+        return weights / weights.sum()

@@ -1,0 +1,92 @@
+"""Running a policy file's graph in ONNX Runtime."""
+
+import functools
+import math
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from parlour.core.errors import ParlourError, printable, quote
+from parlour.envs.engine.records import Array
+
+from .policy_file import PolicyFile
+
+ROWS_AT_ONCE = 256  # So that the layers stay in the processor's cache.
+MOST_SECONDS = 5  # For that many rows, in a graph with a loop.
+MOST_STATE = 1_000_000
+_QUIET = 4  # ONNX Runtime's log level at which it prints none of the errors that it raises.
+
+
+class Graph:
+    """`inputs` gives the shape of each input by name, and `outputs` names the outputs."""
+
+    def __init__(self, file: PolicyFile) -> None:
+        self._file = file
+        try:
+            session = _session(file.data)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise self.fault(f"cannot run: {_gist(error)}") from None
+        self.inputs = {given.name: given.shape for given in session.get_inputs()}
+        self.outputs = {output.name for output in session.get_outputs()}
+
+    def fault(self, what: str) -> ParlourError:
+        return ParlourError(f"policy {quote(self._file.name)} {what}")
+
+    def state_shape(self) -> list[int]:
+        """The shape of one row's memory."""
+        shape = self.inputs["state"][1:]
+        if not all(isinstance(size, int) for size in shape) or math.prod(shape) > MOST_STATE:
+            raise self.fault(
+                "needs a state of fixed sizes after the batch's, "
+                f"and of at most {MOST_STATE:,} numbers a row, not {quote(shape)}"
+            )
+        return shape
+
+    def run(self, names: Sequence[str], deck: tuple[int, int], **inputs: Array) -> list[Array]:
+        """The outputs of those names. Each of `inputs` has a row for each observation."""
+        inputs = {name: np.asarray(rows, np.float32) for name, rows in inputs.items()}
+        shared = {"deck": np.zeros(deck, np.float32)} if "deck" in self.inputs else {}
+        parts = []
+        for start in range(0, max(len(inputs["observation"]), 1), ROWS_AT_ONCE):
+            some = {name: rows[start : start + ROWS_AT_ONCE] for name, rows in inputs.items()}
+            parts.append(self._run_once(list(names), shared | some))
+        try:
+            return [np.concatenate(pieces, dtype=np.float32) for pieces in zip(*parts, strict=True)]
+        except (TypeError, ValueError):
+            raise self.fault("must give a row of numbers for each observation") from None
+
+    def _run_once(self, names: list[str], inputs: dict[str, Array]) -> list[Array]:
+        options, alarm = None, None
+        if self._file.loops:
+            options = onnxruntime.RunOptions()
+            options.log_severity_level = _QUIET
+            alarm = threading.Timer(MOST_SECONDS, setattr, (options, "terminate", True))
+            alarm.start()
+        try:
+            return _session(self._file.data).run(names, inputs, options)
+        except Exception as error:
+            if options and options.terminate:
+                raise self.fault(f"has a loop that ran for over {MOST_SECONDS} seconds") from None
+            raise self.fault(f"cannot run on these observations: {_gist(error)}") from None
+        finally:
+            if alarm:
+                alarm.cancel()
+
+
+def _gist(error: Exception) -> str:
+    """The last words of ONNX Runtime's message, which name the cause."""
+    return printable(" ".join(word[:80] for word in str(error).split()[-30:]))
+
+
+@functools.lru_cache(maxsize=32)
+def _session(data: bytes) -> Any:
+    """Kept apart from the graph, because a session cannot be pickled."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = _QUIET
+    return onnxruntime.InferenceSession(
+        data, options, ["CPUExecutionProvider"], enable_fallback=False
+    )

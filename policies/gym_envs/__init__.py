@@ -1,0 +1,30 @@
+"""The Gymnasium envs, which live here because bots play in them. Env specs name this module."""
+
+from typing import Any
+
+from gymnasium.vector import AutoresetMode
+
+from parlour.envs.adapters.spaces import RENDERING
+
+from .learner_games import LearnerGames
+from .single import LearnerEnv
+from .vector import LearnerVectorEnv
+
+
+def make_env(game: str, **options: Any) -> LearnerEnv:
+    return LearnerEnv(LearnerGames(game, 1, **options))
+
+
+def make_vector_env(
+    game: str,
+    num_envs: int = 1,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> LearnerVectorEnv:
+    return LearnerVectorEnv(
+        LearnerGames(game, num_envs, **options), autoreset_mode, max_episode_steps
+    )
+
+
+make_env.metadata = RENDERING  # type: ignore[attr-defined]  # gymnasium.make reads it here.

@@ -1,0 +1,72 @@
+"""What a seat saw at its earlier turns of a hand, from which a bot's memory is rebuilt."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from parlour.envs import Layout, PositionError, View
+from parlour.envs.engine import hooks, referee
+from parlour.envs.engine.encoding import show
+from parlour.envs.engine.jit import kernel
+from parlour.envs.engine.log import DRAW, FAMILY, FOUL, HIT, LUCKY_DRAW, MISS, PLAY, new_logs
+from parlour.envs.engine.records import NO_CARD, Array, copy_of
+from parlour.envs.positions.view import view_log, view_record
+from parlour.envs.spec.layout import plan_of
+
+MOST_EVENTS = 5000  # The bot is run again for each of its moves among them.
+
+
+def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
+    """An observation and a mask for each, oldest first, as batches of one.
+
+    There are none without a whole log that the rules allow, and the bot then starts afresh.
+    """
+    if not view.exact:
+        return
+    record, log, plan = copy_of(view_record(view)), view_log(view), plan_of(view.rules, layout)
+    if len(log) > MOST_EVENTS:
+        raise PositionError(f"a bot with memory reads at most {MOST_EVENTS:,} events")
+    ring, replayed = new_logs(1, len(log))[0], 0
+    ring[: len(log)] = log
+    ring["kind"][ring["kind"] == LUCKY_DRAW] = DRAW  # The replay finds out which were lucky.
+    for index, hand in _hands_held(view, log, int(record[0]["hands"][view.seat])):
+        seen = np.empty((1, plan.width), np.float32), np.empty((1, view.rules.actions), np.int8)
+        view.rules.spec.compiled.run(
+            _replay, record, ring, replayed, index, hand, plan.offsets, *seen
+        )
+        replayed = index
+        yield seen
+
+
+def _hands_held(view: View, log: Array, hand: int) -> list[tuple[int, int]]:
+    """The index of each of the observer's moves, and its hand before it, by undoing the events."""
+    turns, roles = [], len(view.rules.deck.roles)
+    for index, (kind, seat, target, card) in reversed(list(enumerate(log.tolist()))):
+        own = seat == view.seat
+        if own and kind == DRAW and card == NO_CARD:
+            if view.warnings is None:
+                raise PositionError("a bot with memory needs the card of each of its draws", index)
+            return []  # A lenient position is always answered.
+        if own and kind == FAMILY:
+            hand |= (1 << roles) - 1 << card * roles
+        elif (own and kind in (DRAW, LUCKY_DRAW, PLAY, HIT)) or (kind, target) == (HIT, view.seat):
+            hand ^= 1 << card
+        if own and kind in (HIT, MISS, PLAY, FOUL):
+            turns.append((index, hand))
+    return turns[::-1]
+
+
+@kernel
+def _replay(
+    views: Array, log: Array, start: int, stop: int, hand: int, plan: Array, observations: Array,
+    masks: Array,
+) -> None:  # fmt: skip
+    """Take a view from before event `start` to before event `stop`, and show it with that hand."""
+    view = views[0]
+    if start == 0:
+        referee.clear_table(view.public)
+    for index in range(start, stop):
+        hooks.replay_event(view.public, log[index], log[max(index - 1, 0)], view.seat)
+    hooks.end_replay(view.public)
+    view.logged, view.hands[view.seat] = stop, hand
+    show(view, log, view.seat, plan[0], observations[0], masks[0])
