@@ -58,6 +58,8 @@ def build_app(policies: Sequence[str], origins: Sequence[str], tables: PathLike 
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
         )
+    app.include_router(bot_routes(roster, searches))
+    app.include_router(table_routes(roster, searches, store))
 
     @app.get("/health")
     def health() -> dict[str, str]:
@@ -65,8 +67,6 @@ def build_app(policies: Sequence[str], origins: Sequence[str], tables: PathLike 
         store.check()
         return {"status": "ok"}
 
-    app.include_router(bot_routes(roster, searches))
-    app.include_router(table_routes(roster, searches, store))
     add_error_replies(app)
     _add_pages(app)
     _add_position_schema(app)

@@ -13,7 +13,7 @@ from parlour.policies.policy_file import PolicyFile
 class Roster:
     def __init__(self, files: Sequence[str]) -> None:
         self._policies: dict[str, str | PolicyFile] = {name: name for name in BUILT_IN}
-        for entry in files:
+        for entry in map(str, files):
             name, _, written = (
                 entry.partition("=")
                 if "=" in entry and not Path(entry).exists()
