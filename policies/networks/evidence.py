@@ -1,0 +1,179 @@
+"""What the requests of an asking game say about each seat and card. A lane is a family.
+
+Each fact rests on an event and those after it, so it holds when older events are forgotten. A
+newer event overrules an older one, and the observer's hand overrules both.
+"""
+
+import numpy as np
+
+from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.jit import inlined
+from parlour.envs.engine.log import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS
+from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record, divide
+from parlour.envs.spec.layout import LONGEST_HISTORY
+
+from .reading import event_at, families_laid, of_seat, read_events
+from .vectors import LANES, Vector, flags, lane, lanes_of, scratch_vectors, spread, total
+
+ROUNDS, LONG_AGO = 3, 10_000
+DOUBT = 1e-4  # The weight of what has been denied, so that a bluff leaves a card somewhere.
+SLACK = 1e-3  # Keeps a division finite.
+MOST_ROLES, EVENT_BYTES = 6, 4 * LONGEST_HISTORY
+
+# `cards[fact, seat, role]`: it was seen to take the card and still holds it, it asked for it in
+# vain, and how far its denial still holds after its draws.
+HOLDS, ASKED, LACKS, CARD_FACTS = range(4)
+# `facts[fact, seat]`: it has shown a card that nobody has seen, its misses in the family, unseen
+# cards given up, the age of its last ask there, and its draws since. Then its misses since that
+# ask, since the last unseen card that it gave up, since anyone's ask, and since anyone's gain.
+SHOWN, MISSES, GIVEN, AGE, DRAWS, SINCE_ASK, SINCE_GIFT, SINCE_ANY_ASK, SINCE_ANY_GAIN = range(9)
+_TAKEN, FAMILY_FACTS = 9, 10
+# `tallies[fact, seat]`: its cards, those unseen, families shown, and misses. Then its style: sure
+# hits that it is putting off, those taken at once, those taken after a miss, and families asked in.
+SIZE, UNSEEN, ALL_SHOWN, ALL_MISSES, PUT_OFF, PROMPT, LATE, OPENED, TALLIES = range(9)
+
+
+@inlined
+def _replay(
+    at: Record, seen: Array, lane_of: Array, cards: Array, facts: Array, tallies: Array
+) -> tuple[int, Vector, Vector]:
+    """Go through the events, oldest first. Returns the families laid, and the misses and draws.
+
+    Those have a lane for each seat. A fact that counts from an event gets the count at that event.
+    """
+    events, holders = scratch(np.uint8, EVENT_BYTES), scratch(np.uint8, MAX_CARDS)
+    at_first_gain, at_latest = scratch_vectors(MAX_CARDS), scratch_vectors(2, LANES)
+    for family in range(at.families):
+        at_latest[0, family] = at_latest[1, family] = 0
+    card, fact = lanes_of(cards, 3), lanes_of(facts, 2)
+    misses = draws = prompt = late = spread(0)
+    laid = located = retaken = 0
+    for age in range(read_events(at, seen, HIT, events) - 1, -1, -1):
+        kind, actor, target, named = event_at(at, events, age)
+        acting, bit = flags(1 << actor), 1 << named
+        family, place = divide(named, at.roles)
+        unit, role = lane_of[np.uint64(family)], np.uint64(place)
+        if kind == MISS:
+            misses += acting
+            fact[MISSES, actor, unit] += np.float32(1)
+            card[ASKED, actor, role, unit] = 1
+            card[LACKS, actor, role, unit] = lane(draws, actor)
+            card[LACKS, target, role, unit] = lane(draws, target)
+            card[HOLDS, actor, role, unit] = card[HOLDS, target, role, unit] = 0
+        elif kind != HIT:
+            draws += acting * np.float32((kind == DRAW) | (kind == LUCKY_DRAW))
+            laid |= bit * (kind == FAMILY)
+            if kind != LUCKY_DRAW:
+                continue
+        # An asker that holds no card of the family that it was seen to take has an unseen one.
+        proven = np.float32((kind != LUCKY_DRAW) & (fact[_TAKEN, actor, unit] <= 0))
+        fact[SHOWN, actor, unit] += proven
+        if kind != MISS:
+            if located & bit:
+                hit = np.float32(kind == HIT)
+                fact[_TAKEN, target, unit] -= hit
+                card[HOLDS, holders[named], role, unit] = 0
+                retaking = acting * (hit * np.float32(retaken & bit == 0))
+                late += retaking * (misses > at_first_gain[named])
+                prompt += retaking * (misses == at_first_gain[named])
+                retaken |= bit
+            else:
+                at_first_gain[named] = misses
+                if kind == HIT:
+                    fact[SHOWN, target, unit] = 0
+                    fact[GIVEN, target, unit] += np.float32(1)
+                    fact[SINCE_GIFT, target, unit] = lane(misses, target)
+            located, holders[named], at_latest[1, unit] = located | bit, actor, misses
+            card[HOLDS, actor, role, unit] = 1
+            fact[_TAKEN, actor, unit] += np.float32(1)
+        fact[AGE, actor, unit], fact[DRAWS, actor, unit] = age, lane(draws, actor)
+        fact[SINCE_ASK, actor, unit], at_latest[0, unit] = lane(misses, actor), misses
+    latest = lanes_of(at_latest, 2)
+    for seat in range(np.uint64(at.players)):
+        tallies[PROMPT, seat], tallies[LATE, seat] = lane(prompt, seat), lane(late, seat)
+        for unit in range(np.uint64(at.families)):
+            fact[SINCE_ANY_ASK, seat, unit] = latest[0, unit, seat]
+            fact[SINCE_ANY_GAIN, seat, unit] = latest[1, unit, seat]
+    return laid, misses, draws
+
+
+@inlined
+def gather(
+    at: Record, seen: Array, lane_of: Array, own: Array, held: Vector,
+    cards: Array, facts: Array, tallies: Array,
+) -> Vector:  # fmt: skip
+    """Fill the last three. Returns the families not known to be laid down."""
+    for seat in range(at.players):
+        for fact in range(FAMILY_FACTS):
+            facts[fact, seat] = LONG_AGO * (fact == AGE)
+        for role in range(at.roles):
+            cards[HOLDS, seat, role] = cards[ASKED, seat, role] = 0
+            cards[LACKS, seat, role] = -LONG_AGO
+    laid, misses, draws = _replay(at, seen, lane_of, cards, facts, tallies)
+    laid, in_play = laid | families_laid(at, seen), 0
+    for family in range(at.families):
+        in_play |= (~laid >> family & 1) << lane_of[family]
+    live, holding, holders = max(held, flags(in_play)), scratch_vectors(MAX_SEATS), spread(0)
+    for seat in range(at.players):
+        size, known = np.rint(of_seat(at, seen, seat, at.size) * np.float32(at.cards)), spread(0)
+        for role in range(at.roles):
+            possible = (live - own[role]) * np.float32(size > 0) if seat else own[role]
+            cards[HOLDS, seat, role] *= possible
+            known += cards[HOLDS, seat, role]
+        unseen, missed, drawn = max(size - total(known), 0), lane(misses, seat), lane(draws, seat)
+        for role in range(at.roles):
+            fresh = (drawn - cards[LACKS, seat, role]) / max(unseen, 1)
+            cards[LACKS, seat, role] = max(1 - fresh, 0)
+        facts[SHOWN, seat] = (facts[SHOWN, seat] > 0) * live
+        facts[DRAWS, seat] = drawn - facts[DRAWS, seat]
+        for fact in range(SINCE_ASK, _TAKEN):
+            facts[fact, seat] = missed - facts[fact, seat]
+        holding[seat] = known > 0
+        holders += holding[seat]
+        tallies[SIZE, seat], tallies[UNSEEN, seat], tallies[ALL_MISSES, seat] = size, unseen, missed
+        tallies[ALL_SHOWN, seat] = total(facts[SHOWN, seat])
+        tallies[OPENED, seat] = total(facts[AGE, seat] < LONG_AGO)
+    for seat in range(at.players):
+        sure = max(holding[seat], facts[SHOWN, seat]) * (holders > holding[seat])
+        tallies[PUT_OFF, seat] = total(sure * (facts[SINCE_ANY_GAIN, seat] > 0))
+    return live
+
+
+@inlined
+def count_cards(
+    at: Record, hidden: Array, outside: Vector, cards: Array, facts: Array, tallies: Array,
+    chances: Array,
+) -> None:  # fmt: skip
+    """`chances[holder, role]` by counting alone. Holder 0 is the pile, of `outside` cards.
+
+    Each round of loopy belief propagation boosts the cards of a seat that has shown the family, by
+    how unlikely it is to hold any other. The sums are in the graph's order, and so round alike.
+    """
+    plain, weights = scratch_vectors(MAX_SEATS, MOST_ROLES), chances
+    sums, elsewhere = scratch_vectors(MOST_ROLES), scratch_vectors(MOST_ROLES)
+    pile = outside + DOUBT * SLACK
+    for seat in range(1, at.players):
+        room = max(tallies[UNSEEN, seat] - tallies[ALL_SHOWN, seat], 0) + facts[SHOWN, seat]
+        for role in range(at.roles):
+            plain[seat, role] = (room + SLACK) * (1 + DOUBT - cards[LACKS, seat, role])
+            weights[seat, role] = plain[seat, role]
+    for finished in range(ROUNDS + 1):
+        for role in range(at.roles):
+            weight = spread(0)
+            for seat in range(1, at.players):
+                weight += weights[seat, role]
+            sums[role] = weight
+        for seat in range(1, at.players * (finished < ROUNDS)):
+            none = spread(1)
+            for role in range(at.roles):
+                rivals, weight = max(sums[role] - weights[seat, role], 0) + pile, plain[seat, role]
+                elsewhere[role] = 1 + SLACK - weight * hidden[role] / (rivals + weight)
+                none *= elsewhere[role]
+            for role in range(at.roles):
+                lacking = facts[SHOWN, seat] * none / elsewhere[role]
+                weights[seat, role] = plain[seat, role] / max(1 - lacking, SLACK)
+    for role in range(at.roles):
+        share = hidden[role] / (sums[role] + pile)
+        chances[0, role] = pile * share
+        for seat in range(1, at.players):
+            chances[seat, role] = weights[seat, role] * share + cards[HOLDS, seat, role]

@@ -1,0 +1,161 @@
+"""One of our own networks at one table, ready for compiled code to run."""
+
+import functools
+import threading
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numba import from_dtype, types
+from numpy.typing import ArrayLike
+
+from parlour.core.errors import ParlourError
+from parlour.envs import Layout
+from parlour.envs.engine.jit import kernel
+from parlour.envs.engine.records import MAX_SEATS, Array
+
+from . import asking, belief_asking, belief_sevens, sevens
+from .layers import LAYER, MOST_UNITS, aligned_zeros, packed
+from .pointers import address_of_kernel, call
+from .reading import OFFSETS, offsets_of
+from .vectors import LANES
+
+# For each rule set: its network on `knowledge`, and on the other encodings.
+_NETWORKS = {"asking": (asking, belief_asking), "sevens": (sevens, belief_sevens)}
+_LAYERS = {name for pair in _NETWORKS.values() for file in pair for name in file.LAYERS.split()}
+# One record type for all, so that a loop over bots is compiled once. `forward` is an address.
+NETWORK = np.dtype(
+    [("forward", "i8"), ("at", OFFSETS), *((name, LAYER) for name in sorted(_LAYERS))], align=True
+)
+_ROW = types.float32[::1]
+_FORWARD = from_dtype(NETWORK), _ROW, types.int8[::1], types.float32[:, :, ::1], _ROW, _ROW
+
+
+class Outputs(NamedTuple):
+    """What a network makes of a batch.
+
+    Attributes:
+        logits: Rows x actions. Only those of legal actions mean anything.
+        values: Each position's value to its observer.
+        win_chances: Each observer's chance of winning, or None if the network has no such head.
+    """
+
+    logits: Array
+    values: Array
+    win_chances: Array | None
+
+
+def _file_for(layout: Layout) -> ModuleType:
+    rule_set = layout.rules.spec.rule_set
+    if rule_set not in _NETWORKS:
+        raise ParlourError(f"{layout.game} has no network of its own")
+    return _NETWORKS[rule_set][layout.encoding != "knowledge"]
+
+
+def _checked(layout: Layout, observations: ArrayLike) -> Array:
+    rows = np.require(observations, np.float32, ["C", "A", "W"])
+    if rows.ndim != 2 or rows.shape[1] != layout.width:
+        raise ParlourError(
+            f"the network takes batch x {layout.width} observations, not {rows.shape}"
+        )
+    return rows
+
+
+def features(layout: Layout, observations: ArrayLike) -> dict[str, Array]:
+    """What the rule set's own network reads of a batch, for training.
+
+    Args:
+        layout: The layout of the observations, which chooses the network.
+        observations: Rows x the layout's width.
+
+    Returns:
+        New arrays, by the names and in the shapes that the torch layers take.
+    """
+    offsets = np.array([offsets_of(layout)], OFFSETS)
+    return _file_for(layout).features(offsets, _checked(layout, observations))
+
+
+class CompiledNetwork:
+    """A copy of a network's weights, which runs with no torch. Threads may share one.
+
+    Args:
+        layout: The layout of its observations, which chooses the network.
+        weights: Each parameter, by its name in torch.
+    """
+
+    def __init__(self, layout: Layout, weights: Mapping[str, Array]) -> None:
+        self.layout, file = layout, _file_for(layout)
+        self._weights = {name: np.array(weight, np.float32) for name, weight in weights.items()}
+        given = {
+            name.removesuffix(".weight").replace(".", "_"): weight
+            for name, weight in self._weights.items()
+        }
+        self.has_win_head = "win_head_0" in given
+        self.record, self._packed = np.zeros(1, NETWORK), []
+        for name in sorted(_LAYERS):
+            if name in file.LAYERS.split() and name not in given and "win_head" not in name:
+                raise ParlourError(f"the weights lack the layer {name}")
+            layer = given.get(name, np.empty((0, 0)))
+            self.record[name], rows = packed(layer, given.get(f"{name}_bias", 0))
+            self._packed.append(rows)
+        self.record["at"] = offsets_of(layout)
+        self.record["forward"] = address_of_kernel(file.forward, *_FORWARD)
+        self.widest = max(max(rows.shape) for rows in self._packed)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.layout, self._weights)  # Addresses hold in one process only.
+
+    def at(self, layout: Layout) -> Self:
+        """This network at another table.
+
+        Args:
+            layout: The same encoding, for any deck and table size.
+
+        Returns:
+            A network that shares the weights.
+        """
+        if _file_for(layout) is not _file_for(self.layout):
+            raise ParlourError(f"this network is not for {layout.game} with {layout.encoding}")
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), layout=layout, record=self.record.copy())
+        twin.record["at"] = offsets_of(layout)
+        return twin
+
+    def outputs(self, observations: ArrayLike, masks: ArrayLike) -> Outputs:
+        """Run the network on a batch.
+
+        Args:
+            observations: Rows x the layout's width.
+            masks: The legal actions of each row.
+
+        Returns:
+            New arrays, with a row for each observation.
+        """
+        rows, legal = _checked(self.layout, observations), np.require(masks, np.int8, ["C", "W"])
+        shape = len(rows), self.layout.rules.actions
+        if legal.shape != shape:
+            raise ParlourError(f"expected masks of shape {shape}, not {legal.shape}")
+        logits, estimates = np.empty(shape, np.float32), np.empty((len(rows), 2), np.float32)
+        _run_batch(self.record, rows, legal, workspace(self.widest), logits, estimates)
+        return Outputs(logits, estimates[:, 0], estimates[:, 1] if self.has_win_head else None)
+
+
+def workspace(widest: int) -> Array:
+    """This thread's rows for the layers to work in, which fit any two of them side by side."""
+    return _workspace(threading.get_ident(), widest)
+
+
+@functools.lru_cache(maxsize=64)
+def _workspace(_thread: int, widest: int) -> Array:
+    vectors = 2 * widest // LANES + 4 | 1  # An odd number, so that rows spread over the cache.
+    return aligned_zeros(4 + 2 * MAX_SEATS, MOST_UNITS, LANES * vectors)
+
+
+@kernel
+def _run_batch(
+    records: Array, observations: Array, masks: Array, work: Array, logits: Array, estimates: Array
+) -> None:
+    net = records[0]
+    for row, seen in enumerate(observations):
+        call(net.forward, (net, seen, masks[row], work, logits[row], estimates[row]))

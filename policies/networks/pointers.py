@@ -1,0 +1,34 @@
+"""Calling a kernel by its address, so that the caller is compiled once for all such kernels."""
+
+import functools
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+@functools.cache
+def address_of_kernel(kernel: Any, *argument_types: Any) -> int:
+    """Compile a kernel that returns nothing. The address holds in this process and its forks."""
+    kernel.compile(argument_types)
+    result = kernel.overloads[argument_types]
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+@intrinsic
+def call(_typing: Any, address: Any, arguments: Any) -> Any:
+    """The tuple of arguments must have the types that the kernel was compiled for."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        convention, kinds = context.call_conv, list(arguments)
+        pointer = convention.get_function_type(types.none, kinds).as_pointer()
+        function, values = (
+            builder.inttoptr(args[0], pointer),
+            cgutils.unpack_tuple(builder, args[1]),
+        )
+        status, _ = convention.call_function(builder, function, types.none, kinds, values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+
+    return types.none(types.int64, arguments), generate

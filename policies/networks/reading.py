@@ -1,0 +1,115 @@
+"""Reading an observation in compiled code. Whatever numbers it holds, no index leaves its range."""
+
+from typing import Any
+
+import numpy as np
+
+from parlour.envs import Layout
+from parlour.envs.engine.intrinsics import count, highest
+from parlour.envs.engine.jit import inlined, jit, kernel
+from parlour.envs.engine.records import MAX_CARDS, Array, Record
+
+from .vectors import bits
+
+ABSENT = -1
+_SIZES = "players families roles cards table_width seat_width history_length kinds"
+_PARTS = (
+    "hand rules size events acted was_asked lacks chance "
+    "pile quiet stall score partner unseen face_up laid asked holds shown "
+    "down playable pivot hands_left total played"
+)
+# A layout as these kernels take it, called `at`: its sizes, and where each of its parts starts.
+OFFSETS = np.dtype([(name, "i8") for name in f"{_SIZES} {_PARTS}".split()], align=True)
+
+
+def offsets_of(layout: Layout) -> tuple[int, ...]:
+    (families, roles), parts = layout.rules.deck.shape, layout.table | layout.seat
+    events = parts.get("events", slice(0, 0))
+    kinds = (events.stop - events.start) // layout.history_length - families - roles
+    length = layout.history_length * ("events" in parts)
+    blocks = layout.table_width, layout.seat_width
+    starts = (parts[name].start if name in parts else ABSENT for name in _PARTS.split())
+    return layout.players, families, roles, families * roles, *blocks, length, kinds, *starts
+
+
+@inlined
+def block(at: Record, seat: int) -> int:
+    """Where a seat's parts are counted from. The observer is seat 0."""
+    return at.table_width + seat * at.seat_width
+
+
+@inlined
+def of_seat(at: Record, seen: Array, seat: int, part: int) -> float:
+    return seen[np.uint64(block(at, seat) + part)]
+
+
+@inlined
+def families_of(at: Record, cards: int) -> int:
+    """The set of families that have a card in this set."""
+    families = 0
+    for family in range(at.families):
+        families |= (cards >> family * at.roles & (1 << at.roles) - 1 != 0) << family
+    return families
+
+
+@inlined
+def families_laid(at: Record, seen: Array) -> int:
+    """Those that the observation shows outside its events."""
+    part, laid = at.face_up if at.laid == ABSENT else at.laid, 0
+    for seat in range(at.players):
+        laid |= bits(seen, block(at, seat) + part, at.families)
+    return laid
+
+
+@kernel
+def choose_families(offsets: Array, observations: Array, whole_rows: int, chosen: Array) -> int:
+    """Those in each hand, and all in play in one row of `whole_rows`. Returns their number."""
+    at, size = offsets[0], 0
+    for row, seen in enumerate(observations):
+        chosen[row] = families_of(at, bits(seen, at.hand, at.cards))
+        if whole_rows and row % whole_rows == 0:
+            chosen[row] |= ~families_laid(at, seen) & (1 << at.families) - 1
+        size += count(chosen[row])
+    return size
+
+
+@jit
+def read_events(at: Record, seen: Array, first_kind: int, events: Array) -> int:
+    """Write any encoding's history as `events` has it, but in bytes. Returns how many there are."""
+    length = at.history_length
+    if at.acted == ABSENT:
+        given = seen[at.events :]
+        for index in range(np.uint64(4 * length)):
+            number = given[index] if given[index] > 0 else np.float32(0)
+            events[index] = np.int32(number if number < MAX_CARDS else np.float32(MAX_CARDS))
+    else:
+        width = at.kinds + at.families + at.roles
+        for age in range(length):
+            marks = bits(seen, at.events + age * width, width)
+            kind = highest(marks & (1 << at.kinds) - 1) + 1
+            family = highest(marks >> at.kinds & (1 << at.families) - 1) + 1
+            role = highest(marks >> at.kinds + at.families) + 1
+            actor = target = 0
+            for seat in range(at.players):
+                actor = seat + 1 if of_seat(at, seen, seat, at.acted + age) else actor
+                if at.was_asked != ABSENT and of_seat(at, seen, seat, at.was_asked + age):
+                    target = seat + 1
+            card = max(family - 1, 0) * at.roles + role if role else family
+            for index, number in enumerate((kind and kind + first_kind, actor, target, card)):
+                events[4 * age + index] = number
+    while length and not events[np.uint64(4 * length - 4)]:
+        length -= 1
+    return length
+
+
+@inlined
+def event_at(at: Record, events: Array, age: int) -> tuple[Any, ...]:
+    """The engine's kind, then seat, target and card: unsigned, which makes for quicker indices."""
+    event = events[np.uint64(4 * age) :]
+    actor, target = _index(event[1], at.players), _index(event[2], at.players)
+    return event[0] - 1, actor, target, _index(event[3], at.cards)
+
+
+@inlined
+def _index(number: int, size: int) -> np.uint64:
+    return np.uint64(min(max(number - 1, 0), size - 1))
