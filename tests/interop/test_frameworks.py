@@ -6,9 +6,10 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.wrappers import vector as wrappers
 from helpers import ROOT
 from tianshou.env import PettingZooEnv
-from torchrl.envs import PettingZooWrapper
+from torchrl.envs import GymEnv, PettingZooWrapper
 
 from parlour import envs
 
@@ -42,3 +43,31 @@ def test_torchrl_plays_every_seat():
         envs.make("sevens"), use_mask=True, categorical_actions=True, seed=0
     ).rollout(100)
     assert rollout["next", "done"][-1].item()
+
+
+@pytest.mark.parametrize("more", [{}, {"frame_skip": 1}, {"num_envs": 2}], ids=str)
+def test_torchrl_makes_an_env_from_its_id(more):
+    env = GymEnv("parlour/Sevens-v0", categorical_action_encoding=True, **more)
+    assert env.rollout(100)["next", "done"].any()
+    env.close()
+
+
+@pytest.mark.parametrize("wrap", [wrappers.RecordEpisodeStatistics, wrappers.NumpyToTorch])
+def test_a_wrapper_that_needs_next_step_is_refused_without_it(wrap):
+    env = wrappers.ClipReward(wrap(gymnasium.make_vec("parlour/Sevens-v0", 4)), -1, 1)
+    with pytest.raises(envs.ParlourError, match="autoreset_mode"):
+        env.reset(seed=0)
+
+
+def test_with_next_step_those_wrappers_count_rightly():
+    env = gymnasium.make_vec("parlour/Sevens-v0", 4, autoreset_mode="next_step")
+    statistics = wrappers.RecordEpisodeStatistics(env)
+    env = wrappers.NumpyToTorch(statistics)
+    seen, moves, lengths = env.reset(seed=0)[0], np.zeros(4), []
+    for _ in range(45):
+        moves += seen["action_mask"].any(1).numpy()
+        seen, _, done, _, _ = env.step(seen["action_mask"].argmax(1))
+        lengths += moves[done.numpy()].tolist()
+        moves[done.numpy()] = 0
+    assert len(lengths) >= 8
+    assert list(statistics.length_queue) == lengths

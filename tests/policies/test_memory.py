@@ -1,9 +1,11 @@
+import itertools
+
 import bots
 import graphs
 import gymnasium
 import numpy as np
 import pytest
-from helpers import after
+from helpers import after, hands_of, walk
 
 from parlour import envs, evaluation, policies
 from parlour.policies.seating import CALLER, Lineup, events_kept_for
@@ -127,8 +129,10 @@ def test_a_draw_that_does_not_name_its_card_cannot_be_recalled():
     position = game.position(game.seat)
     own = [e for e in position["events"] if e["type"] == "draw" and e["seat"] == game.seat]
     del own[0]["card"]
+    bot = policies.load(bots.Remembering, "sept_familles")
     with pytest.raises(envs.PositionError, match="card"):
-        policies.load(bots.Remembering, "sept_familles").move(position)
+        bot.move(position)
+    assert bot.move(position | {"strict": False}) in game.legal_moves()
 
 
 @pytest.mark.parametrize(
@@ -152,3 +156,57 @@ def test_a_state_that_could_not_be_kept_exactly_is_refused(first, answer, reason
     assert [entrant.failure is None for entrant in results.entrants] == [True, False]
     with pytest.raises(evaluation.BotFailed, match=f"'Careless' raised: .*{reason}"):
         evaluation.evaluate("sevens", Careless, deals=2)
+
+
+CUT_SHORT = {
+    "game": "happy_families",
+    "strict": False,
+    "seat": 1,
+    "sizes": [3, 2, 4, 3],
+    "hand": ["Mr Bun", "Miss Bun"],
+    "events": [{"type": "ask", "seat": 3, "target": 0, "card": "Mrs Bun", "given": True}],
+    "allowed": [{"type": "ask", "target": 3, "card": "Mrs Bun"}, {"type": "pass"}],
+}
+
+
+def test_it_starts_afresh_on_a_lenient_position_whose_log_is_not_whole(make_bot):
+    bot = make_bot(envs.Rules.of("happy_families"))
+    assert bot.move(CUT_SHORT) == bot.advise(CUT_SHORT)["move"] == CUT_SHORT["allowed"][0]
+
+
+def test_it_remembers_a_lenient_position_whose_log_is_sound(make_bot):
+    rules = envs.Rules.of("sept_familles", lucky_draw=True)
+    bot = make_bot(rules)
+    for game in itertools.islice(walk(rules, 0), 20, 60, 5):
+        position = game.position(game.seat)
+        assert bot.move(position | {"strict": False}) == bot.move(position)
+
+
+def endless_misses(events):
+    """Each seat asks the next for a card that neither of them holds, again and again."""
+    game = envs.new_game("happy_families", seed=0, dealer=3, stall_limit=10_000)
+    held, asks = hands_of(game), []
+    for seat in range(4):
+        target = (seat + 1) % 4
+        legal = [move for move in game.legal_moves() if move["target"] == target]
+        asks.append(next(move for move in legal if move["card"] not in held[target]))
+        game.play(asks[-1])
+    for index in range(events - 4):
+        game.play(asks[index % 4])
+    return game.position(game.seat)
+
+
+def test_a_long_log_is_read_once_and_past_its_limit_is_refused(monkeypatch):
+    class Counting(bots.Remembering):
+        def act(self, observations, masks, state):
+            calls.append(len(masks))
+            return super().act(observations, masks, state)
+
+    calls, bot = [], policies.load(Counting, "happy_families", stall_limit=10_000)
+    view = envs.read_position(endless_misses(2000))
+    monkeypatch.setattr(envs.View, "__init__", None)  # So no earlier position can be read anew.
+    assert bot.move(view)["type"] == "ask"
+    assert sum(calls) == 501
+    monkeypatch.undo()
+    with pytest.raises(envs.PositionError, match="at most 5,000 events"):
+        bot.move(endless_misses(5001))

@@ -8,6 +8,7 @@ import bots
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from helpers import SAMPLES, TABLES, variants
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
@@ -255,3 +256,38 @@ def test_a_refused_move_costs_nothing_but_a_failed_reward_needs_a_reset():
         env.step(mask.argmax())
     with pytest.raises(envs.ParlourError, match="reset"):
         env.step(0)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"opponents": envs.Pool(["random", "expert"], [1, 3])},
+        {"opponents": ["random", envs.Pool(("random", "novice")), "random"]},
+        {"reward": (1, 0.1), "families": ("Ant", "Bee", "Cat", "Dog")},
+    ],
+)
+def test_an_env_is_made_again_from_the_json_of_its_spec(options):
+    env = gymnasium.make(HAPPY, **options)
+    again = gymnasium.make(EnvSpec.from_json(env.spec.to_json()))
+    assert all(episode(env, seed=seed)[0] == episode(again, seed=seed)[0] for seed in range(4))
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_an_unknown_keyword_is_a_type_error_in_pythons_words(make):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
+        make(SEVENS, frameskip=1)
+    with pytest.raises(envs.ParlourError, match="did you mean 'opponents'"):
+        make(SEVENS, opponent="random")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"history_length": 8},
+        {"history_length": 8, "encoding": "hand"},
+        {"illegal_penalty": 1, "illegal": "raise"},
+    ],
+)
+def test_a_setting_that_could_have_no_effect_is_refused(options):
+    with pytest.raises(envs.ParlourError, match=f"{next(iter(options))} has no effect"):
+        gymnasium.make(SEVENS, **options)
