@@ -10,9 +10,10 @@ from typing import Any
 
 from parlour.envs import ParlourError, PositionError, Rules, View, read_position
 from parlour.envs.dealing import check_seed
-from parlour.envs.errors import BotFailed
+from parlour.envs.positions.view import view_log
 from parlour.policies import Bot
 from parlour.policies.loading import load_for, names_file
+from parlour.policies.policy import blamed_on
 from parlour.policies.policy_file import PolicyFile
 
 
@@ -45,7 +46,7 @@ class Adviser:
         except ParlourError:
             raise
         except Exception as error:
-            raise BotFailed.of(error, bot.name) from error
+            raise blamed_on(bot.name, error) from error
         return advice | ({"holders": view.holders()} if self.holders else {})
 
     def _bot_for(self, view: View) -> Bot:
@@ -78,7 +79,7 @@ def _facts(view: View) -> list[object]:
         position.get("sizes"),
         match,
         cards,
-        view.log.tobytes(),
+        view_log(view).tobytes(),
     ]
 
 

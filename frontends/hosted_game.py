@@ -5,8 +5,8 @@ from typing import Any
 
 from parlour.envs import Game, IllegalMove, ParlourError, Rules, View, read_position
 from parlour.policies import Bot
-from parlour.policies.foreign import blaming
 from parlour.policies.loading import load_for
+from parlour.policies.user_bots import blaming
 
 from .advice import hashed_seed
 from .games import narrator_of

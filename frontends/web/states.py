@@ -10,14 +10,14 @@ from parlour.frontends.hosted_game import HostedGame
 
 def about(rules: Rules) -> dict[str, Any]:
     """All that stays the same throughout a game."""
-    deck, hands = rules.deck, rules.option("hands") if rules.spec.drawing.is_match(rules) else None
+    deck, hands = rules.deck, rules.option("hands") or 1
     return {
         "title": rules.spec.title,
         "rule_set": rules.spec.rule_set,
         "how_to_play": narrator_of(rules).how_to_play(rules),
         "families": deck.families,
         "roles": deck.roles,
-        "hands": hands,
+        "hands": hands if hands > 1 else None,
         "cards": [
             {
                 "name": name,

@@ -19,7 +19,7 @@ from parlour.envs.games.sevens import spec as sevens
 from parlour.envs.positions import schema
 from parlour.envs.positions.fields import SNAPSHOT_KEYS
 from parlour.envs.spec.options import LONGEST_NAME
-from parlour.policies import bots, levels, load, recall
+from parlour.policies import choosing, levels, load, memory
 
 PACKAGE = Path("frontends/js")
 VECTOR_HISTORY = 8
@@ -72,7 +72,7 @@ def generated() -> str:
         "events": schema.MOST_EVENTS,
         "points": schema.MOST_POINTS,
         "allowed": schema.MOST_ALLOWED,
-        "memory": recall.MOST_EVENTS,
+        "memory": memory.MOST_EVENTS,
     }
     signs = suit_deck.SUIT_SIGNS
     words: dict[str, Any] = {
@@ -96,10 +96,10 @@ def generated() -> str:
         "LIMITS": (None, _json(limits)),
         "POSITION_KEYS": (None, _json([*schema.Position.__annotations__])),
         "SNAPSHOT_KEYS": ('(keyof import("./index.d.ts").Position)[]', _json(SNAPSHOT_KEYS)),
-        "RESTLESS": (None, _json(bots.RESTLESS)),
+        "RESTLESS": (None, _json(choosing.RESTLESS)),
         "LEVELS": (None, _json(levels.LEVELS)),
         "LEVEL_TEMPERATURE": (None, _json(levels.TEMPERATURE)),
-        "LEVEL_FLOOR": (None, _json(levels.HOPE)),
+        "LEVEL_FLOOR": (None, _json(levels.FLOOR)),
     }
     return "// Written by `python -m parlour.scripts.checks.javascript`. Do not edit.\n" + "".join(
         f"\n{f'/** @type {{{type}}} */{chr(10)}' if type else ''}export const {name} = {value};\n"

@@ -48,6 +48,11 @@ def test_different_openings_get_different_chances(policy):
     assert all(40 < asked[seat] < 95 for seat in (1, 2, 3))
 
 
+def test_a_seed_gives_the_answer_that_it_always_has():
+    cards = [Adviser("random", seed).answer(POSITION)["move"]["card"] for seed in range(3)]
+    assert cards == ["père Pêcheur", "père Pompier", "fils Musicien"]
+
+
 def test_chance_depends_on_the_seed_and_not_on_the_spelling():
     game = after(30, "sept_familles")
     position = game.position(game.seat)

@@ -32,9 +32,11 @@ def until(condition):
 @pytest.fixture
 def busy(monkeypatch, tmp_path, caplog):
     """A server whose first search goes on until `release` is set, with a full line behind it."""
-    searched, release, weigh, made = [], threading.Event(), SearchBot.weigh, []
+    searched, release, advise, made = [], threading.Event(), SearchBot.advise, []
     monkeypatch.setattr(
-        SearchBot, "weigh", lambda *given: (searched.append(1), release.wait(60), weigh(*given))[-1]
+        SearchBot,
+        "advise",
+        lambda *given: (searched.append(1), release.wait(60), advise(*given))[-1],
     )
     monkeypatch.setattr(app, "WorkQueue", lambda: made.append(requests.WorkQueue()) or made[-1])
     listener = socket.create_server(("127.0.0.1", 0))

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -157,3 +158,20 @@ def test_whatever_raises_is_answered_in_json(client, monkeypatch, broken, status
     answer = TestClient(client.app, raise_server_exceptions=False).post("/v1/move", json=body)
     assert (answer.status_code, answer.json()["id"]) == (status, 7)
     assert words in answer.json()["error"]
+
+
+def test_trained_bots_answer_from_many_threads_as_they_do_from_one(client):
+    games = [after(moves, name, seed=moves) for name in envs.GAMES for moves in (3, 14, 25)]
+    bodies = [
+        {"position": game.position(game.seat), "policy": policy}
+        for game in games
+        for policy in ("grandmaster", "champion", "easy")
+    ]
+    unshared = TestClient(client.app)  # Outside `with`, each request has a thread of its own.
+
+    def answer(body):
+        return unshared.post("/v1/move", json=body).raise_for_status().json()
+
+    alone = list(map(answer, bodies))
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(answer, bodies * 8)) == alone * 8

@@ -58,6 +58,16 @@ def test_a_version_1_file_of_tables_opens(tmp_path):
     ]
 
 
+def test_its_bots_go_on_as_they_would_have(tmp_path):
+    path = shutil.copy(SAMPLES / "tables_v1.sqlite", tmp_path)
+    client, table = TestClient(frontends.create_app(tables=path)), "/table-api/tables/sample"
+    state = client.get(table).json()
+    for _ in range(20):
+        state = client.post(table + "/turn", json={"move": next(iter(state["moves"]), None)}).json()
+    assert [seat["size"] for seat in state["seats"]] == [9, 7, 10]
+    assert state["events"][-2]["talk"][0] == [2, "Fox, do you have grand-père Jardinier?"]
+
+
 def test_of_two_moves_for_one_turn_only_the_first_is_kept(file):
     tables = store.TableStore(file)
     seating = store.Seating(game="sevens", rules={}, policies=[None, "expert"], seed=2**64 - 1)
