@@ -1,6 +1,6 @@
 """Scoring policies: one match, a tournament, or the fixed suite."""
 
-from parlour.envs.errors import BotFailed
+from parlour.policies.policy import BotFailed
 
 from .cluster import connected as ray_cluster
 from .exact import nash_conv

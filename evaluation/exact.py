@@ -121,4 +121,4 @@ def _probabilities(bot: Bot, node: Node) -> list[float]:
     """How often the bot makes each legal move."""
     if len(actions := node.actions()) == 1:
         return [1.0]
-    return bot.strategy(read_position(node.in_play.position(node.player)))[actions].tolist()
+    return bot.decide(read_position(node.in_play.position(node.player))).strategy[actions].tolist()

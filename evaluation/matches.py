@@ -1,6 +1,5 @@
 """Playing given deals at a table of bots, from every rotation of the seats."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -9,10 +8,8 @@ from numpy.typing import ArrayLike
 
 from parlour.envs import Batch, ParlourError, Rules
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import BotFailed
-from parlour.envs.lineup import Lineup, events_kept_for
 from parlour.policies import Bot
-from parlour.policies.foreign import ForeignBot
+from parlour.policies.seating import Lineup, events_kept_for
 
 from .cluster import Runner, one_by_one
 
@@ -67,8 +64,8 @@ class Piece:
         kept = events_kept_for(self.bots, self.rules)
         batch = Batch(self.rules, len(seated), 0, None, redeal=False, **kept)
         batch.reset(deals=np.tile(self.deals, len(rotations)))
-        self._seed_bots()
         table, actions = Lineup(batch, self.bots, seated, timed=True), []
+        table.seed_from_deal(int(self.deals[0]))
         if self.keep_actions:
             games = _play_and_note(table)
             actions = [games[start : start + size] for start in range(0, len(games), size)]
@@ -87,16 +84,6 @@ class Piece:
             np.array(table.seconds),
             actions,
         )
-
-    def _seed_bots(self) -> None:
-        for index, bot in enumerate(self.bots):
-            seed = int(self.deals[0]) ^ (index + 1)
-            if isinstance(bot, ForeignBot):  # From that seed it could work out a deal.
-                seed = int.from_bytes(hashlib.sha256(seed.to_bytes(8)).digest()) % 2**31
-            try:
-                bot.reseed(seed)
-            except BotFailed as failure:
-                raise BotFailed.of(failure, bot.name, index) from failure
 
 
 def _play_and_note(table: Lineup) -> list[Array]:

@@ -14,9 +14,9 @@ from parlour.core.version import __version__
 from parlour.envs import Pool, Rules, held_out_deals
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
-from parlour.envs.lineup import Opponents
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
+from parlour.policies.seating import Opponents
 
 from . import match_files
 from .cluster import runner
@@ -93,7 +93,7 @@ def score_of(
         games=outcome.games,
         stalled=outcome.stalled,
         seed=seed,
-        temperature=getattr(bot, "temperature", 0),
+        temperature=bot.temperature,
     )
 
 

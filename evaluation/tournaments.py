@@ -14,9 +14,9 @@ from parlour.core.version import __version__
 from parlour.envs import ParlourError, Rules
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
-from parlour.envs.errors import BotFailed
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
+from parlour.policies.policy import BotFailed
 
 from .cluster import Runner, runner
 from .matches import Outcome, lineup_of, play_match

@@ -3,7 +3,7 @@
 import numpy as np
 
 from parlour import policies
-from parlour.envs import GAMES, Batch, held_out_deals, lineup
+from parlour.envs import GAMES, Batch, held_out_deals
 from parlour.envs.engine.records import Array
 from parlour.policies.trained import TrainedBot
 
@@ -12,7 +12,7 @@ GAME_COUNT, BANDS = 4000, (0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9, 1)
 
 def forecasts(bot: TrainedBot, games: int) -> tuple[Array, Array]:
     """At every decision of its games against itself: the chance given, and the share won."""
-    layout = lineup.layout_for(bot, bot.rules)
+    layout = bot.layout
     batch = Batch(bot.rules, games, 0, None, layout.history_length, redeal=False)
     step, seen = batch.reset(deals=held_out_deals(0, games)), []
     while len(rows := np.flatnonzero(~step.done)):

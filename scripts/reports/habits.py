@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from parlour.envs import GAMES, Batch, Rules, held_out_deals, lineup
+from parlour.envs import GAMES, Batch, Rules, held_out_deals
 from parlour.envs.engine.records import Array
 from parlour.policies.loading import load_for
 
@@ -64,7 +64,7 @@ def print_habits(game: str) -> None:
     step, actions = batch.reset(deals=held_out_deals(SEED, DEALS)), np.zeros(DEALS, np.int64)
     counts: dict[str, Array] = defaultdict(lambda: np.zeros(3, int))
     while len(rows := np.flatnonzero(~step.done)):
-        choices = [lineup.choose(bot, batch, rows) for bot in bots]
+        choices = [bot.choose(batch, rows)[0] for bot in bots]
         seen, legal = batch.layout.split(step.observation[rows]), step.action_mask[rows] > 0
         habits = HABITS[rules.spec.rule_set](rules, seen, legal)
         for name, (free, habit) in habits.items():

@@ -12,7 +12,7 @@ from parlour.core.version import __version__
 from parlour.evaluation.statistics import difference_interval, rate_interval
 
 SUITE_RATES = [0.3329, 0.2547, 0.228]
-CHAMPIONS = "845218c6572683c4"
+CHAMPIONS = "c2094a8103694a7c"
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
