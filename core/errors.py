@@ -86,6 +86,14 @@ def whole(what: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
+def check_flag(what: str, value: Any) -> bool:
+    """A switch as a `bool`. It may be NumPy's, 0 or 1, or None for off, but never a word."""
+    plain = value.item() if getattr(value, "shape", None) == () else value
+    if not isinstance(plain, int | None) or plain not in (None, 0, 1):
+        raise ParlourError(f"{what} must be true or false, not {quote(value)}")
+    return bool(plain)
+
+
 def as_key(written: Any) -> str:
     """A name as it would be spelt in code, however it was typed."""
     return fold(str(written)[:_LONGEST_CHOICE]).replace(" ", "_")

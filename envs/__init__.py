@@ -2,6 +2,7 @@
 
 from parlour.core.errors import ParlourError
 
+from . import games  # noqa: F401 (each game registers itself)
 from .adapters.openspiel import make_openspiel
 from .adapters.pettingzoo import make, make_parallel
 from .batch import Batch, batch
@@ -13,7 +14,8 @@ from .positions.game_records import load_record, record_of, save_record
 from .positions.reading import read_position
 from .positions.schema import position_schema
 from .positions.view import Deals, View
-from .spec.catalog import GAMES
+from .registration import register_ids
+from .spec.catalog import GAMES, SPECS
 from .spec.layout import ENCODINGS, Layout, layout_of, state_layout
 from .spec.rules import Rules
 from .step import Step
@@ -46,3 +48,6 @@ __all__ = [
     "save_record",
     "state_layout",
 ]
+
+for _spec in SPECS.values():
+    register_ids(_spec)

@@ -15,11 +15,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.core.errors import ParlourError, quote, whole
+from parlour.core.errors import ParlourError, check_flag, quote, whole
 
-from . import dealing, notation, parcels
-from .arguments import check_flag, check_indices, whole_numbers
-from .engine import seals, stepping
+from . import dealing, frozen, notation
+from .engine import stepping
 from .engine.log import latest_events, new_logs, with_room
 from .engine.records import STREAM, Array, copy_of
 from .engine.stepping import Outputs, Settings
@@ -27,7 +26,7 @@ from .errors import IllegalMove
 from .notation import Position
 from .render.scene import Scene, scene_of
 from .spec.layout import Layout, layout_of, masks_only, plan_of, state_layout
-from .spec.rules import MOST_GAMES, Rules, check_rules
+from .spec.rules import MOST_GAMES, Rules, blank_games, check_rules, setup_of
 from .step import Reward, Step, paid_by, reward_weights
 
 MOST_THREADS = 256
@@ -41,7 +40,11 @@ def _pool(workers: int, _process: int) -> concurrent.futures.ThreadPoolExecutor:
 
 
 class Batch:
-    """See `batch` for the arguments. Threads that share one take turns."""
+    """Many games that step together. Threads that share a batch take turns.
+
+    Args:
+        rules: From `Rules.of`. The other arguments are those of `batch`.
+    """
 
     def __init__(
         self,
@@ -56,10 +59,8 @@ class Batch:
         keep_events: bool = False,
         threads: int = 1,
     ) -> None:
-        self._rules, self._size = rules, size = (
-            check_rules(rules),
-            whole("size", size, 1, MOST_GAMES),
-        )
+        self._rules = check_rules(rules)
+        self._size = size = whole("size", size, 1, MOST_GAMES)
         self._layout = layout_of(rules, "hand" if encoding is None else encoding, history_length)
         self._plan = masks_only(rules) if encoding is None else plan_of(rules, self._layout)
         self._settings = Settings(
@@ -67,14 +68,15 @@ class Batch:
         )
         self._reward_function = reward if callable(reward) else None
         self._threads = whole("threads", threads, 1, MOST_THREADS)
-        self._headroom = rules.most_events_a_move * check_flag("keep_events", keep_events)
+        # Free places that each log keeps ahead of it, or 0 if logs may wrap.
+        self._headroom = setup_of(rules).most_events_a_move * check_flag("keep_events", keep_events)
         # With no seed, none is drawn until it is needed, so that copies deal different games.
         self._random = None if seed is None else _generator(seed)
         self._deck, self._action_count, self._dealt = len(rules.deck.cards), rules.actions, False
         self._variants: dict[int, Rules] = {}
         seats = (size, rules.players)
         try:
-            self._games, self._streams = rules.blank_games(size), np.zeros(size, STREAM)
+            self._games, self._streams = blank_games(rules, size), np.zeros(size, STREAM)
             self._logs = new_logs(size, max(self._layout.history_length, 2 * self._headroom))
             self._outputs = Outputs(
                 np.zeros((size, self._plan.width), np.float32),
@@ -101,12 +103,8 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            state = {
-                key: value
-                for key, value in vars(self).items()
-                if key not in ("_last", "_lock", "_run", "_shown")
-            }
-            return _with_own_arrays(state)
+            remade = ("_last", "_lock", "_run", "_shown")
+            return _with_own_arrays({k: v for k, v in vars(self).items() if k not in remade})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(_with_own_arrays(state))  # Unpickled arrays may be read-only.
@@ -114,14 +112,17 @@ class Batch:
 
     @property
     def rules(self) -> Rules:
+        """The rules in force, but for rows that `vary` gave others."""
         return self._rules
 
     @property
     def size(self) -> int:
+        """The number of games."""
         return self._size
 
     @property
     def layout(self) -> Layout:
+        """The layout of its steps' observations."""
         return self._layout
 
     @property
@@ -131,32 +132,48 @@ class Batch:
 
     @property
     def games(self) -> Array:
-        """A copy of the referee's records, as `load` takes them."""
+        """Every game as it stands, in an array of opaque objects that `load` takes."""
         with self._lock:
             pairs = zip(self._games, self._logs, strict=True)
             logs = (latest_events(game, log, game["hand_start"]) for game, log in pairs)
-            return parcels.pack(
-                copy_of(self._games), [parcels.History(self._rules, log) for log in logs]
-            )
+            return frozen.freeze(map(self._rules_of, range(self._size)), self._games, logs)
 
     def copy(self) -> "Batch":
-        """A batch that goes on identically and independently."""
+        """Branch off.
+
+        Returns:
+            A batch that goes on identically and independently.
+        """
         return copy.copy(self)
 
     def vary(self, rules: Rules, rows: ArrayLike) -> None:
-        """Before `reset`, give some rows other options for the same game, deck and table size."""
-        which, tables = check_indices("rows", rows, self._size), (check_rules(rules), self._rules)
+        """Before `reset`, give some games other options.
+
+        Args:
+            rules: Rules for the same game, shape of deck and number of players.
+            rows: Indices of games.
+        """
+        which, both = _check_indices("rows", rows, self._size), (check_rules(rules), self._rules)
         with self._lock:
-            if self._dealt or len({(t.game, t.players, t.deck.shape) for t in tables}) > 1:
+            if self._dealt or len({(one.game, one.players, one.deck.shape) for one in both}) > 1:
                 raise ParlourError(
                     f"rows can vary only the options of {self._rules}, before reset()"
                 )
-            self._games[which] = rules.blank_games(1)
+            self._games[which] = blank_games(rules, 1)
             self._variants |= dict.fromkeys(which.tolist(), rules)
-            self._headroom = self._headroom and max(self._headroom, rules.most_events_a_move)
+            if self._headroom:
+                self._headroom = max(self._headroom, setup_of(rules).most_events_a_move)
 
     def reset(self, seed: int | None = None, deals: ArrayLike | None = None) -> Step:
-        """Deal every row. `deals` gives a seed for each: the game of `new_game(seed=…)`."""
+        """Deal every game.
+
+        Args:
+            seed: It starts the batch's random numbers afresh.
+            deals: A seed for each row, which then holds the game of `new_game(seed=…)`.
+
+        Returns:
+            The batch at its first choices.
+        """
         seeds = None if deals is None else dealing.check_deals(deals, self._size)
         with self._lock:
             if seed is not None:
@@ -171,7 +188,17 @@ class Batch:
         deck: Sequence[str] | None = None,
         dealer: int | None = None,
     ) -> Step:
-        """Start new games in some rows."""
+        """Start new games in some rows.
+
+        Args:
+            rows: Indices of games.
+            deals: A seed for each.
+            deck: Every card's name, top first, to fix each first hand.
+            dealer: The seat that deals each first hand.
+
+        Returns:
+            The whole batch.
+        """
         with self._lock:
             which, given = self._rows(rows), dealing.first_hand(self._rules, deck, dealer)
             size = len(which)
@@ -181,25 +208,33 @@ class Batch:
             return self._open(which)
 
     def load(self, games: Array) -> Step:
-        """Put a game in every row, such as the deals that `sample_deals` returns."""
+        """Put a game, with its history, in every row.
+
+        Args:
+            games: `Deals.games` or `Batch.games`, or any selection of them, as many as `size`.
+
+        Returns:
+            The batch at those games' next choices.
+        """
         with self._lock:
-            records, histories = parcels.unpack(self._rules, games, self._games)
-            if (records["seat"] < 0).any():
-                raise ParlourError(
-                    "those deals were not sampled at a moment when their seat had a card to name"
-                )
-            self._games, records["hand_start"] = records, 0
-            for rows, logs in histories:
-                if self._headroom:
-                    self._logs = with_room(self._logs, logs.shape[1])
-                kept = logs.view("i4")[:, -self._logs.shape[1] :]
-                self._logs.view("i4")[rows, : kept.shape[1]] = kept
-                records["logged"][rows] = kept.shape[1]
+            rules = list(map(self._rules_of, range(self._size)))
+            most_events = None if self._headroom else self._logs.shape[1]
+            self._games, logs = frozen.thaw(games, rules, most_events)
+            self._logs = with_room(self._logs, logs.shape[1])
+            self._logs.view("i4")[:, : logs.shape[1]] = logs.view("i4")
             self._streams["random"], self._dealt = self._draw_seeds(self._size), True
             return self._open(self._all_rows)
 
     def step(self, actions: ArrayLike, rows: ArrayLike | None = None) -> Step:
-        """Make one move in every game, or in the given rows, leaving the others as they are."""
+        """Make one move in each game. If any is refused, none is made.
+
+        Args:
+            actions: One index for each game that moves.
+            rows: Indices of games, or None for all. The others stay as they are.
+
+        Returns:
+            The whole batch after the moves.
+        """
         with self._lock:
             which, moves = self._checked_moves(actions, rows, self._settings.forfeit)
             if self._headroom:
@@ -217,12 +252,21 @@ class Batch:
             return self._last
 
     def check(self, actions: ArrayLike, rows: ArrayLike | None = None) -> None:
-        """Raise `IllegalMove` unless every action is legal, whatever the `illegal` mode."""
+        """Raise `IllegalMove` unless every action is legal, whatever the `illegal` mode.
+
+        Args:
+            actions: One index for each of the games.
+            rows: Indices of games, or None for all.
+        """
         with self._lock:
             self._checked_moves(actions, rows, forfeit=False)
 
     def random_actions(self) -> Array:
-        """A uniformly random legal action for every game."""
+        """Choose uniformly among each mover's legal actions.
+
+        Returns:
+            An action for every game.
+        """
         with self._lock:
             actions = np.empty(len(self._rows(None)), np.int64)
             self._run(
@@ -231,16 +275,29 @@ class Batch:
             return actions
 
     def random_playouts(self) -> tuple[Array, int]:
-        """Play a copy of every game to its end at random: the `win` rewards, and the moves made."""
+        """Play a copy of every game to its end, at random.
+
+        Returns:
+            The `win` rewards, as games x players, and the number of moves made.
+        """
         with self._lock:
             rewards = np.empty((len(self._rows(None)), self._rules.players), np.float32)
-            scratch = self._rules.blank_games(1), new_logs(1, 1)[0]
+            scratch = blank_games(self._rules, 1), new_logs(1, 1)[0]
             return rewards, stepping.random_playouts(self._games, self._streams, *scratch, rewards)
 
     def observe(
         self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None
     ) -> tuple[Array, Array]:
-        """New observations and masks for some rows in any layout, by default for their movers."""
+        """Encode some games in any layout.
+
+        Args:
+            rows: Indices of games, or None for all.
+            layout: From `layout_of`. It may read as many events as the batch keeps.
+            seats: One observer, or one for each row. By default, the movers.
+
+        Returns:
+            The observations and the action masks, in new arrays.
+        """
         with self._lock:
             if layout is not self._shown[0]:  # Checking one costs as much as writing a row.
                 self._shown = layout, plan_of(self._rules, layout)
@@ -250,24 +307,30 @@ class Batch:
             observers = _MOVERS if seats is None else self._seats(seats, len(which))
             out = np.empty((len(which), plan.width), np.float32)
             masks = np.empty((len(which), self._action_count), np.int8)
-            self._run(
-                stepping.show_rows,
-                self._games,
-                self._logs,
-                which,
-                observers,
-                plan.offsets,
-                out,
-                masks,
-            )
+            shown = which, observers, plan.offsets, out, masks
+            self._run(stepping.show_rows, self._games, self._logs, *shown)
             return out, masks
 
     def state(self, rows: ArrayLike | None = None) -> Array:
-        """Every hand and the table, for critics: `Game.state` for each row."""
+        """Encode every hand and the table, for critics.
+
+        Args:
+            rows: Indices of games, or None for all.
+
+        Returns:
+            `Game.state` of each.
+        """
         return self.observe(rows, state_layout(self._rules), 0)[0]
 
     def hands(self, rows: ArrayLike | None = None) -> Array:
-        """Whether each seat holds each card: rows x seats x cards, starting with the mover."""
+        """Say who holds what, for critics and losses.
+
+        Args:
+            rows: Indices of games, or None for all.
+
+        Returns:
+            Whether each seat holds each card: rows x seats x cards, starting with the mover.
+        """
         with self._lock:
             which, players = self._rows(rows), self._rules.players
             seats = (self.movers(which).clip(0)[:, None] + np.arange(players)) % players
@@ -275,27 +338,41 @@ class Batch:
         return np.unpackbits(sets[..., None].view("u1"), 2, self._deck, "little").view(bool)
 
     def movers(self, rows: ArrayLike | None = None) -> Array:
-        """The seat to move in each row, or -1 where the game is over."""
+        """Say whose turn it is.
+
+        Args:
+            rows: Indices of games, or None for all.
+
+        Returns:
+            The seat to move in each, or -1 where the game is over, in a new array.
+        """
         with self._lock:
             return self._games["seat"][self._rows(rows)]
 
     def hand_keys(self, rows: ArrayLike | None = None) -> Array:
-        """A number for each row that changes with every shuffle. It is not for bots to see."""
+        """Tell one hand from the next. The keys are not for bots to see.
+
+        Args:
+            rows: Indices of games, or None for all.
+
+        Returns:
+            A number for each, which changes with every shuffle.
+        """
         with self._lock:
             return self._games["random"][self._rows(rows)]
-
-    def views(self, rows: ArrayLike | None = None) -> Array:
-        """The movers' views as records for compiled code, with every hidden card wiped."""
-        with self._lock:
-            which = self._rows(rows)
-            views = np.empty(len(which), self._games.dtype)
-            seals.copy_views(self._games, which, views)
-        return seals.seal(views, seals.VIEW)
 
     def positions(
         self, rows: ArrayLike | None = None, seats: ArrayLike | None = None
     ) -> list[Position]:
-        """Some rows as positions, by default their movers'."""
+        """Describe some games as JSON. The batch must have `keep_events`.
+
+        Args:
+            rows: Indices of games, or None for all.
+            seats: One observer, or one for each row. By default, the movers.
+
+        Returns:
+            `Game.position` of each.
+        """
         if not self._headroom:
             raise ParlourError("positions need a batch made with keep_events=True")
         with self._lock:
@@ -309,7 +386,15 @@ class Batch:
             ]
 
     def scene(self, row: int, seat: int | None = None) -> Scene:
-        """One game's table as it lies, from one seat or with every hand open."""
+        """One game's table as it lies, for renderers.
+
+        Args:
+            row: The game's index.
+            seat: The viewer, or None to open every hand.
+
+        Returns:
+            `Game.scene` of that game.
+        """
         with self._lock:
             row = whole("row", row, -len(self._rows(None)), self._size - 1) % self._size
             return scene_of(self._rules_of(row), self._games[row : row + 1], self._logs[row], seat)
@@ -344,7 +429,7 @@ class Batch:
     def _checked_moves(
         self, actions: ArrayLike, rows: ArrayLike | None, forfeit: bool
     ) -> tuple[Array, Array]:
-        which, moves = self._rows(rows, distinct=True), whole_numbers(actions)
+        which, moves = self._rows(rows, distinct=True), _whole_numbers(actions)
         if moves is None or len(moves) != len(which):
             raise IllegalMove(f"expected {len(which)} whole-number actions, not {quote(actions)}")
         limits = self._deck, self._action_count, forfeit
@@ -374,17 +459,37 @@ class Batch:
     def _rows(self, rows: ArrayLike | None, distinct: bool = False) -> Array:
         if not self._dealt:
             raise ParlourError("call reset() first")
-        return self._all_rows if rows is None else check_indices("rows", rows, self._size, distinct)
+        return (
+            self._all_rows if rows is None else _check_indices("rows", rows, self._size, distinct)
+        )
 
     def _seats(self, seats: Any, size: int) -> Array:
-        given = check_indices(
-            "seats", [seats] if isinstance(seats, int | np.integer) else seats, self._rules.players
-        )
+        listed = [seats] if isinstance(seats, int | np.integer) else seats
+        given = _check_indices("seats", listed, self._rules.players)
         if len(given) not in (1, size):
             raise ParlourError(
                 f"expected one seat, or one for each of {size} rows, not {len(given)}"
             )
         return given if len(given) == size else given.repeat(size)
+
+
+def _whole_numbers(values: Any) -> Array | None:
+    """A copy, which no other thread can change after it is checked."""
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError, RuntimeError):  # Ragged, or a tensor that NumPy cannot read.
+        return None
+    fits = array.ndim == 1 and (array.dtype.kind in "iu" or not len(array))
+    return array.astype(np.int64) if fits else None
+
+
+def _check_indices(what: str, values: Any, bound: int, distinct: bool = False) -> Array:
+    array = _whole_numbers(values)
+    if array is None or (order := stepping.order_of(array, bound)) == stepping.OUT_OF_RANGE:
+        raise ParlourError(f"{what} must be a list of whole numbers from 0 to {bound - 1}")
+    if distinct and order == stepping.UNORDERED and np.bincount(array).max() > 1:
+        raise ParlourError(f"{what} must not repeat")
+    return array
 
 
 def _generator(seed: int) -> np.random.Generator:
@@ -415,13 +520,24 @@ def batch(
     threads: int = 1,
     **rules: Any,
 ) -> Batch:
-    """`size` games that step together.
+    """Make games that step together. Call `reset` to deal them.
 
-    With `encoding=None` a step writes only masks. With `redeal=False` a finished game stays
-    `done`, with a `seat` of -1, and ignores its action. `keep_events` keeps whole logs, which
-    `positions` needs. Results do not depend on `threads`.
+    Args:
+        game: A name in `GAMES`.
+        size: The number of games.
+        players: From 2 to 8.
+        seed: It decides the deals and `random_actions`.
+        encoding: A name in `ENCODINGS`, or None for steps that hold only masks.
+        history_length: How many events are kept for the `history` and `events` encodings.
+        reward: `win`, `score`, a pair of weights for those two, or a function of each `Step`.
+        illegal: Whether an illegal move is to `raise` or to `forfeit`.
+        redeal: If false, a finished game stays `done`, with a `seat` of -1, and ignores its action.
+        keep_events: Keep whole logs, which `positions` needs.
+        threads: How many share each step's work. Results do not depend on it.
+        **rules: The game's rule options.
+
+    Returns:
+        The batch.
     """
-    table = Rules.of(game, players, **rules)
-    return Batch(
-        table, size, seed, encoding, history_length, reward, illegal, redeal, keep_events, threads
-    )
+    settings = encoding, history_length, reward, illegal, redeal, keep_events, threads
+    return Batch(Rules.of(game, players, **rules), size, seed, *settings)

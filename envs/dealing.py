@@ -1,4 +1,4 @@
-"""Seeds and given decks: what a lone game and a batch both need."""
+"""Seeds and given decks: what one game and a batch both need."""
 
 import secrets
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from parlour.core.errors import ParlourError, one_of, quote, whole
 from .engine.records import NOBODY, Array
 from .spec.rules import MOST_GAMES, Rules
 
-SEED_BITS = 53  # A lone game's seed goes into its record, and must survive JavaScript.
+SEED_BITS = 53  # A `Game`'s seed goes into its record, and must survive JavaScript.
 _HELD_OUT, _LAST_SEED = np.uint64(1 << 63), 2**64 - 1
 _ANY_ORDER = np.empty(0, np.int8)
 
@@ -35,7 +35,15 @@ def training_seeds(random: np.random.Generator, size: int) -> Array:
 
 
 def held_out_deals(seed: int, size: int) -> Array:
-    """Deal seeds from the half of the range that no batch or env draws from by itself."""
+    """Seeds from the half of the range that no batch or env deals from by itself.
+
+    Args:
+        seed: Which list of seeds. A longer list starts with a shorter one.
+        size: How many.
+
+    Returns:
+        An array of uint64, as `Batch.reset` takes for `deals`.
+    """
     seeds = np.random.SeedSequence(check_seed(seed))
     return seeds.generate_state(whole("size", size, 0, 10 * MOST_GAMES), np.uint64) | _HELD_OUT
 

@@ -6,27 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from parlour.core.errors import ParlourError, whole
+from parlour.core.errors import ParlourError, one_of, whole
 
 from . import dealing, notation
-from .engine import lone, stepping
+from .engine import stepping
 from .engine.log import DEAL, FOUL, new_logs, with_room
 from .engine.records import NO_CARD, NOBODY, Array, copy_of
 from .errors import IllegalMove
-from .notation import Event, Position
-from .render import Scene, check_render_mode, rendered
-from .render.scene import scene_of, standing_of
+from .notation import Event, Position, standing_of
+from .render import RENDER_MODES, Scene, rendered
+from .render.scene import scene_of
 from .spec import Move
 from .spec.layout import Layout, Plan, masks_only, plan_of, state_layout
-from .spec.rules import Rules, check_rules
+from .spec.rules import Rules, blank_games, check_rules, reader_of, setup_of
 from .step import Reward, Step, paid_by, reward_weights
 
 _ONLY_ROW = np.zeros(1, np.int64)
 _MOVES_OF_ROOM = 16  # The log is looked at once in this many moves.
+_HandsAndScores = tuple[list[int], list[int]]
 
 
 class Game:
-    """The referee of one game. It knows every hand; give bots `position(seat)` and no more."""
+    """The referee of one game. It knows every hand: give bots `position(seat)`, and no more.
+
+    Args:
+        rules: From `Rules.of`.
+        seed: It decides every deal. By default it is random.
+        deck: Every card's name, top first, to fix the first hand.
+        dealer: The seat that deals the first hand.
+        illegal: Whether an illegal move is to `raise` or to `forfeit`.
+        reward: What `rewards` holds, as for `batch`.
+    """
 
     def __init__(
         self,
@@ -37,25 +47,19 @@ class Game:
         illegal: str = "raise",
         reward: Reward = "win",
     ) -> None:
-        self._rules, self._seed, self._illegal = (
-            check_rules(rules),
-            dealing.check_seed(seed),
-            illegal,
-        )
+        self._rules, self._seed = check_rules(rules), dealing.check_seed(seed)
+        self._illegal, self._outcome = illegal, 0
         self._settings = (dealing.forfeits(illegal), *reward_weights(reward))
         self._reward_function = reward if callable(reward) else None
         self._given: tuple[Array, int] | None = dealing.first_hand(rules, deck, dealer)
-        self._games = rules.blank_games(1)
-        self._logs, self._room = (
-            new_logs(1, 2 * _MOVES_OF_ROOM * rules.most_events_a_move),
-            _MOVES_OF_ROOM,
-        )
+        self._games, self._room = blank_games(rules, 1), _MOVES_OF_ROOM
+        self._logs = new_logs(1, 2 * _MOVES_OF_ROOM * setup_of(rules).most_events_a_move)
         self._run, seeds = rules.spec.compiled.run, np.array([self._seed], np.uint64)
         self._run(stepping.deal, self._games, self._logs, _ONLY_ROW, seeds, *self._given)
         self._action_count, self._seat = rules.actions, int(self._games["seat"][0])
         self._rewards = np.zeros(rules.players, np.float32)
         self._history: list[tuple[int, int]] = []
-        self._earlier_hands: list[tuple[list[int], list[int]]] = []
+        self._earlier_hands: list[_HandsAndScores] = []
         self._last_layout: tuple[Layout, Plan] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -72,14 +76,17 @@ class Game:
 
     @property
     def rules(self) -> Rules:
+        """The rules in force."""
         return self._rules
 
     @property
     def seed(self) -> int:
+        """The seed of its deals, whether given or drawn."""
         return self._seed
 
     @property
     def illegal(self) -> str:
+        """What an illegal move does: `raise` or `forfeit`."""
         return self._illegal
 
     @property
@@ -88,11 +95,18 @@ class Game:
         return self._rewards[:]
 
     @property
+    def forfeited(self) -> bool:
+        """Whether the last move was illegal, and so forfeited."""
+        return bool(self._outcome & stepping.FORFEITED)
+
+    @property
     def cards(self) -> list[str]:
+        """The deck's names, in the order of their indices."""
         return list(self._rules.deck.cards)
 
     @property
     def players(self) -> int:
+        """The number of seats."""
         return self._rules.players
 
     @property
@@ -102,10 +116,12 @@ class Game:
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return self._seat < 0
 
     @property
     def stalled(self) -> bool:
+        """Whether it ended by the stall limit."""
         return bool(self._games[0]["public"]["stalled"])
 
     @property
@@ -128,75 +144,107 @@ class Game:
         """The deck and the dealer of the first hand."""
         if self._given is None:
             raise ParlourError("this game began at a position that does not give all its moves")
-        (order, dealer), games, cards = self._given, self._rules.blank_games(1), self.cards
-        lone.shuffle(games, np.uint64(self._seed))
+        (order, dealer), games, cards = self._given, blank_games(self._rules, 1), self.cards
+        stepping.shuffle_one(games, np.uint64(self._seed))
         return (
             [cards[card] for card in (order if len(order) else games["deck"][0, : len(cards)])],
             int(games["public"]["dealer"][0]) if dealer == NOBODY else dealer,
         )
 
     def legal_moves(self) -> list[Move]:
-        """The mover's moves, in the order of their action indices."""
+        """List the mover's moves.
+
+        Returns:
+            The moves in the order of their actions, or none once the game is over.
+        """
         actions = self._mask().nonzero()[0].tolist()
         return [self._rules.move_of(action, self._seat) for action in actions]
 
     def play(self, move: Mapping[str, Any]) -> None:
-        """Make a move, and whatever follows by itself."""
+        """Make a move, and whatever follows by itself. A refused move changes nothing.
+
+        Args:
+            move: A dict, such as `{"type": "play", "card": "8H"}`.
+        """
         if self.over:
             raise IllegalMove("the game is over")
         self.step(self._rules.action_of(move, self._seat))
 
-    def step(self, action: Any) -> int:
-        """`play`, by action index. Returns the flags of `engine.lone.step`."""
+    def step(self, action: Any) -> None:
+        """The same as `play`, by index.
+
+        Args:
+            action: An index into the action space.
+        """
         if self._seat < 0:
             raise IllegalMove("the game is over")
         action = self._rules.check_action(action)
         if self._room <= 0:
-            needed = self._games["logged"][0] + _MOVES_OF_ROOM * self._rules.most_events_a_move
-            self._logs, self._room = with_room(self._logs, int(needed)), _MOVES_OF_ROOM
+            self._make_room()
         forfeit, win, score = self._settings
         outcome = self._run(
-            lone.step, self._games, self._logs, action, forfeit, win, score, self._rewards
+            stepping.step_one, self._games, self._logs, action, forfeit, win, score, self._rewards
         )
-        if outcome == lone.REFUSED:
+        if outcome == stepping.REFUSED:
             raise IllegalMove(notation.refusal(self._rules, self._games[0], action))
         self._history.append((self._seat, action))
         self._room -= 1
-        self._seat = outcome % lone.REFUSED - 1
-        if outcome & lone.NEW_HAND:
+        self._seat, self._outcome = outcome % stepping.REFUSED - 1, outcome
+        if outcome & stepping.NEW_HAND:
             self._note_earlier_hand()
         if self._reward_function:
-            self._rewards[:] = paid_by(self._reward_function, self._as_step(outcome))[0]
-            outcome |= lone.PAID
-        return outcome
+            self._rewards[:] = paid_by(self._reward_function, self._as_step())[0]
+            self._outcome |= stepping.PAID
 
     def position(self, seat: int) -> Position:
-        """All that one seat knows of the hand in play."""
+        """All that one seat knows of the hand in play.
+
+        Args:
+            seat: The observer, on turn or not.
+
+        Returns:
+            Plain JSON, as bots and `read_position` take it.
+        """
         seat = self._rules.check_seat(seat)
         return notation.position_of(self._rules, self._games[0], self._logs[0], seat)
 
     def events(self, seat: int | None = None, start: int = 0) -> list[Event]:
-        """The whole game's events as one seat saw them, or for None with every drawn card.
+        """The whole game's events. Unlike a position's they span hands, each opened by a `deal`.
 
-        Unlike a position, this runs across hands, and each hand opens with a `deal` event.
+        Args:
+            seat: The observer, or None to name every drawn card.
+            start: The index of the first event wanted.
+
+        Returns:
+            The events as plain JSON, oldest first.
         """
         log = self._logs[0, : self._games["logged"][0]][whole("start", start, -(2**62), 2**62) :]
         observer = None if seat is None else self._rules.check_seat(seat)
         return notation.events_of(self._rules, log, observer)
 
     def information_state(self, seat: int) -> str:
-        """Text that is equal for two games exactly when the seat cannot tell them apart."""
-        rules, seat = self._rules, self._rules.check_seat(seat)
-        scores = standing_of(rules, self._games, seat).scores
-        hands = [*self._earlier_hands, (self._games["hands"][0].tolist(), scores)]
-        return "\n".join([
-            f"{rules}; seat {seat}",
-            *(notation.describe(rules, event) for event in self.events(seat)),
-            *(f"Holding {rules.deck.names(held[seat])} at scores {then}" for held, then in hands),
-        ])  # fmt: skip
+        """All that one seat has seen, in every hand so far.
+
+        Args:
+            seat: The observer.
+
+        Returns:
+            Text that is equal for two games exactly when the seat cannot tell them apart.
+        """
+        seat = self._rules.check_seat(seat)
+        now = self._games["hands"][0].tolist(), standing_of(self._rules, self._games, seat).scores
+        return self._recall(seat, self.events(seat), [*self._earlier_hands, now])
 
     def observe(self, seat: int, layout: Layout) -> dict[str, Array]:
-        """One seat's observation, in new arrays."""
+        """Encode what one seat knows.
+
+        Args:
+            seat: The observer, on turn or not.
+            layout: From `layout_of`.
+
+        Returns:
+            New arrays under `observation` and `action_mask`. The mask is all zeros off turn.
+        """
         last = self._last_layout
         if last is None or last[0] is not layout:
             last = self._last_layout = layout, plan_of(self._rules, layout)
@@ -205,19 +253,42 @@ class Game:
         return self._show(seat, last[1])
 
     def state(self) -> Array:
-        """Every hand and the table, with seats counted from seat 0."""
+        """Encode every hand and the table, for critics.
+
+        Returns:
+            A new array, as `state_layout` lays it out, with seats counted from seat 0.
+        """
         return self._show(0, plan_of(self._rules, state_layout(self._rules)))["observation"]
 
     def scene(self, seat: int | None = None) -> Scene:
-        """The table as it lies, from one seat or with every hand open."""
+        """The table as it lies, for renderers.
+
+        Args:
+            seat: The viewer, or None to open every hand.
+
+        Returns:
+            Each seat's place, the cards that are down, and the latest events.
+        """
         return scene_of(self._rules, self._games, self._logs[0], seat)
 
     def render(self, seat: int | None = None, mode: str = "ansi") -> Any:
-        """The scene as text, or for `rgb_array` as pixels."""
-        return rendered(self.scene(seat), check_render_mode(mode))
+        """Show the table.
+
+        Args:
+            seat: The viewer, or None to open every hand.
+            mode: `ansi`, `human` or `rgb_array`.
+
+        Returns:
+            Text, None after printing that text, or an array of pixels.
+        """
+        return rendered(self.scene(seat), one_of("render mode", mode, RENDER_MODES))
 
     def copy(self) -> "Game":
-        """A game that goes on identically and independently."""
+        """Branch off.
+
+        Returns:
+            A game that goes on identically and independently.
+        """
         return copy.copy(self)
 
     @classmethod
@@ -232,16 +303,29 @@ class Game:
                     game.play(event)
             return game
         games["hand_start"], games["logged"] = 1, len(events) + 1
-        logs = new_logs(1, len(events) + 2 * rules.most_events_a_move)
+        logs = new_logs(1, len(events) + 2 * setup_of(rules).most_events_a_move)
         logs[0, 0], logs[0, 1 : len(events) + 1] = (DEAL, public["dealer"], NOBODY, NO_CARD), events
-        lone.resume(games, logs)
+        stepping.resume_one(games, logs)
         game._games, game._logs, game._room, game._given = games, logs, 0, None
         game._seat = int(games["seat"][0])
         return game
 
+    def _make_room(self) -> None:
+        room = _MOVES_OF_ROOM * setup_of(self._rules).most_events_a_move
+        self._logs = with_room(self._logs, int(self._games["logged"][0]) + room)
+        self._room = _MOVES_OF_ROOM
+
+    def _recall(self, seat: int, events: list[Event], hands: list[_HandsAndScores]) -> str:
+        rules = self._rules
+        return "\n".join([
+            f"{rules}; seat {seat}",
+            *(notation.describe(rules, event) for event in events),
+            *(f"Holding {rules.deck.names(held[seat])} at scores {then}" for held, then in hands),
+        ])  # fmt: skip
+
     def _show(self, seat: int, plan: Plan) -> dict[str, Array]:
         out, mask = np.empty(plan.width, np.float32), np.empty(self._action_count, np.int8)
-        self._run(lone.observe, self._games, self._logs, seat, plan.offsets, out, mask)
+        self._run(stepping.show_one, self._games, self._logs, seat, plan.offsets, out, mask)
         return {"observation": out, "action_mask": mask}
 
     def _mask(self) -> Array:
@@ -250,11 +334,11 @@ class Game:
     def _note_earlier_hand(self) -> None:
         """The cards that a seat was left with are all that the events do not tell it."""
         game = self._games[0]
-        totals = self._rules.spec.match_keys(self._rules, game["public"]).get("totals", [])
+        totals = reader_of(self._rules).match_keys(game["public"]).get("totals", [])
         self._earlier_hands.append((game["left_over"].tolist(), totals))
 
-    def _as_step(self, outcome: int) -> Step:
-        flags = self.over, self.stalled, bool(outcome & lone.FORFEITED)
+    def _as_step(self) -> Step:
+        flags = self.over, self.stalled, self.forfeited
         result = np.array(self.scores, np.int32), np.isin(range(self.players), self.winners)
         parts = np.empty(0, np.float32), self._mask(), self._seat, self._rewards, *flags, *result
         return Step(*(np.array([part]) for part in parts))
@@ -269,5 +353,18 @@ def new_game(
     illegal: str = "raise",
     **rules: Any,
 ) -> Game:
-    """Deal a game. `deck` (card names, top first) and `dealer` fix the first hand."""
+    """Deal a game.
+
+    Args:
+        game: A name in `GAMES`.
+        players: From 2 to 8.
+        seed: It decides every deal. By default it is random.
+        deck: Every card's name, top first, to fix the first hand.
+        dealer: The seat that deals the first hand.
+        illegal: Whether an illegal move is to `raise` or to `forfeit`.
+        **rules: The game's rule options.
+
+    Returns:
+        The game, at its first choice.
+    """
     return Game(Rules.of(game, players, **rules), seed, deck, dealer, illegal)

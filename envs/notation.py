@@ -1,17 +1,34 @@
-"""Events and positions as plain JSON and as words, from the engine's records."""
+"""The engine's records as plain data and as words: events, positions and scores."""
 
 import copy
 import functools
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
+from .engine import stepping
 from .engine.log import DEAL, latest_events, sees_card
 from .engine.records import NO_CARD, NOBODY, Array, Record
 from .errors import IllegalMove
 from .spec import GameSpec
-from .spec.rules import Rules
+from .spec.rules import Rules, reader_of
 
 Event: TypeAlias = dict[str, Any]
 Position: TypeAlias = dict[str, Any]
+
+
+class Standing(NamedTuple):
+    scores: list[int]
+    mover: int | None
+    winners: list[int]
+
+
+def standing_of(rules: Rules, games: Array, viewer: int | None) -> Standing:
+    """How a game of one row stands as a seat sees it, or for None as the referee does."""
+    scores, seat = np.empty(rules.players, np.int64), NOBODY if viewer is None else viewer
+    mover, won = rules.spec.compiled.run(stepping.standing, games, seat, scores)
+    winners = [seat for seat in range(rules.players) if won >> seat & 1]
+    return Standing(scores.tolist(), None if mover == NOBODY else mover, winners)
 
 
 def refusal(rules: Rules, game: Record, action: object) -> str:
@@ -23,7 +40,7 @@ def refusal(rules: Rules, game: Record, action: object) -> str:
         move = rules.move_of(rules.check_action(action), seat)
     except IllegalMove as error:
         return str(error)
-    return rules.spec.why_illegal(rules, game["public"], seat, int(game["hands"][seat]), move)
+    return rules.spec.why_illegal(rules.deck, game["public"], seat, int(game["hands"][seat]), move)
 
 
 @functools.cache
@@ -56,10 +73,9 @@ def events_of(rules: Rules, log: Array, observer: int | None) -> list[Event]:
 
 
 def describe(rules: Rules, event: Event) -> str:
-    deed = (
-        "deals" if event["type"] == "deal" else rules.spec.event_types[event["type"]].words(event)
-    )
-    return f"Seat {event['seat']} {deed}."
+    if event["type"] == "deal":
+        return f"Seat {event['seat']} deals."
+    return f"Seat {event['seat']} {rules.spec.event_types[event['type']].words(event)}."
 
 
 def position_of(rules: Rules, game: Record, log: Array, seat: int) -> Position:
@@ -71,5 +87,5 @@ def position_of(rules: Rules, game: Record, log: Array, seat: int) -> Position:
         "seat": seat,
         "hand": rules.deck.names(int(game["hands"][seat])),
         "events": events_of(rules, latest_events(game, log, game["hand_start"]), seat),
-        **rules.spec.match_keys(rules, game["public"]),
+        **reader_of(rules).match_keys(game["public"]),
     }

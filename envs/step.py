@@ -16,8 +16,16 @@ from .engine.records import Array
 class Step(NamedTuple):
     """A batch after a move. The batch reuses these arrays: copy whatever you keep.
 
-    The first three describe the next decision. The rest describe the move just made, and
-    `scores` and `winners` mean something only where `done` is set.
+    Attributes:
+        observation: What each game's next mover sees: games x `layout.width`, float32.
+        action_mask: That seat's legal actions: games x actions, int8.
+        seat: The next mover, or -1 where a game is over and not dealt again.
+        rewards: What the move paid each seat: games x players, float32.
+        done: Whether the move ended the game.
+        stalled: Whether it ended by the stall limit.
+        illegal: Whether the move was forfeited.
+        scores: Games x players. They mean something only where `done` is set.
+        winners: Games x players, bool. Likewise.
     """
 
     observation: Array
@@ -40,7 +48,7 @@ REWARDS = {"win": (1.0, 0.0), "score": (0.0, 1.0)}
 def reward_weights(reward: Reward) -> tuple[float, float]:
     if callable(reward):
         return REWARDS["win"]
-    if not isinstance(reward, tuple) or len(reward) != 2:
+    if not isinstance(reward, tuple | list) or len(reward) != 2:
         return REWARDS[one_of("reward", reward, REWARDS)]
     if not all(isinstance(weight, Real) and abs(weight) < 1e30 for weight in reward):
         raise ParlourError(f"a reward's weights must be two numbers, not {quote(reward)}")

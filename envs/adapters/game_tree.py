@@ -16,7 +16,7 @@ from parlour.envs.engine.records import Array, copy_of
 from parlour.envs.errors import IllegalMove
 from parlour.envs.game import Game
 from parlour.envs.positions.reading import read_position
-from parlour.envs.spec.rules import Rules
+from parlour.envs.spec.rules import Rules, setup_of
 
 CHANCE, TERMINAL = -1, -4  # As OpenSpiel numbers them.
 
@@ -44,15 +44,23 @@ class _StackedGame(Game):
         game._logs, game._room = copy_of(game._logs[:, :used]), 0
         return game
 
+    def recall_before(self, hand: int, seat: int) -> str:
+        """The seat's information state, up to the deal of a hand."""
+        return self._recall(seat, self.events(seat)[: self._start_of(hand)], self._earlier_hands)
+
     def deal_again(self, hand: int, deck: Array) -> None:
         """Take back a hand that the referee has just shuffled and dealt by itself."""
         game, public = self._games[0], self._games[0]["public"]
-        start = np.flatnonzero(self._logs["kind"][0, : game["logged"]] == DEAL)[hand]
+        start = self._start_of(hand)
         game["logged"], game["deck"][: len(deck)] = start, deck
         public["hands_played"], public["dealer"] = hand, self._logs["seat"][0, start]
-        self._logs = with_room(self._logs, int(start) + 2 * self.rules.most_events_a_move)
+        self._logs = with_room(self._logs, start + 2 * setup_of(self.rules).most_events_a_move)
         _deal(self._games, self._logs)
         self._seat, self._room = int(game["seat"]), 0
+
+    def _start_of(self, hand: int) -> int:
+        kinds = self._logs["kind"][0, : self._games["logged"][0]]
+        return int(np.flatnonzero(kinds == DEAL)[hand])
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +104,12 @@ class Node:
         winners = self.in_play.winners
         return [(seat in winners) / len(winners) - 1 / players for seat in range(players)]
 
+    def information_state(self, seat: int) -> str:
+        if self.player != CHANCE:
+            return self.in_play.information_state(seat)
+        earlier = self.game.recall_before(self.hand, seat) if self.game else f"seat {seat}"
+        return f"{earlier}\nHand {self.hand + 1} is being dealt."
+
     def child(self, action: int) -> "Node":
         rules, cards, moves = self.rules, self.cards, self.moves
         if self.player != CHANCE:
@@ -116,7 +130,7 @@ class Node:
 
     def other_deal(self, seat: int, seed: int) -> list[int]:
         """Cards for this hand, as chance names them, that fit all that the seat has seen."""
-        deck = read_position(self.in_play.position(seat)).sample_deals(1, seed).games["deck"][0]
+        deck = read_position(self.in_play.position(seat)).sample_deals(1, seed)._records["deck"][0]
         return [card for held in _holders(self.rules) for card in sorted(deck[held].tolist())]
 
     def _dealt(self, cards: tuple[int, ...]) -> _StackedGame:

@@ -15,14 +15,23 @@ def make_openspiel(
     history_length: int | None = None,
     **rules: Any,
 ) -> Any:
-    """A `pyspiel.Game` that pays the `win` reward. The last seat deals the first hand.
+    """Make an OpenSpiel game, which pays the `win` reward. The last seat deals the first hand.
 
-    `encoding` is that of its observation tensors. Its information state tensors are the `events`
-    encoding, and recall `history_length` events.
+    Information states have perfect recall. So they have a tensor, the `events` encoding, only where
+    a game is one hand of at most 4,096 events: `provides_information_state_tensor` says so.
+
+    Args:
+        game: A name in `GAMES`.
+        players: From 2 to 8.
+        encoding: That of its observation tensors.
+        history_length: How many events its tensors hold. An information state's holds them all.
+        **rules: The game's rule options.
+
+    Returns:
+        A `pyspiel.Game`.
     """
     require_extra("openspiel", "pyspiel")
     from .openspiel_game import game_for
 
-    table = Rules.of(game, players, **rules)
-    layout = layout_of(table, encoding, history_length)
-    return game_for(table, layout.encoding, history_length and layout.history_length)
+    layout = layout_of(Rules.of(game, players, **rules), encoding, history_length)
+    return game_for(layout.rules, layout.encoding, history_length and layout.history_length)

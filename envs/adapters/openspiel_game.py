@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from parlour.core.errors import ParlourError
+from parlour.core.errors import ParlourError, quote
 from parlour.core.files import parse_json
 from parlour.envs.spec.catalog import GAMES
-from parlour.envs.spec.layout import Layout, layout_of
-from parlour.envs.spec.rules import PLAYERS, Rules
+from parlour.envs.spec.layout import LONGEST_HISTORY, Layout, env_layout, layout_of
+from parlour.envs.spec.rules import PLAYERS, Rules, setup_of
 
 from .game_tree import CHANCE, TERMINAL, Node
 
@@ -22,11 +22,19 @@ _PARAMETERS = {"players": 4, "rules": "", "encoding": "knowledge", "history_leng
 _LONGEST = 2**30
 
 
-def _game_type(game: str) -> Any:
+def _recalling_layout(rules: Rules, history_length: int | None) -> Layout | None:
+    """The `events` encoding with room for a whole game, if one hand of so few events is all."""
+    setup, asked = setup_of(rules), layout_of(rules, "events", history_length)
+    if setup.most_hands > 1 or setup.longest_hand > LONGEST_HISTORY:
+        return None
+    return layout_of(rules, "events", max(asked.history_length, setup.longest_hand))
+
+
+def _game_type(rules: Rules) -> Any:
     kinds = pyspiel.GameType
     return kinds(
-        short_name=f"parlour_{game}",
-        long_name=GAMES[game],
+        short_name=f"parlour_{rules.game}",
+        long_name=rules.spec.title,
         dynamics=kinds.Dynamics.SEQUENTIAL,
         chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
         information=kinds.Information.IMPERFECT_INFORMATION,
@@ -35,7 +43,7 @@ def _game_type(game: str) -> Any:
         max_num_players=PLAYERS[-1],
         min_num_players=PLAYERS[0],
         provides_information_state_string=True,
-        provides_information_state_tensor=True,
+        provides_information_state_tensor=_recalling_layout(rules, None) is not None,
         provides_observation_string=True,
         provides_observation_tensor=True,
         parameter_specification=_PARAMETERS,
@@ -57,12 +65,12 @@ class SpielGame(pyspiel.Game):
         options = parse_json(urllib.parse.unquote(parameters["rules"]) or "{}", "rules")
         self.rules = rules = Rules(game, parameters["players"], options)
         length = parameters["history_length"] or None
-        self._now = layout_of(rules, parameters["encoding"], length)
-        self._recalled = layout_of(rules, "events", length)
-        cards, par = len(rules.deck.cards), 1 / rules.players
-        # Each card is drawn once and laid once at most, and fruitless moves between are limited.
-        moves = 2 * cards * (rules.option("stall_limit") or 1)
-        self._hands = 100 if rules.option("tiebreak") == "replay" else rules.option("hands") or 1
+        self._recalled = _recalling_layout(rules, length)
+        # The length may be meant for the information state's tensor alone.
+        self._now = (layout_of if self._recalled else env_layout)(
+            rules, parameters["encoding"], length
+        )
+        setup, cards, par = setup_of(rules), len(rules.deck.cards), 1 / rules.players
         sizes = pyspiel.GameInfo(
             num_distinct_actions=rules.actions,
             max_chance_outcomes=cards,
@@ -70,9 +78,9 @@ class SpielGame(pyspiel.Game):
             min_utility=-par,
             max_utility=1 - par,
             utility_sum=0.0,
-            max_game_length=min(self._hands * moves, _LONGEST),
+            max_game_length=min(setup.most_hands * setup.longest_hand, _LONGEST),
         )
-        super().__init__(_game_type(game), sizes, parameters)
+        super().__init__(_game_type(rules), sizes, parameters)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SpielGame, (self.rules.game, self.get_parameters())
@@ -81,15 +89,17 @@ class SpielGame(pyspiel.Game):
         return SpielState(self)
 
     def max_chance_nodes_in_history(self) -> int:
-        return self._hands * len(self.rules.deck.cards)
+        return setup_of(self.rules).most_hands * len(self.rules.deck.cards)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer | None":
+        """None for a kind that we lack: ours see all that is public, and one hand."""
         if isinstance(iig_obs_type, dict):  # OpenSpiel leaves the type out for its default.
             iig_obs_type, params = None, iig_obs_type
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
-        one_seat = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or not one_seat:
-            raise ParlourError("an observer sees the table and one hand, and takes no parameters")
+        if params:
+            raise ParlourError(f"an observer takes no parameters, so not {quote(params)}")
+        if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            return None
         return Observer(self._recalled if kind.perfect_recall else self._now, kind.perfect_recall)
 
 
@@ -154,27 +164,37 @@ class SpielState(pyspiel.State):
 
 
 class Observer:
-    """Its tensor is the seat, one-hot, then an observation, which is blank during a deal."""
+    """Its tensor is the seat, one-hot, then an observation, which is blank during a deal.
 
-    def __init__(self, layout: Layout, perfect_recall: bool) -> None:
+    With no layout it has only a string.
+    """
+
+    def __init__(self, layout: Layout | None, perfect_recall: bool) -> None:
         self._layout, self._perfect_recall = layout, perfect_recall
-        self.tensor = np.zeros(layout.players + layout.width, np.float32)
-        self.dict = {
-            "player": self.tensor[: layout.players],
-            "observation": self.tensor[layout.players :],
-        }
+        self.tensor: Any = None
+        self.dict: dict[str, Any] = {}
+        if layout:
+            self.tensor = np.zeros(layout.players + layout.width, np.float32)
+            player, observation = np.split(self.tensor, [layout.players])
+            self.dict = {"player": player, "observation": observation}
 
     def set_from(self, state: SpielState, player: int) -> None:
+        if self._layout is None:
+            raise ParlourError(
+                f"no tensor can recall a whole game of {state.node.rules}: "
+                'use the observation tensor, with encoding="events" for the latest events'
+            )
         self.tensor[:], self.dict["player"][player] = 0, 1
         if state.node.player != CHANCE:
             seen = state.node.in_play.observe(player, self._layout)
             self.dict["observation"][:] = seen["observation"]
 
     def string_from(self, state: SpielState, player: int) -> str:
+        if self._perfect_recall:
+            return state.node.information_state(player)
         if state.node.player == CHANCE:
             return f"seat {player}; hand {state.node.hand + 1} is being dealt"
-        game = state.node.in_play
-        return game.information_state(player) if self._perfect_recall else game.render(player)
+        return state.node.in_play.render(player)
 
 
 for _game in GAMES:
@@ -182,4 +202,4 @@ for _game in GAMES:
     _maker = type(
         _game, (SpielGame,), {"__init__": functools.partialmethod(SpielGame.__init__, _game)}
     )
-    pyspiel.register_game(_game_type(_game), _maker)
+    pyspiel.register_game(_game_type(Rules.of(_game)), _maker)

@@ -6,32 +6,24 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
-from parlour.core.errors import ParlourError
+from parlour.core.errors import ParlourError, quote, suggest
 from parlour.envs.dealing import SEED_BITS, check_seed, forfeits
-from parlour.envs.engine.lone import FORFEITED, PAID
 from parlour.envs.engine.records import Array
+from parlour.envs.engine.stepping import FORFEITED, PAID
 from parlour.envs.errors import IllegalMove
 from parlour.envs.game import Game
 from parlour.envs.render import check_render_mode, rendered
-from parlour.envs.spec.layout import layout_of, state_layout
+from parlour.envs.spec.layout import env_layout, state_layout
 from parlour.envs.spec.rules import Rules
 from parlour.envs.step import Reward, reward_weights
 
-from .spaces import (
-    MOST_REDEALS,
-    RENDERING,
-    box_of,
-    first_hand,
-    spaces_of,
-)
+from .spaces import MOST_REDEALS, RENDERING, box_of, first_hand, spaces_of
 
 Observation = dict[str, Array]
 
 
 class _AllSeatsEnv:
-    """What both envs share. `game` is the game in play, and knows every hand."""
-
-    game: Game
+    """What both envs share."""
 
     def __init__(
         self,
@@ -47,14 +39,16 @@ class _AllSeatsEnv:
         **rules: Any,
     ) -> None:
         self.rules = Rules.of(game, players, **rules)
-        self.layout = layout_of(self.rules, encoding, history_length)
+        self.layout = env_layout(self.rules, encoding, history_length)
         reward_weights(reward)
         forfeits(illegal)
         self._reward, self._illegal = reward, illegal
         self.render_mode = check_render_mode(render_mode)
-        self.render_seat = (
-            None if render_seat is None else self.rules.check_seat(render_seat, "render_seat")
-        )
+        if render_seat is not None:
+            render_seat = self.rules.check_seat(render_seat, "render_seat")
+            if render_mode is None:
+                raise ParlourError("render_seat has no effect without a render_mode")
+        self.render_seat = render_seat
         self.metadata = {**RENDERING, "name": self.rules.spec.env_id, "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
@@ -65,6 +59,14 @@ class _AllSeatsEnv:
             self.observation_spaces[agent], self.action_spaces[agent] = spaces_of(self.layout)
         self.state_space = box_of(state_layout(self.rules))
         self._random: np.random.Generator | None = None
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        """The game in play, which knows every hand."""
+        if self._game is None:
+            raise ParlourError("call reset() first")
+        return self._game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -73,6 +75,8 @@ class _AllSeatsEnv:
         return self.action_spaces[agent]
 
     def observe(self, agent: str) -> Observation:
+        if agent not in self._seats:
+            raise ParlourError(f"unknown agent {quote(agent)}: {suggest(agent, self._seats)}")
         return self.game.observe(self._seats[agent], self.layout)
 
     def state(self) -> Array:
@@ -100,7 +104,7 @@ class _AllSeatsEnv:
             seed = None
         else:
             raise ParlourError("these games always end before the first move")
-        self.game = game
+        self._game = game
         self.agents = list(self.possible_agents)
         if self.render_mode == "human":
             self.render()
@@ -123,6 +127,16 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Observation, Any]):
         self.agent_selection = self.possible_agents[self.game.seat or 0]
         self._paid, self._skip_agent_selection = False, None
 
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._game is None:
+            raise ParlourError("call reset() first")
+        return AECEnv.last(self, observe)
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        if self._game is None:  # With no agents yet, a loop would end without a word.
+            raise ParlourError("call reset() first")
+        return super().agent_iter(max_iter)
+
     def step(self, action: Any) -> None:
         if not self.agents:
             raise ParlourError("call reset() first")
@@ -134,7 +148,8 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Observation, Any]):
                 }
             self._was_dead_step(action)
             return
-        outcome = game.step(action)
+        game.step(action)
+        outcome = game._outcome
         self._cumulative_rewards[agent] = 0.0
         if outcome & PAID or self._paid:  # Most moves pay nothing, and leave the dicts alone.
             self._paid = bool(outcome & PAID)
@@ -169,27 +184,30 @@ class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Observation, Any]):
         agents, mover = self.agents, self.agents[self.game.seat or 0]
         if mover not in actions:
             raise IllegalMove(f"it is {mover}'s turn, but it has no action")
-        infos = self._infos(mover if self.game.step(actions[mover]) & FORFEITED else None)
+        self.game.step(actions[mover])
+        infos = self._infos(mover if self.game.forfeited else None)
         if self.game.over:
             self.agents = []
         if self.render_mode == "human":
             self.render()
         observations = {agent: self.observe(agent) for agent in agents}
         rewards = dict(zip(agents, self.game.rewards.tolist(), strict=True))
-        return (
-            observations,
-            rewards,
-            dict.fromkeys(agents, self.game.over),
-            dict.fromkeys(agents, False),
-            infos,
-        )
+        terminations = dict.fromkeys(agents, self.game.over)
+        return observations, rewards, terminations, dict.fromkeys(agents, False), infos
 
 
 def make(game: str, players: int = 4, encoding: str = "knowledge", **options: Any) -> TurnEnv:
-    """A PettingZoo AEC env.
+    """Make a PettingZoo env in which the agents take turns.
 
-    `options` are the game's rules, and `history_length`, `reward`, `illegal`, `render_mode` and
-    `render_seat` (whose view is rendered; every hand is open by default).
+    Args:
+        game: A name in `GAMES`.
+        players: From 2 to 8.
+        encoding: A name in `ENCODINGS`.
+        **options: The game's rule options; `history_length`, `reward` and `illegal`, as for
+            `batch`; `render_mode`; and `render_seat`, without which a render opens every hand.
+
+    Returns:
+        An `AECEnv`, whose agents are `player_0` onward.
     """
     return TurnEnv(game, players, encoding, **options)
 
@@ -197,5 +215,15 @@ def make(game: str, players: int = 4, encoding: str = "knowledge", **options: An
 def make_parallel(
     game: str, players: int = 4, encoding: str = "knowledge", **options: Any
 ) -> SimultaneousEnv:
-    """A PettingZoo parallel env, with the arguments of `make`."""
+    """Make a PettingZoo env in which every agent observes at every step.
+
+    Args:
+        game: A name in `GAMES`.
+        players: From 2 to 8.
+        encoding: A name in `ENCODINGS`.
+        **options: As for `make`.
+
+    Returns:
+        A `ParallelEnv`, in which only the mover's action counts.
+    """
     return SimultaneousEnv(game, players, encoding, **options)

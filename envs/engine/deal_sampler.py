@@ -1,74 +1,202 @@
-"""Find a deck that fits the clues, and walk at random among all such decks."""
+"""Sampling the decks that fit a hand's events: gather constraints, find one deck, walk from it.
+
+A *place* is an index into the deck: it fixes who first got a card, and when. Each card has a set
+of places where it may lie. A *need* says that one of several cards lies in one of several places.
+"""
 
 import numpy as np
 
-from .clues import MOST_NEEDS
+from . import hooks
 from .intrinsics import count, lowest, scratch, scratch_grid
 from .jit import inlined, jit, kernel
-from .records import MAX_CARDS, Array, Record
+from .log import DRAW, LUCKY_DRAW
+from .records import MAX_CARDS, MAX_SEATS, NO_CARD, Array, Record, all_cards, seat_after
 from .streams import below, next_word, uniform
 
+MOST_NEEDS = 2 * MAX_SEATS * MAX_CARDS
+CONSTRAINTS = np.dtype(
+    [
+        ("random", "u8"),
+        ("hidden", "i8"),  # Cards that no event has shown.
+        ("allowed", "i8", MAX_CARDS),
+        ("received", "i8", MAX_SEATS),  # The places that each seat has been dealt or has drawn.
+        ("holds", "i8", MAX_SEATS),
+        ("needs", "i8"),
+        ("need_cards", "i8", MOST_NEEDS),
+        ("need_places", "i8", MOST_NEEDS),
+        ("place_of", "i8", MAX_CARDS),  # With `card_at`, a deck that fits, once one is found.
+        ("card_at", "i8", MAX_CARDS),
+        ("log_odds", "f4", (MAX_SEATS, MAX_CARDS)),  # That a seat got a hidden card.
+    ],
+    align=True,
+)
+FITS, CANNOT_HOLD, CANNOT_LACK = range(3)  # Kinds of clash. A rule set's own come after these.
 FOUND, IMPOSSIBLE, UNDECIDED = range(3)
 MOST_GUESSES = 200_000
 NOWHERE = -1
 
 
+@kernel
+def gather(
+    all_constraints: Array, views: Array, log: Array, upto: int, with_hand: bool
+) -> tuple[int, int, int, int]:
+    """Fill blank constraints from a log's start. Returns a clash: kind, event, seat and card."""
+    constraints, view = all_constraints[0], views[0]
+    _start(constraints, view, log, with_hand)
+    clash = hooks.constrain_deck(view, constraints, log[:upto], upto == len(log), with_hand)
+    _pack_needs(constraints)
+    return clash
+
+
 @jit
-def _find_place(clues: Record, card: int) -> bool:
+def _start(constraints: Record, view: Record, log: Array, with_hand: bool) -> None:
+    rules, seat = view.public.rules, view.public.dealer
+    for place in range(rules.dealt):
+        seat = seat_after(rules, seat, 1)
+        constraints.received[seat] |= 1 << place
+    own, place = constraints.received[view.seat], rules.dealt
+    for event in log:
+        if event.kind in (DRAW, LUCKY_DRAW) and place < rules.cards:
+            own |= (event.seat == view.seat) << place
+            place += 1
+    constraints.hidden = all_cards(rules)
+    never_shown = ~(view.public.located | view.public.down) * with_hand
+    for card in range(rules.cards):
+        constraints.allowed[card] = all_cards(rules)
+        if never_shown >> card & 1:
+            constraints.allowed[card] &= own if view.hands[view.seat] >> card & 1 else ~own
+
+
+@jit
+def confine(constraints: Record, card: int, places: int) -> bool:
+    constraints.allowed[card] &= places
+    return constraints.hidden >> card & 1 == 1 and constraints.allowed[card] != 0
+
+
+@jit
+def reveal(constraints: Record, seat: int, card: int) -> None:
+    constraints.holds[seat] |= 1 << card
+    constraints.hidden &= ~(1 << card)
+
+
+@jit
+def note_lacking(constraints: Record, seat: int, cards: int) -> int:
+    """The seat has none of these. Returns one that it cannot lack, or NO_CARD."""
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        if constraints.holds[seat] >> card & 1 or (
+            constraints.hidden >> card & 1
+            and not confine(constraints, card, ~constraints.received[seat])
+        ):
+            return card
+    return NO_CARD
+
+
+@jit
+def note_giving_up(constraints: Record, seat: int, cards: int) -> int:
+    """The seat parts with these in the open. Returns one that it cannot have had, or NO_CARD."""
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        if not (
+            constraints.holds[seat] >> card & 1
+            or confine(constraints, card, constraints.received[seat])
+        ):
+            return card
+        constraints.holds[seat] &= ~(1 << card)
+        constraints.hidden &= ~(1 << card)
+    return NO_CARD
+
+
+@jit
+def note_need(constraints: Record, slot: int, keep_first: bool, cards: int, places: int) -> bool:
+    """Record a need in a slot under MOST_NEEDS. Returns whether any of its cards can meet it."""
+    possible, rest = False, cards
+    while rest:
+        possible |= constraints.allowed[lowest(rest)] & places != 0
+        rest &= rest - 1
+    if possible and not (keep_first and constraints.need_cards[slot]):
+        constraints.need_cards[slot], constraints.need_places[slot] = cards, places
+    return possible
+
+
+@jit
+def _pack_needs(constraints: Record) -> None:
+    """Move the needs to the front, without those that every allowed deck meets."""
+    for slot in range(MOST_NEEDS):
+        cards, places, certain = constraints.need_cards[slot], constraints.need_places[slot], False
+        rest = cards
+        while rest:
+            certain |= constraints.allowed[lowest(rest)] & ~places == 0
+            rest &= rest - 1
+        if cards and not certain:
+            (
+                constraints.need_cards[constraints.needs],
+                constraints.need_places[constraints.needs],
+            ) = cards, places
+            constraints.needs += 1
+
+
+@jit
+def _find_place(constraints: Record, card: int) -> bool:
     """Give a card a place, moving others along the shortest chain that frees one."""
     queue, taker = scratch(np.int64, 64), scratch(np.int64, MAX_CARDS)
     queue[0], head, tail, seen = card, 0, 1, 0
     while head < tail:
-        places = clues.allowed[queue[head]] & ~seen
+        places = constraints.allowed[queue[head]] & ~seen
         seen |= places
         while places:
             place = lowest(places)
             places &= places - 1
             taker[place] = queue[head]
-            if clues.card_at[place] == NOWHERE:
+            if constraints.card_at[place] == NOWHERE:
                 while place != NOWHERE:
-                    mover = clues.card_at[place] = taker[place]
-                    left = clues.place_of[mover]
-                    clues.place_of[mover], place = place, left
+                    mover = constraints.card_at[place] = taker[place]
+                    left = constraints.place_of[mover]
+                    constraints.place_of[mover], place = place, left
                 return True
-            queue[tail] = clues.card_at[place]
+            queue[tail] = constraints.card_at[place]
             tail += 1
         head += 1
     return False
 
 
 @jit
-def _move_into(clues: Record, card: int, places: int) -> bool:
-    allowed, place = clues.allowed[card], clues.place_of[card]
-    clues.allowed[card] &= places
-    clues.card_at[place] = clues.place_of[card] = NOWHERE
-    if _find_place(clues, card):
+def _move_into(constraints: Record, card: int, places: int) -> bool:
+    allowed, place = constraints.allowed[card], constraints.place_of[card]
+    constraints.allowed[card] &= places
+    constraints.card_at[place] = constraints.place_of[card] = NOWHERE
+    if _find_place(constraints, card):
         return True
-    clues.allowed[card], clues.card_at[place], clues.place_of[card] = allowed, card, place
+    constraints.allowed[card], constraints.card_at[place], constraints.place_of[card] = (
+        allowed,
+        card,
+        place,
+    )
     return False
 
 
 @inlined
-def _is_met(clues: Record, need: int) -> bool:
-    cards = clues.need_cards[need]
+def _is_met(constraints: Record, need: int) -> bool:
+    cards = constraints.need_cards[need]
     while cards:
-        if clues.need_places[need] >> clues.place_of[lowest(cards)] & 1:
+        if constraints.need_places[need] >> constraints.place_of[lowest(cards)] & 1:
             return True
         cards &= cards - 1
     return False
 
 
 @jit
-def _hardest_unmet(clues: Record) -> tuple[int, int]:
+def _hardest_unmet(constraints: Record) -> tuple[int, int]:
     """The unmet need that the fewest cards could meet, and those cards."""
     hardest, fewest = NOWHERE, -1
-    for need in range(clues.needs):
-        if not _is_met(clues, need):
-            able, cards = 0, clues.need_cards[need]
+    for need in range(constraints.needs):
+        if not _is_met(constraints, need):
+            able, cards = 0, constraints.need_cards[need]
             while cards:
-                able |= (clues.allowed[lowest(cards)] & clues.need_places[need] != 0) << lowest(
-                    cards
-                )
+                card = lowest(cards)
+                able |= (constraints.allowed[card] & constraints.need_places[need] != 0) << card
                 cards &= cards - 1
             if count(able) < count(fewest):
                 hardest, fewest = need, able
@@ -76,18 +204,18 @@ def _hardest_unmet(clues: Record) -> tuple[int, int]:
 
 
 @kernel
-def find_deck(all_clues: Array, size: int) -> int:
+def find_deck(all_constraints: Array, size: int) -> int:
     """Match cards to places, backtracking over which card meets each need."""
-    clues = all_clues[0]
+    constraints = all_constraints[0]
     for card in range(size):
-        clues.card_at[card] = clues.place_of[card] = NOWHERE
+        constraints.card_at[card] = constraints.place_of[card] = NOWHERE
     for card in range(size):
-        if not _find_place(clues, card):
+        if not _find_place(constraints, card):
             return IMPOSSIBLE
     needs, untried = scratch(np.int64, MOST_NEEDS), scratch(np.int64, MOST_NEEDS)
     tried, was_allowed = scratch(np.int64, MOST_NEEDS), scratch(np.int64, MOST_NEEDS)
     depth, outcome = 0, UNDECIDED
-    needs[0], untried[0] = _hardest_unmet(clues)
+    needs[0], untried[0] = _hardest_unmet(constraints)
     for _ in range(MOST_GUESSES):
         if needs[depth] == NOWHERE:
             outcome = FOUND
@@ -95,85 +223,85 @@ def find_deck(all_clues: Array, size: int) -> int:
         if untried[depth]:
             card = tried[depth] = lowest(untried[depth])
             untried[depth] &= untried[depth] - 1
-            was_allowed[depth] = clues.allowed[card]
-            if _move_into(clues, card, clues.need_places[needs[depth]]):
+            was_allowed[depth] = constraints.allowed[card]
+            if _move_into(constraints, card, constraints.need_places[needs[depth]]):
                 depth += 1
-                needs[depth], untried[depth] = _hardest_unmet(clues)
+                needs[depth], untried[depth] = _hardest_unmet(constraints)
         elif depth:
             depth -= 1
-            clues.allowed[tried[depth]] = was_allowed[depth]
+            constraints.allowed[tried[depth]] = was_allowed[depth]
         else:
             return IMPOSSIBLE
     for level in range(depth - 1, -1, -1):
-        clues.allowed[tried[level]] = was_allowed[level]
+        constraints.allowed[tried[level]] = was_allowed[level]
     return outcome
 
 
 @jit
-def _wander(clues: Record, movable: Array, steps: int, leanings: Array) -> None:
+def _random_walk(constraints: Record, movable: Array, steps: int, log_odds: Array) -> None:
     """Shuffle a few cards' places, and keep the result if it fits.
 
     Every proposal is as likely as its reverse, so all decks that fit become equally likely, but
-    for the log odds in `leanings` (cards x places), which Metropolis's rule brings in.
+    for `log_odds` (cards x places), which Metropolis's rule brings in.
     """
     before, after = scratch(np.int64, MAX_CARDS), scratch(np.int64, MAX_CARDS)
     # With two movable cards every step is a swap, so a fixed even count would always undo itself.
-    for _ in range(steps + below(clues, 2)):
-        size = min(len(movable), 2 + lowest(np.int64(next_word(clues))))
+    for _ in range(steps + below(constraints, 2)):
+        size = min(len(movable), 2 + lowest(np.int64(next_word(constraints))))
         moved, fits, gain = 0, True, 0.0
         for index in range(size):
-            pick = index + below(clues, len(movable) - index)
+            pick = index + below(constraints, len(movable) - index)
             movable[index], movable[pick] = movable[pick], movable[index]
-            before[index] = clues.place_of[movable[index]]
-            other = 0 if size == 2 else below(clues, index + 1)
+            before[index] = constraints.place_of[movable[index]]
+            other = 0 if size == 2 else below(constraints, index + 1)
             after[index] = after[other]
             after[other] = before[index]
             moved |= 1 << movable[index]
         for index in range(size):
             card = movable[index]
-            fits &= clues.allowed[card] >> after[index] & 1 == 1
-            gain += leanings[card, after[index]] - leanings[card, before[index]]
-        if not fits or (gain < 0 and uniform(clues) > np.exp(gain)):
+            fits &= constraints.allowed[card] >> after[index] & 1 == 1
+            gain += log_odds[card, after[index]] - log_odds[card, before[index]]
+        if not fits or (gain < 0 and uniform(constraints) > np.exp(gain)):
             continue
         for index in range(size):
-            clues.place_of[movable[index]] = after[index]
-        for need in range(clues.needs):
-            if clues.need_cards[need] & moved and not _is_met(clues, need):
+            constraints.place_of[movable[index]] = after[index]
+        for need in range(constraints.needs):
+            if constraints.need_cards[need] & moved and not _is_met(constraints, need):
                 for index in range(size):
-                    clues.place_of[movable[index]] = before[index]
+                    constraints.place_of[movable[index]] = before[index]
                 break
 
 
 @kernel
-def sample(all_clues: Array, views: Array, games: Array, sweeps: int) -> None:
+def sample(all_constraints: Array, views: Array, games: Array, sweeps: int) -> None:
     """Fill `games` with the view, completed by decks that fit. `find_deck` has found the first."""
-    clues, rules = all_clues[0], views[0].public.rules
+    constraints, rules = all_constraints[0], views[0].public.rules
     movable, size = scratch(np.int64, MAX_CARDS), 0
-    leanings = scratch_grid(np.float32, MAX_CARDS, MAX_CARDS)
+    log_odds = scratch_grid(np.float32, MAX_CARDS, MAX_CARDS)
     for card in range(rules.cards):
         # The cards that one seat was dealt are interchangeable, so moving them changes nothing.
-        settled = count(clues.allowed[card]) == 1
+        settled = count(constraints.allowed[card]) == 1
         for seat in range(rules.players):
-            settled |= clues.allowed[card] & ~(clues.received[seat] & (1 << rules.dealt) - 1) == 0
+            dealt = constraints.received[seat] & (1 << rules.dealt) - 1
+            settled |= constraints.allowed[card] & ~dealt == 0
         movable[size] = card
         size += not settled
         for place in range(rules.cards):
-            leanings[card, place] = 0
+            log_odds[card, place] = 0
             for seat in range(rules.players):
-                if clues.hidden >> card & clues.received[seat] >> place & 1:
-                    leanings[card, place] = clues.leanings[seat, card]
+                if constraints.hidden >> card & constraints.received[seat] >> place & 1:
+                    log_odds[card, place] = constraints.log_odds[seat, card]
     for row in range(len(games)):
         if size > 1:
-            _wander(clues, movable[:size], sweeps * size * (1 if row else 20), leanings)
+            _random_walk(constraints, movable[:size], sweeps * size * (1 if row else 20), log_odds)
         games[row] = views[0]
         game = games[row]
-        game.random = next_word(clues)
+        game.random = next_word(constraints)
         for seat in range(rules.players):
-            game.hands[seat] = clues.holds[seat]
+            game.hands[seat] = constraints.holds[seat]
         for card in range(rules.cards):
-            place = clues.place_of[card]
+            place = constraints.place_of[card]
             game.deck[place] = card
             for seat in range(rules.players):
-                game.hands[seat] |= (
-                    clues.hidden >> card & clues.received[seat] >> place & 1
-                ) << card
+                holds = constraints.hidden >> card & constraints.received[seat] >> place & 1
+                game.hands[seat] |= holds << card

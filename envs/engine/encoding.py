@@ -8,7 +8,7 @@ from .jit import inlined, jit
 from .log import FAMILY, sees_card
 from .records import NO_CARD, NOBODY, Array, Record, divide, seat_after
 
-HAND, HISTORY, KNOWLEDGE, STATE, NOTHING, EVENTS = range(6)
+HAND, HISTORY, KNOWLEDGE, EVENTS, STATE = range(5)
 EVENT_WIDTH = 4
 
 

@@ -1,6 +1,6 @@
 """What the engine asks of a rule set. A body here is the default.
 
-A hook that takes a `table` has public facts and one hand alone, so it cannot leak a card.
+A hook that takes `public` has public facts and one hand alone, so it cannot leak a card.
 One that takes a `game` is the referee's.
 """
 
@@ -88,20 +88,8 @@ def end_replay(public: Record) -> int:
 
 
 @hook
-def gather_clues(
-    view: Record, clues: Record, events: Array, whole: bool, with_hand: bool
+def constrain_deck(
+    view: Record, constraints: Record, events: Array, whole: bool, with_hand: bool
 ) -> tuple[int, int, int, int]:
     """Note what replayed events prove. Returns a clash's kind, event, seat and card, or zeros."""
     raise NotImplementedError
-
-
-@hook
-def estimated(public: Record, hand: int) -> int:
-    """For the soak: the cards whose `chance` the `knowledge` encoding gives to this hand."""
-    return 0
-
-
-@hook
-def is_consistent(game: Record) -> bool:
-    """For the soak: whether the rule set's own invariants hold."""
-    return True

@@ -29,11 +29,9 @@ def with_room(logs: Array, needed: int) -> Array:
 def latest_events(game: Record, log: Array, start: int) -> Array:
     """The events from index `start` on, as far as the ring still holds them."""
     end = int(game["logged"])
-    return (
-        log[start:end]
-        if end <= len(log)
-        else log[np.arange(max(start, end - len(log)), end) % len(log)]
-    )
+    if end <= len(log):
+        return log[start:end]
+    return log[np.arange(max(start, end - len(log)), end) % len(log)]
 
 
 @inlined

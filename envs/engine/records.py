@@ -27,7 +27,7 @@ _RULES = [
 ]
 
 # The public record: what every seat knows, updated from events alone.
-_TABLE = [
+_PUBLIC = [
     ("dealer", "i8"),
     ("turn", "i8"),  # NOBODY after a hand, or while only hidden cards say who starts.
     ("down", "i8"),  # Cards laid down or played.
@@ -46,7 +46,6 @@ _TABLE = [
 
 # The referee's record. A *view* is the same with all that `seat` cannot see wiped.
 _GAME = [
-    ("seal", "u8"),
     ("seat", "i8"),  # The seat to move, or NOBODY when the game is over. In a view, the observer.
     ("random", "u8"),
     ("logged", "i8"),  # Events so far.
@@ -61,20 +60,9 @@ STREAM = np.dtype([("random", "u8")], align=True)
 
 def game_record(rules: Fields, public: Fields) -> np.dtype[np.void]:
     """The referee's record, with a rule set's own fields after the shared ones."""
-    public_record = _gapless([("rules", _gapless([*_RULES, *rules])), *_TABLE, *public])
-    return _gapless([*_GAME, ("public", public_record), *_SELDOM_READ])
-
-
-def _gapless(fields: Fields) -> np.dtype[np.void]:
-    """Aligned, with the padding as fields: NumPy does not copy gaps, and a seal covers them."""
-    padded, end = list[tuple[Any, ...]](), 0
-    for field in (*fields, ("end", "i8", 0)):
-        kind = np.dtype([field], align=True)
-        if gap := -end % kind.alignment:
-            padded.append((f"before_{field[0]}", "u1", (gap,)))
-        padded.append(field)
-        end += gap + kind.itemsize
-    return np.dtype(padded[:-1], align=True)
+    rules_record = np.dtype([*_RULES, *rules], align=True)
+    public_record = np.dtype([("rules", rules_record), *_PUBLIC, *public], align=True)
+    return np.dtype([*_GAME, ("public", public_record), *_SELDOM_READ], align=True)
 
 
 def copy_of(array: Array) -> Array:

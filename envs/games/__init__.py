@@ -1,1 +1,4 @@
-"""A folder for each rule set, with the same file names in each."""
+"""A folder for each rule set. Importing its spec registers its games."""
+
+import parlour.envs.games.asking.spec
+import parlour.envs.games.sevens.spec  # noqa: F401

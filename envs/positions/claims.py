@@ -1,20 +1,20 @@
-"""Clues for a table with no whole history, from claims that may contradict each other."""
+"""Constraints on the deck where there is no whole history, from claims that may clash."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from parlour.envs.engine import deal_sampler
-from parlour.envs.engine.clues import CLUES
+from parlour.envs.engine.deal_sampler import CONSTRAINTS
 from parlour.envs.engine.records import Array, Record, copy_of
-from parlour.envs.spec import Claim
-from parlour.envs.spec.rules import Rules
+from parlour.envs.spec.positions import Claim
+from parlour.envs.spec.rules import Rules, reader_of
 
 MOST_UNDECIDED = 3  # Searches that may run out of guesses, after which no claim is tried.
 
 
 def fit_claims(rules: Rules, view: Record, claims: Sequence[Claim]) -> tuple[Array, list[Claim]]:
-    """Clues with a deck that fits, and the claims that it meets. Earlier ones win a clash.
+    """Constraints with a deck that fits, and the claims that it meets. Earlier ones win a clash.
 
     The deck is laid out as each seat's hand in turn, the table, the pile, and then any cards that
     the sizes leave unaccounted for.
@@ -26,35 +26,35 @@ def fit_claims(rules: Rules, view: Record, claims: Sequence[Claim]) -> tuple[Arr
         ((1 << count) - 1) << sum(counts[:index]) for index, count in enumerate(counts)
     )
     own, in_play = hands[view["seat"]], sum(hands) + pile
-    clues = np.zeros(1, CLUES)
-    clues["received"][0, : rules.players], clues["hidden"] = hands, ~down
-    clues["allowed"][0, :cards] = [
+    constraints = np.zeros(1, CONSTRAINTS)
+    constraints["received"][0, : rules.players], constraints["hidden"] = hands, ~down
+    constraints["allowed"][0, :cards] = [
         own if hand >> card & 1 else on_table if down >> card & 1 else 2**cards - 1 - own - on_table
         for card in range(cards)
     ]
-    deal_sampler.find_deck(clues, cards)
+    deal_sampler.find_deck(constraints, cards)
     kept, waiting, undecided = list[Claim](), [list(dict.fromkeys(claims))], 0
     while waiting and undecided < MOST_UNDECIDED:
-        group, trial = waiting.pop(), copy_of(clues)
+        group, trial = waiting.pop(), copy_of(constraints)
         for seat, named, held in group:
             _note(trial[0], named, hands[seat] if held else in_play - hands[seat])
         outcome = deal_sampler.find_deck(trial, cards)
         undecided += outcome == deal_sampler.UNDECIDED
         if outcome == deal_sampler.FOUND:
-            clues, kept = trial, kept + group
+            constraints, kept = trial, kept + group
         elif half := len(group) // 2:
             waiting += [group[half:], group[:half]]
-    return clues, kept
+    return constraints, kept
 
 
-def _note(clues: Record, cards: int, places: int) -> None:
+def _note(constraints: Record, cards: int, places: int) -> None:
     """One of the cards lies in one of the places."""
     if cards.bit_count() == 1:
-        clues["allowed"][cards.bit_length() - 1] &= places
+        constraints["allowed"][cards.bit_length() - 1] &= places
     else:
-        need = clues["needs"]
-        clues["need_cards"][need], clues["need_places"][need] = cards, places
-        clues["needs"] += 1
+        need = constraints["needs"]
+        constraints["need_cards"][need], constraints["need_places"][need] = cards, places
+        constraints["needs"] += 1
 
 
 def remember(rules: Rules, public: Record, claims: Sequence[Claim]) -> None:
@@ -63,4 +63,4 @@ def remember(rules: Rules, public: Record, claims: Sequence[Claim]) -> None:
         if cards.bit_count() == 1:
             public["holds" if held else "lacks"][seat] |= cards
             public["located"] |= cards * held
-    rules.spec.lenient.remember(public, claims)
+    reader_of(rules).remember(public, claims)

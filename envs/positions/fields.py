@@ -9,13 +9,14 @@ from parlour.core.errors import ParlourError
 from parlour.envs.engine.log import EVENT, new_logs
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array
 from parlour.envs.errors import PositionError
-from parlour.envs.spec.rules import Rules
+from parlour.envs.spec.rules import Rules, blank_games
 
 SNAPSHOT_KEYS = ("sizes", "laid", "pile", "table", "lead")
+NO_EVENTS = np.empty(0, EVENT)
 
 
 def blank_view(rules: Rules, position: Mapping[str, Any]) -> Array:
-    record = rules.blank_games(1)
+    record = blank_games(rules, 1)
     view = record[0]
     seat = view["seat"] = rules.check_seat(position["seat"])
     view["public"]["dealer"] = rules.check_seat(position.get("dealer", 0), "dealer")

@@ -35,21 +35,40 @@ class _Record(BaseModel):
 
 
 def record_of(game: Game) -> dict[str, Any]:
-    """A game so far as plain JSON. It names every hidden card."""
+    """Write down a game so far. The record names every hidden card.
+
+    Args:
+        game: A game, finished or not.
+
+    Returns:
+        Its rules, its deal and its moves, as plain JSON.
+    """
     (deck, dealer), rules = game.first_deal, game.rules
-    table = {"version": 1, "game": rules.game, "players": rules.players, "rules": rules.changed}
+    heading = {"version": 1, "game": rules.game, "players": rules.players, "rules": rules.changed}
     deal = {"illegal": game.illegal, "seed": game.seed, "dealer": dealer, "deck": deck}
-    return _Record.model_validate(
-        table | deal | {"scores": game.scores, "moves": game.moves}
-    ).model_dump()
+    play = {"scores": game.scores, "moves": game.moves}
+    return _Record.model_validate(heading | deal | play).model_dump()
 
 
 def save_record(game: Game, path: PathLike) -> None:
+    """Write `record_of` a game to a file, whole or not at all.
+
+    Args:
+        game: A game, finished or not.
+        path: The JSON file.
+    """
     write_atomically(path, json.dumps(record_of(game), ensure_ascii=False).encode() + b"\n")
 
 
 def load_record(path: PathLike) -> Game:
-    """The game as it stood when it was saved."""
+    """Play a recorded game again, and check its scores.
+
+    Args:
+        path: A file that `save_record` wrote.
+
+    Returns:
+        The game as it stood when it was saved.
+    """
     label = f"record {quote(str(path))}"
     fields = parse_json(read_bytes(path, "record", MOST_BYTES), label)
     try:

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parlour.core.errors import ParlourError, one_of
-from parlour.envs.engine import lone, seals
-from parlour.envs.engine.records import Array, Record
-from parlour.envs.positions.view import View
-from parlour.envs.render.scene import standing_of
-from parlour.envs.spec import Move, Tally
-from parlour.envs.spec.layout import Layout
-from parlour.envs.spec.rules import Rules
+from parlour.envs.engine import stepping
+from parlour.envs.engine.records import Array, Record, copy_of
+from parlour.envs.notation import standing_of
+from parlour.envs.spec import Move
+from parlour.envs.spec.positions import Tally
+from parlour.envs.spec.rules import Rules, reader_of
 
 from .claims import fit_claims, remember
 from .fields import (
+    NO_EVENTS,
     SNAPSHOT_KEYS,
     blank_view,
     check_apart,
@@ -25,8 +25,8 @@ from .fields import (
     foreign_keys,
     ring_of,
 )
-from .snapshots import NO_EVENTS
 from .strict import read_strictly
+from .view import Reading, View, view_log, view_record
 
 CARDLESS_MOVES = ("pass", "draw")
 
@@ -43,25 +43,28 @@ class Word(NamedTuple):
 
 def take_word(rules: Rules, position: Mapping[str, Any]) -> Word:
     """Raises only for what makes no sense under any rules."""
-    record, reader = blank_view(rules, position), rules.spec.lenient
+    record, reader = blank_view(rules, position), reader_of(rules)
     log = event_log(rules, position.get("events", []), reader.stand_ins)
-    lone.replay(record, NO_EVENTS)
+    stepping.replay(record, NO_EVENTS)
     view, public, seat = record[0], record[0]["public"], position["seat"]
     tally = Tally(public["sizes"][: rules.players].tolist(), int(public["pile"]))
     if foreign := foreign_keys(rules, position):
         tally.warnings.append(f"`{foreign[0]}` means nothing in {rules.game}, and is left out")
         position = {key: value for key, value in position.items() if key not in foreign}
-    reader.follow(rules, position, log, view, tally)
-    check_apart(rules, int(view["hands"][seat]), int(public["down"]))
-    if "allowed" not in position and int(public["down"]).bit_count() == len(rules.deck.cards):
+    reader.follow(position, log, view, tally)
+    hand, down = int(view["hands"][seat]), int(public["down"])
+    check_apart(rules, hand, down)
+    if "allowed" not in position and down.bit_count() == len(rules.deck.cards):
         raise ParlourError("the hand is over, so there is no move to make")
-    actions, cardless = _read_allowed(rules, position)
+    actions, cardless = _read_allowed(rules, position, hand, down)
     _settle_sizes(rules, position, public, tally)
     public["turn"], view["logged"] = seat, len(log)
     return Word(record, log, actions, cardless, tally.warnings)
 
 
-def _read_allowed(rules: Rules, position: Mapping[str, Any]) -> tuple[list[int], list[str]]:
+def _read_allowed(
+    rules: Rules, position: Mapping[str, Any], hand: int, down: int
+) -> tuple[list[int], list[str]]:
     actions, cardless, types = [], [], (rules.spec.move_type, *CARDLESS_MOVES)
     for index, move in enumerate(position.get("allowed", ())):
         try:
@@ -69,9 +72,17 @@ def _read_allowed(rules: Rules, position: Mapping[str, Any]) -> tuple[list[int],
                 cardless.append(name)
             else:
                 actions.append(rules.action_of({**move, "type": name}, position["seat"]))
+                _check_card(rules, actions[-1] % len(rules.deck.cards), hand, down)
         except ParlourError as error:
             raise ParlourError(f"allowed[{index}]: {error}") from None
     return actions, cardless
+
+
+def _check_card(rules: Rules, card: int, hand: int, down: int) -> None:
+    if down >> card & 1:
+        raise ParlourError(f"{rules.deck.cards[card]} is already on the table")
+    if not rules.spec.names_target and not hand >> card & 1:
+        raise ParlourError(f"{rules.deck.cards[card]} is not in the hand")
 
 
 def _settle_sizes(rules: Rules, position: Mapping[str, Any], public: Record, tally: Tally) -> None:
@@ -119,10 +130,11 @@ def read_leniently(rules: Rules, position: Mapping[str, Any]) -> View:
 
 
 def _check_alike(strict: View, public: Record) -> None:
-    replayed = strict.public
+    record = view_record(strict)
+    replayed = record[0]["public"]
     if replayed["finished"]:
         raise ParlourError("by the rules, the hand is over")
-    if standing_of(strict.rules, strict.record, strict.seat).mover != strict.seat:
+    if standing_of(strict.rules, record, strict.seat).mover != strict.seat:
         raise ParlourError(f"by the rules, it is not seat {strict.seat}'s turn")
     if any((replayed[name] != public[name]).any() for name in ("sizes", "pile", "down", "laid")):
         raise ParlourError("the events do not lead to the table as it is given, which wins")
@@ -134,16 +146,14 @@ class LenientView(View):
     def __init__(
         self, rules: Rules, position: Mapping[str, Any], word: Word, strict: View | None = None
     ) -> None:
-        super().__init__(
-            rules, position, seals.seal(word.record, seals.UNREAD), ring_of(word.log), None
-        )
+        super().__init__(Reading(rules, position, word.record, ring_of(word.log), None))
         self._strict, self._cardless, warnings = strict, word.cardless, list(word.warnings)
         if strict and not word.actions:  # A draw may be due.
             self._mask = strict.mask
         legal = self._mask
         self.exact = strict is not None and bool((strict.mask == legal).all())
         if strict and not self.exact:
-            warnings.append(f"by the rules, seat {self._seat} must {rules.spec.forced_move} first")
+            warnings.append(f"by the rules, seat {self.seat} must {strict._idle_move} first")
         if "allowed" in position:
             allowed = np.isin(np.arange(rules.actions), word.actions).astype(np.int8)
             # A bot knows the worth only of moves that its own rules allow.
@@ -151,17 +161,9 @@ class LenientView(View):
             if word.actions and not self._mask.any():
                 self._mask, self.exact = allowed, False
                 warnings.append("no move in `allowed` is one that the rules allow")
-            moves = [rules.move_of(action, self._seat) for action in self._mask.nonzero()[0]]
+            moves = [rules.move_of(action, self.seat) for action in self._mask.nonzero()[0]]
             self.position = {**position, "allowed": moves or [self.forced_move()]}
         self.warnings = tuple(warnings)
-
-    @property
-    def record(self) -> Array:
-        return self._reasoned.record
-
-    def observe(self, layout: Layout) -> Array:
-        reasons = isinstance(layout, Layout) and layout.encoding == "knowledge"
-        return self._reasoned.observe(layout) if reasons else super().observe(layout)
 
     def check_turn(self) -> None:
         """It is the seat's turn, since the app says so."""
@@ -176,20 +178,17 @@ class LenientView(View):
     def strict_position(self) -> Mapping[str, Any]:
         return self._strict.position if self._strict and self.exact else {}
 
-    def _sample(self, count: int, seed: int | None, leanings: Array | float = 0) -> Array:
-        return self._reasoned._sample(count, seed, leanings)
-
     @functools.cached_property
-    def _reasoned(self) -> View:
+    def _deduced(self) -> Reading:
         """With deductions: the engine's own, or else the latest claims that one deal can meet."""
         if self._strict and self.exact:
-            return self._strict
-        rules, record = self._rules, super().record
+            return self._strict._deduced
+        rules, record = self.rules, copy_of(self._reading.record)
         view, public = record[0], record[0]["public"]
-        claims = list(rules.spec.lenient.claims(rules, self.log, view))
-        clues, met = fit_claims(rules, view, claims)
+        claims = list(reader_of(rules).claims(view_log(self), view))
+        constraints, met = fit_claims(rules, view, claims)
         remember(rules, public, met)
         # The engine's estimates need a place for every card.
         in_play = len(rules.deck.cards) - int(public["down"]).bit_count()
         public["pile"] = in_play - sum(public["sizes"].tolist())
-        return View(rules, self.position, seals.seal(record, seals.UNREAD), self._logs, clues)
+        return self._reading._replace(record=record, constraints=constraints)

@@ -15,7 +15,14 @@ from .strict import read_strictly
 
 
 def read_position(position: object) -> View:
-    """The view of a position, given as a dict or as JSON text. Raises `PositionError`."""
+    """Check a position, and rebuild what its seat knows. A bad one raises `PositionError`.
+
+    Args:
+        position: A dict as `Game.position` gives it, or its JSON text.
+
+    Returns:
+        The seat's view.
+    """
     fields = parse_position(position)
     try:
         rules = _rules(fields["game"], fields.get("players", 4), fields.get("rules"))

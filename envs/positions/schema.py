@@ -13,7 +13,7 @@ from parlour.core.files import MEGABYTE, first_problem, parse_json
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS
 from parlour.envs.errors import PositionError
 from parlour.envs.spec.catalog import GAMES, SPECS
-from parlour.envs.spec.events import Seat, closed, pointless
+from parlour.envs.spec.positions import Seat, closed, pointless
 
 MOST_BYTES, MOST_EVENTS, MOST_POINTS, MOST_ALLOWED = 4 * MEGABYTE, 50_000, 30_000, 1000
 
@@ -42,7 +42,7 @@ class Position(TypedDict, Generic[Event]):
     """All that one seat knows of the hand in play."""
 
     version: NotRequired[Literal[1]]
-    game: Annotated[str, Field(examples=list(GAMES))]
+    game: Annotated[str, Field(json_schema_extra=lambda keys: keys.update(examples=[*GAMES]))]
     players: NotRequired[Annotated[int, Field(strict=True, description="4 if left out"), pointless]]
     rules: NotRequired[
         Annotated[dict[str, Any], Field(description="What differs from the defaults")]
@@ -108,7 +108,11 @@ def _adapter() -> TypeAdapter[Position[Any]]:
 
 
 def position_schema() -> dict[str, Any]:
-    """The JSON Schema of a position."""
+    """Describe the shape of a position.
+
+    Returns:
+        Its JSON Schema.
+    """
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_adapter().json_schema()}
 
 

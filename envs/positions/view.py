@@ -2,23 +2,23 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.core.errors import ParlourError, whole
-from parlour.envs import parcels
-from parlour.envs.arguments import check_chances
+from parlour.core.errors import ParlourError, quote, whole
 from parlour.envs.dealing import check_seed
-from parlour.envs.engine import deal_sampler, lone, seals
-from parlour.envs.engine.records import NOBODY, Array, Record, copy_of
+from parlour.envs.engine import deal_sampler, stepping
+from parlour.envs.engine.log import DRAW, EVENT, LUCKY_DRAW
+from parlour.envs.engine.records import NOBODY, Array, copy_of
 from parlour.envs.errors import PositionError
+from parlour.envs.frozen import freeze
 from parlour.envs.game import Game
-from parlour.envs.render.scene import standing_of
+from parlour.envs.notation import standing_of
 from parlour.envs.spec import Move
 from parlour.envs.spec.layout import Layout, Plan, masks_only, plan_of
-from parlour.envs.spec.rules import Rules, check_rules
+from parlour.envs.spec.rules import Rules, reader_of
 
 MOST_DEALS = 1_000_000
 LENIENT_HINT = '; to be answered all the same, add "strict": false'
@@ -26,53 +26,48 @@ SWEEPS = 12  # Proposals between two sampled deals, for each card that can move.
 FITTINGS, FITTING_DEALS, SMOOTHING = 2, 200, 0.02
 
 
+class Reading(NamedTuple):
+    """A position as the engine takes it: a record, a ring of events, and a deck that fits."""
+
+    rules: Rules
+    position: Mapping[str, Any]
+    record: Array
+    logs: Array
+    constraints: Array | None
+
+
 class View:
-    """Made by `read_position`. It holds no card that its seat has not seen."""
+    """All that one seat knows, from `read_position`. It holds no card that the seat has not seen.
+
+    Attributes:
+        position: The position, with its keys tidied.
+        warnings: What a lenient reading had to take on trust. None for a strict position.
+        exact: Whether the position could have happened, so that play can go on from it.
+    """
 
     warnings: tuple[str, ...] | None = None
-    """What a lenient reading had to take on trust. None for a strict position."""
     exact = True
-    """Whether the position could have happened under the rules, so that play can go on from it."""
 
-    def __init__(
-        self,
-        rules: Rules,
-        position: Mapping[str, Any],
-        record: Array,
-        logs: Array,
-        clues: Array | None,
-    ) -> None:
-        self._rules, self.position = check_rules(rules), position
-        own = seals.unsealed(record, rules.spec.compiled.record, seals.UNREAD)
-        if own is None:
+    def __init__(self, reading: Reading) -> None:
+        if not isinstance(reading, Reading):
             raise ParlourError("a View is made by read_position")
-        self._record, self._logs, self._clues = seals.seal(own, seals.VIEW), logs, clues
-        self._seat = int(own["seat"][0])
+        self._reading, self.position = reading, reading.position
+        self._seat = int(reading.record["seat"][0])
 
     @property
     def rules(self) -> Rules:
-        return self._rules
+        """The position's rules."""
+        return self._reading.rules
 
     @property
     def seat(self) -> int:
+        """The observer."""
         return self._seat
 
     @property
-    def record(self) -> Array:
-        return copy_of(self._record)
-
-    @property
-    def public(self) -> Record:
-        return self.record[0]["public"]
-
-    @property
     def mask(self) -> Array:
+        """The seat's legal actions, as int8. They are all zeros off turn."""
         return self._mask.copy()
-
-    @property
-    def log(self) -> Array:
-        """The events as the engine numbers them, oldest first."""
-        return self._logs[0, : self._record["logged"][0]].copy()
 
     @property
     def strict_position(self) -> Mapping[str, Any]:
@@ -83,17 +78,29 @@ class View:
     def may_recur(self) -> bool:
         """Whether a fruitless round could bring back this very position, and so the same move."""
         whole_log = "events" in self.strict_position
-        return not whole_log and self._rules.spec.lenient.may_recur(self._record[0])
+        return not whole_log and reader_of(self.rules).may_recur(self._reading.record[0])
 
     def observe(self, layout: Layout) -> Array:
-        return self._show(plan_of(self._rules, layout))[0]
+        """Encode what the seat knows.
+
+        Args:
+            layout: From `layout_of`.
+
+        Returns:
+            The observation that an env would give the seat here.
+        """
+        plan = plan_of(self.rules, layout)
+        return self._show(self._deduced if layout.encoding == "knowledge" else self._reading, plan)[
+            0
+        ]
 
     def check_turn(self) -> None:
+        """Raise `PositionError` unless it is the seat's turn."""
         if self._mask.any():
             return
-        if self.public["finished"]:
+        if self._reading.record[0]["public"]["finished"]:
             raise PositionError("the hand is over, so there is no move to make")
-        mover = standing_of(self._rules, self._record, self._seat).mover
+        mover = standing_of(self.rules, self._reading.record, self._seat).mover
         if mover != self._seat:
             whose = "the holder of the starting card" if mover is None else f"seat {mover}"
             raise PositionError(
@@ -101,99 +108,166 @@ class View:
             )
 
     def forced_move(self) -> Move | None:
-        """The knock or draw of a seat that has no card to name on its turn."""
-        return None if self._mask.any() else {"type": self._rules.spec.forced_move}
+        """What a seat does on its turn when it has no card to name.
+
+        Returns:
+            A `draw` or a `pass`, or None if it has a card to name.
+        """
+        return None if self._mask.any() else {"type": self._idle_move}
 
     def sample_deals(
         self, count: int, seed: int | None = None, belief: ArrayLike | None = None
     ) -> "Deals":
-        """Ways that the hidden cards may lie, each as likely as the events alone make it.
+        """Sample ways that the hidden cards may lie, each as likely as the events alone make it.
 
-        `belief` tilts them toward a chance that each seat holds each card: seats x cards.
+        Args:
+            count: How many, up to a million.
+            seed: It decides the samples.
+            belief: A chance that each seat holds each card, seats x cards, to tilt them toward.
+
+        Returns:
+            The deals. They come from a Markov chain, so neighbours are somewhat alike.
         """
-        if not self.exact:
-            raise PositionError("no game can go on from a position that the rules do not allow")
-        games = self._sample(count, seed, 0 if belief is None else self._leanings(belief, seed))
-        games["seat"] = self._seat if self._mask.any() else NOBODY
-        history = parcels.History(self._rules, self.log, "events" in self.strict_position)
-        return Deals(self._rules, parcels.pack(games, history))
+        return Deals(self, count, seed, belief)
 
     def holders(self, samples: int = 1000) -> dict[str, list[float]]:
-        """For each card in play, the chance that each seat holds it; the rest is the pile's."""
-        chances = Deals(self._rules, self._sample(samples, seed=0)).hands.mean(axis=0)
-        down, cards = int(self.public["down"]), enumerate(self._rules.deck.cards)
-        return {name: chances[:, card].tolist() for card, name in cards if not down >> card & 1}
+        """Estimate who holds what.
 
-    def _leanings(self, belief: ArrayLike, seed: int | None) -> Array:
-        """Log odds under which samples come near the belief, by iterative proportional fitting."""
-        shape = self._rules.players, len(self._rules.deck.cards)
-        wanted, leanings = check_chances("belief", belief, shape), np.zeros(shape)
-        for _ in range(FITTINGS):
-            games = self._sample(FITTING_DEALS, seed, leanings)
-            found = Deals(self._rules, games).hands.mean(axis=0)
-            leanings += _odds_against_pile(wanted) - _odds_against_pile(found)
-        return leanings
+        Args:
+            samples: How many deals to sample.
 
-    def _sample(self, count: int, seed: int | None, leanings: Array | float = 0) -> Array:
-        if self._clues is None:
-            raise PositionError("no deal that fits this position could be found in time")
-        games = np.empty(whole("count", count, 1, MOST_DEALS), self._record.dtype)
-        clues = copy_of(self._clues)
-        clues["random"] = np.random.SeedSequence(check_seed(seed)).generate_state(1, np.uint64)
-        clues["leanings"][0, : self._rules.players, : len(self._rules.deck.cards)] = leanings
-        deal_sampler.sample(clues, self._record, games, SWEEPS)
-        return games
+        Returns:
+            For each card in play, the chance that each seat holds it. The rest is the pile's.
+        """
+        chances = _hands_in(self.rules, _sample(self._deduced, samples, seed=0)).mean(axis=0)
+        down, cards = int(self._reading.record[0]["public"]["down"]), self.rules.deck.cards
+        return {name: chances[:, n].tolist() for n, name in enumerate(cards) if not down >> n & 1}
+
+    @property
+    def _deduced(self) -> Reading:
+        """With what the events prove about the hands. A strict reading has that already."""
+        return self._reading
+
+    @property
+    def _idle_move(self) -> str:
+        draws = self._reading.record[0]["public"]["pile"] and "draw" in self.rules.spec.event_types
+        return "draw" if draws else "pass"
 
     @functools.cached_property
     def _mask(self) -> Array:
-        return self._show(masks_only(self._rules))[1]
+        return self._show(self._reading, masks_only(self.rules))[1]
 
-    def _show(self, plan: Plan) -> tuple[Array, Array]:
-        out, mask = np.empty(plan.width, np.float32), np.empty(self._rules.actions, np.int8)
-        run = self._rules.spec.compiled.run
-        run(lone.observe, self._record, self._logs, self._seat, plan.offsets, out, mask)
+    def _show(self, reading: Reading, plan: Plan) -> tuple[Array, Array]:
+        out, mask = np.empty(plan.width, np.float32), np.empty(reading.rules.actions, np.int8)
+        run = reading.rules.spec.compiled.run
+        run(stepping.show_one, reading.record, reading.logs, self._seat, plan.offsets, out, mask)
         return out, mask
 
 
 def view_record(view: View) -> Array:
-    """For the library's own bots: the view as an array of one engine record, to be read only."""
-    return view.record
+    """For the library's own bots: a copy of the view's engine record, as an array of one."""
+    return copy_of(view._deduced.record)
 
 
 def view_log(view: View) -> Array:
     """For the library's own bots: the events as the engine numbers them, oldest first."""
-    return view.log
+    return view._reading.logs[0, : view._reading.record["logged"][0]].copy()
+
+
+class Deals:
+    """Deals that fit a view, from `View.sample_deals`, whose arguments follow the view."""
+
+    def __init__(self, view: View, count: int, seed: int | None, belief: ArrayLike | None) -> None:
+        if not isinstance(view, View):
+            raise ParlourError(f"expected a view from read_position, not {quote(view)}")
+        if not view.exact:
+            raise PositionError("no game can go on from a position that the rules do not allow")
+        log_odds = 0 if belief is None else _fit_log_odds(view._deduced, belief, seed)
+        self._records = _sample(view._deduced, count, seed, log_odds)
+        self._records["seat"] = view.seat if view.mask.any() else NOBODY
+        self._rules, self._log = view.rules, view_log(view)
+        self._whole_hand = "events" in view.strict_position
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    @property
+    def rules(self) -> Rules:
+        """The view's rules."""
+        return self._rules
+
+    @property
+    def hands(self) -> Array:
+        """Whether each seat holds each card: deals x seats x cards."""
+        return _hands_in(self._rules, self._records)
+
+    @property
+    def piles(self) -> Array:
+        """Each deal's pile as card indices, top first."""
+        size = len(self._rules.deck.cards)
+        return self._records["deck"][:, size - self._records["public"]["pile"][0] : size].copy()
+
+    @functools.cached_property
+    def games(self) -> Array:
+        """Each deal with its history, in an array of opaque objects that `Batch.load` takes."""
+        return freeze([self._rules] * len(self), self._records, self._logs_of(self._records))
+
+    def game(self, index: int) -> Game:
+        """Go on from the position, with one of the deals.
+
+        Args:
+            index: Which deal.
+
+        Returns:
+            A game with the position's history.
+        """
+        row = whole("index", index, -len(self), len(self) - 1) % len(self)
+        record = copy_of(self._records[row : row + 1])
+        return Game._from_deal(self._rules, record, self._logs_of(record)[0], self._whole_hand)
+
+    def _logs_of(self, records: Array) -> Array:
+        """The events for each deal, with every drawn card as its own deck has it."""
+        logs = self._log.view("i4")[None].repeat(len(records), 0).view(EVENT)
+        draws = np.flatnonzero(np.isin(self._log["kind"], (DRAW, LUCKY_DRAW)))
+        drawn = len(self._rules.deck.cards) - records["public"]["pile"][:, None]
+        places = (drawn - len(draws) + np.arange(len(draws))).clip(0)
+        logs["card"][:, draws] = np.take_along_axis(records["deck"], places, 1)
+        return logs
+
+
+def _sample(reading: Reading, count: int, seed: int | None, log_odds: Array | float = 0) -> Array:
+    """The engine's records of some deals. `log_odds` that each seat got each card tilt them."""
+    if reading.constraints is None:
+        raise PositionError("no deal that fits this position could be found in time")
+    records = np.zeros(whole("count", count, 1, MOST_DEALS), reading.record.dtype)
+    constraints, rules = copy_of(reading.constraints), reading.rules
+    constraints["random"] = np.random.SeedSequence(check_seed(seed)).generate_state(1, np.uint64)
+    constraints["log_odds"][0, : rules.players, : len(rules.deck.cards)] = log_odds
+    deal_sampler.sample(constraints, reading.record, records, SWEEPS)
+    return records
+
+
+def _hands_in(rules: Rules, records: Array) -> Array:
+    sets = records["hands"][:, : rules.players, None]
+    return (sets >> np.arange(len(rules.deck.cards)) & 1).astype(bool)
+
+
+def _fit_log_odds(reading: Reading, belief: ArrayLike, seed: int | None) -> Array:
+    """Log odds under which samples come near the belief, by iterative proportional fitting."""
+    shape = reading.rules.players, len(reading.rules.deck.cards)
+    try:
+        wanted = np.array(belief, float)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        wanted = np.empty(0)
+    if wanted.shape != shape or not ((wanted >= 0) & (wanted <= 1)).all():
+        raise ParlourError(f"belief must be chances from 0 to 1, of shape {shape}")
+    log_odds = np.zeros(shape)
+    for _ in range(FITTINGS):
+        found = _hands_in(reading.rules, _sample(reading, FITTING_DEALS, seed, log_odds)).mean(0)
+        log_odds += _odds_against_pile(wanted) - _odds_against_pile(found)
+    return log_odds
 
 
 def _odds_against_pile(chances: Array) -> Array:
     pile = (1 - chances.sum(axis=0)).clip(0)
     return np.log((chances + SMOOTHING) / (pile + SMOOTHING))
-
-
-class Deals:
-    """Sampled deals. `games` is what `Batch.load` takes."""
-
-    def __init__(self, rules: Rules, games: Array) -> None:
-        self.rules, self.games = rules, games
-
-    def __len__(self) -> int:
-        return len(self.games)
-
-    @property
-    def hands(self) -> Array:
-        """Whether each seat holds each card: deals x seats x cards."""
-        sets = self.games["hands"][:, : self.rules.players, None]
-        return (sets >> np.arange(len(self.rules.deck.cards)) & 1).astype(bool)
-
-    @property
-    def piles(self) -> Array:
-        """Each deal's pile as card indices, top first."""
-        size = len(self.rules.deck.cards)
-        return self.games["deck"][:, size - self.games["public"]["pile"][0] : size].copy()
-
-    def game(self, index: int) -> Game:
-        """One deal as a game that goes on from the position, with its history."""
-        rules = check_rules(self.rules)
-        parcel = self.games[[whole("index", index, -len(self), len(self) - 1)]]
-        games, ((_, logs),) = parcels.unpack(rules, parcel, rules.blank_games(1))
-        return Game._from_deal(rules, games, logs[0], parcel["history"][0].whole_hand)

@@ -2,13 +2,16 @@
 
 import functools
 import io
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw
 
 from parlour.envs.notation import describe
-from parlour.envs.spec.pens import CARD, PAPER, font, legible
+from parlour.envs.spec.deck import Deck
+from parlour.envs.spec.faces import CARD, PAPER, Face, family_colour, font, font_file
 from parlour.envs.spec.rules import Rules
 
 from .scene import Scene
@@ -17,6 +20,25 @@ from .text import heading, standing
 FELT, SHADE, GOLD, BACK = "#1f5c45", "#194c39", "#f0c75e", "#7c2434"
 WIDTH, HEIGHT = CARD[0] // 3, CARD[1] // 3
 _WIDE, _LEFT, _ROW, _MIDDLE_ROW = 960, 170, HEIGHT + 18, 46
+
+
+@functools.lru_cache(maxsize=64)
+def _stand_ins(deck: Deck) -> dict[str, str]:
+    regular, bold = (FT2Font(font_file(bold)).get_charmap().keys() for bold in (False, True))
+    letters = regular & bold
+    return {
+        name: f"{noun.title()} {index + 1}"
+        for noun, names in zip(deck.nouns, (deck.families, deck.roles), strict=True)
+        for index, name in enumerate(names)
+        if not letters.issuperset(map(ord, name))
+    }
+
+
+def legible(deck: Deck, text: str) -> str:
+    """Text with a number in place of each family or role whose letters the font lacks."""
+    stand_ins = _stand_ins(deck)
+    names = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True)))
+    return re.sub(names, lambda name: stand_ins[name[0]], text) if names else text
 
 
 @functools.lru_cache(maxsize=256)
@@ -29,8 +51,10 @@ def face(rules: Rules, name: str | None) -> Image.Image:
         pen.rounded_rectangle((12, 12, width - 13, height - 13), 10, BACK)
         pen.regular_polygon((width / 2, height / 2, 40), 4, 45, outline=PAPER, width=4)
     else:
-        family, role = divmod(rules.deck.card(name), len(rules.deck.roles))
-        rules.spec.drawing.draw_face(pen, rules.deck, family, role)
+        deck = rules.deck
+        family, role = divmod(deck.card(name), len(deck.roles))
+        names = (legible(deck, part) for part in deck.split(name))
+        deck.draw_face(Face(pen, family_colour(family, len(deck.families)), *names), family, role)
     return image.resize((WIDTH, HEIGHT), Image.Resampling.LANCZOS)
 
 
@@ -38,7 +62,7 @@ def as_picture(scene: Scene) -> Image.Image:
     """Its size depends only on the rules."""
     rules, top = scene.rules, 52
     families, roles = rules.deck.shape
-    rows_height = ((families - 1) * _MIDDLE_ROW + _ROW) * rules.spec.drawing.shows_rows
+    rows_height = ((families - 1) * _MIDDLE_ROW + _ROW) * rules.spec.shows_rows
     image = Image.new("RGB", (_WIDE, top + rows_height + rules.players * _ROW + 40), FELT)
     pen = ImageDraw.Draw(image)
     pen.text((16, 14), heading(scene), PAPER, font(20, bold=True))

@@ -1,15 +1,11 @@
 """The table as it lies, from one seat or with every hand open. Renderers get nothing else."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
-
-from parlour.envs.engine import lone
 from parlour.envs.engine.log import latest_events
-from parlour.envs.engine.records import NOBODY, Array
-from parlour.envs.notation import Event, events_of
-from parlour.envs.spec.rules import Rules
+from parlour.envs.engine.records import Array, Record
+from parlour.envs.notation import Event, events_of, standing_of
+from parlour.envs.spec.rules import Rules, setup_of
 
 LATEST_EVENTS = 3
 
@@ -40,30 +36,17 @@ class Scene:
     latest: list[Event]
 
 
-class Standing(NamedTuple):
-    scores: list[int]
-    mover: int | None
-    winners: list[int]
-
-
-def standing_of(rules: Rules, games: Array, viewer: int | None) -> Standing:
-    scores, seat = np.empty(rules.players, np.int64), NOBODY if viewer is None else viewer
-    mover, won = rules.spec.compiled.run(lone.standing, games, seat, scores)
-    winners = [seat for seat in range(rules.players) if won >> seat & 1]
-    return Standing(scores.tolist(), None if mover == NOBODY else mover, winners)
-
-
 def scene_of(rules: Rules, games: Array, log: Array, viewer: int | None) -> Scene:
     """`games` has one row, and `log` is its ring of events."""
     viewer = None if viewer is None else rules.check_seat(viewer)
-    game, public, drawing = games[0], games[0]["public"], rules.spec.drawing
+    game, public = games[0], games[0]["public"]
     scores, mover, winners = standing_of(rules, games, viewer)
     places = [
         Place(
             int(public["sizes"][seat]),
             score,
             rules.deck.names(int(game["hands"][seat])) if viewer in (None, seat) else None,
-            drawing.face_up(rules, public, seat),
+            _face_up(rules, public, seat),
         )
         for seat, score in enumerate(scores)
     ]
@@ -74,9 +57,16 @@ def scene_of(rules: Rules, games: Array, log: Array, viewer: int | None) -> Scen
         places,
         mover,
         int(public["pile"]),
-        rules.deck.names(int(public["down"])) if drawing.shows_rows else [],
+        rules.deck.names(int(public["down"])) if rules.spec.shows_rows else [],
         int(public["hands_played"]) + 1,
         winners,
         bool(public["stalled"]),
         events_of(rules, latest, viewer),
     )
+
+
+def _face_up(rules: Rules, public: Record, seat: int) -> list[str] | None:
+    if not setup_of(rules).families_face_up:
+        return None
+    laid = int(public["laid"][seat])
+    return [name for index, name in enumerate(rules.deck.families) if laid >> index & 1]

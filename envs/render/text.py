@@ -3,7 +3,7 @@
 import itertools
 
 from parlour.envs.notation import describe
-from parlour.envs.spec.rules import Rules
+from parlour.envs.spec.rules import Rules, setup_of
 
 from .scene import Place, Scene
 
@@ -11,7 +11,7 @@ from .scene import Place, Scene
 def heading(scene: Scene) -> str:
     rules = scene.rules
     parts = [rules.spec.title]
-    if scene.hand_number > 1 or rules.spec.drawing.is_match(rules):
+    if scene.hand_number > 1 or setup_of(rules).is_match:
         parts.append(f"hand {scene.hand_number}")
     if rules.hand_size:
         parts.append(f"pile {scene.pile}")
@@ -22,26 +22,26 @@ def heading(scene: Scene) -> str:
 
 
 def standing(rules: Rules, place: Place) -> str:
-    return rules.spec.drawing.standing(place.score)
+    return rules.spec.score_text(place.score)
 
 
 def hand_text(rules: Rules, hand: list[str]) -> str:
     groups = itertools.groupby(map(rules.deck.split, hand), lambda card: card[0])
     return " | ".join(
-        " ".join([rules.spec.drawing.family_label(family), *(role for _, role in cards)])
+        " ".join([rules.deck.family_label(family), *(role for _, role in cards)])
         for family, cards in groups
     )
 
 
 def rows_text(scene: Scene) -> list[str]:
-    deck, drawing = scene.rules.deck, scene.rules.spec.drawing
+    deck = scene.rules.deck
     return [
-        drawing.family_label(family)
+        deck.family_label(family)
         + "".join(
             f"{role if deck.name_of(family, role) in scene.rows else '·':>3}" for role in deck.roles
         )
         for family in deck.families
-        if drawing.shows_rows
+        if scene.rules.spec.shows_rows
     ]
 
 

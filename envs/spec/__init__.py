@@ -1,22 +1,8 @@
-"""What a game tells the shared code about itself. Its compiled half is in `engine.hooks`."""
+"""What a game supplies, and what is built on it. Its compiled half is in `engine.hooks`."""
 
-from .events import EventType, Seat, closed
-from .game import ALREADY_DOWN, HAND_IS_OVER, OUT_OF_TURN, OWN_FAULTS, GameSpec, Move, Part, Setup
-from .lenient import Claim, LenientReader, Tally
+from .catalog import register
+from .deck import Deck
+from .game import GameSpec, Move, Part
+from .options import Setup
 
-__all__ = [
-    "ALREADY_DOWN",
-    "HAND_IS_OVER",
-    "OUT_OF_TURN",
-    "OWN_FAULTS",
-    "Claim",
-    "EventType",
-    "GameSpec",
-    "LenientReader",
-    "Move",
-    "Part",
-    "Seat",
-    "Setup",
-    "Tally",
-    "closed",
-]
+__all__ = ["Deck", "GameSpec", "Move", "Part", "Setup", "register"]

@@ -1,11 +1,8 @@
-"""The one list of games."""
+"""The one table of games, to which each adds itself."""
 
 from parlour.core.errors import one_of
-from parlour.envs.games.asking import spec as asking
-from parlour.envs.games.sevens import spec as sevens
-from parlour.envs.registration import register_ids
 
-from . import GameSpec
+from .game import GameSpec
 
 SPECS: dict[str, GameSpec] = {}
 GAMES: dict[str, str] = {}
@@ -13,8 +10,6 @@ GAMES: dict[str, str] = {}
 
 
 def register(spec: GameSpec) -> None:
-    """Add a game, with its ids in Gymnasium and PettingZoo."""
-    register_ids(spec)
     SPECS[spec.name], GAMES[spec.name] = spec, spec.title
 
 
@@ -31,7 +26,3 @@ def spec_of(name: object) -> GameSpec:
 
 def game_name(name: object) -> str:
     return spec_of(name).name
-
-
-for _spec in (*asking.SPECS, *sevens.SPECS):
-    register(_spec)

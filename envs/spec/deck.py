@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from parlour.core.errors import ParlourError, fold, quote
 
+from .faces import Face
+
 
 class Deck:
     """Family by family, and in each family role by role. Suits are families, and ranks roles."""
@@ -27,10 +29,19 @@ class Deck:
         return name
 
     def caption(self, name: str) -> str:
+        """The small print on a card, if it has any."""
         return ""
 
     def aliases(self, name: str) -> Iterable[str]:
+        """Other names that people give a card."""
         return ()
+
+    def family_label(self, family: str) -> str:
+        """What stands before a family's cards in a line of text."""
+        return f"{family}:"
+
+    def draw_face(self, face: Face, family: int, role: int) -> None:
+        face.write_names()
 
     def split(self, name: str) -> tuple[str, str]:
         """A card's family and role."""
@@ -51,6 +62,7 @@ class Deck:
         )
 
     def family(self, name: object) -> int:
+        """The index of a family, however its name is written."""
         if name in self.families:
             return self.families.index(name)
         folded = fold(name[:200]) if isinstance(name, str) else None
@@ -58,6 +70,10 @@ class Deck:
             if fold(family) == folded:
                 return index
         raise ParlourError(f"unknown family {quote(name)}: choose from {', '.join(self.families)}")
+
+    def family_set(self, family: int) -> int:
+        """A family's cards, as a set."""
+        return ((1 << len(self.roles)) - 1) << family * len(self.roles)
 
     def set_of(self, names: Iterable[str], where: str) -> int:
         """Named cards as a set. None may be named twice."""

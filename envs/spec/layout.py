@@ -10,8 +10,8 @@ from parlour.core.errors import ParlourError, one_of, whole
 from parlour.envs.engine import encoding as codes
 from parlour.envs.engine.records import Array
 
-from . import Part
-from .rules import Rules, check_rules
+from .game import Part
+from .rules import Rules, check_rules, setup_of
 
 ENCODINGS = ("hand", "history", "knowledge", "events")
 VERSION = 1
@@ -27,8 +27,24 @@ _CODES = {
 
 @dataclass(frozen=True)
 class Layout:
-    """One block for the table, then an equal block for each seat, starting with the observer."""
+    """Where each part of an observation lies. Get one from `layout_of`.
 
+    One block is shared. An equal block for each seat follows, starting with the observer.
+
+    Attributes:
+        rules: The rules that it is for.
+        game: Their game.
+        encoding: A name in `ENCODINGS`, or `state`.
+        players: The number of seats' blocks.
+        history_length: How many events `history` and `events` hold.
+        table: Each part of the shared block, by name.
+        seat: Each part of a seat's block, counted from that block's start.
+        meanings: What each part holds, in words.
+        high: The largest number that an observation can hold. The smallest is 0.
+        version: It rises if an encoding ever changes.
+    """
+
+    rules: Rules = field(compare=False, repr=False)
     game: str
     encoding: str
     players: int
@@ -38,26 +54,31 @@ class Layout:
     meanings: dict[str, str]
     high: float
     version: int = VERSION
-    rules: Rules = field(default=None, compare=False, repr=False)  # type: ignore[assignment]
-
-    @functools.cached_property
-    def code(self) -> int:
-        return _CODES[self.encoding]
 
     @functools.cached_property
     def table_width(self) -> int:
+        """The size of the shared block."""
         return list(self.table.values())[-1].stop
 
     @functools.cached_property
     def seat_width(self) -> int:
+        """The size of one seat's block."""
         return list(self.seat.values())[-1].stop
 
     @functools.cached_property
     def width(self) -> int:
+        """The size of an observation."""
         return self.table_width + self.players * self.seat_width
 
     def split(self, observations: Any) -> dict[str, Any]:
-        """Every slice by name. A seat's slice gains an axis for the seats, before the last."""
+        """Cut observations into their parts.
+
+        Args:
+            observations: An array or a tensor, whose last axis is `width` long.
+
+        Returns:
+            Every part by name. A seat's part gains an axis for the seats, before the last.
+        """
         shape = (*observations.shape[:-1], self.players, self.seat_width)
         seats = observations[..., self.table_width :].reshape(shape)
         parts = {name: observations[..., part] for name, part in self.table.items()}
@@ -77,7 +98,13 @@ def layout_of(
 ) -> Layout:
     """The layout of an encoding that a seat may observe.
 
-    `history_length` is 128 for `events` unless given, and otherwise 32.
+    Args:
+        rules: From `Rules.of`.
+        encoding: A name in `ENCODINGS`.
+        history_length: Events to hold, up to 4,096. By default 128 for `events`, and otherwise 32.
+
+    Returns:
+        The layout, which `Game.observe`, `Batch.observe` and `View.observe` take.
     """
     encoding = one_of("encoding", encoding, ENCODINGS)
     if history_length is None:
@@ -86,8 +113,26 @@ def layout_of(
     return _lay_out(check_rules(rules), encoding, length)[0]
 
 
+def env_layout(rules: Rules, encoding: str, history_length: int | None) -> Layout:
+    """`layout_of` for a user's own settings, of which none may go without effect."""
+    layout = layout_of(rules, encoding, history_length)
+    if history_length is not None and "events" not in layout.table:
+        raise ParlourError(
+            f"history_length has no effect on the {layout.encoding} encoding: "
+            "leave it out, or choose history or events"
+        )
+    return layout
+
+
 def state_layout(rules: Rules) -> Layout:
-    """The layout of `state()`: the `hand` encoding plus every seat's cards."""
+    """The layout of `state()`, which shows every hand, for critics.
+
+    Args:
+        rules: From `Rules.of`.
+
+    Returns:
+        The layout of the `hand` encoding, with `cards` added to each seat's block.
+    """
     return _lay_out(check_rules(rules), "state", HISTORY_LENGTH)[0]
 
 
@@ -116,11 +161,9 @@ def _lay_out(rules: Rules, encoding: str, length: int) -> tuple[Layout, Plan]:
     parts = [part for part in every if encoding in (part.encodings or _CODES) and part.size]
     meanings, high = {part.name: part.meaning for part in parts}, max(part.high for part in parts)
     table, seat = _slices(parts, "table"), _slices(parts, "seat")
-    layout = Layout(
-        rules.game, encoding, rules.players, length, table, seat, meanings, high, rules=rules
-    )
+    layout = Layout(rules, rules.game, encoding, rules.players, length, table, seat, meanings, high)
     offsets = {
-        "encoding": layout.code,
+        "encoding": _CODES[encoding],
         "history_length": length,
         "table_width": layout.table_width,
         "seat_width": layout.seat_width,
@@ -148,7 +191,7 @@ def resized(layout: Layout, families: Any, roles: Any) -> Layout:
 
 def legal_mask(layout: Layout, observations: Any) -> Any:
     """The movers' masks, from a batch of observations alone: an array, or a tensor."""
-    return layout.rules.spec.legal_mask(layout.split(observations), layout)
+    return layout.rules.spec.legal_mask(layout.split(observations), layout.rules.deck)
 
 
 def _slices(parts: list[Part], block: str) -> dict[str, slice]:
@@ -173,7 +216,7 @@ def _parts(rules: Rules, length: int, families: int, roles: int) -> list[Part]:
     highest = float(max(len(deck.cards), max(kinds) + 1))
     asked = length * rules.spec.names_target
     return [
-        *rules.spec.parts(rules, families, roles),
+        *rules.spec.parts(setup_of(rules), families, roles),
         Part("table", "events", one_hot, f"Each event, newest first: {as_one_hot}", history),
         Part("seat", "acted", length, "For each event, whether this seat did it", history),
         Part("seat", "was_asked", asked, "For each event, whether this seat was asked", history),

@@ -1,4 +1,4 @@
-"""How a game declares its options."""
+"""How a game declares its options, and what they come to."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,19 +7,45 @@ from typing import Any, Literal
 import numpy as np
 
 from parlour.core.errors import ParlourError, fold, is_printable, one_of, quote, whole
+from parlour.envs.engine.log import MOST_EVENTS_A_MOVE
+
+from .deck import Deck
 
 LONGEST_NAME = 40
 
 
 @dataclass(frozen=True)
 class Option:
-    """A `default` of None is left to the table. `check(name, value)` gives a value tidied."""
+    """A `default` of None is left to `GameSpec.set_up`. `check(name, value)` tidies a value."""
 
     default: Any
     label: str
     kind: Literal["flag", "number", "choice", "names"]
     check: Callable[[str, Any], Any]
     choices: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a number of players and a set of options come to."""
+
+    players: int
+    options: dict[str, Any]
+    """Every option, in its plainest form."""
+    deck: Deck
+    longest_hand: int
+    """No hand has more events than this."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    """The values of the rule set's own fields in the engine's record of the rules."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Of the options whose default depends on the rest."""
+    hand_size: int | None = None
+    sides: int | None = None
+    most_hands: int = 1
+    is_match: bool = False
+    """Whether scores add up over several hands."""
+    families_face_up: bool = False
+    most_events_a_move: int = MOST_EVENTS_A_MOVE
 
 
 def flag(label: str, default: bool | None = False) -> Option:

@@ -1,4 +1,4 @@
-"""A table's rules: the game, its size and its options, checked once."""
+"""The rules in force: the game, the number of players and the options, checked once."""
 
 import copy
 import functools
@@ -13,9 +13,11 @@ from parlour.core.errors import ParlourError, fold, quote, tidy_keys, whole
 from parlour.envs.engine.records import MAX_SEATS, NOBODY, Array
 from parlour.envs.errors import IllegalMove
 
-from . import GameSpec, Move, Setup
 from .catalog import SPECS, spec_of
 from .deck import Deck
+from .game import GameSpec, Move
+from .options import Setup
+from .positions import PositionReader
 
 PLAYERS = range(2, MAX_SEATS + 1)
 MOST_GAMES = 10_000_000
@@ -23,7 +25,13 @@ MOST_GAMES = 10_000_000
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    """Make one with `Rules.of`. `changed` holds the options that differ from the defaults."""
+    """A game, a number of players and options, all checked. Make one with `Rules.of`.
+
+    Attributes:
+        game: The game's name, as in `GAMES`.
+        players: The number of seats.
+        changed: The options that differ from their defaults.
+    """
 
     game: str
     players: int
@@ -41,35 +49,47 @@ class Rules:
                 options[name] = spec.options[name].check(name, value)
         setup = spec.set_up(players, options)
         defaults |= setup.defaults
-        changed = {name: value for name, value in options.items() if value != defaults[name]}
-        # Compiled code relies on all this, so none of it is worked out later from what can change.
-        self._options: dict[str, Any]
+        changed = {name: value for name, value in setup.options.items() if value != defaults[name]}
+        # Compiled code relies on the setup, so nothing is worked out later from `changed`.
         self._setup: Setup
         self._key: str
-        self._blank_game: bytes
         vars(self).update(game=spec.name, players=players, changed=copy.deepcopy(changed))
-        vars(self).update(_options=options, _setup=setup, _key=repr((spec.name, players, changed)))
-        vars(self).update(_blank_game=self._undealt_game())
+        vars(self).update(_setup=setup, _key=repr((spec.name, players, changed)))
 
     @classmethod
     def of(cls, game: str, players: int = 4, /, **options: Any) -> "Rules":
+        """Check a game's settings.
+
+        Args:
+            game: A name in `GAMES`, or the game's title.
+            players: From 2 to 8.
+            **options: The game's rule options.
+
+        Returns:
+            The rules, which are equal however the same settings were spelt.
+        """
         return cls(game, players, options)
 
     def option(self, name: str) -> Any:
-        """An option's value, or None if the game does not have it, or leaves it to the deck."""
-        value = self._options.get(name) if isinstance(name, str) else None
+        """Look up an option, whether it was given or not.
+
+        Args:
+            name: The option's name.
+
+        Returns:
+            Its value, or None if the game does not have it, or leaves it to the deck.
+        """
+        value = self._setup.options.get(name) if isinstance(name, str) else None
         return list(value) if isinstance(value, list) else value
 
     @property
     def spec(self) -> GameSpec:
+        """What the game is under any options, such as its `title` and its Gymnasium `env_id`."""
         return SPECS[self.game]
 
     @property
-    def sevens(self) -> bool:
-        return self.game == "sevens"
-
-    @property
     def deck(self) -> Deck:
+        """The names of the `cards`, `families` and `roles`, each in the order of their indices."""
         return self._setup.deck
 
     @functools.cached_property
@@ -87,16 +107,29 @@ class Rules:
         """How many teams there are. Seats that are this many apart are partners."""
         return self._setup.sides or self.players
 
-    @property
-    def most_events_a_move(self) -> int:
-        return self._setup.most_events_a_move
-
     def check_seat(self, seat: Any, what: str = "seat") -> int:
+        """Refuse anything but a seat of this game.
+
+        Args:
+            seat: A whole number, of any type.
+            what: What the error calls it.
+
+        Returns:
+            The seat as an `int`.
+        """
         if type(seat) is int and 0 <= seat < self.players:
             return seat
         return whole(what, seat, 0, self.players - 1)
 
     def check_action(self, action: Any) -> int:
+        """Raise `IllegalMove` for anything outside the action space.
+
+        Args:
+            action: An integer, of any type.
+
+        Returns:
+            The action as an `int`.
+        """
         try:
             if 0 <= (index := operator.index(action)) < self.actions:
                 return index
@@ -107,7 +140,15 @@ class Rules:
         )
 
     def move_of(self, action: SupportsIndex, seat: int) -> Move:
-        """The move that an action index stands for, when a seat makes it."""
+        """Name an action, whether or not it is legal now.
+
+        Args:
+            action: An index into the action space.
+            seat: The seat that makes it, from which targets are counted.
+
+        Returns:
+            The move, such as `{"type": "ask", "target": 2, "card": "Mrs Bun"}`.
+        """
         spec, cards, seat = self.spec, self.deck.cards, self.check_seat(seat)
         block, card = divmod(self.check_action(action), len(cards))
         if spec.names_target:
@@ -116,7 +157,15 @@ class Rules:
         return {"type": spec.move_type, "card": cards[card]}
 
     def action_of(self, move: Mapping[str, Any], seat: int) -> int:
-        """The index of a seat's move in the action space, whether or not it is legal now."""
+        """Number a move, whether or not it is legal now.
+
+        Args:
+            move: A move, as `move_of` gives it. The card may go by any of its names.
+            seat: The seat that makes it.
+
+        Returns:
+            Its index in the action space.
+        """
         spec, seat = self.spec, self.check_seat(seat)
         if not isinstance(move, Mapping) or fold(str(move.get("type"))[:200]) != spec.move_type:
             raise IllegalMove(f"a move looks like {self.move_of(1, seat)}, not {quote(move)}")
@@ -131,28 +180,6 @@ class Rules:
             raise IllegalMove(f"seat {seat} cannot {spec.move_type} itself")
         return ((target - seat) % self.players - 1) * len(self.deck.cards) + card
 
-    def blank_games(self, size: int) -> Array:
-        """Undealt games under these rules, for the kernels."""
-        size = whole("size", size, 0, MOST_GAMES)
-        return np.frombuffer(bytearray(self._blank_game) * size, self.spec.compiled.record)
-
-    def _undealt_game(self) -> bytes:
-        deck, game = self.deck, np.zeros(1, self.spec.compiled.record)
-        shared = {
-            "players": self.players,
-            "sides": self.sides,
-            "cards": len(deck.cards),
-            "families": len(deck.families),
-            "family_size": len(deck.roles),
-            "family_firsts": deck.firsts,
-            "dealt": self.hand_size * self.players if self.hand_size else len(deck.cards),
-            "blocks": self.actions // len(deck.cards),
-        }
-        game["seat"], record = NOBODY, game["public"]["rules"]
-        for name, value in (shared | self._setup.fields).items():
-            record[name] = value
-        return game.tobytes()
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rules) and self._key == other._key
 
@@ -160,7 +187,7 @@ class Rules:
         return hash(self._key)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rules, (self.game, self.players, self._options)
+        return Rules, (self.game, self.players, self._setup.options)
 
     def __str__(self) -> str:
         options = "".join(f", {name}={value}" for name, value in self.changed.items())
@@ -171,3 +198,35 @@ def check_rules(rules: Any) -> Rules:
     if not isinstance(rules, Rules):
         raise ParlourError(f"expected rules from Rules.of(game, players), not {quote(rules)}")
     return rules
+
+
+def setup_of(rules: Rules) -> Setup:
+    return rules._setup
+
+
+def reader_of(rules: Rules) -> PositionReader:
+    return rules.spec.reader(rules._setup)
+
+
+def blank_games(rules: Rules, size: int) -> Array:
+    """Undealt games, as the engine's records."""
+    return np.frombuffer(bytearray(_blank_game(rules)) * size, rules.spec.compiled.record)
+
+
+@functools.lru_cache(maxsize=1024)
+def _blank_game(rules: Rules) -> bytes:
+    deck, game = rules.deck, np.zeros(1, rules.spec.compiled.record)
+    shared = {
+        "players": rules.players,
+        "sides": rules.sides,
+        "cards": len(deck.cards),
+        "families": len(deck.families),
+        "family_size": len(deck.roles),
+        "family_firsts": deck.firsts,
+        "dealt": rules.hand_size * rules.players if rules.hand_size else len(deck.cards),
+        "blocks": rules.actions // len(deck.cards),
+    }
+    game["seat"], record = NOBODY, game["public"]["rules"]
+    for name, value in (shared | rules._setup.fields).items():
+        record[name] = value
+    return game.tobytes()

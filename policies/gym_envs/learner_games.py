@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.core.errors import as_key, quote, suggest
+from parlour.core.errors import as_key, check_flag, quote, suggest
 from parlour.envs import Batch, IllegalMove, ParlourError, Rules, layout_of
 from parlour.envs.adapters.spaces import MOST_REDEALS, spaces_of
-from parlour.envs.arguments import check_flag
 from parlour.envs.dealing import forfeits
 from parlour.envs.engine.jit import brief_kernel
 from parlour.envs.engine.records import Array

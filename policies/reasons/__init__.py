@@ -26,5 +26,5 @@ def why(view: View, move: Move, names: Sequence[str] | None = None) -> str:
     elif rule_set in _BY_RULE_SET:
         sentence = _BY_RULE_SET[rule_set](view, move, called)
     else:
-        sentence = "This is a guess"
+        raise ParlourError(f"{view.rules.game} has no reasons: add {rule_set} to policies/reasons")
     return (sentence[0].upper() + sentence[1:] if names is None else sentence) + "."

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 from parlour.envs import View
 from parlour.envs.engine.log import HIT, MISS
-from parlour.envs.games.asking.lenient import family_set
+from parlour.envs.positions.view import view_log, view_record
 from parlour.envs.spec import Move
 
 
 def why(view: View, move: Move, names: Sequence[str]) -> str:
     rules, target, name = view.rules, move["target"], move["card"]
     card, who = rules.deck.card(name), names[target]
-    family = family_set(rules, card // len(rules.deck.roles))
+    family = rules.deck.family_set(card // len(rules.deck.roles))
     asked = _last_asked(view, target, family)
     if not view.exact:  # A bluff or a gap can make any deduction false.
         return "This is a guess" + (f", though the log has {who} asking for {asked}" * bool(asked))
-    public, hand = view.public, int(view.record[0]["hands"][view.seat])
+    record = view_record(view)[0]
+    public, hand = record["public"], int(record["hands"][view.seat])
     holds, shown = int(public["holds"][target]), int(public["shown"][target]) & family & ~hand
     if holds >> card & 1:
         return f"{who} was seen to get {name}, and still holds it"
@@ -37,7 +38,7 @@ def why(view: View, move: Move, names: Sequence[str]) -> str:
 
 
 def _last_asked(view: View, seat: int, cards: int) -> str | None:
-    for kind, actor, _, card in reversed(view.log.tolist()):
+    for kind, actor, _, card in reversed(view_log(view).tolist()):
         if actor == seat and kind in (HIT, MISS) and cards >> card & 1:
             return view.rules.deck.cards[card]
     return None

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from parlour.envs import View
+from parlour.envs.positions.view import view_record
 from parlour.envs.spec import Move
 
 
 def why(view: View, move: Move, names: Sequence[str]) -> str:
-    deck, public = view.rules.deck, view.public
-    card, hand = deck.card(move["card"]), int(view.record[0]["hands"][view.seat])
+    deck, record = view.rules.deck, view_record(view)[0]
+    card, hand, public = deck.card(move["card"]), int(record["hands"][view.seat]), record["public"]
     choices = view.mask.nonzero()[0].tolist()
 
     def spoken(index: int) -> str:
@@ -39,7 +40,7 @@ def why(view: View, move: Move, names: Sequence[str]) -> str:
 
 def _beyond(view: View, card: int) -> list[list[int]]:
     """The cards that must wait for a playable one, nearest first, in each way that has any."""
-    public, ranks = view.public, len(view.rules.deck.roles)
+    public, ranks = view_record(view)[0]["public"], len(view.rules.deck.roles)
     rank = card % ranks
     pivot = int(public["pivot"]) if public["begun"] else rank
     up = range(card + 1, card - rank + ranks) if rank >= pivot else ()

@@ -6,13 +6,8 @@ from parlour.envs.engine.intrinsics import count, lowest, scratch
 from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.records import MAX_SEATS, Array, Record, family_cards
 from parlour.envs.engine.simd import greatest, scratch_lanes
-from parlour.envs.games.asking.deductions import (
-    askable,
-    estimate_family,
-    families_touched,
-    list_rivals,
-)
-from parlour.envs.games.asking.records import ASKING
+from parlour.envs.games.asking.encodings import estimate_family, list_rivals
+from parlour.envs.games.asking.rules import ASKING, askable, families_touched
 
 from .rating import NOVICE, consider, rate_blocks
 

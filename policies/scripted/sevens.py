@@ -3,8 +3,7 @@
 from parlour.envs.engine.intrinsics import count, highest, lowest
 from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.records import Array, Record
-from parlour.envs.games.sevens.records import SEVENS
-from parlour.envs.games.sevens.rules import rank_of
+from parlour.envs.games.sevens.rules import SEVENS, rank_of
 
 from .rating import NOVICE, consider, rate_blocks
 

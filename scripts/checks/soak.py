@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from parlour.envs import GAMES, Batch, ParlourError, Rules, layout_of
-from parlour.envs.engine import hooks, referee
+from parlour.envs.engine import referee
 from parlour.envs.engine.encoding import observe, seat_block
 from parlour.envs.engine.intrinsics import count
 from parlour.envs.engine.jit import jit, kernel
 from parlour.envs.engine.log import new_logs
 from parlour.envs.engine.records import NOBODY, Array, Record, all_cards, seat_after
+from parlour.envs.engine.rule_set import hook
 from parlour.envs.engine.streams import below
+from parlour.envs.games.asking.rules import ASKING, askable, complete_families, families_touched
+from parlour.envs.games.sevens.rules import SEVENS
 from parlour.envs.spec.catalog import spec_of
 from parlour.envs.spec.layout import plan_of
 from parlour.envs.spec.options import Option
@@ -72,6 +75,40 @@ def random_rules(
             return Rules.of(spec.name, players, **options)
 
 
+@hook
+def _estimated(public: Record, hand: int) -> int:
+    """The cards whose `chance` the `knowledge` encoding gives to this hand."""
+    return 0
+
+
+@ASKING.implements(_estimated)
+def _askable(public: Record, hand: int) -> int:
+    return askable(public.rules, hand)
+
+
+@SEVENS.implements(_estimated)
+def _unseen(public: Record, hand: int) -> int:
+    return all_cards(public.rules) & ~public.down & ~hand
+
+
+@hook
+def _is_consistent(game: Record) -> bool:
+    """Whether the rule set's own invariants hold."""
+    return True
+
+
+@ASKING.implements(_is_consistent)
+def _families_are_consistent(game: Record) -> bool:
+    """No family is kept whole, and each seat holds what it has shown that it does."""
+    rules = game.public.rules
+    for seat in range(rules.players):
+        hand, shown = game.hands[seat], game.public.shown[seat]
+        false_proofs = families_touched(rules, shown) ^ families_touched(rules, shown & hand)
+        if false_proofs or complete_families(rules, hand):
+            return False
+    return True
+
+
 @jit
 def _broken_state(game: Record) -> int:
     public, rules = game.public, game.public.rules
@@ -87,7 +124,7 @@ def _broken_state(game: Record) -> int:
             return 3
     if seen != all_cards(rules) or total != rules.cards:
         return 1
-    if not hooks.is_consistent(game):
+    if not _is_consistent(game):
         return 4
     cards, blocks = referee.choices_of(game)
     return 5 if game.seat != NOBODY and not (cards and blocks) else 0
@@ -95,7 +132,7 @@ def _broken_state(game: Record) -> int:
 
 @jit
 def _estimates_hold(game: Record, seen: Array, at: Record, chances: int) -> bool:
-    rules, rated = game.public.rules, hooks.estimated(game.public, game.hands[game.seat])
+    rules, rated = game.public.rules, _estimated(game.public, game.hands[game.seat])
     for step in range(1, rules.players):
         theirs = game.hands[seat_after(rules, game.seat, step)]
         for card in range(rules.cards):

@@ -12,7 +12,8 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from parlour import envs, policies
+from parlour import envs
+from parlour.envs.positions.view import view_record
 
 SIZE = 3
 TABLES = [
@@ -68,7 +69,7 @@ class AnyOrder(RuleBasedStateMachine):
     def fingerprint(self):
         batch = self.batch
         arrays = (self.game._games, self.game._logs, batch._games, batch._logs, batch._streams)
-        parts = (*arrays, *batch._outputs, self.view.record)
+        parts = (*arrays, *batch._outputs, view_record(self.view))
         return (
             [part.tobytes() for part in parts],
             self.game.moves,
@@ -170,7 +171,7 @@ class AnyOrder(RuleBasedStateMachine):
     @rule(rows=ROWS, layout=LAYOUTS, seats=mostly(None, 1, [0, 1]), row=SEATS)
     def look_at_batch(self, rows, layout, seats, row):
         batch = self.batch
-        for look in (batch.views, batch.state, batch.hands, batch.movers):
+        for look in (batch.hand_keys, batch.state, batch.hands, batch.movers):
             self.attempt(look, rows)
         for own in (layout, batch.layout):
             self.attempt(batch.observe, rows, own, seats)
@@ -178,23 +179,14 @@ class AnyOrder(RuleBasedStateMachine):
         self.attempt(batch.scene, row, seats)
         self.attempt(batch.random_playouts)
 
-    @rule(
-        source=mostly("deals", "games", "views"),
-        field=st.sampled_from([None, "seat", "hands", "deck"]),
-    )
-    def load(self, source, field):
-        sources = {
-            "deals": self.deals.games.copy(),
-            "games": self.batch.games,
-            "views": self.attempt(self.batch.views),
-        }
-        records = sources.get(source, source) if isinstance(source, str) else source
-        if field and getattr(records, "dtype", np.dtype(int)).names:
-            records[field] = 99
-        self.attempt(self.batch.load, records)
-        masks = np.ones((SIZE, self.batch.rules.actions), np.int8)
-        if np.ndim(records if isinstance(records, np.ndarray) else 0) == 1:
-            self.attempt(policies.load("expert", self.batch.rules.game).act, records, masks)
+    @rule(source=mostly("deals", "games"), first=mostly("kept"))
+    def load(self, source, first):
+        games = source
+        if isinstance(source, str) and source in ("deals", "games"):
+            games = getattr(self, "deals" if source == "deals" else "batch").games.copy()
+            if not isinstance(first, str):
+                games[0] = first
+        self.attempt(self.batch.load, games)
 
     @rule(layout=LAYOUTS, count=mostly(1, 2), seed=SEEDS, index=SEATS)
     def look_at_view(self, layout, count, seed, index):
@@ -203,16 +195,15 @@ class AnyOrder(RuleBasedStateMachine):
         self.attempt(view.sample_deals, count, seed)
         self.attempt(view.holders, count)
         self.attempt(view.check_turn)
-        self.attempt(envs.View, TABLES[0], view.position, view.record, layout, None)
+        self.attempt(envs.View, layout)
+        self.attempt(envs.Deals, layout, count, seed, None)
         self.game = self.attempt(self.deals.game, index) or self.game
 
     @rule(value=st.sampled_from([100, -100]))
     def scribble_on_what_was_handed_out(self, value):
         for array in (*self.batch.last, self.game.rewards, self.view.mask, self.deals.piles):
             array[...] = value
-        for records in (self.batch.games, self.view.record):
-            records["seat"] = records["public"]["pile"] = value
-        for thing in (self.game, self.batch, self.view):
+        for thing in (self.game, self.batch, self.view, self.deals):
             with contextlib.suppress(AttributeError):
                 thing.rules = TABLES[2]
 

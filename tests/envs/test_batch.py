@@ -134,14 +134,18 @@ def test_hands_count_from_the_mover():
     assert np.array_equal(batch.hands(), rolled)
 
 
-def test_a_batchs_games_load_into_another_with_their_history_unless_edited():
+def test_a_batchs_games_load_into_another_with_their_history():
     batch, other = started(encoding="history"), started(encoding="history", seed=6)
     trace(batch, 50)
     assert np.array_equal(other.load(batch.games).observation, batch.last.observation)
-    edited = batch.games
-    edited["hands"][0] = 0
-    with pytest.raises(envs.ParlourError, match="edited"):
-        other.load(edited)
+    backwards = pickle.loads(pickle.dumps(batch.games))[::-1]
+    assert np.array_equal(other.load(backwards).observation, batch.last.observation[::-1])
+    with pytest.raises(envs.ParlourError, match="not played under"):
+        started(teams=True).load(batch.games)
+
+
+def test_a_pair_of_weights_may_be_a_list_as_json_gives_it():
+    np.testing.assert_equal(trace(started(reward=[1, 0.1])), trace(started(reward=(1, 0.1))))
 
 
 def test_reset_with_a_seed_repeats():

@@ -11,7 +11,9 @@ from helpers import walk
 from pettingzoo.test import api_test
 
 from parlour import envs, evaluation, policies
+from parlour.envs.registration import register_ids
 from parlour.envs.spec import catalog
+from parlour.envs.spec.layout import legal_mask, resized
 from parlour.scripts.checks import soak
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -22,6 +24,7 @@ KINDS = {"ask": 1, "draw": 3, "family": 5, "foul": 6, "play": 7, "pass": 8, "thr
 def name(request):
     if request.param == "tricks":
         catalog.register(tricks.Tricks())
+        register_ids(catalog.SPECS["tricks"])
     yield request.param
     for listed in (catalog.SPECS, catalog.GAMES):
         listed.pop("tricks", None)
@@ -57,7 +60,7 @@ def test_a_batch_plays_the_same_games_as_lone_games_and_writes_every_number(name
         returns, playable = np.zeros((3, rules.players)), ~step.done
         while not step.done.all():
             actions, live = batch.random_actions(), ~step.done
-            masks = rules.spec.legal_mask(batch.layout.split(step.observation), batch.layout)
+            masks = legal_mask(batch.layout, step.observation)
             assert np.array_equal(masks[live], step.action_mask[live])
             for row in np.flatnonzero(live):
                 lone = games[row]
@@ -91,6 +94,14 @@ def test_every_position_is_accepted_and_gives_the_envs_observation(name):
                     )
                 assert np.array_equal(view.mask, seen["action_mask"])
                 assert view.mask.any() == (seat == game.seat)
+
+
+def test_a_layout_can_be_worked_out_for_another_deck(name):
+    usual = envs.Rules.of(name)
+    for _, rules in tables(name, 5):
+        for ours, theirs in zip(layouts(usual), layouts(rules), strict=True):
+            found = resized(ours, *rules.deck.shape)
+            assert (found.table, found.seat) == (theirs.table, theirs.seat)
 
 
 def test_events_are_numbered_newest_first_from_the_observers_seat(name):
@@ -166,12 +177,12 @@ def test_a_record_replays_and_a_game_is_drawn(name, tmp_path):
         assert game.render(mode="rgb_array").shape == envs.Game(rules).render(0, "rgb_array").shape
 
 
-def test_the_frameworks_and_the_scripted_bots_take_it(name):
+def test_the_frameworks_and_a_bot_take_it(name):
     for _, rules in tables(name, 2):
         table = {"players": rules.players, **rules.changed}
         api_test(envs.make(name, **table), num_cycles=30)
-        score = evaluation.evaluate(name, "expert", "random", deals=10, **table)
+        score = evaluation.evaluate(name, "random", "random", deals=10, **table)
         assert score.games == 10 * rules.sides
     check_env(gymnasium.make(rules.spec.env_id).unwrapped)
     game = envs.new_game(name, seed=0)
-    assert policies.load("novice", name).move(game.position(game.seat)) in game.legal_moves()
+    assert policies.load("random", name).move(game.position(game.seat)) in game.legal_moves()

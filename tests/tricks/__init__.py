@@ -5,25 +5,16 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from parlour.envs.engine import hooks
-from parlour.envs.engine.clues import CANNOT_HOLD, FITS, note_giving_up
+from parlour.envs.engine.deal_sampler import CANNOT_HOLD, FITS, note_giving_up
 from parlour.envs.engine.encoding import put, put_cards, seat_block
 from parlour.envs.engine.intrinsics import count
 from parlour.envs.engine.jit import jit
 from parlour.envs.engine.log import DEAL, log_event
 from parlour.envs.engine.records import MAX_SEATS, NO_CARD, NOBODY, seat_after
 from parlour.envs.engine.rule_set import RuleSet
-from parlour.envs.spec import (
-    ALREADY_DOWN,
-    OUT_OF_TURN,
-    EventType,
-    GameSpec,
-    Part,
-    Seat,
-    Setup,
-    closed,
-)
-from parlour.envs.spec.deck import Deck
+from parlour.envs.spec import Deck, GameSpec, Part, Setup
 from parlour.envs.spec.options import number
+from parlour.envs.spec.positions import ALREADY_DOWN, OUT_OF_TURN, EventType, Seat, closed
 
 TRICKS = RuleSet("tricks", public=[("highest", "i8"), ("taker", "i8")])
 THROW = DEAL + 1
@@ -85,10 +76,10 @@ def replay_event(public, event, before, observer):
     return 0
 
 
-@TRICKS.implements(hooks.gather_clues)
-def gather_clues(view, clues, events, whole, with_hand):
+@TRICKS.implements(hooks.constrain_deck)
+def constrain_deck(view, constraints, events, whole, with_hand):
     for index, event in enumerate(events):
-        if note_giving_up(clues, event.seat + 0, 1 << event.card) != NO_CARD:
+        if note_giving_up(constraints, event.seat + 0, 1 << event.card) != NO_CARD:
             return CANNOT_HOLD, index, event.seat + 0, event.card + 0
     return FITS, 0, 0, 0
 
@@ -101,13 +92,8 @@ class Throw(TypedDict):
 
 
 class Tricks(GameSpec):
-    name, title, env_id, compiled, move_type = (
-        "tricks",
-        "Tricks",
-        "parlour/Tricks-v0",
-        TRICKS,
-        "throw",
-    )
+    name, title, env_id = "tricks", "Tricks", "parlour/Tricks-v0"
+    compiled, move_type = TRICKS, "throw"
 
     def __init__(self):
         self.options = {"colours": number("Colours in the deck", 3, 4)}
@@ -116,16 +102,14 @@ class Tricks(GameSpec):
     def set_up(self, players, options):
         deck = Deck(("Red", "Green", "Blue", "Gold")[: options["colours"]], ("1", "2", "3", "4"))
         deck.check_seats(players, "colours")
-        return Setup(deck, hand_size=len(deck.cards) // players)
+        return Setup(players, options, deck, len(deck.cards), hand_size=len(deck.cards) // players)
 
-    @staticmethod
-    def parts(rules, families, roles):
+    def parts(self, setup, families, roles):
         return [
             Part("table", "hand", families * roles, "The observer's cards"),
             Part("table", "highest", 1, "The card to beat"),
             Part("seat", "tricks", 1, "Tricks taken / 8"),
         ]
 
-    @staticmethod
-    def legal_mask(seen, layout):
+    def legal_mask(self, seen, deck):
         return seen["hand"]

@@ -11,7 +11,7 @@ import numpy as np
 from parlour.envs.engine.intrinsics import count, scratch, scratch_grid
 from parlour.envs.engine.jit import inlined, kernel
 from parlour.envs.engine.records import MAX_SEATS, Array
-from parlour.envs.games.asking.records import MOST_ROLES
+from parlour.envs.games.asking.spec import MOST_ROLES
 
 
 class Starts(NamedTuple):

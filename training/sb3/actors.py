@@ -14,6 +14,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
 from parlour.envs import Batch, Layout, ParlourError
+from parlour.envs.spec.layout import legal_mask
 
 from .policy import SharedPolicy
 
@@ -73,7 +74,7 @@ class _Inputs(nn.Module):
     def forward(self, observation: Tensor) -> Any:
         if self.flat:
             return self.scalings["observation"](observation)
-        mask = self.layout.rules.spec.legal_mask(self.layout.split(observation), self.layout)
+        mask = legal_mask(self.layout, observation)
         given = {"observation": observation, "action_mask": mask.float()}
         return {key: scaling(given[key]) for key, scaling in self.scalings.items()}
 

@@ -1,10 +1,11 @@
-"""The decks of families, and the names that people give their cards."""
+"""The decks of families, the names that people give their cards, and their faces."""
 
 import functools
 from collections.abc import Iterator
 
 from parlour.core.errors import fold
 from parlour.envs.spec.deck import Deck
+from parlour.envs.spec.faces import INK, MIDDLE, Face
 
 TRADES = {
     "Block": "Barber",
@@ -48,6 +49,22 @@ class FamilyDeck(Deck):
             if f" {fold(family)} " in f" {folded} ":
                 return [self.name_of(family, role) for role in self.roles]
         return super().nearest(folded)
+
+    def draw_face(self, face: Face, family: int, role: int) -> None:
+        face.write_names()
+        pen, coat = face.pen, face.colour
+        top, reach = (118, 32) if role in (2, 3) else (96, 44)  # Children are shorter.
+        hair = "#b9b4ac" if role > 3 else "#5b3a21"
+        pen.pieslice((MIDDLE - reach, top + 36, MIDDLE + reach, 344 - top), 180, 360, coat)
+        if role % 2:
+            pen.ellipse((MIDDLE - 30, top - 12, MIDDLE + 30, top + 44), hair)
+        pen.ellipse((MIDDLE - 21, top - 2, MIDDLE + 21, top + 42), "#eec39a")
+        for eye in (-8, 8):
+            pen.circle((MIDDLE + eye, top + 19), 2.5, INK)
+        if not role % 2:
+            hat = hair if role > 3 else INK
+            pen.rectangle((MIDDLE - 17, top - (6 if role == 2 else 24), MIDDLE + 17, top + 4), hat)
+            pen.rectangle((MIDDLE - 28, top + 2, MIDDLE + 28, top + 8), hat)
 
 
 deck_of = functools.lru_cache(maxsize=64)(FamilyDeck)

@@ -1,24 +1,37 @@
-"""The parts of an observation, and their writer."""
+"""The parts of an observation, their writer, and the estimate of who holds each card."""
 
-from typing import TYPE_CHECKING, Any
+import numpy as np
 
 from parlour.envs.engine import hooks
 from parlour.envs.engine.encoding import EVENTS, KNOWLEDGE, put, put_cards, put_few, seat_block
-from parlour.envs.engine.jit import inlined
-from parlour.envs.engine.records import Array, Record, all_cards, seat_after
-from parlour.envs.spec import Part
+from parlour.envs.engine.intrinsics import count, lowest, scratch
+from parlour.envs.engine.jit import inlined, jit
+from parlour.envs.engine.records import (
+    MAX_SEATS,
+    Array,
+    Record,
+    all_cards,
+    family_cards,
+    seat_after,
+)
+from parlour.envs.engine.simd import (
+    choose,
+    least,
+    load_lanes,
+    product_of_others,
+    scratch_lanes,
+    spread,
+    store_lanes,
+)
+from parlour.envs.spec import Deck, Part
 
-from .deductions import put_chances, unseen_cards
-from .records import ASKING
-
-if TYPE_CHECKING:
-    from parlour.envs import Layout, Rules
+from .rules import ASKING, askable, families_touched
 
 QUIET_SCALE = 100
 
 
-def parts(rules: "Rules", families: int, roles: int) -> list[Part]:
-    cards, (deck_families, _), deck = families * roles, rules.deck.shape, len(rules.deck.cards)
+def parts_for(deck: Deck, families: int, roles: int) -> list[Part]:
+    cards, per_card = families * roles, f"/ {len(deck.cards)}"
     flags = (
         "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, `replacements`, `teams`, "
         "families lie face up, ties are replayed"
@@ -30,16 +43,16 @@ def parts(rules: "Rules", families: int, roles: int) -> list[Part]:
         "shown": "It holds at least one marked card of each family that has any marked",
         "chance": "The estimated chance that it holds each card that the observer could ask for",
     }
-    unseen = f"Cards held that the table has not seen / {deck}"
+    unseen = f"Cards held that the table has not seen {per_card}"
     return [
         Part("table", "hand", cards, "The observer's cards"),
-        Part("table", "pile", 1, f"Cards in the pile / {deck}"),
+        Part("table", "pile", 1, f"Cards in the pile {per_card}"),
         Part("table", "quiet", 1, f"Asks since the last family or draw / {QUIET_SCALE}, at most 1"),
         Part("table", "stall", 1, "The same count / `stall_limit`"),
-        Part("table", "dealt", 1, f"Cards dealt to all seats / {deck}"),
+        Part("table", "dealt", 1, f"Cards dealt to all seats {per_card}"),
         Part("table", "rules", 7, flags),
-        Part("seat", "size", 1, f"Cards held / {deck}"),
-        Part("seat", "score", 1, f"Families laid / {deck_families}"),
+        Part("seat", "size", 1, f"Cards held {per_card}"),
+        Part("seat", "score", 1, f"Families laid / {len(deck.families)}"),
         Part("seat", "to_move", 1, "It is this seat's turn"),
         Part("seat", "partner", 1, "It is the observer's partner"),
         Part("seat", "face_up", families, "The families that it laid, where they lie face up"),
@@ -47,14 +60,6 @@ def parts(rules: "Rules", families: int, roles: int) -> list[Part]:
         Part("seat", "laid", families, "The families that it laid", ("knowledge", "events")),
         *(Part("seat", name, cards, text, ("knowledge",)) for name, text in knowledge.items()),
     ]
-
-
-def legal_mask(seen: dict[str, Any], layout: "Layout") -> Any:
-    hand = seen["hand"].reshape(-1, *layout.rules.deck.shape)
-    wanted = ((hand.sum(2) > 0)[:, :, None] * (1 - hand)).reshape(
-        -1, 1, len(layout.rules.deck.cards)
-    )
-    return ((seen["size"][:, 1:] > 0) * wanted).reshape(-1, layout.rules.actions)
 
 
 @ASKING.implements(hooks.encode)
@@ -94,3 +99,87 @@ def _put_notes(public: Record, other: int, block: int, at: Record, out: Array) -
     put_cards(out, block + at.lacks, lacks, deck)
     put_cards(out, block + at.shown, public.shown[other], deck)
     put_cards(out, block + at.chance, 0, deck)
+
+
+@inlined
+def unseen_cards(public: Record, seat: int) -> int:
+    return public.sizes[seat] - count(public.holds[seat])
+
+
+@jit
+def put_chances(public: Record, seat: int, hand: int, out: Array, start: int, stride: int) -> None:
+    """Fill `out[start + (steps to the left - 1) * stride + card]`, which must start as zeros."""
+    rules, wanted = public.rules, askable(public.rules, hand)
+    seats, room = scratch(np.int64, MAX_SEATS), scratch(np.int64, MAX_SEATS)
+    chances = scratch_lanes(MAX_SEATS)
+    list_rivals(public, seat, True, seats, room)
+    for index in range(rules.blocks):
+        known = public.holds[seats[index]] & wanted
+        while known:
+            out[start + index * stride + lowest(known)] = 1
+            known &= known - 1
+    hidden = wanted & ~public.located
+    firsts = families_touched(rules, hidden)
+    while firsts:
+        first = lowest(firsts)
+        firsts &= firsts - 1
+        members = hidden >> first & family_cards(rules, 0)
+        estimate_family(public, seats, room, first, members, True, chances)
+        for index in range(rules.blocks):
+            store_lanes(out, start + index * stride + first, members, chances[index])
+
+
+@inlined
+def list_rivals(public: Record, seat: int, sharp: bool, seats: Array, room: Array) -> None:
+    """The other seats from the left, and how many unseen cards each has room for."""
+    for index in range(public.rules.blocks):
+        other = seats[index] = seat_after(public.rules, seat, index + 1)
+        room[index] = unseen_cards(public, other)
+        room[index] -= sharp * count(families_touched(public.rules, public.shown[other]))
+
+
+@inlined
+def estimate_family(
+    public: Record, seats: Array, room: Array, first: int, hidden: int, sharp: bool, chances: Array
+) -> None:
+    """Each rival's chance of each hidden card of a family, a lane a card, counted from `first`.
+
+    Every placement of those cards gets a weight, or none if it contradicts the history. The sums
+    stay whole numbers, so 0 and 1 come out exactly. A seat weighs as much as it has unseen cards,
+    and a denial holds until it draws. `sharp` also leaves out the cards that its other families
+    take up, and counts only the cards drawn since a denial.
+    """
+    others, zero, one = public.rules.players - 1, spread(0), spread(1)
+    weights, lost = scratch_lanes(MAX_SEATS), scratch_lanes(MAX_SEATS)
+    proofs = scratch(np.int64, MAX_SEATS)
+    totals, provers = choose(hidden, spread(public.pile), one), 0
+    for index in range(others):
+        other = np.uint64(seats[index])
+        shown = public.shown[other] >> first & family_cards(public.rules, 0)
+        weight = spread(room[index] + (sharp & (shown != 0)))
+        if sharp and public.rules.dealt < public.rules.cards:
+            drawn = spread(public.draws[other]) - load_lanes(public.denied_at[other], first)
+            weight = choose(public.denied[other] >> first, least(weight, drawn), weight)
+        weights[index] = choose(hidden & ~(public.lacks[other] >> first), weight, zero)
+        lost[index], proofs[index] = zero, shown & hidden
+        totals += weights[index]
+        provers |= (shown & hidden != 0) << index
+    rests = product_of_others(totals)  # The weight of all placements of the other cards.
+    whole = rests * totals
+
+    # Inclusion-exclusion: from all placements, take those that leave a seat without the card
+    # that it has shown it holds.
+    starved = provers
+    while starved:
+        left = totals
+        for index in range(others):
+            left -= choose(proofs[index] * (starved >> index & 1), weights[index], zero)
+        rest = product_of_others(left) * spread(1 - 2 * (count(starved) & 1))
+        rests += rest
+        whole += rest * left
+        for index in range(others):
+            lost[index] += choose(proofs[index] * (starved >> index & 1), rest, zero)
+        starved = (starved - 1) & provers
+    scale = one / whole  # Its rounding is lost in a float32.
+    for index in range(others):
+        chances[index] = weights[index] * (rests - lost[index]) * scale

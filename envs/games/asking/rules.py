@@ -1,24 +1,68 @@
-"""The rules of Happy Families and 7 Familles. Position replay shares the functions of a `table`."""
+"""The rules of Happy Families and 7 Familles, and what each event proves about the hands.
+
+The `note_` functions update the public record from one event. Positions are replayed by them too.
+"""
 
 from parlour.envs.engine import hooks
 from parlour.envs.engine.intrinsics import count, lowest
 from parlour.envs.engine.jit import inlined, jit
 from parlour.envs.engine.log import DRAW, FAMILY, FOUL, HIT, LUCKY_DRAW, MISS, log_event
 from parlour.envs.engine.records import (
+    MAX_CARDS,
     MAX_SEATS,
     NO_CARD,
     NOBODY,
     Array,
     Record,
     all_cards,
+    divide,
     family_cards,
     seat_after,
 )
 from parlour.envs.engine.referee import side_total
+from parlour.envs.engine.rule_set import RuleSet
+from parlour.envs.engine.simd import LANES
 
-from . import deductions
-from .deductions import askable, families_touched
-from .records import ASKING, MOST_HANDS
+MOST_FAMILIES, MOST_ROLES = 15, 6  # A family's cards fit the lanes, and the families `put_few`.
+MOST_HANDS = 100  # A game that can only ever tie must still end.
+
+ASKING = RuleSet(
+    "asking",
+    rules=[
+        ("stall_limit", "i4"),
+        ("asked_goes_next", "?"),
+        ("lucky_draw", "?"),
+        ("fishing_penalty", "?"),
+        ("replacements", "?"),
+        ("open_memory", "?"),
+        ("replay_ties", "?"),
+    ],
+    public=[
+        ("drawer", "i8"),  # The seat that owes a draw.
+        ("wanted", "i8"),  # The card that it missed.
+        ("quiet", "i8"),  # Asks and fouls since the last family or draw.
+        ("draws", "i1", MAX_SEATS),
+        ("shown", "i8", MAX_SEATS),  # In each family present here, the seat holds one of these.
+        ("asked", "i8", MAX_SEATS),
+        ("denied", "i8", MAX_SEATS),  # At any time in this hand; `lacks` is since its last draw.
+        # How often the seat had drawn when it last denied a card. It is read a lane at a time.
+        ("denied_at", "i1", (MAX_SEATS, MAX_CARDS + LANES)),
+    ],
+)
+
+
+@inlined
+def families_touched(rules: Record, cards: int) -> int:
+    """The first card of each family that has a card in the set."""
+    cards |= cards >> 1
+    cards |= cards >> min(rules.family_size - 2, 2)
+    cards |= cards >> max(rules.family_size - 4, 0)
+    return cards & rules.family_firsts
+
+
+@inlined
+def askable(rules: Record, hand: int) -> int:
+    return families_touched(rules, hand) * family_cards(rules, 0) & ~hand
 
 
 @ASKING.implements(hooks.note_deal)
@@ -52,7 +96,7 @@ def is_lucky(public: Record, card: int) -> bool:
 
 @inlined
 def note_ask(public: Record, seat: int, target: int, card: int, given: bool) -> None:
-    deductions.remember_ask(public, seat, target, card, given)
+    remember_ask(public, seat, target, card, given)
     public.begun = True
     public.quiet += 1
     if given:
@@ -66,12 +110,12 @@ def note_ask(public: Record, seat: int, target: int, card: int, given: bool) -> 
 
 @jit
 def note_draw(public: Record, seat: int, lucky: bool) -> None:
-    deductions.remember_draw(public, seat)
+    remember_draw(public, seat)
     if lucky:
-        deductions.remember_holder(public, seat, public.wanted)
+        remember_holder(public, seat, public.wanted)
         public.turn = seat
     elif is_lucky(public, public.wanted):  # The card asked for would have been shown.
-        deductions.remember_lack(public, seat, public.wanted)
+        remember_lack(public, seat, public.wanted)
     public.drawer, public.wanted = NOBODY, NO_CARD
     public.begun = True
     public.quiet = 0
@@ -82,7 +126,7 @@ def note_draw(public: Record, seat: int, lucky: bool) -> None:
 @jit
 def note_family(public: Record, seat: int, family: int) -> None:
     cards = family_cards(public.rules, family)
-    deductions.forget_family(public, cards)
+    forget_family(public, cards)
     public.down |= cards
     public.laid[seat] |= 1 << family
     public.sizes[seat] -= public.rules.family_size
@@ -196,13 +240,50 @@ def replays_tie(game: Record, tied: bool) -> bool:
     return allowed and tied and not public.stalled
 
 
-@ASKING.implements(hooks.is_consistent)
-def is_consistent(game: Record) -> bool:
-    """No family is kept whole, and each seat holds what it has shown that it does."""
-    rules = game.public.rules
-    for seat in range(rules.players):
-        hand, shown = game.hands[seat], game.public.shown[seat]
-        false_proofs = families_touched(rules, shown) ^ families_touched(rules, shown & hand)
-        if false_proofs or complete_families(rules, hand):
-            return False
-    return True
+@inlined
+def remember_lack(public: Record, seat: int, card: int) -> None:
+    public.lacks[seat] |= 1 << card
+    public.shown[seat] &= ~(1 << card)
+    public.denied[seat] |= 1 << card
+    public.denied_at[seat, card] = public.draws[seat]
+
+
+@inlined
+def remember_holder(public: Record, seat: int, card: int) -> None:
+    bit = 1 << card
+    for other in range(len(public.holds)):
+        public.holds[other] &= ~bit
+        public.shown[other] &= ~bit
+    public.holds[seat] |= bit
+    public.lacks[seat] &= ~bit
+    public.located |= bit
+
+
+@inlined
+def remember_ask(public: Record, seat: int, target: int, card: int, given: bool) -> None:
+    family = family_cards(public.rules, divide(card, public.rules.family_size)[0])
+    public.asked[seat] |= 1 << card
+    remember_lack(public, seat, card)
+    # An earlier proof that it holds the family is at least as sharp as this one.
+    if not (public.holds[seat] | public.shown[seat]) & family:
+        public.shown[seat] |= family & ~public.located & ~public.lacks[seat]
+    if given:
+        if public.shown[target] >> card & 1:  # That may have been the only one.
+            public.shown[target] &= ~family
+        remember_holder(public, seat, card)
+    else:
+        remember_lack(public, target, card)
+
+
+@inlined
+def remember_draw(public: Record, seat: int) -> None:
+    public.draws[seat] += 1
+    public.lacks[seat] = 0
+
+
+@inlined
+def forget_family(public: Record, cards: int) -> None:
+    public.located &= ~cards
+    for seat in range(len(public.holds)):
+        public.holds[seat] &= ~cards
+        public.shown[seat] &= ~cards

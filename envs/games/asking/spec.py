@@ -1,27 +1,28 @@
-"""The two asking games: their options, and the table that each set of options makes."""
+"""The two asking games: their options, and what each set of options comes to."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from parlour.core.errors import ParlourError, fold, quote, whole
 from parlour.envs.engine.log import MOST_EVENTS_A_MOVE
 from parlour.envs.engine.records import MAX_CARDS, Record
-from parlour.envs.spec import GameSpec, Move, Setup
-from parlour.envs.spec.deck import Deck
+from parlour.envs.spec import Deck, GameSpec, Move, Part, Setup, register
 from parlour.envs.spec.options import Option, choice, distinct_names, flag, number
 
-from . import drawing, encodings, events, lenient, positions
 from .deck import ENGLISH, FRENCH, deck_of
-from .records import ASKING, MOST_FAMILIES, MOST_HANDS, MOST_ROLES
-
-if TYPE_CHECKING:
-    from parlour.envs import Rules
+from .encodings import parts_for
+from .positions import TYPES, AskingReader
+from .rules import ASKING, MOST_FAMILIES, MOST_HANDS, MOST_ROLES
 
 MOST_STALL_LIMIT, ALL = 1_000_000, "all"
 
 
 def _numbered(own: Sequence[str], word: str, size: int) -> tuple[str, ...]:
     return (*own[:size], *(f"{word} {index + 1}" for index in range(len(own), size)))
+
+
+def _names(value: Any, own: tuple[str, ...], word: str) -> tuple[str, ...]:
+    return tuple(value) if isinstance(value, list) else _numbered(own, word, value or len(own))
 
 
 def _names_option(label: str, own: Sequence[str], word: str, most: int) -> Option:
@@ -46,13 +47,8 @@ def _check_hand_size(name: str, value: Any) -> Any:
 
 
 class AskingSpec(GameSpec):
-    compiled, move_type, forced_move, names_target = ASKING, "ask", "draw", True
-    event_types, faults = events.TYPES, events.FAULTS
-    parts, legal_mask = staticmethod(encodings.parts), staticmethod(encodings.legal_mask)
-    explain_clash = staticmethod(positions.explain_clash)
-    snapshot_keys, read_snapshot = ("laid", "pile"), staticmethod(positions.read_snapshot)
-    lenient = lenient.AskingReader()
-    drawing = drawing.FamilyDrawing()
+    compiled, event_types, reader = ASKING, TYPES, AskingReader
+    move_type, names_target, snapshot_keys = "ask", True, ("laid", "pile")
 
     def __init__(self, deck: Deck, open_memory: bool) -> None:
         self._deck = deck
@@ -72,7 +68,7 @@ class AskingSpec(GameSpec):
             "tiebreak": choice("A tie is", ties),
         }
 
-    def usual_table(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
+    def usual_options(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
         """`hand_size` and `replacements` where they are not given, and the penalty that applies."""
         raise NotImplementedError
 
@@ -82,39 +78,40 @@ class AskingSpec(GameSpec):
         if options["teams"] and (players < 4 or players % 2):
             raise ParlourError(f"teams needs 4, 6 or 8 players, not {players}")
         cards = len(deck.cards)
-        usual = self.usual_table(players, cards, options["fishing_penalty"])
+        usual = self.usual_options(players, cards, options["fishing_penalty"])
         each = options["hand_size"] or usual["hand_size"]
         if each != ALL:
             whole("hand_size", each, 1, cards // players)
         if options["replacements"] is None:
             options["replacements"] = usual["replacements"]
         options["hand_size"] = None if each == usual["hand_size"] else each
-        fields = {
-            **{
-                name: options[name]
-                for name in ("stall_limit", "lucky_draw", "replacements", "open_memory")
-            },
+        as_given = ("stall_limit", "lucky_draw", "replacements", "open_memory")
+        replay_ties = options["tiebreak"] == "replay"
+        fields = {name: options[name] for name in as_given} | {
             "fishing_penalty": usual["fishing_penalty"],
             "asked_goes_next": options["next_turn"] == "asked",
-            "replay_ties": options["tiebreak"] == "replay",
+            "replay_ties": replay_ties,
         }
+        hands = MOST_HANDS if replay_ties else 1
+        # At most `stall_limit` asks and fouls come before each draw or family, and after the last.
+        draws = 0 if each == ALL else cards - each * players
         return Setup(
+            players,
+            options,
             deck,
-            fields,
+            longest_hand=(draws + len(deck.families) + 1) * (options["stall_limit"] + 1),
+            fields=fields,
             defaults={"replacements": usual["replacements"]},
             hand_size=None if each == ALL else each,
             sides=2 if options["teams"] else None,
-            most_events_a_move=MOST_EVENTS_A_MOVE * (MOST_HANDS if fields["replay_ties"] else 1),
+            most_hands=hands,
+            families_face_up=options["open_memory"],
+            most_events_a_move=MOST_EVENTS_A_MOVE * hands,
         )
 
     def _deck_for(self, families: Any, roles: Any) -> Deck:
-        def names(value: Any, own: tuple[str, ...], word: str) -> tuple[str, ...]:
-            return (
-                tuple(value) if isinstance(value, list) else _numbered(own, word, value or len(own))
-            )
-
         deck = deck_of(
-            names(families, self._deck.families, "Family"), names(roles, self._deck.roles, "Role")
+            _names(families, self._deck.families, "Family"), _names(roles, self._deck.roles, "Role")
         )
         if len(deck.cards) > MAX_CARDS:
             raise ParlourError(
@@ -124,9 +121,20 @@ class AskingSpec(GameSpec):
             raise ParlourError(f"families and roles make two cards alike: {quote(twin)}")
         return deck
 
-    @staticmethod
-    def why_illegal(rules: "Rules", public: Record, seat: int, hand: int, move: Move) -> str:
-        held = hand >> rules.deck.card(move["card"]) & 1
+    def parts(self, setup: Setup, families: int, roles: int) -> list[Part]:
+        return parts_for(setup.deck, families, roles)
+
+    def legal_mask(self, seen: dict[str, Any], deck: Deck) -> Any:
+        hand = seen["hand"].reshape(-1, *deck.shape)
+        wanted = ((hand.sum(2) > 0)[:, :, None] * (1 - hand)).reshape(-1, 1, len(deck.cards))
+        targets = seen["size"][:, 1:] > 0
+        return (targets * wanted).reshape(-1, targets.shape[1] * len(deck.cards))
+
+    def score_text(self, score: int) -> str:
+        return f"{score} {'family' if score == 1 else 'families'}"
+
+    def why_illegal(self, deck: Deck, public: Record, seat: int, hand: int, move: Move) -> str:
+        held = hand >> deck.card(move["card"]) & 1
         reason = "it holds that card" if held else "it holds no card of that family"
         if not public["sizes"][move["target"]]:
             reason = f"seat {move['target']} holds no cards"
@@ -136,7 +144,7 @@ class AskingSpec(GameSpec):
 class HappyFamilies(AskingSpec):
     name, title, env_id = "happy_families", "Happy Families", "parlour/HappyFamilies-v0"
 
-    def usual_table(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
+    def usual_options(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
         each: int | str = max(3 * cards // 4 // players, 1) if fishing_penalty else ALL
         return {
             "hand_size": cards // 4 if players == 2 else each,
@@ -149,7 +157,7 @@ class SeptFamilles(AskingSpec):
     name, title, env_id = "sept_familles", "Le Jeu des 7 Familles", "parlour/SeptFamilles-v0"
     also_called = ("7 familles", "jeu des 7 familles")
 
-    def usual_table(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
+    def usual_options(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
         return {
             "hand_size": min(6, cards // players),
             "replacements": False,
@@ -157,4 +165,5 @@ class SeptFamilles(AskingSpec):
         }
 
 
-SPECS = (HappyFamilies(ENGLISH, open_memory=False), SeptFamilles(FRENCH, open_memory=True))
+register(HappyFamilies(ENGLISH, open_memory=False))
+register(SeptFamilles(FRENCH, open_memory=True))

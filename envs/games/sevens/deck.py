@@ -1,9 +1,10 @@
-"""The deck of suits and ranks, and the names that people give its cards."""
+"""The deck of suits and ranks, the names that people give its cards, and their faces."""
 
 import functools
 from collections.abc import Iterator
 
 from parlour.envs.spec.deck import Deck
+from parlour.envs.spec.faces import INK, RED, Face, font
 
 DOMINO, ANY_SEVEN = "domino", "any_seven"  # Starts that name no card.
 SUIT_SIGNS = {"H": "♥", "D": "♦", "C": "♣", "S": "♠"}
@@ -40,6 +41,15 @@ class SuitDeck(Deck):
                     f"{rank} of {suit}",
                     f"the {rank} of {suit}",
                 )
+
+    def family_label(self, family: str) -> str:
+        return SUIT_SIGNS[family]
+
+    def draw_face(self, face: Face, family: int, role: int) -> None:
+        sign, colour = SUIT_SIGNS[self.families[family]], RED if family < 2 else INK
+        face.pen.text((14, 8), self.roles[role], colour, font(54, bold=True))
+        face.pen.text((14, 62), sign, colour, font(48))
+        face.pen.text((108, 168), sign, colour, font(112), "mm")
 
 
 deck_of = functools.lru_cache(maxsize=64)(SuitDeck)

@@ -1,29 +1,23 @@
 """The parts of an observation, and their writer."""
 
-from typing import TYPE_CHECKING, Any
-
 from parlour.envs.engine import hooks
 from parlour.envs.engine.encoding import KNOWLEDGE, put, put_cards, put_few, seat_block
 from parlour.envs.engine.intrinsics import count, lowest
 from parlour.envs.engine.jit import inlined
-from parlour.envs.engine.records import Array, Record, seat_after
-from parlour.envs.spec import Part
+from parlour.envs.engine.records import Array, Record, all_cards, seat_after
+from parlour.envs.spec import Part, Setup
 
-from .deductions import chance_of_holding, unseen
-from .positions import most_points
-from .records import SEVENS
-
-if TYPE_CHECKING:
-    from parlour.envs import Layout, Rules
+from .rules import SEVENS, most_points
 
 TOTAL_SCALE = 100
 
 
-def parts(rules: "Rules", suits: int, ranks: int) -> list[Part]:
+def parts_for(setup: Setup, suits: int, ranks: int) -> list[Part]:
     cards = suits * ranks
     flags = "`start` is 7D; it is domino (0.5: any_seven); it is a match (0.5: scored in pips)"
     total = f"Its total from earlier hands / {TOTAL_SCALE}"
-    highest = rules.option("hands") * most_points(rules) / TOTAL_SCALE
+    points = most_points(setup.deck, setup.players, setup.options["scoring"])
+    highest = setup.most_hands * points / TOTAL_SCALE
     knowledge = {
         "played": "The cards that it played",
         "lacks": "Unplayed cards that its knocks show it lacks",
@@ -36,15 +30,11 @@ def parts(rules: "Rules", suits: int, ranks: int) -> list[Part]:
         Part("table", "pivot", ranks, "The rank that starts a row, once a card is down"),
         Part("table", "rules", 3, flags),
         Part("table", "hands_left", 1, f"Hands to come after this one / {TOTAL_SCALE}"),
-        Part("seat", "size", 1, f"Cards held / {len(rules.deck.cards)}"),
+        Part("seat", "size", 1, f"Cards held / {len(setup.deck.cards)}"),
         Part("seat", "total", 1, total, high=highest),
         Part("seat", "to_move", 1, "It is this seat's turn, as far as the observer knows"),
         *(Part("seat", name, cards, text, ("knowledge",)) for name, text in knowledge.items()),
     ]
-
-
-def legal_mask(seen: dict[str, Any], layout: "Layout") -> Any:
-    return seen["hand"] * seen["playable"]
 
 
 @SEVENS.implements(hooks.encode)
@@ -67,7 +57,7 @@ def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None
         if at.encoding == KNOWLEDGE:
             put_cards(out, block + at.played, public.laid[other], deck)
             put_cards(out, block + at.lacks, public.lacks[other] & ~public.down, deck)
-            hidden = unseen(public, hand) * (other != seat)
+            hidden = (all_cards(rules) & ~public.down & ~hand) * (other != seat)
             _put_chances(public, seat, other, hidden, out, block + at.chance)
 
 
@@ -81,5 +71,14 @@ def _put_chances(
         knocked_on |= public.lacks[rival] * (rival != seat) & hidden
     while knocked_on:
         card = lowest(knocked_on)
-        put(out, start + card, chance_of_holding(public, seat, other, card))
+        put(out, start + card, _chance_of_holding(public, seat, other, card))
         knocked_on &= knocked_on - 1
+
+
+@inlined
+def _chance_of_holding(public: Record, seat: int, other: int, card: int) -> float:
+    """The chance that `other` holds a card that `seat` cannot see."""
+    total = 0
+    for rival in range(public.rules.players):
+        total += public.sizes[rival] * (rival != seat) * (~public.lacks[rival] >> card & 1)
+    return public.sizes[other] * (~public.lacks[other] >> card & 1) / total

@@ -1,11 +1,13 @@
-"""What a position proves about the deck; a match's totals; and positions with no history."""
+"""Positions of Sevens: their events, their replay, and what they prove of the deck."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
 
 from parlour.core.errors import ParlourError, whole
 from parlour.envs.engine import hooks
-from parlour.envs.engine.clues import (
+from parlour.envs.engine.deal_sampler import (
     CANNOT_HOLD,
     CANNOT_LACK,
     FITS,
@@ -13,132 +15,237 @@ from parlour.envs.engine.clues import (
     note_lacking,
     note_need,
 )
-from parlour.envs.engine.log import PLAY
+from parlour.envs.engine.log import PASS, PLAY
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array, Record
-from parlour.envs.errors import PositionError
+from parlour.envs.spec.positions import (
+    ALREADY_DOWN,
+    HAND_IS_OVER,
+    OUT_OF_TURN,
+    OWN_FAULTS,
+    Claim,
+    EventType,
+    PositionReader,
+    Seat,
+    Tally,
+    closed,
+)
 
 from .deck import ANY_SEVEN, DOMINO
-from .records import SEVENS
-from .rules import rank_of, row_ends
-
-if TYPE_CHECKING:
-    from parlour.envs import Rules
+from .rules import SEVENS, most_points, note_knock, note_play, rank_of, row_ends
 
 
-@SEVENS.implements(hooks.gather_clues)
-def gather_clues(
-    view: Record, clues: Record, events: Array, whole: bool, with_hand: bool
+@closed
+class Play(TypedDict):
+    type: Literal["play"]
+    seat: Seat
+    card: str
+
+
+@closed
+class Pass(TypedDict):
+    type: Literal["pass"]
+    seat: Seat
+
+
+TYPES = {
+    "play": EventType(Play, {PLAY: "play"}, "plays {card}".format_map),
+    "pass": EventType(Pass, {PASS: "knock"}, lambda _: "knocks"),
+}
+
+NOT_PLAYABLE, KNOCKS_FIRST = OWN_FAULTS, OWN_FAULTS + 1
+FAULTS = {
+    NOT_PLAYABLE: "{name} does not fit on the table",
+    KNOCKS_FIRST: "seat {seat} knocks, but it must lead: no card has been played",
+}
+
+
+@SEVENS.implements(hooks.replay_event)
+def replay_event(public: Record, event: Record, before: Record, observer: int) -> int:
+    seat, card = event.seat + 0, event.card + 0
+    if public.finished:
+        return HAND_IS_OVER
+    if public.turn not in (seat, NOBODY):
+        return OUT_OF_TURN
+    if event.kind == PASS:
+        if not public.begun and not public.rules.knocks_first:
+            return KNOCKS_FIRST
+        note_knock(public, seat)
+    elif public.playable >> card & 1:
+        note_play(public, seat, card)
+    else:
+        return ALREADY_DOWN if public.down >> card & 1 else NOT_PLAYABLE
+    return 0
+
+
+@SEVENS.implements(hooks.constrain_deck)
+def constrain_deck(
+    view: Record, constraints: Record, events: Array, whole: bool, with_hand: bool
 ) -> tuple[int, int, int, int]:
     public, rules = view.public, view.public.rules
     down, pivot, playable = 0, 0, rules.opening
     for index, event in enumerate(events):
         seat, card = event.seat + 0, event.card + 0
         if event.kind == PLAY:
-            if note_giving_up(clues, seat, 1 << card) != NO_CARD:
+            if note_giving_up(constraints, seat, 1 << card) != NO_CARD:
                 return CANNOT_HOLD, index, seat, card
             down, pivot = down | 1 << card, pivot if down else rank_of(rules, card)
             playable = row_ends(rules.family_firsts, rules.family_size, down, pivot)
         else:
-            held = note_lacking(clues, seat, playable)
+            held = note_lacking(constraints, seat, playable)
             if held != NO_CARD:
                 return CANNOT_LACK, index, seat, held
     could_knock = public.begun or rules.knocks_first
     if whole and with_hand and could_knock and public.turn not in (NOBODY, view.seat):
-        note_need(clues, 0, True, playable, clues.received[public.turn])  # It has not knocked.
+        note_need(
+            constraints, 0, True, playable, constraints.received[public.turn]
+        )  # It has not knocked.
     return FITS, 0, 0, 0
 
 
-def ends_of_rows(rules: "Rules", down: int, pivot: int) -> int:
-    return row_ends(rules.deck.firsts, len(rules.deck.roles), down, pivot)
+class SevensReader(PositionReader):
+    faults = FAULTS
 
+    def explain_clash(
+        self, log: Array, clash: int, index: int, seat: int, card: int
+    ) -> tuple[str, int]:
+        name, down, pivot = self.deck.cards[card], 0, self._fixed_pivot()
+        if clash == CANNOT_LACK:
+            return f"seat {seat} knocks, but could play {name}", index
+        for earlier, (kind, actor, _, played) in enumerate(log[:index].tolist()):
+            if kind == PLAY:
+                down, pivot = down | 1 << played, pivot if down else played % len(self.deck.roles)
+            elif actor == seat and self._ends_of_rows(down, pivot or 0) >> card & 1:
+                reason = f"seat {seat} knocks, but could play {name}, as events[{index}] proves"
+                return reason, earlier
+        return f"seat {seat} cannot have {name}: the card is in two places", index
 
-def fixed_pivot(rules: "Rules") -> int | None:
-    start, deck = rules.option("start"), rules.deck
-    if start == DOMINO:
-        return None
-    return deck.roles.index("7" if start == ANY_SEVEN else deck.split(start)[1])
+    def match_keys(self, public: Record) -> dict[str, Any]:
+        if self.options["hands"] == 1:
+            return {}
+        totals = public["scores"][: self.players].tolist()
+        return {"totals": totals, "hands_played": int(public["hands_played"])}
 
-
-def explain_clash(
-    rules: "Rules", log: Array, clash: int, index: int, seat: int, card: int
-) -> PositionError:
-    name, down, pivot = rules.deck.cards[card], 0, fixed_pivot(rules)
-    if clash == CANNOT_LACK:
-        return PositionError(f"seat {seat} knocks, but could play {name}", index)
-    for earlier, (kind, actor, _, played) in enumerate(log[:index].tolist()):
-        if kind == PLAY:
-            down, pivot = down | 1 << played, pivot if down else played % len(rules.deck.roles)
-        elif actor == seat and ends_of_rows(rules, down, pivot or 0) >> card & 1:
-            reason = f"seat {seat} knocks, but could play {name}, as events[{index}] proves"
-            return PositionError(reason, earlier)
-    return PositionError(f"seat {seat} cannot have {name}: the card is in two places", index)
-
-
-def most_points(rules: "Rules") -> int:
-    """The most that one hand can cost a seat."""
-    suits, ranks = rules.deck.shape
-    held = -(-suits * ranks // rules.players)
-    pips = sum(ranks - place // suits for place in range(held))
-    return pips if rules.option("scoring") == "pips" else held
-
-
-def match_keys(rules: "Rules", public: Record) -> dict[str, Any]:
-    if rules.option("hands") == 1:
-        return {}
-    totals = public["scores"][: rules.players].tolist()
-    return {"totals": totals, "hands_played": int(public["hands_played"])}
-
-
-def read_match(rules: "Rules", position: Mapping[str, Any], public: Record) -> None:
-    played = whole("hands_played", position.get("hands_played", 0), 0, rules.option("hands") - 1)
-    totals = position.get("totals", [] if played else [0] * rules.players)
-    if len(totals) != rules.players:
-        raise ParlourError(f"totals needs one number for each of the {rules.players} seats")
-    # Each hand has one winner, who scores 0, and costs every other seat at least 1.
-    fewest_wins = [max(played - total, 0) for total in totals]
-    most_wins = [played - -(-total // most_points(rules)) for total in totals]
-    if min(most_wins) < 0 or not sum(fewest_wins) <= played <= sum(most_wins):
-        raise ParlourError(f"{played} earlier hands cannot give the totals {totals}")
-    public["hands_played"], public["scores"][: rules.players] = played, totals
-
-
-def read_snapshot(rules: "Rules", position: Mapping[str, Any], public: Record) -> None:
-    """It is taken to be the observer's turn, and nobody is known to lack anything."""
-    if "table" not in position:
-        raise ParlourError("`table` and `sizes` go together, in place of `events`")
-    sizes, down = position["sizes"], rules.deck.set_of(position["table"], "table")
-    each, extra = divmod(len(rules.deck.cards), rules.players)
-    if max(sizes) > each + 1 or sizes.count(each + 1) > extra or sizes.count(0) > 1:
-        raise ParlourError(f"no deal to {rules.players} players leads to the sizes {sizes}")
-    if down:
-        pivot = _pivot(rules, position.get("lead"), down)
-        public["begun"], public["down"], public["pivot"] = True, down, pivot
-        public["playable"], public["finished"] = ends_of_rows(rules, down, pivot), 0 in sizes
-    if down or not public["rules"]["holder_starts"]:
-        public["turn"] = NOBODY if public["finished"] else position["seat"]
-
-
-def _pivot(rules: "Rules", named_lead: str | None, down: int) -> int:
-    deck, start = rules.deck, rules.option("start")
-    lead = {DOMINO: named_lead, ANY_SEVEN: None}.get(start, start)
-    if lead is not None and not down >> deck.card(lead) & 1:
-        raise ParlourError(f"the first card, {deck.cards[deck.card(lead)]}, is not on the table")
-    known = fixed_pivot(rules) if lead is None else deck.card(lead) % len(deck.roles)
-    ranks = range(len(deck.roles)) if known is None else [known]
-    stranded = {rank: down & ~_reachable(rules, down, rank) for rank in ranks}
-    pivots = [rank for rank in ranks if not stranded[rank]]
-    if not pivots:
-        card = deck.names(min(stranded.values(), key=int.bit_count))[0]
-        raise ParlourError(f"{card} cannot be on the table: its row has a gap")
-    if len({ends_of_rows(rules, down, pivot) for pivot in pivots}) > 1:
-        raise ParlourError(
-            "several ranks could have started these rows: name the first card as `lead`"
+    def read_match(self, position: Mapping[str, Any], public: Record) -> None:
+        played = whole(
+            "hands_played", position.get("hands_played", 0), 0, self.options["hands"] - 1
         )
-    return pivots[len(pivots) // 2]
+        totals = position.get("totals", [] if played else [0] * self.players)
+        if len(totals) != self.players:
+            raise ParlourError(f"totals needs one number for each of the {self.players} seats")
+        most = most_points(self.deck, self.players, self.options["scoring"])
+        # Each hand has one winner, who scores 0, and costs every other seat at least 1.
+        fewest_wins = [max(played - total, 0) for total in totals]
+        most_wins = [played - -(-total // most) for total in totals]
+        if min(most_wins) < 0 or not sum(fewest_wins) <= played <= sum(most_wins):
+            raise ParlourError(f"{played} earlier hands cannot give the totals {totals}")
+        public["hands_played"], public["scores"][: self.players] = played, totals
 
+    def read_snapshot(self, position: Mapping[str, Any], public: Record) -> None:
+        """It is taken to be the observer's turn, and nobody is known to lack anything."""
+        if "table" not in position:
+            raise ParlourError("`table` and `sizes` go together, in place of `events`")
+        sizes, down = position["sizes"], self.deck.set_of(position["table"], "table")
+        each, extra = divmod(len(self.deck.cards), self.players)
+        if max(sizes) > each + 1 or sizes.count(each + 1) > extra or sizes.count(0) > 1:
+            raise ParlourError(f"no deal to {self.players} players leads to the sizes {sizes}")
+        if down:
+            pivot = self._proven_pivot(position.get("lead"), down)
+            public["begun"], public["down"], public["pivot"] = True, down, pivot
+            public["playable"], public["finished"] = self._ends_of_rows(down, pivot), 0 in sizes
+        if down or not public["rules"]["holder_starts"]:
+            public["turn"] = NOBODY if public["finished"] else position["seat"]
 
-def _reachable(rules: "Rules", down: int, pivot: int) -> int:
-    played = 0
-    while more := ends_of_rows(rules, played, pivot) & down:
-        played |= more
-    return played
+    def follow(self, position: Mapping[str, Any], log: Array, view: Record, tally: Tally) -> None:
+        public, hand = view["public"], int(view["hands"][view["seat"]])
+        players: dict[int, int] = {}
+        for kind, seat, _, card in log.tolist():
+            if kind == PLAY and card not in players and not hand >> card & 1:
+                players[card] = seat
+                tally.sizes[seat] -= 1
+        down = sum(1 << card for card in players)
+        if "table" in position:
+            down = self.deck.set_of(position["table"], "table")
+        pivot = self._likeliest_pivot(position.get("lead"), down, next(iter(players), None))
+        if "table" not in position:
+            down = self._without_gaps(down, pivot) & ~hand
+        if down:
+            public["begun"], public["down"], public["pivot"] = True, down, pivot
+            public["playable"] = self._ends_of_rows(down, pivot)
+        for card, seat in players.items():
+            public["laid"][seat] |= 1 << card & down
+        totals = position.get("totals", [0] * self.players)
+        if len(totals) != self.players:
+            raise ParlourError(f"totals needs one number for each of the {self.players} seats")
+        public["scores"][: self.players] = totals
+        public["hands_played"] = min(position.get("hands_played", 0), self.options["hands"] - 1)
+
+    def claims(self, log: Array, view: Record) -> Iterator[Claim]:
+        """A knock denies the cards that could surely go then, and still can."""
+        public = view["public"]
+        down, pivot, denied = int(public["down"]), int(public["pivot"]), [0] * self.players
+        ends = int(public["playable"])
+        for kind, seat, _, card in reversed(log.tolist()):
+            if kind == PLAY and down >> card & 1:
+                down &= ~(1 << card)
+                ends &= self._ends_of_rows(down, pivot)
+            elif kind != PLAY and (news := ends & ~denied[seat]):
+                denied[seat] |= news
+                for end in range(len(self.deck.cards)):
+                    if news >> end & 1:
+                        yield Claim(seat, 1 << end, False)
+
+    def _ends_of_rows(self, down: int, pivot: int) -> int:
+        return row_ends(self.deck.firsts, len(self.deck.roles), down, pivot)
+
+    def _fixed_pivot(self) -> int | None:
+        start, deck = self.options["start"], self.deck
+        if start == DOMINO:
+            return None
+        return deck.roles.index("7" if start == ANY_SEVEN else deck.split(start)[1])
+
+    def _proven_pivot(self, named_lead: str | None, down: int) -> int:
+        deck, start = self.deck, self.options["start"]
+        lead = {DOMINO: named_lead, ANY_SEVEN: None}.get(start, start)
+        if lead is not None and not down >> deck.card(lead) & 1:
+            raise ParlourError(
+                f"the first card, {deck.cards[deck.card(lead)]}, is not on the table"
+            )
+        known = self._fixed_pivot() if lead is None else deck.card(lead) % len(deck.roles)
+        ranks = range(len(deck.roles)) if known is None else [known]
+        stranded = {rank: down & ~self._reachable(down, rank) for rank in ranks}
+        pivots = [rank for rank in ranks if not stranded[rank]]
+        if not pivots:
+            card = deck.names(min(stranded.values(), key=int.bit_count))[0]
+            raise ParlourError(f"{card} cannot be on the table: its row has a gap")
+        if len({self._ends_of_rows(down, pivot) for pivot in pivots}) > 1:
+            raise ParlourError(
+                "several ranks could have started these rows: name the first card as `lead`"
+            )
+        return pivots[len(pivots) // 2]
+
+    def _reachable(self, down: int, pivot: int) -> int:
+        played = 0
+        while more := self._ends_of_rows(played, pivot) & down:
+            played |= more
+        return played
+
+    def _likeliest_pivot(self, lead: str | None, down: int, first_played: int | None) -> int:
+        """In Domino with no `lead`, a rank that is down in the most suits."""
+        ranks = len(self.deck.roles)
+        if (fixed := self._fixed_pivot()) is not None:
+            return fixed
+        if lead is not None:
+            return self.deck.card(lead) % ranks
+        counts = [(down >> rank & self.deck.firsts).bit_count() for rank in range(ranks)]
+        likeliest = [rank for rank in range(ranks) if counts[rank] == max(counts)]
+        if first_played is not None and first_played % ranks in likeliest:
+            return first_played % ranks
+        return likeliest[len(likeliest) // 2]
+
+    def _without_gaps(self, down: int, pivot: int) -> int:
+        """With the cards that must have been played before these."""
+        for card in range(len(self.deck.cards)):
+            if down >> card & 1:
+                low, high = sorted((card, card - card % len(self.deck.roles) + pivot))
+                down |= (2 << high) - (1 << low)
+        return down

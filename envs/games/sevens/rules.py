@@ -1,12 +1,30 @@
-"""The rules of Sevens. Position replay shares the functions of a `table`."""
+"""The rules of Sevens. `scores` holds the totals of earlier hands.
+
+The `note_` functions update the public record from one event. Positions are replayed by them too.
+"""
 
 from parlour.envs.engine import hooks
 from parlour.envs.engine.intrinsics import count
 from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.log import PASS, PLAY, log_event
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array, Record, divide, seat_after
+from parlour.envs.engine.rule_set import RuleSet
+from parlour.envs.spec import Deck
 
-from .records import NO_RANK, SEVENS
+NO_RANK = -1
+
+SEVENS = RuleSet(
+    "sevens",
+    rules=[
+        ("opening", "i8"),  # The cards that may go first.
+        ("hands", "i2"),
+        ("knocks_first", "?"),  # The dealer's left starts, and may have no card that opens.
+        ("holder_starts", "?"),
+        ("seven_of_diamonds", "?"),
+        ("pips", "?"),
+    ],
+    public=[("playable", "i8"), ("pivot", "i8")],  # The rank that starts a row, once it is known.
+)
 
 
 @inlined
@@ -116,3 +134,10 @@ def match_goes_on(game: Record, tied: bool) -> bool:
     for seat in range(public.rules.players):
         public.scores[seat] = hooks.score(public, seat, game.hands[seat])
     return True
+
+
+def most_points(deck: Deck, players: int, scoring: str) -> int:
+    """The most that one hand can cost a seat."""
+    suits, ranks = deck.shape
+    held = -(-suits * ranks // players)
+    return sum(ranks - place // suits for place in range(held)) if scoring == "pips" else held

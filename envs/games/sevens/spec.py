@@ -1,18 +1,16 @@
-"""Sevens: its options, and the table that each set of options makes."""
+"""Sevens: its options, and what each set of options comes to."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from parlour.core.errors import ParlourError, fold, one_of, quote
 from parlour.envs.engine.records import Record
-from parlour.envs.spec import GameSpec, Move, Setup
+from parlour.envs.spec import Deck, GameSpec, Move, Part, Setup, register
 from parlour.envs.spec.options import Option, choice, number
 
-from . import drawing, encodings, events, lenient, positions
 from .deck import ANY_SEVEN, DOMINO, FULL, RANK_WORDS, deck_of
-from .records import SEVENS
-
-if TYPE_CHECKING:
-    from parlour.envs import Rules
+from .encodings import parts_for
+from .positions import TYPES, SevensReader
+from .rules import SEVENS
 
 MOST_HANDS, FEWEST_RANKS = 100, 3
 _RANKS = {word: rank for rank, words in RANK_WORDS.items() for word in (rank, *words)}
@@ -51,13 +49,8 @@ def _check_ranks(name: str, value: Any) -> list[str] | None:
 
 class Sevens(GameSpec):
     name, title, env_id = "sevens", "Sevens", "parlour/Sevens-v0"
-    compiled, event_types, faults = SEVENS, events.TYPES, events.FAULTS
-    parts, legal_mask = staticmethod(encodings.parts), staticmethod(encodings.legal_mask)
-    explain_clash = staticmethod(positions.explain_clash)
-    match_keys, read_match = staticmethod(positions.match_keys), staticmethod(positions.read_match)
-    snapshot_keys, read_snapshot = ("table", "lead"), staticmethod(positions.read_snapshot)
-    lenient = lenient.SevensReader()
-    drawing = drawing.RowDrawing()
+    compiled, event_types, reader = SEVENS, TYPES, SevensReader
+    shows_rows, snapshot_keys = True, ("table", "lead")
 
     def __init__(self) -> None:
         self.options = {
@@ -84,14 +77,21 @@ class Sevens(GameSpec):
             "seven_of_diamonds": start == "7D",
             "pips": options["scoring"] == "pips",
         }
-        return Setup(deck, fields)
+        longest = len(deck.cards) * players  # Before each play, every other seat may knock.
+        hands = options["hands"]
+        return Setup(players, options, deck, longest, fields, most_hands=hands, is_match=hands > 1)
 
-    @staticmethod
-    def why_illegal(rules: "Rules", public: Record, seat: int, hand: int, move: Move) -> str:
-        playable = ", ".join(rules.deck.names(hand & int(public["playable"])))
-        held = hand >> rules.deck.card(move["card"]) & 1
+    def parts(self, setup: Setup, suits: int, ranks: int) -> list[Part]:
+        return parts_for(setup, suits, ranks)
+
+    def legal_mask(self, seen: dict[str, Any], deck: Deck) -> Any:
+        return seen["hand"] * seen["playable"]
+
+    def why_illegal(self, deck: Deck, public: Record, seat: int, hand: int, move: Move) -> str:
+        playable = ", ".join(deck.names(hand & int(public["playable"])))
+        held = hand >> deck.card(move["card"]) & 1
         reason = "it does not fit on the table" if held else "it does not hold that card"
         return f"seat {seat} cannot play {move['card']}: {reason} (it can play {playable})"
 
 
-SPECS = (Sevens(),)
+register(Sevens())

@@ -1,4 +1,5 @@
 import collections
+import itertools
 import pickle
 import random
 import runpy
@@ -34,6 +35,11 @@ def random_states(game, seed):
         yield state
         state = state.child(chance.choice(state.legal_actions()))
     yield state
+
+
+def recalling_views(game):
+    tensor = game.get_type().provides_information_state_tensor
+    return ["information_state_string", *["information_state_tensor"] * tensor]
 
 
 def after_the_deal(state, chance=1.0):
@@ -91,10 +97,8 @@ def test_a_resampled_state_looks_the_same_to_its_seat_alone(name, table):
         for state in list(random_states(game, seed))[:: 1 if table else 9][:60]:
             seat = chance.randrange(game.num_players())
             other = state.resample_from_infostate(seat, chance.random)
-            for part in ("information_state", "observation"):
-                for kind in ("string", "tensor"):
-                    view = f"{part}_{kind}"
-                    assert getattr(other, view)(seat) == getattr(state, view)(seat)
+            for view in ("observation_string", "observation_tensor", *recalling_views(game)):
+                assert getattr(other, view)(seat) == getattr(state, view)(seat)
             differed |= not state.is_chance_node() and other.history() != state.history()
     assert differed
 
@@ -112,7 +116,7 @@ def test_resampling_draws_the_deals_that_fit_evenly():
 
 
 def test_an_information_state_tensor_tells_apart_what_its_string_does():
-    game = make_openspiel("sept_familles", **PILE)
+    game = make_openspiel("sept_familles", **PILE, stall_limit=9)
     pairs = {
         (state.information_state_string(), tuple(state.information_state_tensor()))
         for seed in range(200)
@@ -120,6 +124,44 @@ def test_an_information_state_tensor_tells_apart_what_its_string_does():
         if state.is_player_node()
     }
     assert len(pairs) == len(dict(pairs)) == len({tensor for _, tensor in pairs}) > 50
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "has_tensor"),
+    [
+        ("sevens", TINY | {"history_length": 1}, True),
+        ("sevens", TINY | {"hands": 2}, False),
+        ("sevens", TINY | {"hands": 3, "scoring": "pips", "players": 3}, False),
+        ("sept_familles", PILE | {"stall_limit": 3, "history_length": 2}, True),
+        ("sept_familles", PILE, False),
+        ("happy_families", PILE | {"families": 2, "tiebreak": "replay"}, False),
+    ],
+)
+def test_an_information_state_tells_all_that_came_before_it(name, table, has_tensor):
+    game, pasts = make_openspiel(name, **table), collections.defaultdict(set)
+    assert game.get_type().provides_information_state_tensor == has_tensor
+    for seed, view in itertools.product(range(60), recalling_views(game)):
+        past = ()
+        for state in random_states(game, seed):
+            pasts[str(getattr(state, view)(0))].add(past)
+            if state.is_player_node():
+                past += (state.observation_string(0),)
+    assert {len(found) for found in pasts.values()} == {1}
+
+
+def test_a_tensor_that_could_not_recall_a_whole_game_is_refused():
+    with pytest.raises(envs.ParlourError, match="no tensor can recall"):
+        make_openspiel("sevens", hands=2).new_initial_state().information_state_tensor(0)
+    with pytest.raises(envs.ParlourError, match="history_length has no effect"):
+        make_openspiel("sevens", hands=2, history_length=9)
+
+
+@pytest.mark.parametrize("hands", [1, 2])
+def test_openspiel_writes_a_playthrough(hands):
+    from open_spiel.python.algorithms.generate_playthrough import playthrough
+
+    name = str(make_openspiel("sevens", **TINY, hands=hands))
+    assert "IsTerminal() = True" in playthrough(name, None, seed=0)
 
 
 def test_a_card_that_chance_cannot_deal_is_refused():

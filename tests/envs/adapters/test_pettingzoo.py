@@ -172,3 +172,18 @@ def test_a_reward_function_pays_every_seat():
     for agent, _, reward in play_out(env):
         returns[agent] += reward
     assert returns == {f"player_{seat}": seat * len(env.game.moves) for seat in range(4)}
+
+
+@pytest.mark.parametrize("make", [envs.make, envs.make_parallel])
+def test_before_a_reset_each_call_asks_for_one(make):
+    env = make("sevens", render_mode="ansi")
+    calls = [env.render, env.state, lambda: env.observe("player_0"), lambda: env.step(0)]
+    for call in calls + ([env.last, env.agent_iter] if make is envs.make else []):
+        with pytest.raises(envs.ParlourError, match=r"call reset\(\) first"):
+            call()
+
+
+@pytest.mark.parametrize("setting", ["history_length", "render_seat"])
+def test_a_setting_that_would_do_nothing_is_refused(setting):
+    with pytest.raises(envs.ParlourError, match=f"{setting} has no effect"):
+        envs.make("sevens", **{setting: 2})

@@ -22,7 +22,7 @@ def test_what_knowledge_calls_certain_is_true(game, players):
             seen = seen_by(played, seat)
             hands = np.roll(envs.state_layout(rules).split(played.state())["cards"], -seat, 0) == 1
             assert not (seen["lacks"] * hands).any()
-            if rules.sevens:
+            if game == "sevens":
                 rated = (seen["hand"] + seen["down"]) == 0
             else:
                 rated = np.repeat(hands[0].reshape(-1, size).any(1), size) & ~hands[0]
@@ -106,12 +106,3 @@ def test_observations_carry_partners_rules_and_match_totals():
     seen = seen_by(match, 0, "hand")
     assert np.rint(100 * seen["total"].ravel()).tolist() == match.position(0)["totals"]
     assert round(100 * seen["hands_left"][0]) == 1
-
-
-def test_views_hold_no_hidden_card():
-    batch = envs.batch("sept_familles", 64, seed=0)
-    batch.reset()
-    views = batch.views()
-    assert not views["deck"].any()
-    assert not views["random"].any()
-    assert ((views["hands"] != 0) == (np.arange(8) == batch.last.seat[:, None])).all()

@@ -134,7 +134,8 @@ def test_the_table_as_given_wins_over_the_events():
 def test_rows_are_filled_in_behind_a_cut_log():
     events = [{"type": "play", "seat": 3, "card": "8H"}, {"type": "play", "seat": 1, "card": "5D"}]
     view = envs.read_position(SEVENS | LENIENT | {"events": events})
-    assert view.rules.deck.names(int(view.public["down"])) == ["7H", "8H", "5D", "6D", "7D"]
+    down = parts_of(view.position)["down"]
+    assert np.array(view.rules.deck.cards)[down > 0].tolist() == ["7H", "8H", "5D", "6D", "7D"]
     assert np.array(view.rules.deck.cards)[view.mask > 0].tolist() == ["6H", "9H", "7S"]
 
 
@@ -218,3 +219,28 @@ def test_every_bot_answers_whatever_the_app_says(game, players):
             advice = bot.advise(view, explain=True)
             assert advice["move"] in position.get("allowed", [advice["move"]])
             assert sum(move["probability"] for move in advice["probabilities"]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("pile", "move"), [(0, "pass"), (2, "draw")])
+@pytest.mark.parametrize("more", [{}, {"allowed": [{"type": "draw"}, {"type": "pass"}]}])
+@pytest.mark.parametrize(("hand", "sizes"), [([], [4, 4, 4, 0]), (["Mr Bun"], [0, 0, 0, 1])])
+def test_a_seat_that_cannot_ask_draws_only_from_a_pile(pile, move, more, hand, sizes):
+    position = HAPPY | LENIENT | more | {"hand": hand, "sizes": sizes, "pile": pile}
+    assert policies.load("expert", "happy_families").move(position) == {"type": move}
+
+
+@pytest.mark.parametrize(
+    ("position", "move", "reason"),
+    [
+        (SEVENS | {"table": ["7H"]}, {"type": "play", "card": "7H"}, "7H is already on the table"),
+        (SEVENS | {"table": ["7H"]}, {"type": "play", "card": "8H"}, "8H is not in the hand"),
+        (
+            HAPPY | {"hand": ["Mr Dip"], "laid": [["Bun"], [], [], []]},
+            ask(1, "Mrs Bun"),
+            "Mrs Bun is already on the table",
+        ),
+    ],
+)
+def test_an_allowed_card_that_lies_elsewhere_is_refused(position, move, reason):
+    with pytest.raises(envs.PositionError, match=rf"allowed\[1\]: {reason}"):
+        envs.read_position(position | LENIENT | {"allowed": [{"type": "pass"}, move]})

@@ -69,7 +69,8 @@ def test_cards_may_be_written_as_people_write_them(game, written, card):
 def test_games_and_numbers_may_be_written_as_people_write_them(plain, written):
     view, same = (envs.read_position(plain | {"events": []} | more) for more in ({}, written))
     assert (same.rules, same.seat) == (view.rules, view.seat)
-    assert same.record.tobytes() == view.record.tobytes()
+    layout = envs.layout_of(view.rules)
+    assert np.array_equal(same.observe(layout), view.observe(layout))
 
 
 @pytest.mark.parametrize(
@@ -208,14 +209,9 @@ def test_real_positions_are_accepted_and_sampled_deals_replay_them(game, players
             if move % 19 == seed and played.scene().hand_number == 1:
                 position = played.position(move % players)
                 schema.validate(position | {"events": position["events"][-4:]})
-                order = (
-                    envs.read_position(position)
-                    .sample_deals(1, seed)
-                    .games["deck"][0][: len(played.cards)]
-                )
-                twin = envs.Game(
-                    rules, 0, [played.cards[card] for card in order], position["dealer"]
-                )
+                deal = envs.read_position(position).sample_deals(1, seed)._records["deck"][0]
+                deck = [played.cards[card] for card in deal[: len(played.cards)]]
+                twin = envs.Game(rules, 0, deck, position["dealer"])
                 for earlier in played.moves:
                     twin.play(earlier)
                 assert twin.position(move % players) == position
