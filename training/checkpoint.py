@@ -2,22 +2,23 @@
 
 import io
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
 
-from parlour.core.errors import quote
+from parlour.core.errors import ParlourError, quote
 from parlour.core.files import write_atomically
 from parlour.core.version import __version__
-from parlour.envs import ParlourError
 from parlour.envs.engine.records import Array
 
 from .recipe import Recipe
 
 
-class Check(BaseModel):
+@dataclass(frozen=True)
+class Check:
     """Strength against `expert` at one moment."""
 
     steps: int

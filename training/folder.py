@@ -1,44 +1,138 @@
-"""A run's folder: what it holds, and who may write to it."""
+"""The folder of a run or a sweep: which files in it are ours, and how they are replaced.
+
+Anything else there is the user's. Under `overwrite` the new run is made in a hidden folder, and
+takes the place of the old one only once it is finished.
+"""
 
 import contextlib
+import json
+import os
+import re
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from parlour.core.errors import quote
-from parlour.core.files import check_writable
-from parlour.envs import ParlourError
+from parlour.core.errors import ParlourError, quote
+from parlour.core.files import check_writable, write_atomically
+from parlour.core.interrupts import ctrl_c_held
 
-POLICY, CHECKPOINT, CURVE, LOGS = "policy.onnx", "checkpoint.npz", "curve.png", "tensorboard"
-STAGES = "stages"
-_MADE = (POLICY, CURVE, LOGS, CHECKPOINT)
+from .checkpoint import load_checkpoint
+
+POLICY, CHECKPOINT, CURVE, SUMMARY = "policy.onnx", "checkpoint.npz", "curve.png", "summary.json"
+LOGS, STAGES = "tensorboard", "stages"
+_SUCCESSOR, _LOCK = ".parlour-next", ".parlour-lock"
+_LOG_NAME = "events.out.tfevents."
+# What a file of each name holds if training wrote it. The first release did not sign its curves.
+_MARKS = {
+    POLICY: rb'"steps_trained"',
+    CHECKPOINT: rb"progress\.npy",
+    CURVE: rb"Software\0Parlour|IHDR\0\0\x03H\0\0\x01\xe0[\s\S]{17}Software\0Matplotlib",
+    SUMMARY: rb'"win_rates"',
+}
+
+
+def new_log(folder: Path) -> Path:
+    return folder / LOGS / f"{_LOG_NAME}{time.time_ns()}"
+
+
+def run_files(folder: Path, stages: Iterable[str] = ()) -> list[Path]:
+    """The files that a run with these stages would write, and those of the run now there."""
+    with contextlib.suppress(ParlourError):
+        stages = {*stages, *load_checkpoint(folder / CHECKPOINT)[0].recipe.stages}
+    logs = (folder / LOGS).glob(_LOG_NAME + "[0-9]" * 19)  # Other programs add their host's name.
+    own = [folder / POLICY, folder / CURVE, folder / CHECKPOINT, new_log(folder), *logs]
+    return own + [path for name in stages for path in run_files(folder / STAGES / name)]
+
+
+def swept_runs(folder: Path) -> list[Path]:
+    """The folders of the runs that a sweep's summary names, if one is there."""
+    try:
+        spreads = json.loads((folder / SUMMARY).read_bytes())
+        labels = {Path(policy).parent.name for spread in spreads for policy in spread["policies"]}
+    except (OSError, ValueError, TypeError, KeyError):
+        return []
+    return [path for path in folder.iterdir() if path.name in labels]
+
+
+def latest_checkpoint(folder: Path) -> Path:
+    """That of an unfinished `overwrite`, or else the folder's own. It may not exist."""
+    successor = folder / _SUCCESSOR / CHECKPOINT
+    return successor if successor.exists() else folder / CHECKPOINT
 
 
 @contextlib.contextmanager
-def claimed(folder: Path, resume: bool, overwrite: bool) -> Iterator[None]:
-    label = quote(str(folder))
+def claimed(
+    folder: Path, files: list[Path], inputs: Collection[str], resume: bool, overwrite: bool
+) -> Iterator[Path]:
+    """Lock the folder, and give the place to work in.
+
+    `files` are all that the work may replace, and `inputs` those that it reads.
+    """
+    label, successor = quote(str(folder)), folder / _SUCCESSOR
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
+        lock = FileLock(folder / _LOCK).acquire(timeout=0)
     except Timeout:
         raise ParlourError(f"another process is training in {label}") from None
     except OSError as error:
         raise ParlourError(f"cannot write to {label}: {error.strerror}") from None
     with lock:
+        earlier, replacing = list(filter(Path.exists, files)), (successor / CHECKPOINT).exists()
+        for path in earlier:
+            _check_replaceable(path, inputs)
         if overwrite:
-            for path in filter(Path.exists, map(folder.joinpath, _MADE)):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-        elif not resume:
-            refuse_earlier(folder)
-        for path in (folder / POLICY, folder / CURVE, folder / LOGS / "events"):
+            _discard(successor)
+            replacing = bool(earlier)
+        elif not resume and (earlier or replacing):
+            ways = "--resume, --overwrite" if latest_checkpoint(folder).exists() else "--overwrite"
+            raise ParlourError(f"{label} already holds a run: use {ways} or another --out")
+        elif not replacing:
+            for path in earlier:
+                if path.name in _MARKS and not path.with_name(CHECKPOINT).exists():
+                    raise ParlourError(f"there is no run to resume beside {quote(str(path))}")
+        for path in files:
             check_writable(path)
-        yield
+        yield successor if replacing else folder
+        if replacing:
+            with ctrl_c_held():
+                _take_over(folder, files)
 
 
-def refuse_earlier(folder: Path) -> None:
-    if any((folder / name).exists() for name in _MADE):
-        raise ParlourError(
-            f"{quote(str(folder))} already holds a run: use --resume, --overwrite or another --out"
-        )
+def _check_replaceable(path: Path, inputs: Collection[str]) -> None:
+    if not path.is_file() or not re.search(_MARKS.get(path.name, b""), path.read_bytes()):
+        problem = "it exists, and no training run made it. Move it"
+    elif any(Path(read).exists() and path.samefile(read) for read in inputs):
+        problem = "it is also an input. Name a copy of it"
+    else:
+        return
+    raise ParlourError(f"cannot write {quote(str(path))}: {problem}, or choose another --out")
+
+
+def _take_over(folder: Path, files: list[Path]) -> None:
+    """It copies rather than moves, so that after a kill `resume` can do it all again."""
+    made = contents(folder / _SUCCESSOR)
+    for name, data in made.items():
+        write_atomically(folder / name, data)
+    for path in files:
+        if path.relative_to(folder) not in made:
+            path.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                os.removedirs(path.parent)  # Only while they are empty.
+    _discard(folder / _SUCCESSOR)
+
+
+def _discard(successor: Path) -> None:
+    (successor / CHECKPOINT).unlink(missing_ok=True)  # First, so that no remnant can be resumed.
+    if successor.exists():
+        shutil.rmtree(successor)
+
+
+def contents(folder: Path) -> dict[Path, bytes]:
+    """Every file under a folder, by its path from there, but for those that a kill cut short."""
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {
+        path.relative_to(folder): path.read_bytes() for path in files if path.suffix != ".partial"
+    }

@@ -1,21 +1,16 @@
 """A training run's settings: a game's default recipe, a TOML file over it, and overrides on top."""
 
 import contextlib
+import math
 import os
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import (
-    BeforeValidator,
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from parlour.core.errors import as_key, fold, one_of, quote, tidy_keys
 from parlour.core.files import MEGABYTE, PathLike, first_problem, read_bytes
@@ -23,7 +18,8 @@ from parlour.envs import Layout, ParlourError, Rules, layout_of
 from parlour.envs.spec.catalog import game_name
 from parlour.envs.spec.layout import ENCODINGS
 from parlour.policies import BUILT_IN
-from parlour.policies.loading import policy_file
+from parlour.policies.loading import names_file, policy_file
+from parlour.policies.policy_file import Metadata
 
 from .seating import SELF
 from .tables import Section, Tables
@@ -32,7 +28,10 @@ _CONFIGS = Path(__file__).parent.parent / "configs"
 PAST = "past"
 MOST_BATCHES = 64  # Each table size and deck in a mix needs its own batch of games.
 MOST_STAGES = 16
-_PPO_ONLY = ("belief_weight", "damaged_histories")
+_STAGE_NAME = r"^\w{1,40}$"
+_FEW_ROLLOUTS, _FEWEST_GAMES_A_THREAD = 20, 8
+_PICKS_DEFAULTS = ("game", "encoding", "algo")
+_MAY_CHANGE_ON_RESUME = ("minutes", "steps", "device")
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -43,7 +42,7 @@ def _choice(what: str, *choices: str) -> BeforeValidator:
 
 
 class Recipe(Section):
-    """docs/training.md explains each key."""
+    """The docs explain each key. Its `model_fields_set` are those that were asked for."""
 
     version: Literal[1] = 1
     game: Annotated[str, BeforeValidator(game_name)]
@@ -88,7 +87,7 @@ class Recipe(Section):
     check_deals: Annotated[int, Field(ge=1, le=100_000)] = 250
     checkpoint_seconds: Weight = 10
 
-    stages: dict[str, "Recipe"] = Field({})
+    stages: dict[Annotated[str, Field(pattern=_STAGE_NAME)], "Recipe"] = Field({})
 
     @field_validator("opponents")
     @classmethod
@@ -107,14 +106,8 @@ class Recipe(Section):
             raise ParlourError("opponents needs at least one weight above 0")
         if not self.score_reward and not self.win_reward:
             raise ParlourError("score_reward or win_reward must be above 0")
-        if self.teacher_learning_rate and not self.teacher:
-            raise ParlourError("teacher_learning_rate needs a teacher")
-        if (self.tables or self.teacher) and self.algo != "ppo":
-            raise ParlourError("a mix of tables, or a teacher, needs the ppo algo")
         if self.teacher_fade[0] > self.teacher_fade[1]:
             raise ParlourError("teacher_fade must start before it ends")
-        if (self.teacher_fade[0] < 1 or 0 < self.alone < 1) and self.algo != "ppo":
-            raise ParlourError("teacher_fade, or a share for alone, needs the ppo algo")
         if len(self.batches()) > MOST_BATCHES:
             raise ParlourError(f"tables has over {MOST_BATCHES} pairs of table size and deck")
         self.layout()
@@ -124,16 +117,58 @@ class Recipe(Section):
     def reward(self) -> tuple[float, float]:
         return self.win_reward, self.score_reward
 
-    def renamed(self, rename: Callable[[str], str]) -> Self:
-        """With each policy that it names, or that a stage of it does, named another way."""
-        return self.model_copy(
-            update={
-                "init": self.init and rename(self.init),
-                "teacher": self.teacher and rename(self.teacher),
-                "opponents": {rename(name): weight for name, weight in self.opponents.items()},
-                "stages": {name: stage.renamed(rename) for name, stage in self.stages.items()},
-            }
-        )
+    @property
+    def has_history(self) -> bool:
+        return self.encoding in ("events", "history")
+
+    @property
+    def parts(self) -> list["Recipe"]:
+        return [*self.stages.values(), self]
+
+    @property
+    def needs_gpu(self) -> bool:
+        return any(part.device == "cuda" for part in self.parts)
+
+    def stating(self, keys: Iterable[str]) -> Self:
+        """The same values, with only these keys counted as set."""
+        return self.model_construct(set(keys), **dict(self))
+
+    def players_met(self) -> list[str]:
+        """The teacher, and the opponents other than the learner's own selves."""
+        opponents = [name for name, weight in self.opponents.items() if weight]
+        others = [name for name in opponents if name not in (SELF, PAST)]
+        return [self.teacher, *others] if self.teacher else others
+
+    def files_read(self, inits: bool = True) -> list[str]:
+        """The policy files that it or its stages name."""
+        names = [name for part in self.parts for name in part.players_met()]
+        names += [part.init for part in self.parts if part.init and inits]
+        return [name for name in names if as_key(name) not in self.stages and names_file(name)]
+
+    def located(self, files: Mapping[str, Path]) -> Self:
+        """With a path in place of each policy that `files` has, by its name or as a stage."""
+
+        def locate(name: str) -> str:
+            return str(files.get(name) or files.get(as_key(name)) or name)
+
+        init, teacher = self.init and locate(self.init), self.teacher and locate(self.teacher)
+        opponents = {locate(name): weight for name, weight in self.opponents.items()}
+        return self.model_copy(update={"init": init, "teacher": teacher, "opponents": opponents})
+
+    def cut_to(self, steps: int) -> Self:
+        """With smaller rollouts, if whole ones would go far past this many steps."""
+        rollouts = math.ceil(steps / (self.games * self.rollout_steps))
+        if not 0 < rollouts <= _FEW_ROLLOUTS:
+            return self
+        each = math.ceil(steps / (rollouts * self.rollout_steps * self.threads))
+        games = min(self.games, self.threads * max(each, _FEWEST_GAMES_A_THREAD))
+        length = max(2, math.ceil(steps / (rollouts * games)))
+        return self.model_copy(update={"games": games, "rollout_steps": length})
+
+    def metadata(self, any_deck: bool = False, **more: Any) -> Metadata:
+        """That of the policy file which it makes."""
+        tables, decks = [rules for rules, _ in self.mix()], {"decks": None} if any_deck else {}
+        return Metadata.of(tables, self.layout(), self.fits_any_rules, **decks, **more)
 
     def main_table(self) -> Rules:
         """Where strength is checked, and the only table unless `tables` lists others."""
@@ -163,8 +198,11 @@ class Recipe(Section):
             return 0
         return 1 if spent <= start else (end - spent) / (end - start)
 
+    def entropy_weight(self, spent: float) -> float:
+        return self.entropy + spent * (self.final_entropy - self.entropy)
+
     def rate(self, spent: float) -> float:
-        """The learning rate. A teacher's lessons are less noisy than rewards, so bear more."""
+        """The learning rate. Copying a teacher is less noisy than rewards are, so bears more."""
         extra = (self.teacher_learning_rate or self.learning_rate) - self.learning_rate
         return (self.learning_rate + self.copying(spent) * extra) * (1 - spent)
 
@@ -218,7 +256,7 @@ def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
     for label, settings in written.items():
         try:
             name = as_key(label)
-            if not re.fullmatch(r"\w{1,40}", name) or name in (SELF, PAST, *BUILT_IN, *stages):
+            if not re.match(_STAGE_NAME, name) or name in (SELF, PAST, *BUILT_IN, *stages):
                 raise ParlourError("it needs a name of its own, of at most 40 letters and digits")
             settings = tidy_keys(settings, Recipe.model_fields)
             if not isinstance(settings, dict) or settings.get("stages"):
@@ -239,7 +277,7 @@ def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     } | over
 
 
-def checked(settings: dict[str, Any]) -> Recipe:
+def _validated(settings: dict[str, Any]) -> Recipe:
     try:
         recipe = Recipe.model_validate(settings)
     except ValidationError as error:
@@ -252,21 +290,26 @@ def with_defaults(asked: dict[str, Any], earlier: dict[str, Recipe] | None = Non
 
     A stage may start from one of the `earlier` stages, as a recipe may from one of its own.
     """
+    defaults: dict[str, Any] = {}
     if isinstance(asked.get("init"), str):
         with contextlib.suppress(ParlourError):  # Making the network reports a faulty file.
             stage = (earlier or asked.get("stages", {})).get(as_key(asked["init"]))
             start = stage or policy_file(asked["init"], asked["game"]).metadata
-            asked = {"encoding": start.encoding, "history_length": start.history_length} | asked
-    plain = checked({key: asked[key] for key in asked.keys() & {"game", "encoding", "algo"}})
-    game = plain.game
-    defaults: dict[str, Any] = {}
-    for stem in (game, plain.encoding, f"{game}_{plain.encoding}", plain.algo.replace("-", "_")):
+            defaults = {"encoding": start.encoding, "history_length": start.history_length}
+    kind = _validated(defaults | {key: asked[key] for key in asked.keys() & _PICKS_DEFAULTS})
+    for stem in (kind.game, kind.encoding, f"{kind.game}_{kind.encoding}", as_key(kind.algo)):
         if (_CONFIGS / f"{stem}.toml").is_file():
             defaults = layered(defaults, read_settings(stem))
-    if asked.keys() & {"players", "rules"} or plain.algo != "ppo":
-        defaults.pop("tables", None)
-    if plain.algo != "ppo":
-        if ignored := [key for key in _PPO_ONLY if asked.get(key)]:
-            raise ParlourError(f"recipe: {ignored[0]} needs the ppo algo")
-        defaults |= dict.fromkeys(_PPO_ONLY, 0)
-    return checked(layered(defaults, asked))
+    return _validated(layered(defaults, asked)).stating(asked)
+
+
+def resumed(stored: Recipe, asked: dict[str, Any]) -> Recipe:
+    """A checkpoint's recipe with a new budget or device. Any other change is refused."""
+    before = stored.model_dump()
+    recipe = _validated(layered(before, asked))
+    for key, value in recipe.model_dump().items():
+        if value != before[key] and key not in _MAY_CHANGE_ON_RESUME:
+            raise ParlourError(
+                f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}"
+            )
+    return recipe

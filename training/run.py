@@ -3,8 +3,9 @@
 import contextlib
 import math
 import random
+import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,38 +14,48 @@ import numpy as np
 import torch
 from torch import nn
 
-from parlour.core.errors import as_key, quote
+from parlour.core.errors import ParlourError, quote
 from parlour.core.files import PathLike
 from parlour.core.interrupts import ctrl_c_held
-from parlour.envs import ParlourError, held_out_deals
-from parlour.envs.engine.records import Array
-from parlour.evaluation.scoring import score
-from parlour.policies.loading import load_for
-from parlour.policies.policy_file import Metadata
+from parlour.core.version import __version__
+from parlour.evaluation import evaluate
+from parlour.policies.policy_file import PolicyFile
 
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
-from .export import checked_graph, export
-from .folder import CHECKPOINT, CURVE, LOGS, POLICY, STAGES, claimed, refuse_earlier
+from .export import export
+from .folder import CHECKPOINT, CURVE, POLICY, STAGES, claimed, latest_checkpoint, run_files
 from .learner import Learner
 from .monitor import Monitor, draw_curves
-from .networks.base import NetworkBot
+from .networks.base import Network, NetworkBot
 from .networks.factory import network_for
 from .ppo.self_play import SelfPlay
-from .recipe import Recipe, asked_settings, checked, layered, with_defaults
+from .preflight import check_device, check_recipe
+from .recipe import Recipe, asked_settings, resumed, with_defaults
 from .win_chance import fit_win_chance
 
 _CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
-_MAY_CHANGE_ON_RESUME = {"minutes", "steps", "device"}
 
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. It can stand for its policy file wherever a path is wanted."""
+    """A finished run. It can stand for its policy file wherever a path is wanted.
+
+    Attributes:
+        policy: The policy file.
+        steps: The steps that it trained for.
+        seconds: How long those took, without its stages.
+        curve: Its checks against `expert`, each with `steps`, `seconds`, `win_rate`, `interval`
+            and `par`.
+        recipe: Every key that had an effect, so that `train(**run.recipe)` trains it again.
+        parlour: The release that trained it.
+    """
 
     policy: Path
     steps: int
     seconds: float
     curve: list[Check]
+    recipe: dict[str, Any]
+    parlour: str = __version__
 
     def __fspath__(self) -> str:
         return str(self.policy)
@@ -61,186 +72,167 @@ def train(
     quiet: bool = False,
     **settings: Any,
 ) -> Run:
-    """Train a policy into the folder `out`. `settings` are recipe keys, and override `config`.
+    """Train a policy.
 
-    `network` is a module of your own, from observations to logits, or to logits and values.
+    Args:
+        game: The game's name.
+        config: A TOML recipe, or the name of one in configs/.
+        out: The run's folder, by default runs/GAME.
+        network: A torch module of your own, from observations to logits, or to logits and values.
+        resume: Go on from the folder's last checkpoint. Only the budget and device may change.
+        overwrite: Replace the run in the folder, once the new one is finished.
+        quiet: Show no progress.
+        **settings: Recipe keys, which override `config`.
+
+    Returns:
+        The finished run.
     """
-    asked = asked_settings(game, config, settings)
-    folder = Path(out or f"runs/{asked['game']}")
     if resume and overwrite:
         raise ParlourError("choose either resume or overwrite")
-    # A run that was stopped during its stages has no checkpoint of its own yet.
-    if resume and ((folder / CHECKPOINT).exists() or not asked.get("stages")):
-        progress, arrays = _resumed(folder, asked)
+    asked = asked_settings(game, config, settings)
+    folder = Path(out or f"runs/{asked['game']}")
+    checkpoint = latest_checkpoint(folder)
+    # Earlier releases wrote no checkpoint of the whole run before its stages were finished.
+    if resume and (checkpoint.exists() or not asked.get("stages")):
+        progress, _ = load_checkpoint(checkpoint)
+        recipe = progress.recipe = resumed(progress.recipe, asked)
+        finished = _is_finished(progress, checkpoint.parent)
     else:
-        progress, arrays = Progress(recipe=with_defaults(asked)), None
-    for recipe in (*progress.recipe.stages.values(), progress.recipe):
-        if not recipe.minutes and not recipe.steps:
-            raise ParlourError("the recipe needs minutes or steps")
-        if recipe.device == "cuda" and not torch.cuda.is_available():
-            raise ParlourError("device cuda: this build of torch sees no CUDA device")
-    if progress.recipe.stages and not resume and not overwrite:
-        refuse_earlier(folder)
-    made: dict[str, str] = {}
-    for name, stage in progress.recipe.stages.items():
-        made[name] = str(_stage(stage, made, folder / STAGES / name, resume, overwrite, quiet))
-    return _run(progress, arrays, made, folder, resume, overwrite, quiet, network)
+        recipe, finished = with_defaults(asked), False
+    if not finished:
+        with ctrl_c_held():
+            check_device(recipe)
+            recipe = check_recipe(recipe, network, stored=resume and checkpoint.exists())
+    elif not quiet:
+        print(f"{quote(str(folder))} is already finished", file=sys.stderr)
+    # A run may replace the policy that it starts from, since its checkpoint holds those weights.
+    start = Path(recipe.init or "").resolve()
+    inputs = recipe.files_read(inits=start != (folder / POLICY).resolve())
+    with claimed(folder, run_files(folder, recipe.stages), inputs, resume, overwrite) as place:
+        try:
+            progress = run_recipe(recipe, place, {}, quiet, network)
+        except KeyboardInterrupt as stop:
+            if (place / CHECKPOINT).exists():
+                stop.add_note(
+                    f"To go on, {'replace --overwrite with' if overwrite else 'use'} --resume."
+                )
+            raise
+    made = PolicyFile.read(folder / POLICY).metadata
+    stated = {key: value for key, value in made.recipe.items() if key in Recipe.model_fields}
+    release = made.parlour or "0.1.0"
+    return Run(folder / POLICY, progress.steps, progress.seconds, progress.curve, stated, release)
 
 
-def _stage(
-    recipe: Recipe, made: dict[str, str], folder: Path, resume: bool, overwrite: bool, quiet: bool
-) -> Path:
-    """A stage's policy file, trained as far as it still needs to be."""
-    progress, arrays = Progress(recipe=recipe), None
-    if resume and (folder / CHECKPOINT).exists():
-        progress, arrays = _resumed(folder, recipe.model_dump(exclude_none=True))
-    if progress.fraction < 1 or not (folder / POLICY).exists():
-        _run(progress, arrays, made, folder, resume, overwrite, quiet)
-    return folder / POLICY
-
-
-def _run(
-    progress: Progress,
-    arrays: dict[str, Array] | None,
-    made: dict[str, str],
+def run_recipe(
+    recipe: Recipe,
     folder: Path,
-    resume: bool,
-    overwrite: bool,
+    files: Mapping[str, Path],
     quiet: bool,
-    network: nn.Module | None = None,
-) -> Run:
-    """`arrays` are a checkpoint's, to go on from. `made` has the policy file of each stage."""
-    recipe = progress.recipe.renamed(lambda name: made.get(as_key(name), name))
-    with (
-        _own_globals(recipe),
-        contextlib.closing(_learner(recipe, progress.iterations, network, arrays or ())) as learner,
-    ):
-        if arrays is None:
-            learner.take_snapshot()
-        else:
-            try:
-                learner.restore(arrays)
-            except (KeyError, RuntimeError, ValueError):
-                raise ParlourError(
-                    "the checkpoint does not fit this network: "
-                    "resume with the one that it was made with"
-                ) from None
-        with claimed(folder, resume, overwrite):
-            _learn(learner, progress, folder, Monitor(folder / LOGS, quiet))
-            if recipe.win_chance_games:
-                fit_win_chance(learner.network, recipe)
-            _save_policy(learner, progress, folder / POLICY)
+    module: nn.Module | None = None,
+) -> Progress:
+    """Train whatever a checked recipe still lacks in this folder, its stages first.
+
+    `files` has the path of any policy that the recipe names by something else.
+    """
+    if not (folder / CHECKPOINT).exists():
+        save_checkpoint(folder / CHECKPOINT, Progress(recipe=recipe), {})
+    progress, arrays = load_checkpoint(folder / CHECKPOINT)
+    resumed(progress.recipe, recipe.model_dump())
+    progress.recipe = recipe
+    if _is_finished(progress, folder):
+        return progress
+    for name, stage in recipe.stages.items():
+        run_recipe(stage, folder / STAGES / name, files, quiet)
+        files = {**files, name: folder / STAGES / name / POLICY}
+
+    plan = recipe.located(files).cut_to((recipe.steps or 0) - progress.steps)
+    with _own_globals(recipe):
+        network = network_for(plan, module, arrays).to(recipe.device)
+        with contextlib.closing(_learner(plan, network, progress.iterations, arrays)) as learner:
+            _learn(learner, progress, folder, quiet)
+        with ctrl_c_held():
             draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": progress.curve})
-    return Run(folder / POLICY, progress.steps, progress.seconds, progress.curve)
+            if recipe.win_chance_games:
+                fit_win_chance(network, recipe)
+            notes = recipe.model_dump(mode="json", exclude_unset=True)
+            notes["steps_trained"] = progress.steps
+            metadata = recipe.metadata(network=network.sizes, recipe=notes)
+            export(network, folder / POLICY, recipe.main_table(), network.layout, metadata)
+    return progress
 
 
-def _learn(learner: Learner, progress: Progress, folder: Path, monitor: Monitor) -> None:
-    recipe = progress.recipe
+def _is_finished(progress: Progress, folder: Path) -> bool:
+    """The policy is written last. One with fewer steps is from before the budget was raised."""
+    if progress.fraction < 1 or not (folder / POLICY).is_file():
+        return False
+    return PolicyFile.read(folder / POLICY).metadata.recipe.get("steps_trained") == progress.steps
+
+
+def _learner(recipe: Recipe, network: Network, iterations: int, arrays: dict[str, Any]) -> Learner:
+    """A new one, or one that goes on from a checkpoint's `arrays`."""
+    learner: Learner
+    if recipe.algo == "ppo":
+        learner = SelfPlay(recipe, network, iterations)
+    else:
+        from .sb3.learner import MaskableLearner  # Stable-Baselines3 is slow to import.
+
+        learner = MaskableLearner(recipe, network, iterations)
+    try:
+        learner.restore(arrays) if arrays else learner.take_snapshot()
+    except (KeyError, RuntimeError, ValueError):
+        raise ParlourError(
+            "the checkpoint does not fit this network: resume with the one that it was made with"
+        ) from None
+    return learner
+
+
+def _learn(learner: Learner, progress: Progress, folder: Path, quiet: bool) -> None:
+    recipe, monitor = progress.recipe, Monitor(folder, quiet)
+    if progress.fraction == 1 and not progress.curve:  # The budget was lowered before any check.
+        progress.curve.append(_check(learner.network, progress))
     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
     saved_at, started = progress.seconds, time.monotonic() - progress.seconds
     with monitor.bar:
-        while progress.fraction < 1:
+        while (spent := progress.fraction) < 1:
             with ctrl_c_held():
-                _iterate(learner, progress, monitor, started)
-                if (
-                    progress.fraction == 1
-                    or progress.seconds - saved_at >= recipe.checkpoint_seconds
-                ):
+                learner.copying = recipe.copying(spent)
+                steps, metrics = learner.iterate(recipe.rate(spent), recipe.entropy_weight(spent))
+                if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
+                    raise ParlourError(
+                        "the loss is no longer finite; the last good checkpoint is kept. "
+                        "Try a lower learning_rate"
+                    )
+                progress.iterations += 1
+                progress.steps += steps
+                progress.seconds = time.monotonic() - started
+                if progress.iterations % recipe.snapshot_every == 0:
+                    learner.take_snapshot()
+                check_due = int(progress.fraction * recipe.checks) > int(spent * recipe.checks)
+                if check_due:
+                    progress.curve.append(_check(learner.network, progress))
+                monitor.show(progress, metrics, check_due)
+                save_due = progress.seconds - saved_at >= recipe.checkpoint_seconds
+                if save_due or progress.fraction == 1:
                     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
                     saved_at = progress.seconds
-    if not progress.curve:
-        progress.curve.append(_check(learner, progress))
 
 
-def _iterate(learner: Learner, progress: Progress, monitor: Monitor, started: float) -> None:
-    recipe, spent = progress.recipe, progress.fraction
-    entropy_weight = recipe.entropy + spent * (recipe.final_entropy - recipe.entropy)
-    learner.copying = recipe.copying(spent)
-    steps, metrics = learner.iterate(recipe.rate(spent), entropy_weight)
-    if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
-        raise ParlourError(
-            "the loss is no longer finite; the last good checkpoint is kept. "
-            "Try a lower learning_rate"
-        )
-    progress.iterations += 1
-    progress.steps += steps
-    progress.seconds = time.monotonic() - started
-    if progress.iterations % recipe.snapshot_every == 0:
-        learner.take_snapshot()
-    check_due = int(progress.fraction * recipe.checks) > int(spent * recipe.checks)
-    if check_due:
-        progress.curve.append(_check(learner, progress))
-    monitor.show(progress, metrics, check_due)
-
-
-def _check(learner: Learner, progress: Progress) -> Check:
-    rules, deals = (
-        progress.recipe.main_table(),
-        held_out_deals(_CHECK_SEED, progress.recipe.check_deals),
+def _check(network: Network, progress: Progress) -> Check:
+    recipe, bot = progress.recipe, NetworkBot(network)
+    score = evaluate(
+        recipe.game, bot, "expert", recipe.players, recipe.check_deals, _CHECK_SEED, **recipe.rules
     )
-    result = score(
-        rules, load_for(NetworkBot(learner.network), rules), load_for("expert", rules), deals
-    )
-    return Check(
-        steps=progress.steps,
-        seconds=progress.seconds,
-        win_rate=result.win_rate,
-        interval=result.interval,
-        par=result.par,
-    )
-
-
-def _learner(
-    recipe: Recipe, iterations: int, module: nn.Module | None, saved: Collection[str]
-) -> Learner:
-    network = network_for(recipe, module, saved).to(recipe.device)
-    if recipe.win_chance_games and not network.can_judge:
-        raise ParlourError("win_chance_games needs our network for events, history or hand")
-    if module is not None:  # Better to refuse it now than after training it.
-        checked_graph(network, recipe.main_table(), network.layout)
-    if recipe.algo == "ppo":
-        return SelfPlay(recipe, network, iterations)
-    from .sb3.learner import MaskableLearner
-
-    return MaskableLearner(recipe, network, iterations)
-
-
-def _save_policy(learner: Learner, progress: Progress, path: Path) -> None:
-    recipe, network = progress.recipe, learner.network
-    notes = recipe.model_dump(mode="json") | {"steps_trained": progress.steps}
-    tables = [rules for rules, _ in recipe.mix()]
-    metadata = Metadata.of(
-        tables, network.layout, recipe.fits_any_rules, network=network.sizes, recipe=notes
-    )
-    export(network, path, recipe.main_table(), network.layout, metadata)
-
-
-def _resumed(folder: Path, asked: dict[str, Any]) -> tuple[Progress, dict[str, Array]]:
-    progress, arrays = load_checkpoint(folder / CHECKPOINT)
-    before = progress.recipe.model_dump()
-    progress.recipe = checked(layered(before, asked))
-    for key, value in progress.recipe.model_dump().items():
-        if value != before[key] and key not in _MAY_CHANGE_ON_RESUME:
-            raise ParlourError(
-                f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}"
-            )
-    return progress, arrays
+    return Check(progress.steps, progress.seconds, score.win_rate, score.interval, score.par)
 
 
 @contextlib.contextmanager
 def _own_globals(recipe: Recipe) -> Iterator[None]:
     """Torch and Stable-Baselines3 draw on global generators; the caller gets its own back."""
-    threads, numpy_state, python_state = (
-        torch.get_num_threads(),
-        np.random.get_state(),
-        random.getstate(),
-    )
-    torch.set_num_threads(1 if recipe.algo == "ppo" else recipe.threads)
-    try:
-        with torch.random.fork_rng(devices=[0] if recipe.device == "cuda" else []):
-            torch.manual_seed(recipe.seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
+    with contextlib.ExitStack() as restore:
+        restore.callback(torch.set_num_threads, torch.get_num_threads())
+        restore.callback(np.random.set_state, np.random.get_state())
+        restore.callback(random.setstate, random.getstate())
+        restore.enter_context(torch.random.fork_rng([0] if recipe.device == "cuda" else []))
+        torch.set_num_threads(1 if recipe.algo == "ppo" else recipe.threads)
+        torch.manual_seed(recipe.seed)
+        yield

@@ -1,35 +1,48 @@
 """Many seeds or recipes, side by side on Ray or one after another."""
 
-import dataclasses
 import itertools
 import json
 import statistics
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from parlour.core.errors import as_key, quote
-from parlour.core.files import PathLike, check_writable, write_atomically
+from parlour.core.errors import ParlourError, as_key, quote
+from parlour.core.files import PathLike, write_atomically
+from parlour.core.interrupts import ctrl_c_held
 from parlour.core.version import __version__
-from parlour.envs import ParlourError
+from parlour.evaluation import evaluate
 from parlour.evaluation.cluster import runner
-from parlour.evaluation.scoring import deals_for, score
-from parlour.policies.loading import load_for, names_file, policy_file
+from parlour.policies.policy_file import PolicyFile
 
 from .checkpoint import Check
-from .folder import CHECKPOINT, CURVE, POLICY
+from .folder import CURVE, POLICY, SUMMARY, claimed, contents, run_files, swept_runs
 from .monitor import draw_curves
-from .recipe import PAST, SELF, Recipe, asked_settings, with_defaults
-from .run import train
+from .preflight import blaming, check_device, check_recipe
+from .recipe import Recipe, asked_settings, with_defaults
+from .run import run_recipe
 
-SUMMARY, FINAL_DEALS = "summary.json", 2500
+FINAL_DEALS = 2500
 
 
 @dataclass(frozen=True)
 class Spread:
-    """One recipe's win rates against `expert`, a seed each."""
+    """One recipe's win rates against `expert`, a seed each.
+
+    Attributes:
+        recipe: The config's name, or "default".
+        seeds: The seeds.
+        policies: Each seed's policy file.
+        win_rates: Each one's share of the wins, as `evaluate` gives it with seed 0.
+        mean: Their mean.
+        deviation: Their standard deviation, or None for one seed.
+        settings: Every recipe key that had an effect, but for the seed, so that
+            `sweep(seeds=spread.seeds, **spread.settings)` trains them again.
+        deals: The deals that each was scored on.
+        parlour: The release that trained them.
+    """
 
     recipe: str
     seeds: list[int]
@@ -37,95 +50,119 @@ class Spread:
     win_rates: list[float]
     mean: float
     deviation: float | None
+    settings: dict[str, Any]
+    deals: int = FINAL_DEALS
     parlour: str = __version__
 
 
 @dataclass(frozen=True)
 class _Job:
-    """It carries every policy file that its recipe names, and brings back all that it made."""
+    """One run. It carries every policy file that it reads, and brings back all that it made."""
 
+    name: str
     recipe: Recipe
     files: dict[str, bytes]
     quiet: bool
 
-    def __call__(self) -> tuple[dict[str, bytes], list[Check], float]:
+    @property
+    def label(self) -> str:
+        return f"{self.name}-seed{self.recipe.seed}"
+
+    def __call__(self) -> tuple[dict[Path, bytes], list[Check], float]:
+        recipe = self.recipe
+        check_device(recipe)
         with tempfile.TemporaryDirectory() as folder:
-            moved = {
-                name: str(Path(folder, f"{index}.onnx")) for index, name in enumerate(self.files)
-            }
+            paths = {name: Path(folder, f"{index}.onnx") for index, name in enumerate(self.files)}
             for name, data in self.files.items():
-                write_atomically(moved[name], data)
-            settings = self.recipe.renamed(lambda name: moved.get(name, name)).model_dump()
+                write_atomically(paths[name], data)
             out = Path(folder, "run")
-            run = train(settings.pop("game"), out=out, quiet=self.quiet, **settings)
-            rules = self.recipe.main_table()
-            result = score(
-                rules,
-                load_for(run.policy, rules),
-                load_for("expert", rules),
-                deals_for(0, FINAL_DEALS),
+            curve = run_recipe(recipe, out, paths, self.quiet).curve
+            score = evaluate(
+                recipe.game, out / POLICY, "expert", recipe.players, FINAL_DEALS, **recipe.rules
             )
-            made = {
-                str(path.relative_to(out)): path.read_bytes()
-                for path in out.rglob("[!.]*")
-                if path.is_file()
-            }
-            return made, run.curve, result.win_rate
+            return contents(out), curve, score.win_rate
 
 
 def sweep(
     game: str,
     configs: Sequence[PathLike | None] = (None,),
-    seeds: Sequence[int] = (0,),
+    seeds: Sequence[int | None] = (None,),
     out: PathLike | None = None,
     *,
     ray: str | None = None,
     overwrite: bool = False,
     **settings: Any,
 ) -> list[Spread]:
-    """Train every config with every seed, into `out/CONFIG-seedN`, and compare them."""
-    names = ["default" if config is None else Path(config).stem for config in configs]
-    if not names or not seeds or len(set(names)) < len(names) or len(set(seeds)) < len(seeds):
-        raise ParlourError("a sweep needs configs with different file names, and different seeds")
-    recipes = {
-        f"{name}-seed{seed}": with_defaults(asked_settings(game, config, settings | {"seed": seed}))
-        for (name, config), seed in itertools.product(zip(names, configs, strict=True), seeds)
-    }
-    first = next(iter(recipes.values()))
-    folder = Path(out or f"runs/{first.game}")
-    kept = [folder / CURVE, folder / SUMMARY, *(folder / label / CHECKPOINT for label in recipes)]
-    if not overwrite and any(path.exists() for path in kept):
-        raise ParlourError(
-            f"{quote(str(folder))} already holds a run: use --overwrite or another --out"
-        )
+    """Train every config with every seed, and compare them.
+
+    Args:
+        game: The game's name.
+        configs: TOML recipes, or names of those in configs/. None is the default recipe.
+        seeds: The seeds. None is a config's own.
+        out: The folder, by default runs/GAME. Each run goes into CONFIG-seedN inside it.
+        ray: The address of a Ray cluster to train on, or "local".
+        overwrite: Replace the sweep in the folder, once the new one is finished.
+        **settings: Recipe keys, which override every config.
+
+    Returns:
+        A result for each config.
+    """
+    if "seed" in map(as_key, settings):
+        raise ParlourError("a sweep takes seeds, not seed")
     jobs = [
-        _Job(recipe, _files_named(recipe), quiet=ray is not None) for recipe in recipes.values()
+        _job(game, config, settings | {"seed": seed}, local=ray is None)
+        for config, seed in itertools.product(configs, seeds)
     ]
-    check_writable(folder / SUMMARY)
-    gpus = int(any(recipe.device != "cpu" for recipe in recipes.values()))
-    curves, rates = {}, {}
-    with runner(ray, max(recipe.threads for recipe in recipes.values()), gpus) as run:
-        for label, (made, curves[label], rates[label]) in zip(recipes, run(jobs), strict=True):
-            for name, data in made.items():
-                write_atomically(folder / label / name, data)
-    spreads = []
-    for name in names:
-        labels = [f"{name}-seed{seed}" for seed in seeds]
-        wins, policies = (
-            [rates[label] for label in labels],
-            [str(folder / label / POLICY) for label in labels],
-        )
-        deviation = statistics.stdev(wins) if len(wins) > 1 else None
-        spreads.append(Spread(name, list(seeds), policies, wins, statistics.mean(wins), deviation))
-    write_atomically(
-        folder / SUMMARY, json.dumps([*map(dataclasses.asdict, spreads)], indent=2).encode()
-    )
-    draw_curves(folder / CURVE, str(first.main_table()), curves)
+    labels, recipes = {job.label for job in jobs}, [job.recipe for job in jobs]
+    if not jobs or len(labels) < len(jobs) or len({job.name for job in jobs}) < len(configs):
+        raise ParlourError("a sweep needs configs with different file names, and different seeds")
+    folder = Path(out or f"runs/{recipes[0].game}")
+    files = [folder / SUMMARY, folder / CURVE]
+    files += [path for run in swept_runs(folder) for path in run_files(run)]
+    files += [path for job in jobs for path in run_files(folder / job.label, job.recipe.stages)]
+    inputs = [name for job in jobs for name in job.files]
+    cpus, gpus = max(one.threads for one in recipes), any(one.needs_gpu for one in recipes)
+    curves, rates = {}, []
+    with (
+        claimed(folder, files, inputs, resume=False, overwrite=overwrite) as place,
+        runner(ray, cpus, int(gpus)) as run,
+    ):
+        for job, (made, curves[job.label], rate) in zip(jobs, run(jobs), strict=True):
+            rates.append(rate)
+            spreads = _spreads(list(zip(jobs, rates, strict=False)), folder)
+            with ctrl_c_held():  # The summary always names the runs that are there.
+                for name, data in made.items():
+                    write_atomically(place / job.label / name, data)
+                summary = json.dumps([asdict(spread) for spread in spreads], indent=2)
+                write_atomically(place / SUMMARY, summary.encode())
+                draw_curves(place / CURVE, str(recipes[0].main_table()), curves)
     return spreads
 
 
-def _files_named(recipe: Recipe) -> dict[str, bytes]:
-    parts, own = [recipe, *recipe.stages.values()], (SELF, PAST, *recipe.stages)
-    policies = [name for part in parts for name in (part.init, part.teacher, *part.opponents)]
-    named = [name for name in policies if name and as_key(name) not in own]
-    return {name: policy_file(name, recipe.game).data for name in named if names_file(name)}
+def _job(game: str, config: PathLike | None, settings: dict[str, Any], local: bool) -> _Job:
+    name = "default" if config is None else Path(config).stem
+    with blaming(f"the sweep's recipe {quote(name)}"), ctrl_c_held():
+        recipe = check_recipe(with_defaults(asked_settings(game, config, settings)))
+        if local:
+            check_device(recipe)
+        if misfit := recipe.metadata(any_deck=True).misfit(recipe.main_table()):
+            raise ParlourError(f"it is scored at players and rules, but its policy {misfit}")
+        files = {path: PolicyFile.read(path).data for path in recipe.files_read()}
+    return _Job(name, recipe, files, quiet=not local)
+
+
+def _spreads(finished: list[tuple[_Job, float]], folder: Path) -> list[Spread]:
+    spreads = []
+    for name, group in itertools.groupby(finished, lambda pair: pair[0].name):
+        jobs, rates = zip(*group, strict=True)
+        spread = Spread(
+            recipe=name,
+            seeds=[job.recipe.seed for job in jobs],
+            policies=[str(folder / job.label / POLICY) for job in jobs],
+            win_rates=list(rates),
+            mean=statistics.mean(rates),
+            deviation=statistics.stdev(rates) if len(rates) > 1 else None,
+            settings=jobs[0].recipe.model_dump(mode="json", exclude={"seed"}, exclude_unset=True),
+        )
+        spreads.append(spread)
+    return spreads

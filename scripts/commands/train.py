@@ -1,16 +1,15 @@
 """`parlour train`."""
 
-import contextlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 from typer import Option
 
 from parlour.core.console import reserved_stdout
-from parlour.core.errors import printable
-from parlour.envs import ParlourError
+from parlour.core.errors import ParlourError, printable
+from parlour.core.interrupts import ctrl_c_held
 
 from .options import Game, Minutes, Overwrite, Ray, RuleList, Steps, parse_rules, print_table
 
@@ -44,7 +43,8 @@ def command(
     ray: Ray = None,
 ) -> None:
     """Train a policy, and write it to DIR/policy.onnx."""
-    from parlour import training
+    with ctrl_c_held():
+        from parlour import training
 
     settings: dict[str, Any] = {
         "players": players,
@@ -60,26 +60,26 @@ def command(
         "opponents": dict.fromkeys(opponent, 1) if opponent else None,
     }
     configs: Sequence[str | None] = config or (None,)
+    seeds: Sequence[int | None] = seed or (None,)
     with reserved_stdout() as results:  # An opponent or a teacher may print.
-        if len(configs) > 1 or len(seed or []) > 1 or ray:
+        if len(configs) > 1 or len(seeds) > 1 or ray:
             if resume:
                 raise ParlourError("--resume takes one run, on this machine")
             spreads = training.sweep(
-                game, configs, seed or [0], out, ray=ray, overwrite=overwrite, **settings
+                game, configs, seeds, out, ray=ray, overwrite=overwrite, **settings
             )
-            with contextlib.redirect_stdout(results):
-                _print_spreads(spreads)
+            _print_spreads(spreads, results)
             return
-        settings |= {"seed": seed[0] if seed else None, "resume": resume, "overwrite": overwrite}
+        settings |= {"seed": seeds[0], "resume": resume, "overwrite": overwrite}
         try:
             run = training.train(game, configs[0], out, **settings)
-        except KeyboardInterrupt:
-            print("Stopped. Add --resume to go on from the last checkpoint.", file=sys.stderr)
+        except KeyboardInterrupt as stop:
+            print("Stopped.", *getattr(stop, "__notes__", ()), file=sys.stderr)
             raise
         print(printable(str(run.policy)), file=results)
 
 
-def _print_spreads(spreads: Sequence[Any]) -> None:
+def _print_spreads(spreads: Sequence[Any], file: TextIO) -> None:
     rows = [
         [
             spread.recipe,
@@ -89,5 +89,6 @@ def _print_spreads(spreads: Sequence[Any]) -> None:
         ]
         for spread in spreads
     ]
-    print_table("Wins against expert", ["recipe", "mean", "deviation", "each seed"], rows)
-    print(*(printable(policy) for spread in spreads for policy in spread.policies), sep="\n")
+    print_table("Wins against expert", ["recipe", "mean", "deviation", "each seed"], rows, file)
+    for spread in spreads:
+        print(*map(printable, spread.policies), sep="\n", file=file)

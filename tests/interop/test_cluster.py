@@ -13,6 +13,7 @@ from helpers import SAMPLES
 from parlour import envs, evaluation, policies, training
 from parlour.evaluation import cluster
 from parlour.evaluation.cluster import loopback_only
+from parlour.training import sweeps
 
 
 @pytest.fixture(scope="module")
@@ -112,16 +113,13 @@ def test_a_bot_may_write_to_its_own_arrays_and_its_failure_comes_back(address):
 
 
 def test_training_on_cuda_asks_for_a_gpu(address, tmp_path, monkeypatch):
-    class Job:
-        def __init__(self, *_, **__):
-            pass
-
+    class Job(sweeps._Job):
         def __call__(self):
             import ray
 
             raise envs.ParlourError(f"{len(ray.get_gpu_ids())} GPU")
 
-    monkeypatch.setattr("parlour.training.sweeps._Job", Job)
+    monkeypatch.setattr(sweeps, "_Job", Job)
     for device, given in (("cuda", "1 GPU"), ("cpu", "0 GPU")):
         with pytest.raises(envs.ParlourError, match=given):
             training.sweep("sevens", out=tmp_path, ray=address, device=device)

@@ -1,7 +1,7 @@
 import collections
 
 import pytest
-from helpers import ROOT, SAMPLES
+from helpers import SAMPLES
 
 from parlour import envs
 from parlour.training import recipe as recipes
@@ -10,15 +10,6 @@ from parlour.training.recipe import asked_settings, with_defaults
 
 def recipe_of(game="happy_families", **settings):
     return with_defaults(asked_settings(game, None, settings))
-
-
-@pytest.mark.parametrize(
-    "config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem
-)
-def test_shipped_recipes_are_valid(config):
-    game = next((game for game in envs.GAMES if game in config.stem), "sevens")
-    recipe = with_defaults(asked_settings(game, config.stem, {}))
-    assert recipe.minutes or recipe.steps
 
 
 def test_a_config_reads_alike_however_it_was_saved(tmp_path):
@@ -40,7 +31,7 @@ def test_a_config_reads_alike_however_it_was_saved(tmp_path):
 def test_an_encodings_defaults_lie_over_the_games_and_under_the_users(tmp_path, monkeypatch):
     files = {
         "sevens": "minutes = 5\nwidth = 8\nclip = 0.1\ngames = 64",
-        "hand": "steps = 9\nwidth = 16\nclip = 0.3\ntables = [{players = 3}]",
+        "hand": "steps = 9\nwidth = 16\nclip = 0.3",
         "sevens_hand": "clip = 0.4",
     }
     for stem, text in files.items():
@@ -48,8 +39,6 @@ def test_an_encodings_defaults_lie_over_the_games_and_under_the_users(tmp_path, 
     monkeypatch.setattr(recipes, "_CONFIGS", tmp_path)
     made = recipe_of("sevens", encoding=" Hand")
     assert (made.games, made.width, made.clip, made.steps, made.minutes) == (64, 16, 0.4, 9, None)
-    assert made.tables
-    assert not recipe_of("sevens", encoding="hand", players=5).tables
     assert recipe_of("sevens", encoding="hand", width=4).width == 4
     assert recipe_of("sevens").width == 8
 
@@ -81,12 +70,6 @@ def test_the_seed_draws_from_a_large_range_and_meets_every_table_size():
         ({"tables": [{"vary": {"next_turn": ["left", "aksed"]}}]}, "aksed"),
         ({"tables": [{"players": 5, "vary": {"teams": [True]}}]}, "teams"),
         ({"teacher_fade": [0.5, 0.2]}, "must start before"),
-        ({"teacher_learning_rate": 0.01}, "needs a teacher"),
-        ({"teacher": "expert", "algo": "maskable-ppo"}, "needs the ppo algo"),
-        ({"teacher_fade": [0.2, 0.5], "algo": "maskable-ppo"}, "teacher_fade, .* needs the ppo"),
-        ({"alone": 0.5, "algo": "maskable-ppo"}, "alone, needs the ppo"),
-        ({"belief_weight": 3, "algo": "maskable-ppo"}, "belief_weight needs the ppo"),
-        ({"damaged_histories": 0.1, "algo": "maskable-ppo"}, "damaged_histories needs the ppo"),
     ],
 )
 def test_a_faulty_recipe_is_refused_with_its_cause(settings, reason):
@@ -94,10 +77,24 @@ def test_a_faulty_recipe_is_refused_with_its_cause(settings, reason):
         recipe_of(**settings)
 
 
-def test_a_maskable_recipe_states_only_what_is_used_and_can_be_given_again():
-    recipe = recipe_of(algo="maskable-ppo", encoding="events")
-    assert (recipe.belief_weight, recipe.damaged_histories) == (0, 0)
-    assert recipe_of(**recipe.model_dump()).belief_weight == 0
+def test_a_run_that_starts_from_a_stage_takes_its_encoding():
+    recipe = recipe_of(init="Start", stages={"start": {"encoding": "events", "history_length": 40}})
+    assert (recipe.encoding, recipe.history_length) == ("events", 40)
+
+
+def test_players_given_over_a_config_set_its_tables_aside():
+    assert asked_settings("sevens", "champion_sevens", {})["tables"]
+    assert "tables" not in asked_settings("sevens", "champion_sevens", {"players": 5})
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_whole_rollouts_come_to_about_the_budget(threads):
+    recipe = recipe_of(threads=threads)
+    for steps in (int(1.37**power) for power in range(20, 60)):
+        cut = recipe.cut_to(steps)
+        each = cut.games * cut.rollout_steps
+        assert -steps % each <= 0.06 * steps, steps
+    assert recipe.cut_to(10**8) == recipe
 
 
 def test_the_teachers_learning_rate_fades_with_it():

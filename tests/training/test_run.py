@@ -9,38 +9,25 @@ import numpy as np
 import pytest
 import torch
 from helpers import ROOT, SAMPLES
+from small_runs import SAMPLE, TINY, assert_same_weights, quick_export, resume, train, weights_in  # noqa: F401
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from parlour import envs, evaluation, policies, training
 from parlour.core.version import __version__
-from parlour.training import run
 from parlour.training.checkpoint import load_checkpoint
 from parlour.training.networks.factory import network_for
 from parlour.training.ppo.self_play import SelfPlay
 from parlour.training.recipe import asked_settings, with_defaults
 
-SMALL = {
-    "games": 128,
-    "rollout_steps": 16,
-    "width": 16,
-    "checks": 1,
-    "check_deals": 5,
-    "quiet": True,
-}
-
-
-def weights_in(folder):
-    return {
-        key: value
-        for key, value in load_checkpoint(folder / run.CHECKPOINT)[1].items()
-        if key.startswith("weights")
-    }
+SMALL = {"games": 128, "rollout_steps": 16, "checks": 1, "check_deals": 5, "quiet": True}
+quickly = pytest.mark.usefixtures("quick_export")
 
 
 def test_training_improves_a_policy_whose_file_fits_every_table_it_met(tmp_path):
     tables = [{"players": 4, "weight": 8}, {"players": 2}, {"players": 6, "rules": {"teams": True}}]
     settings = SMALL | {
         "games": 512,
+        "width": 16,
         "checks": 20,
         "check_deals": 40,
         "learning_rate": 6e-3,
@@ -79,6 +66,7 @@ def test_training_improves_a_policy_whose_file_fits_every_table_it_met(tmp_path)
         )
 
 
+@quickly
 @pytest.mark.parametrize(("algo", "threads"), [("ppo", 2), ("maskable-ppo", 1)])
 def test_a_seed_and_steps_fix_the_policy_and_spare_global_generators(tmp_path, algo, threads):
     def generators():
@@ -104,21 +92,23 @@ def test_a_seed_and_steps_fix_the_policy_and_spare_global_generators(tmp_path, a
     assert generators() == before
 
 
+@quickly
 def test_a_run_is_kept_unless_asked_and_a_version_1_checkpoint_resumes(tmp_path):
-    shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / run.CHECKPOINT)
+    shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / "checkpoint.npz")
     before = weights_in(tmp_path)
     with pytest.raises(envs.ParlourError, match="already holds a run"):
         training.train("sevens", out=tmp_path, steps=1, **SMALL)
     with pytest.raises(envs.ParlourError, match="has width = 8"):
         training.train("sevens", out=tmp_path, resume=True, width=9)
     assert training.train(
-        "sevens", SAMPLES / "recipe_v1.toml", tmp_path, resume=True, steps=320_000
+        "sevens", SAMPLES / "recipe_v1.toml", tmp_path, resume=True, steps=320_000, quiet=True
     ).steps in range(320_000, 340_000)
     for name, weight in weights_in(tmp_path).items():
         np.testing.assert_allclose(weight, before[name], atol=0.05)
     assert training.train("sevens", out=tmp_path, steps=1, overwrite=True, **SMALL).steps < 10_000
 
 
+@quickly
 def test_init_starts_from_a_policy_files_weights(tmp_path):
     training.train(
         "sevens",
@@ -133,8 +123,9 @@ def test_init_starts_from_a_policy_files_weights(tmp_path):
             np.testing.assert_allclose(weights_in(tmp_path)[name], weight, atol=1e-6)
 
 
+@quickly
 def test_a_released_perceptron_resumes_and_is_fine_tuned(tmp_path):
-    shutil.copy(SAMPLES / "checkpoint_v1_perceptron.npz", tmp_path / run.CHECKPOINT)
+    shutil.copy(SAMPLES / "checkpoint_v1_perceptron.npz", tmp_path / "checkpoint.npz")
     before = weights_in(tmp_path)
     resumed = training.train("sevens", out=tmp_path, resume=True, steps=5000, quiet=True)
     assert resumed.steps >= 5000
@@ -202,6 +193,7 @@ def test_a_module_acts_in_evaluation_mode_and_learns_in_training_mode(tmp_path, 
     assert not module.training
 
 
+@quickly
 def test_a_checkpoint_is_written_and_read_as_numpy_2_0_would(tmp_path, monkeypatch):
     """There `savez` has no `allow_pickle`, and stores any keyword as an array."""
     savez, names = np.savez, set()
@@ -214,24 +206,25 @@ def test_a_checkpoint_is_written_and_read_as_numpy_2_0_would(tmp_path, monkeypat
     training.train("sevens", out=tmp_path, steps=1, **SMALL)
     assert "progress" in names and "allow_pickle" not in names
     with (
-        zipfile.ZipFile(tmp_path / run.CHECKPOINT, "a") as archive,
+        zipfile.ZipFile(tmp_path / "checkpoint.npz", "a") as archive,
         archive.open("allow_pickle.npy", "w") as stray,
     ):
         np.save(stray, False)
     assert training.train("sevens", out=tmp_path, resume=True, steps=9000).steps >= 9000
 
 
+@quickly
 def test_what_training_writes_names_the_release(tmp_path):
     done, version = training.train("sevens", out=tmp_path, steps=1, **SMALL), __version__
     assert policies.load(done).file.metadata.parlour == version
-    assert load_checkpoint(tmp_path / run.CHECKPOINT)[0].parlour == version
-    assert f"Parlour {version}".encode() in (tmp_path / run.CURVE).read_bytes()
+    assert load_checkpoint(tmp_path / "checkpoint.npz")[0].parlour == version
+    assert f"Parlour {version}".encode() in (tmp_path / "curve.png").read_bytes()
 
 
-@pytest.mark.parametrize("blocked", [run.POLICY, run.CURVE, run.LOGS])
+@pytest.mark.parametrize("blocked", ["policy.onnx", "curve.png", "tensorboard"])
 def test_a_place_that_cannot_be_written_is_refused_before_any_work(tmp_path, monkeypatch, blocked):
-    shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / run.CHECKPOINT)
-    (tmp_path / blocked).touch() if blocked == run.LOGS else (tmp_path / blocked).mkdir()
+    shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / "checkpoint.npz")
+    (tmp_path / blocked).touch() if blocked == "tensorboard" else (tmp_path / blocked).mkdir()
     monkeypatch.setattr(SelfPlay, "iterate", lambda *_: pytest.fail("it began to train"))
     with pytest.raises(envs.ParlourError, match="cannot write"):
         training.train("sevens", out=tmp_path, resume=True, steps=10**6)
@@ -255,7 +248,7 @@ def test_a_fault_stops_the_run_and_spares_the_last_checkpoint(tmp_path, monkeypa
     iterate, good = SelfPlay.iterate, []
 
     def faulty(learner, *schedule):
-        good.append((tmp_path / run.CHECKPOINT).read_bytes())
+        good.append((tmp_path / "checkpoint.npz").read_bytes())
         if len(good) == 3:
             fault(monkeypatch, learner)
         return iterate(learner, *schedule)
@@ -263,26 +256,67 @@ def test_a_fault_stops_the_run_and_spares_the_last_checkpoint(tmp_path, monkeypa
     monkeypatch.setattr(SelfPlay, "iterate", faulty)
     with pytest.raises(envs.ParlourError, match=reason):
         training.train("sevens", out=tmp_path, steps=10**6, checkpoint_seconds=0, **SMALL)
-    assert (tmp_path / run.CHECKPOINT).read_bytes() == good[2]
-    assert load_checkpoint(tmp_path / run.CHECKPOINT)[0].iterations == 2
+    assert (tmp_path / "checkpoint.npz").read_bytes() == good[2]
+    assert load_checkpoint(tmp_path / "checkpoint.npz")[0].iterations == 2
     assert not list(tmp_path.glob("*.partial"))
 
 
-def test_exploit_finds_a_weak_policys_weakness_and_admits_when_it_finds_none():
-    found = training.exploit("sevens", SAMPLES / "policy_v1.onnx", deals=20, steps=1, **SMALL)
+@quickly
+@pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
+def test_a_run_makes_about_the_steps_that_were_asked(tmp_path, algo):
+    settings = {"algo": algo, "width": 4, "checks": 1, "check_deals": 1, "quiet": True}
+    assert 1000 <= training.train("sevens", out=tmp_path, steps=1000, **settings).steps < 1100
+    assert 1500 <= resume(tmp_path, steps=1500).steps < 1600
+
+
+@quickly
+def test_stages_give_what_separate_commands_do_and_a_result_remakes_its_run(tmp_path):
+    first = str(train(tmp_path / "first", seed=1).policy)
+    rival = str(train(tmp_path / "rival", seed=2, opponents={first: 1}).policy)
+    train(tmp_path / "last", init=first, opponents={rival: 1})
+    stages = {
+        "First try": TINY | {"seed": 1},
+        "rival": TINY | {"seed": 2, "opponents": {"first-try": 1}},
+    }
+    whole = train(tmp_path / "whole", init="first_try", opponents={"RIVAL": 1}, stages=stages)
+    assert (whole.recipe["init"], whole.recipe["stages"]["rival"]["seed"]) == ("first_try", 2)
+    training.train(out=tmp_path / "again", quiet=True, **whole.recipe)
+    for name in ("whole", "again"):
+        assert_same_weights(tmp_path / name, tmp_path / "last")
+        assert_same_weights(tmp_path / name / "stages" / "rival", tmp_path / "rival")
+    moved = (tmp_path / "whole").rename(tmp_path / "moved")
+    assert resume(moved, steps=2000).steps >= 2000
+
+
+@quickly
+def test_exploit_admits_when_it_finds_no_weakness_and_says_how_it_looked():
+    found = training.exploit("sevens", SAMPLE, deals=20, seed=3, quiet=True, **TINY)
     assert found.warm_start
     assert not found.conclusive
     assert str(found).startswith("inconclusive")
-    found = training.exploit("sevens", "random", deals=200, steps=60_000, **SMALL)
+    assert (found.score.seed, found.recipe["seed"], found.recipe["init"]) == (3, 3, str(SAMPLE))
+
+
+def test_exploit_finds_a_weak_policys_weakness():
+    found = training.exploit("sevens", "random", deals=200, steps=60_000, width=16, **SMALL)
     assert found.conclusive
     assert 0 < found.interval[0] < found.gain
 
 
-def test_a_sweep_gathers_seeds_and_their_spread(tmp_path):
-    settings = {key: value for key, value in SMALL.items() if key != "quiet"}
-    (spread,) = training.sweep(
-        "sevens", seeds=[1, 2], out=tmp_path, steps=2000, encoding="hand", **settings
-    )
+@quickly
+def test_a_sweep_gathers_seeds_and_their_spread_and_can_be_remade(tmp_path):
+    (spread,) = training.sweep("sevens", seeds=[1, 2], out=tmp_path, init=SAMPLE, **TINY)
     assert spread.deviation == pytest.approx(np.std(spread.win_rates, ddof=1))
-    assert [policies.load(path).file.metadata.recipe["seed"] for path in spread.policies] == [1, 2]
-    assert json.loads((tmp_path / "summary.json").read_text())[0]["win_rates"] == spread.win_rates
+    recipes = [policies.load(path).file.metadata.recipe for path in spread.policies]
+    assert [(one["seed"], one["init"]) for one in recipes] == [(1, str(SAMPLE)), (2, str(SAMPLE))]
+    (stored,) = json.loads((tmp_path / "summary.json").read_text())
+    assert stored["win_rates"] == spread.win_rates
+    training.sweep(seeds=[2], out=tmp_path / "again", **stored["settings"])
+    assert_same_weights(tmp_path / "again" / "default-seed2", tmp_path / "default-seed2")
+
+
+@quickly
+def test_a_sweep_without_seeds_takes_each_configs_own(tmp_path):
+    (tmp_path / "own.toml").write_text("seed = 7")
+    spreads = training.sweep("sevens", [None, tmp_path / "own.toml"], out=tmp_path, **TINY)
+    assert [spread.seeds for spread in spreads] == [[0], [7]]

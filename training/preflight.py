@@ -1,0 +1,146 @@
+"""Refusing a recipe before any training, if a part of it would fail or have no effect."""
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+from torch import nn
+
+from parlour.core.errors import ParlourError, as_key, quote, suggest
+from parlour.envs import Rules
+from parlour.policies import BUILT_IN
+from parlour.policies.loading import load_for, names_file
+
+from .export import checked_graph
+from .networks.base import Network
+from .networks.factory import network_for
+from .recipe import PAST, SELF, Recipe
+
+_Stages = dict[str, tuple[Recipe, Network]]
+
+
+def check_recipe(recipe: Recipe, module: nn.Module | None = None, stored: bool = False) -> Recipe:
+    """The recipe again, with just the keys that have an effect as its `model_fields_set`.
+
+    One that is `stored` in a checkpoint has every key set, so none of them is refused.
+    """
+    stages: _Stages = {}
+    with torch.random.fork_rng(devices=[]):
+        for name, stage in recipe.stages.items():
+            with blaming(f"stage {quote(name)}"):
+                stages[name] = _check_part(stage, None, stages, stored)
+        checked, network = _check_part(recipe, module, stages, stored)
+        if module is not None:
+            checked_graph(network, recipe.main_table(), network.layout)
+    return checked.model_copy(update={"stages": {name: part for name, (part, _) in stages.items()}})
+
+
+def check_device(recipe: Recipe) -> None:
+    if recipe.needs_gpu and not torch.cuda.is_available():
+        raise ParlourError("device cuda: this build of torch sees no CUDA device")
+
+
+@contextlib.contextmanager
+def blaming(part: str) -> Iterator[None]:
+    try:
+        yield
+    except ParlourError as error:
+        raise ParlourError(f"{part}: {error}") from None
+
+
+def _check_part(
+    recipe: Recipe, module: nn.Module | None, stages: _Stages, stored: bool
+) -> tuple[Recipe, Network]:
+    if not recipe.minutes and not recipe.steps:
+        raise ParlourError("the recipe needs minutes or steps")
+    for name in filter(None, (recipe.init, *recipe.players_met())):
+        _check_name(name, stages)
+    if module is None and recipe.init and as_key(recipe.init) in stages:
+        start, network = stages[as_key(recipe.init)]
+        if start.encoding != recipe.encoding:
+            raise ParlourError(f"init has the encoding {start.encoding}, not {recipe.encoding}")
+    else:
+        network = network_for(recipe, module)
+    tables = [rules for rules, _ in recipe.mix()]
+    for name in recipe.players_met():
+        misfits = (_misfit(name, rules, stages) for rules in tables)
+        if (first := next(misfits)) and all(misfits):
+            raise ParlourError(first)
+    idle = _idle_keys(recipe, network, tables)
+    for key, reason in idle.items():
+        # To switch off what is off asks for nothing, but `alone = 0` asks for more seats.
+        if (
+            not stored
+            and key in recipe.model_fields_set
+            and (getattr(recipe, key) or key == "alone")
+        ):
+            raise ParlourError(f"recipe: {key} {reason}")
+    return recipe.stating(Recipe.model_fields.keys() - idle.keys()), network
+
+
+def _check_name(name: str, stages: _Stages) -> None:
+    try:
+        if as_key(name) not in stages:
+            names_file(name)
+    except ParlourError:
+        hint = suggest(name, [other for other in (SELF, PAST, *stages, *BUILT_IN) if other != name])
+        earlier = f" (the stages before it are {', '.join(stages)})" if stages else ""
+        raise ParlourError(f"unknown policy {quote(name)}{earlier}: {hint}") from None
+
+
+def _misfit(policy: str, rules: Rules, stages: _Stages) -> str | None:
+    """Why a policy cannot sit at a table, if it cannot."""
+    if as_key(policy) in stages:
+        stage, network = stages[as_key(policy)]
+        reason = stage.metadata(network.fits_any_table).misfit(rules)
+        return reason and f"the policy of stage {quote(policy)} {reason}"
+    try:
+        load_for(policy, rules)
+    except ParlourError as error:
+        return str(error)
+    return None
+
+
+def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[str, str]:
+    """The keys that have no effect, given the others, each with the reason."""
+    main, maskable = recipe.main_table(), recipe.algo != "ppo"
+    only_copies = bool(recipe.teacher) and recipe.teacher_fade[0] == 1 and not recipe.tables
+    idle: dict[str, dict[str, object]] = {
+        "needs the ppo algo": {
+            "tables": maskable,
+            "teacher": maskable,
+            "belief_weight": maskable,
+            "damaged_histories": maskable,
+            "alone": maskable and recipe.alone < 1,
+        },
+        "needs a teacher": {
+            "teacher_fade": not recipe.teacher,
+            "teacher_learning_rate": not recipe.teacher,
+        },
+        "needs a teacher_fade, or the teacher takes its place throughout": {
+            "entropy": only_copies,
+            "final_entropy": only_copies,
+            "clip": only_copies,
+            "learning_rate": only_copies and recipe.teacher_learning_rate,
+        },
+        "needs an opponent other than self": {
+            "alone": not any(weight for name, weight in recipe.opponents.items() if name != SELF)
+        },
+        "needs the encoding events": {"damaged_histories": recipe.encoding != "events"},
+        "needs the encoding events or history": {"history_length": not recipe.has_history},
+        "needs our network for events, history or hand": {
+            "belief_weight": not network.reads_hands,
+            "win_chance_games": not network.can_judge,
+        },
+        "is not that of init, which decides it": {
+            "width": recipe.init and recipe.width != (network.sizes or {}).get("width")
+        },
+        "does not reach tables: give it in their entries": {
+            "players": main.players not in (4, *(rules.players for rules in tables)),
+            "rules": any(
+                all(rules.option(name) != main.option(name) for rules in tables)
+                for name in main.changed
+            ),
+        },
+    }
+    return {key: reason for reason, keys in idle.items() for key in keys if keys[key]}
