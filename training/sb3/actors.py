@@ -17,6 +17,7 @@ from parlour.envs import Batch, Layout, ParlourError
 from parlour.envs.spec.layout import legal_mask
 
 from .policy import SharedPolicy
+from .wrappers import scaled
 
 _GAMES_COMPARED, _MOVES_COMPARED, _TOLERANCE = 16, 12, 1e-3
 
@@ -64,11 +65,9 @@ class _Inputs(nn.Module):
         scalings = {key: nn.Sequential() for key in keys}
         for scaler in scalers:
             moments = scaler.obs_rms
-            for key, part in (
-                moments if isinstance(moments, dict) else {"observation": moments}
-            ).items():
-                if key in keys:
-                    scalings[key].append(_Scaling(part.mean, part.var, scaler))
+            by_key = moments if isinstance(moments, dict) else {"observation": moments}
+            for key in by_key.keys() & keys:
+                scalings[key].append(_Scaling(by_key[key].mean, by_key[key].var, scaler))
         self.scalings = nn.ModuleDict(scalings)
 
     def forward(self, observation: Tensor) -> Any:
@@ -97,9 +96,8 @@ class _Scaling(nn.Module):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
 
     def forward(self, values: Tensor) -> Tensor:
-        return ((values - self.mean - self.remainder) / self.deviation).clamp(
-            -self.limit, self.limit
-        )
+        standard = (values - self.mean - self.remainder) / self.deviation
+        return standard.clamp(-self.limit, self.limit)
 
 
 class _Head(nn.Module):
@@ -137,12 +135,7 @@ def _compare(
     maskable = isinstance(policy, MaskableActorCriticPolicy)
     state = torch.zeros(batch.size, *getattr(actor, "state_shape", ()), device=policy.device)
     for _ in range(_MOVES_COMPARED):
-        seen: Any = {"observation": step.observation.copy(), "action_mask": step.action_mask.copy()}
-        for scaler in scalers:
-            if isinstance(scaler.obs_rms, dict):
-                seen = scaler.normalize_obs(seen)
-            else:
-                seen["observation"] = scaler.normalize_obs(seen["observation"])
+        seen = scaled(step.observation, step.action_mask, scalers)
         seen = (
             {key: seen[key] for key in space}
             if isinstance(space, spaces.Dict)

@@ -9,16 +9,19 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from parlour.envs import ParlourError
-from parlour.envs.adapters.gymnasium_vector import SubEnv, info_list
 from parlour.envs.adapters.spaces import RENDERING, first_hand
 from parlour.envs.engine.records import Array
 from parlour.policies.gym_envs import make_vector_env
+from parlour.policies.gym_envs.vector import SubEnv, info_list
 
 
 class ParlourVecEnv(VecEnv):
-    """`num_envs` games with one learner each. The options are those of the Gymnasium envs.
+    """Many games with one learner each, like a `DummyVecEnv` of envs under a `Monitor` each.
 
-    It acts as a `DummyVecEnv` of envs that are each under a `Monitor`.
+    Args:
+        game: The game's name.
+        num_envs: The number of games.
+        **options: Those of the Gymnasium envs, but for `autoreset_mode`.
     """
 
     get_images = DummyVecEnv.get_images
@@ -35,6 +38,11 @@ class ParlourVecEnv(VecEnv):
         self._returns, self._started = np.zeros(self.num_envs), time.time()
 
     def reset(self) -> Any:
+        """Deal every game again.
+
+        Returns:
+            The learners' observations.
+        """
         if len(self._options) != self.num_envs:
             raise ParlourError(f"set_options needs {self.num_envs} dicts, not {len(self._options)}")
         hands = [first_hand(options) for options in self._options]
@@ -48,9 +56,19 @@ class ParlourVecEnv(VecEnv):
         return observations
 
     def step_async(self, actions: Array) -> None:
+        """Note the moves for `step_wait` to make.
+
+        Args:
+            actions: One for each game.
+        """
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Play each game to its learner's next move, and deal again those that end.
+
+        Returns:
+            Observations, rewards, dones and infos.
+        """
         lengths = self._vector.episode_lengths + 1
         observations, rewards, terminated, truncated, batched = self._vector.step(self._actions)
         self._returns = np.where(lengths == 1, 0, self._returns) + rewards
@@ -76,6 +94,11 @@ class ParlourVecEnv(VecEnv):
         return observations, rewards, done, infos
 
     def action_masks(self) -> Array:
+        """The learners' legal moves.
+
+        Returns:
+            Booleans, as games x actions.
+        """
         return self._vector.action_masks()
 
     def env_method(
@@ -85,19 +108,55 @@ class ParlourVecEnv(VecEnv):
         indices: VecEnvIndices = None,
         **method_kwargs: Any,
     ) -> list[Any]:
+        """Call a method of each game.
+
+        Args:
+            method_name: Its name.
+            *method_args: Its arguments.
+            indices: The games, or None for all.
+            **method_kwargs: Its keywords.
+
+        Returns:
+            What each call gave.
+        """
         if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
             return list(self.action_masks(*method_args, **method_kwargs))
         methods = self.get_attr(method_name, indices)
         return [method(*method_args, **method_kwargs) for method in methods]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Read an attribute of each game.
+
+        Args:
+            attr_name: Its name.
+            indices: The games, or None for all.
+
+        Returns:
+            The values.
+        """
         return [getattr(env, attr_name) for env in self._chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set an attribute of your own on each game.
+
+        Args:
+            attr_name: Its name.
+            value: Its value.
+            indices: The games, or None for all.
+        """
         for env in self._chosen(indices):
             setattr(env, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """Each game counts as wrapped in a `Monitor` alone.
+
+        Args:
+            wrapper_class: The wrapper to look for.
+            indices: The games, or None for all.
+
+        Returns:
+            Whether each has it.
+        """
         return [issubclass(Monitor, wrapper_class) for _ in self._chosen(indices)]
 
     def close(self) -> None:

@@ -13,7 +13,6 @@ from parlour.training.recipe import PAST, SELF, Recipe
 from .env import ParlourVecEnv
 from .policy import SharedPolicy
 
-MINIBATCH = 1024
 _METRICS = {
     "policy_loss": "policy_gradient_loss",
     "value_loss": "value_loss",
@@ -39,14 +38,14 @@ class MaskableLearner(Learner):
             reward=recipe.reward,
             players=recipe.players,
             encoding=recipe.encoding,
-            history_length=recipe.history_length,
+            history_length=recipe.history_length if recipe.has_history else None,
             **recipe.rules,
         )
         self._model = MaskablePPO(
             SharedPolicy,
             env,
             n_steps=recipe.rollout_steps,
-            batch_size=min(MINIBATCH, recipe.games),
+            batch_size=recipe.games,
             n_epochs=1,
             gamma=1,
             gae_lambda=recipe.gae_lambda,

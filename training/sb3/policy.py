@@ -1,7 +1,7 @@
-"""Our network as a Stable-Baselines3 policy."""
+"""Our network as a Stable-Baselines3 policy. Users' zips name this module and its classes."""
 
 import warnings
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from gymnasium import spaces
@@ -18,12 +18,18 @@ from parlour.training.networks.factory import network_of
 # Release 0.1 put no label on its spaces. Its policy read only `knowledge`, at these table sizes.
 _UNLABELLED = {"happy_families": range(2, 8), "sept_familles": range(3, 7), "sevens": range(3, 9)}
 _UNUSED_SETTINGS = ("net_arch", "activation_fn")
+_NEEDS_MASKS = "SharedPolicy learns with action masks: use it with sb3_contrib.MaskablePPO"
 
 
 class SharedPolicy(MaskableActorCriticPolicy):
-    """For MaskablePPO. `features_extractor_kwargs={"width": …}` sets the network's size."""
+    """Our network for MaskablePPO, on whichever encoding its env gives.
+
+    `policy_kwargs={"features_extractor_kwargs": {"width": 64}}` sets the network's size.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if "use_sde" in kwargs:  # PPO, A2C and RecurrentPPO pass it.
+            raise ParlourError(_NEEDS_MASKS)
         if kwargs.get("features_extractor_class", NetworkExtractor) is not NetworkExtractor:
             warnings.warn("SharedPolicy has no use for features_extractor_class", stacklevel=2)
         for name in _UNUSED_SETTINGS:
@@ -32,7 +38,17 @@ class SharedPolicy(MaskableActorCriticPolicy):
         kwargs["features_extractor_class"] = NetworkExtractor
         super().__init__(*args, **kwargs)
 
+    @property
+    def q_net(self) -> NoReturn:
+        """Refuses DQN, which asks its policy for this."""
+        raise ParlourError(_NEEDS_MASKS)
+
     def make_features_extractor(self) -> BaseFeaturesExtractor:
+        """Make the network.
+
+        Returns:
+            An extractor whose features are already the logits, followed by the value.
+        """
         settings = dict(self.features_extractor_kwargs)
         network = settings.pop("network", None)
         if network is None:
@@ -41,19 +57,14 @@ class SharedPolicy(MaskableActorCriticPolicy):
         return NetworkExtractor(self.observation_space, network, int(self.action_space.n))
 
     def _build(self, lr_schedule: Schedule) -> None:
-        for name, layer in {
-            "mlp_extractor": _LogitsAndValue(),
-            "action_net": nn.Identity(),
-            "value_net": nn.Identity(),
-        }.items():
-            self.add_module(name, layer)
+        self.add_module("mlp_extractor", _LogitsAndValue())
+        self.add_module("action_net", nn.Identity())
+        self.add_module("value_net", nn.Identity())
         settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
 
 class NetworkExtractor(BaseFeaturesExtractor):
-    """Its "features" are already the logits, followed by the value."""
-
     def __init__(self, space: spaces.Space[Any], network: Network, actions: int) -> None:
         super().__init__(space, actions + 1)
         self.network = network

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from gymnasium import spaces
 from torch import nn
 
 from parlour.core.errors import quote, tidy_keys
 from parlour.core.files import PathLike
 from parlour.envs import Layout, ParlourError, Rules, layout_of
+from parlour.envs.adapters.spaces import read_label, spaces_of
 from parlour.envs.spec.catalog import game_name
 from parlour.policies.policy_file import Metadata
 from parlour.training.export import export
@@ -27,26 +29,36 @@ def save_policy(
 ) -> Path:
     """Save a Stable-Baselines3 model, or a torch module from observations to logits.
 
-    A model knows its game, players, encoding and rules from its env, and any that are given must
-    agree. A module of your own needs them, or gets the envs' defaults. `vec_normalize` gives the
-    scaling of a model that was loaded without its env.
+    The file plays as the model does, or saving is refused. A model knows its game, players,
+    encoding and rules from its env, and any that are given must agree. A module of your own needs
+    them, or gets the envs' defaults.
+
+    Args:
+        model: A MaskablePPO, PPO, RecurrentPPO, A2C or DQN model, or a torch module.
+        path: The policy file to write.
+        game: The game's name.
+        players: The seats at the table.
+        encoding: The encoding that it reads.
+        history_length: The events that the encoding holds.
+        vec_normalize: The `VecNormalize` of a model that was loaded without it.
+        **rules: The table's options.
+
+    Returns:
+        The file's path.
     """
     # Stable-Baselines3 is slow to import.
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.policies import BasePolicy
 
-    from . import actors, provenance
+    from .actors import actor_of
+    from .wrappers import checked_scalers
 
     given = game, players, encoding, history_length, rules
-    if isinstance(model, BaseAlgorithm | BasePolicy):
-        known = provenance.trained_on(model)
-        layout = _completed(known, *given)
-        if known and len({(one.rules, one.encoding, one.width) for one in (known, layout)}) > 1:
-            raise ParlourError(f"the model learnt at {_described(known)}, not {_described(layout)}")
-        scalers = provenance.scalers_of(model, vec_normalize)
-        provenance.check_observations(model, layout, bool(scalers))
-        policy = model.policy if isinstance(model, BaseAlgorithm) else model
-        module = actors.actor_of(policy, layout, scalers)
+    if isinstance(model, BaseAlgorithm):
+        layout = _layout_learnt(model, given)
+        module = actor_of(model.policy, layout, checked_scalers(model, vec_normalize, layout))
+    elif isinstance(model, BasePolicy):
+        raise ParlourError("pass the model, not its policy, which knows nothing of its wrappers")
     elif not isinstance(model, nn.Module):
         raise ParlourError(f"{quote(model)} is not a Stable-Baselines3 model or a torch module")
     elif vec_normalize is not None:
@@ -64,6 +76,30 @@ def save_policy(
             )
     export(module, path, layout.rules, layout, Metadata.of([layout.rules], layout, network=sizes))
     return Path(path)
+
+
+def _layout_learnt(model: Any, given: tuple[Any, ...]) -> Layout:
+    """From the labels on its spaces and its env's. A zip of the first release has none."""
+    made_for = read_label(model.observation_space, model.action_space)
+    latest = model.env and read_label(model.env.observation_space, model.env.action_space)
+    if made_for and latest and made_for.encoding != latest.encoding:
+        raise ParlourError(
+            f"the model was made for the encoding {made_for.encoding}, "
+            f"but its env gives {latest.encoding}"
+        )
+    known = latest or made_for
+    layout = _completed(known, *given)
+    if known and len({(one.rules, one.encoding, one.width) for one in (known, layout)}) > 1:
+        raise ParlourError(f"the model learnt at {_described(known)}, not {_described(layout)}")
+    ours, actions = spaces_of(layout)
+    assert isinstance(ours, spaces.Dict)
+    parts = getattr(model.observation_space, "spaces", {"observation": model.observation_space})
+    if model.action_space != actions or any(ours.get(key) != parts[key] for key in parts):
+        raise ParlourError(
+            f"the model's spaces are not those of {_described(layout)}: "
+            "a wrapper that changes observations or actions cannot go into a policy file"
+        )
+    return layout
 
 
 def _completed(

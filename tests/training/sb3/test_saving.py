@@ -1,13 +1,19 @@
 """A saved policy plays as its model did, or saving is refused."""
 
+import contextlib
+import functools
+
 import gymnasium
 import numpy as np
 import pytest
 import torch
 from helpers import SAMPLES
 from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common import vec_env
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.policies import ActorCriticPolicy
 
 from parlour import envs, policies, training
@@ -145,12 +151,121 @@ def test_scaled_rewards_change_nothing(path, algorithm):
         lambda env: vec_env.VecFrameStack(vec_env.DummyVecEnv([lambda: env]), 2),
         gymnasium.wrappers.NormalizeObservation,
         lambda env: gymnasium.wrappers.TransformObservation(env, lambda seen: seen / 2, None),
+        lambda env: gymnasium.wrappers.TransformObservation(
+            env, lambda seen: np.roll(seen, 13), None
+        ),
     ],
 )
 def test_other_changes_to_observations_are_refused(path, wrap):
     model = trained(wrap(gymnasium.make("parlour/Sevens-v0", flat=True)), A2C)
     with pytest.raises(envs.ParlourError, match="wrapper"):
         training.save_policy(reloaded(model, path), path)
+
+
+class Reversed(gymnasium.ActionWrapper):
+    def action(self, action):
+        return self.action_space.n - 1 - action
+
+
+class SwappedCards(gymnasium.Wrapper):
+    """It changes only which of two cards is down, which no look at one observation shows."""
+
+    def step(self, action):
+        seen, *rest = self.env.step(action)
+        down = self.unwrapped.layout.split(seen[None])["down"][0]
+        down[[5, 7]] = down[[7, 5]]
+        return seen, *rest
+
+
+class Shaped(gymnasium.Wrapper):
+    def __init__(self, env):
+        super().__init__(env)
+        self.rewards, self.shape = [], lambda reward: 2 * reward
+
+    def step(self, action):
+        seen, reward, *rest = self.env.step(action)
+        self.rewards.append(reward)
+        return seen, self.shape(reward), *rest
+
+
+class VecRolled(vec_env.VecEnvWrapper):
+    def reset(self):
+        return self.venv.reset()
+
+    def step_async(self, actions):
+        self.venv.step_async((actions + 1) % 52)
+
+    def step_wait(self):
+        return self.venv.step_wait()
+
+
+def sevens(wrapper=lambda env: env):
+    return wrapper(gymnasium.make("parlour.envs:parlour/Sevens-v0", flat=True))
+
+
+@pytest.mark.parametrize(
+    ("make", "named"),
+    [
+        (lambda: sevens(Reversed), "Reversed"),
+        (lambda: sevens(SwappedCards), "SwappedCards"),
+        (lambda: vec_env.VecNormalize(make_vec_env(lambda: sevens(SwappedCards), 2)), "Swapped"),
+        (lambda: ActionMasker(sevens(), lambda env: np.ones(52, bool)), "ActionMasker"),
+        (lambda: VecRolled(training.ParlourVecEnv("sevens", 2, flat=True)), "VecRolled"),
+    ],
+)
+def test_a_wrapper_that_reorders_is_found_by_playing_through_it(path, make, named):
+    with pytest.raises(envs.ParlourError, match=named):
+        training.save_policy(A2C("MlpPolicy", make()), path)
+    assert not path.exists()
+
+
+def test_wrappers_are_tried_in_their_own_processes(path):
+    for wrapper in (Shaped, Reversed):
+        workers = vec_env.SubprocVecEnv([functools.partial(sevens, wrapper)], "fork")
+        with contextlib.closing(workers):
+            model = trained(workers, A2C)
+            if wrapper is Shaped:
+                assert_plays_alike(
+                    training.save_policy(model, path), model, envs.Rules.of("sevens")
+                )
+            else:
+                with pytest.raises(envs.ParlourError, match="Reversed"):
+                    training.save_policy(model, path)
+            model.learn(16)
+
+
+def test_saving_leaves_the_env_and_its_statistics_as_they_were(path, tmp_path):
+    def learnt(save):
+        limited = Shaped(gymnasium.wrappers.TimeLimit(sevens(), 9))
+        log = tmp_path / f"{save}.monitor.csv"
+        env = vec_env.VecNormalize(vec_env.DummyVecEnv([lambda: Monitor(limited, str(log))]))
+        model = trained(env, A2C)
+        if save:
+            training.save_policy(model, path)
+        model.learn(64, reset_num_timesteps=False)
+        env.close()
+        lines = len(log.read_text().splitlines())
+        return model.policy.parameters_to_vector(), env.obs_rms.mean, limited.rewards, lines
+
+    np.testing.assert_equal(learnt(save=True), learnt(save=False))
+
+
+def test_a_model_that_may_have_lost_its_scaling_is_refused(path):
+    env = vec_env.VecNormalize(training.ParlourVecEnv("sevens", 8, flat=True))
+    model = trained(env, DQN)
+    with pytest.raises(envs.ParlourError, match="pass the model, not its policy"):
+        training.save_policy(model.policy, path)
+    for loaded in (reloaded(model, path), DQN.load(path.with_suffix(".zip"), env.venv)):
+        with pytest.raises(envs.ParlourError, match="vec_normalize="):
+            training.save_policy(loaded, path)
+    training.save_policy(loaded, path, vec_normalize=env)
+    assert_plays_alike(path, model, env.rules, env.normalize_obs)
+
+
+def test_a_zip_of_the_shared_policy_on_events_plays_as_it_did(path):
+    model = MaskablePPO.load(SAMPLES / "shared_policy_events.zip")
+    rules = envs.Rules.of("sevens", 2, suits=2)
+    assert assert_plays_alike(training.save_policy(model, path), model, rules).history_length == 8
 
 
 def test_a_policy_that_acts_by_its_own_code_is_refused(path):

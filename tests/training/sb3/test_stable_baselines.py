@@ -4,6 +4,7 @@ import gymnasium
 import pytest
 from helpers import SAMPLES
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack
 
 from parlour import envs, training
@@ -32,6 +33,13 @@ def test_the_shared_policy_names_what_it_cannot_use():
         MaskablePPO(training.SharedPolicy, env, policy_kwargs={"net_arch": [8]})
     with pytest.raises(envs.ParlourError, match="reshapes"):
         MaskablePPO(training.SharedPolicy, VecFrameStack(env, 2))
+
+
+@pytest.mark.parametrize("algorithm", [PPO, A2C, DQN])
+def test_the_shared_policy_names_the_algorithm_that_it_needs(algorithm):
+    env, small = training.ParlourVecEnv("sevens", 2), {"buffer_size": 8} if algorithm is DQN else {}
+    with pytest.raises(envs.ParlourError, match=r"use it with sb3_contrib\.MaskablePPO"):
+        algorithm(training.SharedPolicy, env, **small)
 
 
 @pytest.mark.filterwarnings("error")
