@@ -6,69 +6,99 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from parlour.policies import load
+from parlour.policies.policy_file import PolicyFile
 from parlour.training.checkpoint import load_checkpoint
+from parlour.training.folder import CHECKPOINT, POLICY, latest_checkpoint
 
 # Checkpoints are written constantly, so that many kills land inside one.
-RECIPE = """
-steps = 1_000_000_000
-games = 64
-rollout_steps = 2
-threads = 1
-checkpoint_seconds = 0
-check_deals = 5
-"""
+RECIPE = "games = 64\nrollout_steps = 2\nthreads = 1\ncheckpoint_seconds = 0\ncheck_deals = 5\n"
+STAGED = f"{RECIPE}opponents = {{ rival = 1 }}\n[stages.rival]\nsteps = 10_000\n{RECIPE}"
+# A run with a stage is stopped as each of these appears. The last is while it replaces the old one.
+FILES = CHECKPOINT, "tensorboard/*", "curve.png", POLICY
+MOMENTS = CHECKPOINT, *(f"stages/rival/{name}" for name in FILES), *FILES[1:]
+TRAIN = [str(Path(sys.executable).with_name("parlour")), "train", "sevens", "--out", "run"]
+
+
+def stop(folder: Path, flags: list[str], due: Callable[[], bool], delay: float, count: int) -> None:
+    """Train until `due`, and a little longer. Every fourth stop is Ctrl-C, and the rest kill."""
+    with subprocess.Popen(
+        TRAIN + flags,
+        cwd=folder,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job ignores Ctrl-C, and its children would too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while not due():
+            if process.poll() is not None:
+                raise AssertionError(f"training ended too soon: {process.communicate()[1]}")
+            time.sleep(0.1 if delay else 0.002)
+        time.sleep(delay)
+        process.send_signal(signal.SIGINT if count % 4 == 1 else signal.SIGKILL)
+        if "Traceback" in (said := process.communicate()[1]):
+            raise AssertionError(f"Ctrl-C gave a traceback: {said}")
+
+
+def finish(folder: Path, flags: list[str]) -> None:
+    subprocess.run([*TRAIN, "--resume", *flags], cwd=folder, check=True, capture_output=True)
+    load(folder / "run" / POLICY)
 
 
 def kill_and_resume(folder: Path, kills: int) -> int:
-    """Returns the steps that the run kept."""
-    chance, checkpoint, steps = random.Random(0), folder / "run" / "checkpoint.npz", 0
-    (folder / "recipe.toml").write_text(RECIPE)
-    command = [
-        str(Path(sys.executable).with_name("parlour")),
-        "train",
-        "sevens",
-        "--config",
-        "recipe.toml",
-        "--out",
-        "run",
-    ]
-    for kill in range(kills):
-        with subprocess.Popen(
-            command + ["--resume"] * (kill > 0),
-            cwd=folder,
-            stderr=subprocess.PIPE,
-            text=True,
-            # A shell's background job ignores Ctrl-C, and its children would too.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        ) as process:
-            while not checkpoint.exists() or load_checkpoint(checkpoint)[0].steps <= steps:
-                if process.poll() is not None:
-                    raise AssertionError(f"training did not resume: {process.communicate()[1]}")
-                time.sleep(0.1)
-            time.sleep(chance.random())
-            process.send_signal(signal.SIGINT if kill % 4 == 1 else signal.SIGKILL)
-            if "Traceback" in (said := process.communicate()[1]):
-                raise AssertionError(f"Ctrl-C gave a traceback: {said}")
-        before, steps = steps, load_checkpoint(checkpoint)[0].steps
-        if steps <= before:
+    """Stop a new run at random moments, then finish it. Returns the steps that it kept."""
+    chance, checkpoint, kept = random.Random(0), folder / "run" / CHECKPOINT, 0
+    (folder / "plain.toml").write_text(RECIPE)
+
+    def steps() -> int:
+        return load_checkpoint(checkpoint)[0].steps if checkpoint.exists() else 0
+
+    for count in range(kills):
+        flags = ["--resume"] if count else ["--config", "plain.toml", "--steps", "1000000000"]
+        stop(folder, flags, lambda: steps() > kept, chance.random(), count)  # noqa: B023
+        if steps() <= kept:
             raise AssertionError("the run lost its progress")
-    subprocess.run(
-        [*command, "--resume", "--steps", str(steps + 1)],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
-    load(folder / "run" / "policy.onnx")
-    return steps
+        kept = steps()
+    finish(folder, ["--steps", str(kept + 1)])
+    return kept
+
+
+def kill_an_overwrite(folder: Path) -> None:
+    """Fine-tune the finished run in its own folder, with a stage, stopping at each of `MOMENTS`."""
+    run, old = folder / "run", (folder / "run" / POLICY).read_bytes()
+    (folder / "staged.toml").write_text(STAGED)
+    flags = [
+        "--config",
+        "staged.toml",
+        "--init",
+        f"run/{POLICY}",
+        "--steps",
+        "10000",
+        "--seed",
+        "1",
+    ]
+    for count, moment in enumerate(MOMENTS):
+
+        def due(moment: str = moment) -> bool:
+            place = latest_checkpoint(run).parent
+            return place != run and any(place.glob(moment))
+
+        stop(folder, [*flags, "--resume" if count else "--overwrite"], due, 0, count)
+        load(run / POLICY)
+        if moment != POLICY and (run / POLICY).read_bytes() != old:
+            raise AssertionError(f"the old policy was gone as {moment} appeared")
+    finish(folder, [])
+    recipe = load_checkpoint(run / CHECKPOINT)[0].recipe
+    if not recipe.seed == PolicyFile.read(run / POLICY).metadata.recipe["seed"] == 1:
+        raise AssertionError("--resume ended with the old run")
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+    kills = int(sys.argv[1]) if len(sys.argv) > 1 else 12
     with tempfile.TemporaryDirectory() as name:
-        print(
-            f"{count} kills, {kill_and_resume(Path(name), count):,} steps kept, "
-            "nothing half-written"
-        )
+        print(f"{kills} kills, {kill_and_resume(Path(name), kills):,} steps kept", flush=True)
+        kill_an_overwrite(Path(name))
+    print(f"{len(MOMENTS)} more under --overwrite, with --init and a stage: no policy was lost")
