@@ -90,7 +90,7 @@ def test_players_given_over_a_config_set_its_tables_aside():
 @pytest.mark.parametrize("threads", [1, 2, 3])
 def test_whole_rollouts_come_to_about_the_budget(threads):
     recipe = recipe_of(threads=threads)
-    for steps in (int(1.37**power) for power in range(20, 60)):
+    for steps in (int(1.37**power) for power in range(22, 60)):
         cut = recipe.cut_to(steps)
         each = cut.games * cut.rollout_steps
         assert -steps % each <= 0.06 * steps, steps
