@@ -52,6 +52,13 @@ export interface View {
   pivot: number;
 }
 
+/** What the app permits: the actions that name a card, the seats that they ask, and the rest. */
+export interface Allowed {
+  named: number[];
+  targets: number[];
+  cardless: ("pass" | "draw")[];
+}
+
 /** A position, once it is read. */
 export interface Turn {
   view: View;

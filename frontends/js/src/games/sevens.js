@@ -1,5 +1,5 @@
 // Sevens. `RuleSet` in types.d.ts describes these names.
-import { marks, range } from "../arrays.js";
+import { marks, range, sum } from "../arrays.js";
 import { Deck } from "../deck.js";
 import { ParlourError, ensure, fold, list, oneOf } from "../errors.js";
 import { KINDS, LIMITS, WORDS } from "../generated.js";
@@ -166,8 +166,11 @@ export function checkEvent(referee, { kind, seat, card }) {
 export function checkView(view) {
   const { rules, position, seat, sizes, down, log } = view;
   const { deck, players, options } = rules;
-  const fit = Math.max(...sizes) <= Math.ceil(deck.cards.length / players);
-  ensure(fit, `no deal to ${players} players leads to the sizes ${sizes}`);
+  const spare = sizes.map((size) => Math.max(size - Math.floor(deck.cards.length / players), 0));
+  const dealable = Math.max(...spare) <= 1 && sum(spare) <= deck.cards.length % players;
+  ensure(dealable, `no deal to ${players} players leads to the sizes ${sizes}`);
+  ensure(position.table || position.events, "this position needs `table`");
+  checkTotals(view);
   ensure(!sizes.includes(0), "the hand is over");
   if (options.holderStarts && !down.has(options.opening[0])) {
     ensure(!down.size, `the first card, ${options.start}, is not on the table`);
@@ -181,4 +184,17 @@ export function checkView(view) {
     return ensure(down.has(deck.card(position.lead)), "`lead` is not on the table");
   const ends = commonestRanks(rules, down).map((pivot) => String(playable({ ...view, pivot })));
   ensure(new Set(ends).size === 1, "several ranks could have started these rows: give `lead`");
+}
+
+/** Each hand has one winner, who scores 0, and costs every other seat at least 1. @param {View} view */
+function checkTotals({ rules: { deck, players, options }, position }) {
+  const { hands_played: played = 0, totals = [] } = position;
+  const held = range(Math.ceil(deck.cards.length / players));
+  const pips = held.map((place) => deck.roles.length - Math.floor(place / deck.families.length));
+  const worst = options.scoring === "pips" ? sum(pips) : held.length;
+  const fewestWins = totals.map((total) => Math.max(played - total, 0));
+  const mostWins = totals.map((total) => played - Math.ceil(total / worst));
+  const possible =
+    Math.min(...mostWins) >= 0 && sum(fewestWins) <= played && played <= sum(mostWins);
+  ensure(possible, `${played} earlier hands cannot give the totals [${totals}]`);
 }

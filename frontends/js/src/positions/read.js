@@ -6,7 +6,7 @@ import { actionOf } from "../rules.js";
 import { parsePosition } from "./parse.js";
 import { Referee } from "./referee.js";
 
-/** @import { Turn, View } from "../types.d.ts" */
+/** @import { Allowed, Turn, View } from "../types.d.ts" */
 
 const LENIENT_HINT = '; to be answered all the same, add "strict": false';
 
@@ -30,7 +30,7 @@ function read(view) {
   const strict = position.strict !== false;
   const snapshot = SNAPSHOT_KEYS.some((key) => key in position) && (strict || !view.log.length);
   const replayed = replay(view);
-  const { named, cardless } = takeWord(view);
+  const allowed = takeWord(view);
   let fault = faultIn(() => checkKeys(view, snapshot));
   if (!snapshot) fault ??= replayed.fault;
   if (!snapshot && replayed.counts !== countsOf(view)) {
@@ -41,9 +41,16 @@ function read(view) {
   if (strict && warnings.length) {
     throw Object.assign(fault ?? new PositionError(""), { message: warnings[0] + LENIENT_HINT });
   }
+  const wholeLog = !snapshot && !fault;
+  return turnOf(view, allowed, wholeLog, wholeLog && replayed.mustDraw);
+}
 
-  let wholeLog = !snapshot && !fault;
-  const mustDraw = wholeLog && replayed.mustDraw;
+/**
+ * @param {View} view @param {Allowed} allowed @param {boolean} wholeLog @param {boolean} mustDraw
+ * @returns {Turn}
+ */
+function turnOf(view, { named, cardless }, wholeLog, mustDraw) {
+  const { rules, position, warnings } = view;
   let actions = mustDraw && !named.length ? [] : rules.ruleSet.legal(view);
   if (mustDraw && actions.length) {
     warnings.push(`by the rules, seat ${view.seat} must draw first`);
@@ -125,7 +132,7 @@ function takeWord(view) {
 /** @param {View} view */
 function readAllowed(view) {
   const { position, rules } = view;
-  /** @type {{ named: number[], targets: number[], cardless: ("pass" | "draw")[] }} */
+  /** @type {Allowed} */
   const allowed = { named: [], targets: [], cardless: [] };
   const moves = "allowed" in position ? list("allowed", position.allowed, 1, LIMITS.allowed) : [];
   for (const [index, given] of moves.entries()) {
