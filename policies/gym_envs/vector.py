@@ -249,7 +249,7 @@ class SubEnv:
 
 def _refuse_wrappers_that_need_next_step() -> None:
     """An env knows its wrappers only as the callers of its `reset`."""
-    for frame, _ in traceback.walk_stack(None):
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
         fault = _NEED_NEXT_STEP.get(frame.f_code.co_qualname)
         if fault and frame.f_globals["__name__"].startswith("gymnasium.wrappers.vector"):
             raise ParlourError(

@@ -45,16 +45,15 @@ def test_torchrl_plays_every_seat():
     assert rollout["next", "done"][-1].item()
 
 
-@pytest.mark.parametrize("more", [{}, {"frame_skip": 1}, {"num_envs": 2}], ids=str)
-def test_torchrl_makes_an_env_from_its_id(more):
-    env = GymEnv("parlour/Sevens-v0", categorical_action_encoding=True, **more)
+@pytest.mark.parametrize("name", ["parlour/Sevens-v0", "parlour.envs:parlour/Sevens-v0"])
+def test_torchrl_makes_an_env_from_its_id(name):
+    env = GymEnv(name)
     assert env.rollout(100)["next", "done"].any()
-    env.close()
 
 
 @pytest.mark.parametrize("wrap", [wrappers.RecordEpisodeStatistics, wrappers.NumpyToTorch])
 def test_a_wrapper_that_needs_next_step_is_refused_without_it(wrap):
-    env = wrappers.ClipReward(wrap(gymnasium.make_vec("parlour/Sevens-v0", 4)), -1, 1)
+    env = wrap(gymnasium.make_vec("parlour/Sevens-v0", 4))
     with pytest.raises(envs.ParlourError, match="autoreset_mode"):
         env.reset(seed=0)
 

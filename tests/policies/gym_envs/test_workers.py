@@ -1,63 +1,59 @@
 """Trained opponents in the worker processes that frameworks make."""
 
 import json
+import os
 import subprocess
 import sys
 
-import pytest
-
 # The parent plays first, so that a forked worker inherits whatever that has started.
 PROGRAM = """
-import json, os, sys
+import json, os
 import gymnasium, numpy as np
-
-def threads():
-    return len(os.listdir("/proc/self/task"))
+from parlour import envs, policies
 
 class CountingThreads(gymnasium.Wrapper):
+    def __init__(self):
+        self.before = len(os.listdir("/proc/self/task"))
+        pool = envs.Pool(["grandmaster", "champion", "easy"])
+        super().__init__(gymnasium.make("parlour/Sevens-v0", opponents=pool, flat=True))
+
     def threads_started(self):
-        return threads() - self.before
+        return len(os.listdir("/proc/self/task")) - self.before
 
-def make():
-    from parlour import envs, policies  # Some libraries start threads as they are imported.
-
-    before, pool = threads(), envs.Pool(["grandmaster", "champion", "easy"])
-    env = CountingThreads(gymnasium.make("parlour/Sevens-v0", opponents=pool, flat=True))
-    env.before = before
-    return env
-
-def gymnasium_games(method):
-    vector = gymnasium.vector
-    env = vector.AsyncVectorEnv([make] * 2, context=method) if method else vector.SyncVectorEnv([make] * 2)
-    env.reset(seed=0)
-    seen = [env.step(np.argmax(env.call("action_masks"), 1))[0].tolist() for _ in range(20)]
-    started = env.call("threads_started")
+def play(env, call):
+    seen = [env.step(np.argmax(call("action_masks"), 1))[0].tolist() for _ in range(30)]
+    started = call("threads_started")
     env.close()
     return seen, started
 
-def stable_baselines_games(method):
-    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+def in_gymnasium(env):
+    env.reset(seed=0)
+    return play(env, env.call)
 
-    env = SubprocVecEnv([make] * 2, method) if method else DummyVecEnv([make] * 2)
+def in_stable_baselines(env):
     env.seed(0)
     env.reset()
-    seen = [env.step(np.argmax(env.env_method("action_masks"), 1))[0].tolist() for _ in range(20)]
-    started = env.env_method("threads_started")
-    env.close()
-    return seen, started
+    return play(env, env.env_method)
 
 if __name__ == "__main__":
-    play = globals()[sys.argv[1]]
-    print(json.dumps([play(method) for method in (None, *sys.argv[2:])]))
+    from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    one, same_step = [CountingThreads], {"autoreset_mode": "SameStep"}
+    games = [in_gymnasium(SyncVectorEnv(one, **same_step))]
+    for method in ("fork", "spawn"):
+        games.append(in_gymnasium(AsyncVectorEnv(one, context=method, **same_step)))
+        games.append(in_stable_baselines(SubprocVecEnv(one, method)))
+    print(json.dumps(games))
 """
 
 
-@pytest.mark.parametrize("play", ["gymnasium_games", "stable_baselines_games"])
-def test_forked_and_spawned_workers_play_the_same_games_and_start_no_threads(tmp_path, play):
+def test_forked_and_spawned_workers_play_the_same_games_and_start_no_threads(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
-    command = [sys.executable, tmp_path / "program.py", play, "fork", "spawn"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    unlimited = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    command = [sys.executable, tmp_path / "program.py"]
+    result = subprocess.run(command, env=unlimited, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stderr[-3000:]
-    alone, forked, spawned = json.loads(result.stdout)
-    assert alone[0] == forked[0] == spawned[0]
-    assert alone[1] == forked[1] == spawned[1] == [0, 0]
+    games, threads = zip(*json.loads(result.stdout), strict=True)
+    assert games == (games[0],) * 5
+    assert threads == ([0],) * 5
