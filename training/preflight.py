@@ -1,8 +1,5 @@
 """Refusing a recipe before any training, if a part of it would fail or have no effect."""
 
-import contextlib
-from collections.abc import Iterator
-
 import torch
 from torch import nn
 
@@ -14,7 +11,7 @@ from parlour.policies.loading import load_for, names_file
 from .export import checked_graph
 from .networks.base import Network
 from .networks.factory import network_for
-from .recipe import PAST, SELF, Recipe
+from .recipe import PAST, SELF, Recipe, naming
 
 _Stages = dict[str, tuple[Recipe, Network]]
 
@@ -27,7 +24,7 @@ def check_recipe(recipe: Recipe, module: nn.Module | None = None, stored: bool =
     stages: _Stages = {}
     with torch.random.fork_rng(devices=[]):
         for name, stage in recipe.stages.items():
-            with blaming(f"stage {quote(name)}"):
+            with naming(f"stage {quote(name)}"):
                 stages[name] = _check_part(stage, None, stages, stored)
         checked, network = _check_part(recipe, module, stages, stored)
         if module is not None:
@@ -40,20 +37,12 @@ def check_device(recipe: Recipe) -> None:
         raise ParlourError("device cuda: this build of torch sees no CUDA device")
 
 
-@contextlib.contextmanager
-def blaming(part: str) -> Iterator[None]:
-    try:
-        yield
-    except ParlourError as error:
-        raise ParlourError(f"{part}: {error}") from None
-
-
 def _check_part(
     recipe: Recipe, module: nn.Module | None, stages: _Stages, stored: bool
 ) -> tuple[Recipe, Network]:
     if not recipe.minutes and not recipe.steps:
         raise ParlourError("the recipe needs minutes or steps")
-    for name in filter(None, (recipe.init, *recipe.players_met())):
+    for name in filter(None, (recipe.init, *recipe.policies_met())):
         _check_name(name, stages)
     if module is None and recipe.init and as_key(recipe.init) in stages:
         start, network = stages[as_key(recipe.init)]
@@ -62,20 +51,14 @@ def _check_part(
     else:
         network = network_for(recipe, module)
     tables = [rules for rules, _ in recipe.mix()]
-    for name in recipe.players_met():
+    for name in recipe.policies_met():
         misfits = (_misfit(name, rules, stages) for rules in tables)
         if (first := next(misfits)) and all(misfits):
             raise ParlourError(first)
     idle = _idle_keys(recipe, network, tables)
-    for key, reason in idle.items():
-        # To switch off what is off asks for nothing, but `alone = 0` asks for more seats.
-        if (
-            not stored
-            and key in recipe.model_fields_set
-            and (getattr(recipe, key) or key == "alone")
-        ):
-            raise ParlourError(f"recipe: {key} {reason}")
-    return recipe.stating(Recipe.model_fields.keys() - idle.keys()), network
+    if not stored:
+        _refuse_idle(recipe, idle)
+    return recipe.with_keys_set(Recipe.model_fields.keys() - idle.keys()), network
 
 
 def _check_name(name: str, stages: _Stages) -> None:
@@ -99,6 +82,16 @@ def _misfit(policy: str, rules: Rules, stages: _Stages) -> str | None:
     except ParlourError as error:
         return str(error)
     return None
+
+
+def _refuse_idle(recipe: Recipe, idle: dict[str, str]) -> None:
+    for key, reason in idle.items():
+        # To switch off what is off asks for nothing, but `alone = 0` asks for more seats.
+        if key in recipe.model_fields_set and (getattr(recipe, key) or key == "alone"):
+            raise ParlourError(f"recipe: {key} {reason}")
+    for entry in recipe.tables:
+        if twice := entry.rules.keys() & entry.vary.keys():
+            raise ParlourError(f"recipe: tables has {quote(min(twice))} in both rules and vary")
 
 
 def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[str, str]:

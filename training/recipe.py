@@ -5,7 +5,7 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -129,23 +129,24 @@ class Recipe(Section):
     def needs_gpu(self) -> bool:
         return any(part.device == "cuda" for part in self.parts)
 
-    def stating(self, keys: Iterable[str]) -> Self:
+    def with_keys_set(self, keys: Iterable[str]) -> Self:
         """The same values, with only these keys counted as set."""
         return self.model_construct(set(keys), **dict(self))
 
-    def players_met(self) -> list[str]:
+    def policies_met(self) -> list[str]:
         """The teacher, and the opponents other than the learner's own selves."""
         opponents = [name for name, weight in self.opponents.items() if weight]
         others = [name for name in opponents if name not in (SELF, PAST)]
         return [self.teacher, *others] if self.teacher else others
 
-    def files_read(self, inits: bool = True) -> list[str]:
-        """The policy files that it or its stages name."""
-        names = [name for part in self.parts for name in part.players_met()]
-        names += [part.init for part in self.parts if part.init and inits]
+    def files_read(self, replaced: Path | None = None) -> list[str]:
+        """The policy files that it or its stages name, but for an `init` that is `replaced`."""
+        starts = [part.init for part in self.parts if part.init]
+        names = [name for name in starts if Path(name).resolve() != replaced]
+        names += [name for part in self.parts for name in part.policies_met()]
         return [name for name in names if as_key(name) not in self.stages and names_file(name)]
 
-    def located(self, files: Mapping[str, Path]) -> Self:
+    def with_paths(self, files: Mapping[str, Path]) -> Self:
         """With a path in place of each policy that `files` has, by its name or as a stage."""
 
         def locate(name: str) -> str:
@@ -155,7 +156,7 @@ class Recipe(Section):
         opponents = {locate(name): weight for name, weight in self.opponents.items()}
         return self.model_copy(update={"init": init, "teacher": teacher, "opponents": opponents})
 
-    def cut_to(self, steps: int) -> Self:
+    def fitted_to(self, steps: int) -> Self:
         """With smaller rollouts, if whole ones would go far past this many steps."""
         rollouts = math.ceil(steps / (self.games * self.rollout_steps))
         if not 0 < rollouts <= _FEW_ROLLOUTS:
@@ -214,25 +215,21 @@ def read_settings(path: PathLike) -> dict[str, Any]:
     try:
         return dict(tidy_keys(tomllib.loads(data.decode("utf-8-sig")), Recipe.model_fields))
     except UnicodeDecodeError:
-        raise ParlourError(
-            f"config {quote(str(path))} is not UTF-8 text: save it as UTF-8"
-        ) from None
+        problem = "it is not UTF-8 text: save it as UTF-8"
     except RecursionError:
-        raise ParlourError(f"config {quote(str(path))} is nested too deeply") from None
+        problem = "it is nested too deeply"
     except ValueError as error:
-        raise ParlourError(f"config {quote(str(path))}: {error}") from None
+        problem = str(error)
+    raise ParlourError(f"config {quote(str(path))}: {problem}")
 
 
 def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]) -> dict[str, Any]:
     """What the user chose, before any defaults."""
-    settings = {} if config is None else read_settings(config)
-    if game_name(settings.get("game", game)) != game_name(game):
-        raise ParlourError(
-            f"config {quote(str(config))} is for {game_name(settings['game'])}, "
-            f"not {game_name(game)}"
-        )
+    game, settings = game_name(game), {} if config is None else read_settings(config)
+    if (other := game_name(settings.get("game", game))) != game:
+        raise ParlourError(f"config {quote(str(config))} is for {other}, not {game}")
     given = {
-        key: value
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value
         for key, value in tidy_keys(overrides, Recipe.model_fields).items()
         if value is not None
     }
@@ -240,11 +237,9 @@ def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]
         settings.pop("tables", None)
     if isinstance(settings.get("rules"), dict) and isinstance(given.get("rules"), dict):
         given["rules"] = settings["rules"] | given["rules"]
-    for key in given.keys() & {"init", "teacher"}:
-        given[key] = os.fspath(given[key]) if isinstance(given[key], os.PathLike) else given[key]
-    asked = layered(settings, given) | {"game": game_name(game)}
+    asked = layered(settings, given) | {"game": game}
     if "stages" in asked:
-        asked["stages"] = _whole_stages(asked["game"], asked["stages"])
+        asked["stages"] = _whole_stages(game, asked["stages"])
     return asked
 
 
@@ -254,7 +249,7 @@ def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
         raise ParlourError(f"recipe: stages must be a table of at most {MOST_STAGES} named recipes")
     stages: dict[str, Recipe] = {}
     for label, settings in written.items():
-        try:
+        with naming(f"stage {quote(label)}"):
             name = as_key(label)
             if not re.match(_STAGE_NAME, name) or name in (SELF, PAST, *BUILT_IN, *stages):
                 raise ParlourError("it needs a name of its own, of at most 40 letters and digits")
@@ -264,9 +259,16 @@ def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
             if (other := game_name(settings.get("game", game))) != game:
                 raise ParlourError(f"it is for {other}, not {game}")
             stages[name] = with_defaults(asked_settings(game, None, settings), stages)
-        except ParlourError as error:
-            raise ParlourError(f"stage {quote(label)}: {error}") from None
     return stages
+
+
+@contextlib.contextmanager
+def naming(part: str) -> Iterator[None]:
+    """Say which part of a larger job an error is in."""
+    try:
+        yield
+    except ParlourError as error:
+        raise ParlourError(f"{part}: {error}") from None
 
 
 def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
@@ -300,7 +302,7 @@ def with_defaults(asked: dict[str, Any], earlier: dict[str, Recipe] | None = Non
     for stem in (kind.game, kind.encoding, f"{kind.game}_{kind.encoding}", as_key(kind.algo)):
         if (_CONFIGS / f"{stem}.toml").is_file():
             defaults = layered(defaults, read_settings(stem))
-    return _validated(layered(defaults, asked)).stating(asked)
+    return _validated(layered(defaults, asked)).with_keys_set(asked)
 
 
 def resumed(stored: Recipe, asked: dict[str, Any]) -> Recipe:

@@ -106,16 +106,13 @@ def train(
     elif not quiet:
         print(f"{quote(str(folder))} is already finished", file=sys.stderr)
     # A run may replace the policy that it starts from, since its checkpoint holds those weights.
-    start = Path(recipe.init or "").resolve()
-    inputs = recipe.files_read(inits=start != (folder / POLICY).resolve())
+    inputs = recipe.files_read(replaced=(folder / POLICY).resolve())
     with claimed(folder, run_files(folder, recipe.stages), inputs, resume, overwrite) as place:
         try:
             progress = run_recipe(recipe, place, {}, quiet, network)
         except KeyboardInterrupt as stop:
             if (place / CHECKPOINT).exists():
-                stop.add_note(
-                    f"To go on, {'replace --overwrite with' if overwrite else 'use'} --resume."
-                )
+                stop.add_note("To go on, use --resume" + " in place of --overwrite" * overwrite)
             raise
     made = PolicyFile.read(folder / POLICY).metadata
     stated = {key: value for key, value in made.recipe.items() if key in Recipe.model_fields}
@@ -145,7 +142,7 @@ def run_recipe(
         run_recipe(stage, folder / STAGES / name, files, quiet)
         files = {**files, name: folder / STAGES / name / POLICY}
 
-    plan = recipe.located(files).cut_to((recipe.steps or 0) - progress.steps)
+    plan = recipe.with_paths(files).fitted_to((recipe.steps or 0) - progress.steps)
     with _own_globals(recipe):
         network = network_for(plan, module, arrays).to(recipe.device)
         with contextlib.closing(_learner(plan, network, progress.iterations, arrays)) as learner:

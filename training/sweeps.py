@@ -20,8 +20,8 @@ from parlour.policies.policy_file import PolicyFile
 from .checkpoint import Check
 from .folder import CURVE, POLICY, SUMMARY, claimed, contents, run_files, swept_runs
 from .monitor import draw_curves
-from .preflight import blaming, check_device, check_recipe
-from .recipe import Recipe, asked_settings, with_defaults
+from .preflight import check_device, check_recipe
+from .recipe import Recipe, asked_settings, naming, with_defaults
 from .run import run_recipe
 
 FINAL_DEALS = 2500
@@ -141,7 +141,7 @@ def sweep(
 
 def _job(game: str, config: PathLike | None, settings: dict[str, Any], local: bool) -> _Job:
     name = "default" if config is None else Path(config).stem
-    with blaming(f"the sweep's recipe {quote(name)}"), ctrl_c_held():
+    with naming(f"the sweep's recipe {quote(name)}"), ctrl_c_held():
         recipe = check_recipe(with_defaults(asked_settings(game, config, settings)))
         if local:
             check_device(recipe)

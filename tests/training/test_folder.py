@@ -148,6 +148,12 @@ def test_a_kill_while_the_new_run_moves_in_is_resumed(old, call):
     assert resume(old, steps=2000).recipe["seed"] == 5
 
 
+def test_a_stage_may_start_from_the_policy_that_the_run_replaces(old):
+    stages = {"start": TINY | {"init": old / "policy.onnx"}}
+    train(old, overwrite=True, seed=5, init="start", stages=stages)
+    assert seed_of(old) == 5
+
+
 @pytest.mark.parametrize(
     "job",
     [

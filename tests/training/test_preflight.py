@@ -45,6 +45,7 @@ def own():
         ("width", 16, {"init": SAMPLE}),
         ("width", 16, {"init": "a", "stages": {"a": {"width": 8}}}),
         ("rules", {"start": "domino"}, {"tables": [{"players": "3-4"}]}),
+        ("tables", [{"rules": {"hands": 3}, "vary": {"hands": [1, 2]}}], {}),
         ("players", 3, {"tables": [{"vary": {"hands": [1, 2]}}]}),
     ],
 )

@@ -91,10 +91,10 @@ def test_players_given_over_a_config_set_its_tables_aside():
 def test_whole_rollouts_come_to_about_the_budget(threads):
     recipe = recipe_of(threads=threads)
     for steps in (int(1.37**power) for power in range(22, 60)):
-        cut = recipe.cut_to(steps)
+        cut = recipe.fitted_to(steps)
         each = cut.games * cut.rollout_steps
         assert -steps % each <= 0.06 * steps, steps
-    assert recipe.cut_to(10**8) == recipe
+    assert recipe.fitted_to(10**8) == recipe
 
 
 def test_the_teachers_learning_rate_fades_with_it():

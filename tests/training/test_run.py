@@ -60,7 +60,7 @@ def test_training_improves_a_policy_whose_file_fits_every_table_it_met(tmp_path)
         for _ in range(40):
             step = batch.step(batch.random_actions())
         np.testing.assert_allclose(
-            bot.scores(step.observation, step.action_mask),
+            bot.outputs(["logits"], step.observation)[0],
             network(torch.tensor(step.observation))[0].detach(),
             atol=1e-3,
         )
@@ -144,7 +144,7 @@ def test_the_champions_weights_give_its_logits_in_torch(game):
         step = batch.step(batch.random_actions())
     np.testing.assert_allclose(
         network_for(recipe, None)(torch.tensor(step.observation))[0].detach(),
-        policies.load("champion", game).scores(step.observation, step.action_mask),
+        policies.load("champion", game).outputs(["logits"], step.observation)[0],
         atol=1e-3,
     )
 

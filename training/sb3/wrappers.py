@@ -93,9 +93,9 @@ def _check_wrappers(env: VecEnv, layout: Layout) -> None:
     if isinstance(env, VecEnvWrapper) and env.venv is None:  # A VecNormalize that was unpickled.
         return
     base = env.unwrapped
-    if base.env_is_wrapped(_Meddler, [0])[0]:
+    if base.env_is_wrapped(_ChangingWrapper, [0])[0]:
         name = base.env_method("__str__", indices=[0])[0]
-    elif env is not base and _meddles(env, layout):
+    elif env is not base and _changes_play(env, layout):
         name = type(env).__name__
     else:
         return
@@ -105,20 +105,20 @@ def _check_wrappers(env: VecEnv, layout: Layout) -> None:
     )
 
 
-class _Behaviour(type):
+class _ByBehaviour(type):
     def __instancecheck__(cls, env: Any) -> bool:
         layout = read_label(env.unwrapped.observation_space, env.unwrapped.action_space)
-        return layout is not None and _meddles(env, layout)
+        return layout is not None and _changes_play(env, layout)
 
 
-class _Meddler(gymnasium.Wrapper[Any, Any, Any, Any], metaclass=_Behaviour):
-    """Any wrapper that `_meddles` is an instance.
+class _ChangingWrapper(gymnasium.Wrapper[Any, Any, Any, Any], metaclass=_ByBehaviour):
+    """Any wrapper that `_changes_play` is an instance.
 
     A `SubprocVecEnv` cannot hand over its envs, but asks its workers what wrappers they have.
     """
 
 
-def _meddles(env: Any, layout: Layout) -> bool:
+def _changes_play(env: Any, layout: Layout) -> bool:
     """Whether the wrappers of a Gymnasium env or a `VecEnv` show or play other than it does."""
     rules, flat = layout.rules, isinstance(env.unwrapped.observation_space, gymnasium.spaces.Box)
     options = {"players": rules.players, "opponents": "random", "flat": flat, **rules.changed}

@@ -57,7 +57,7 @@ def assert_plays_alike(path, model, rules, shown=lambda seen: seen):
                 theirs = model.q_net(tensor)
             else:
                 theirs = model.policy.get_distribution(tensor).distribution.logits
-        ours = torch.tensor(bot.scores(step.observation, step.action_mask))
+        ours = torch.tensor(bot.outputs(["logits"], step.observation)[0])
         legal = torch.tensor(step.action_mask, dtype=bool)
         ours, theirs = (logits.where(legal, -np.inf).log_softmax(1) for logits in (ours, theirs))
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
