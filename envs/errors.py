@@ -1,8 +1,5 @@
 """What can be wrong with a move or a position."""
 
-import importlib
-from typing import Any
-
 from parlour.core.errors import ParlourError
 
 
@@ -20,9 +17,3 @@ class PositionError(ParlourError):
     def __init__(self, message: str, event: int | None = None) -> None:
         super().__init__(message if event is None else f"events[{event}]: {message}")
         self.event = event
-
-
-def __getattr__(name: str) -> Any:  # TEMPORARY
-    if name != "BotFailed":
-        raise AttributeError(name)
-    return importlib.import_module("parlour.policies.policy").BotFailed

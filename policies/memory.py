@@ -40,7 +40,7 @@ def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
 
 def _hands_held(view: View, log: Array, hand: int) -> list[tuple[int, int]]:
     """The index of each of the observer's moves, and its hand before it, by undoing the events."""
-    turns, roles = [], len(view.rules.deck.roles)
+    turns = []
     for index, (kind, seat, target, card) in reversed(list(enumerate(log.tolist()))):
         own = seat == view.seat
         if own and kind == DRAW and card == NO_CARD:
@@ -48,7 +48,7 @@ def _hands_held(view: View, log: Array, hand: int) -> list[tuple[int, int]]:
                 raise PositionError("a bot with memory needs the card of each of its draws", index)
             return []  # A lenient position is always answered.
         if own and kind == FAMILY:
-            hand |= (1 << roles) - 1 << card * roles
+            hand |= view.rules.deck.family_set(card)
         elif (own and kind in (DRAW, LUCKY_DRAW, PLAY, HIT)) or (kind, target) == (HIT, view.seat):
             hand ^= 1 << card
         if own and kind in (HIT, MISS, PLAY, FOUL):

@@ -226,9 +226,6 @@ class Bot:
         """
         return np.eye(self.rules.actions)[self.choose(batch, rows)[0]]
 
-    def strategy(self, view: View) -> Array:  # TEMPORARY
-        return self.decide(view).strategy
-
     def _act(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         raise NotImplementedError
 
@@ -264,10 +261,6 @@ class BotFailed(ParlourError):
     def __init__(self, index: int, name: str, illegal: bool, reason: str) -> None:
         super().__init__(index, name, illegal, reason)
         self.index, self.name, self.illegal, self.reason = index, name, illegal, reason
-
-    @staticmethod
-    def of(error: BaseException, name: str, index: int = 0) -> "BotFailed":  # TEMPORARY
-        return blamed_on(name, error, index)
 
     def __str__(self) -> str:
         what = "moved illegally" if self.illegal else "raised"

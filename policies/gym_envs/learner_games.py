@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parlour.core.errors import as_key, check_flag, quote, suggest
-from parlour.envs import Batch, IllegalMove, ParlourError, Rules, layout_of
+from parlour.envs import Batch, IllegalMove, ParlourError, Rules
 from parlour.envs.adapters.spaces import MOST_REDEALS, spaces_of
 from parlour.envs.dealing import forfeits
 from parlour.envs.engine.jit import brief_kernel
 from parlour.envs.engine.records import Array
 from parlour.envs.render import check_render_mode, rendered
 from parlour.envs.spec.catalog import spec_of
+from parlour.envs.spec.layout import env_layout
 from parlour.envs.step import Reward
 from parlour.policies.loading import load_for
 from parlour.policies.seating import CALLER, Lineup, Opponents, events_kept_for
@@ -56,10 +57,7 @@ class LearnerGames:
     ) -> None:
         _check_keywords(game, options)
         self.rules = rules = Rules.of(game, players, **options)
-        self.layout = layout_of(rules, encoding, history_length)
-        usual_length = layout_of(rules, encoding).history_length
-        if "events" not in self.layout.table and self.layout.history_length != usual_length:
-            raise ParlourError(f"history_length has no effect on the encoding {quote(encoding)}")
+        self.layout = env_layout(rules, encoding, history_length)
         self.observation_space, self.action_space = spaces_of(self.layout, flat)
         self.render_mode = check_render_mode(render_mode)
         self._flat = check_flag("flat", flat)

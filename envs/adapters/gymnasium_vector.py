@@ -1,8 +1,0 @@
-"""TEMPORARY."""
-
-import importlib
-from typing import Any
-
-
-def __getattr__(name: str) -> Any:
-    return getattr(importlib.import_module("parlour.policies.gym_envs.vector"), name)

@@ -1,3 +1,0 @@
-"""TEMPORARY."""
-
-from .memory import MOST_EVENTS  # noqa: F401
