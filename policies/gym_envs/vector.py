@@ -243,6 +243,9 @@ class SubEnv:
     def render(self) -> Any:
         return self._games.render(self._row, self._vector.render_mode)
 
+    def get_wrapper_attr(self, name: str) -> Any:
+        return getattr(self, name)
+
     def close(self) -> None:
         """There is nothing to release."""
 

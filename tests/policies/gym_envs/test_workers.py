@@ -13,6 +13,7 @@ from parlour import envs, policies
 
 class CountingThreads(gymnasium.Wrapper):
     def __init__(self):
+        envs.new_game("sevens")  # Numba loads SciPy's BLAS, which starts a pool of its own.
         self.before = len(os.listdir("/proc/self/task"))
         pool = envs.Pool(["grandmaster", "champion", "easy"])
         super().__init__(gymnasium.make("parlour/Sevens-v0", opponents=pool, flat=True))
