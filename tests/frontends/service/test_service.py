@@ -1,5 +1,7 @@
+import functools
 import json
 import subprocess
+import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
@@ -160,7 +162,7 @@ def test_whatever_raises_is_answered_in_json(client, monkeypatch, broken, status
     assert words in answer.json()["error"]
 
 
-def test_trained_bots_answer_from_many_threads_as_they_do_from_one(client):
+def test_trained_bots_answer_from_many_threads_as_they_do_from_one(client, request):
     games = [after(moves, name, seed=moves) for name in envs.GAMES for moves in (3, 14, 25)]
     bodies = [
         {"position": game.position(game.seat), "policy": policy}
@@ -173,5 +175,7 @@ def test_trained_bots_answer_from_many_threads_as_they_do_from_one(client):
         return unshared.post("/v1/move", json=body).raise_for_status().json()
 
     alone = list(map(answer, bodies))
+    request.addfinalizer(functools.partial(sys.setswitchinterval, sys.getswitchinterval()))
+    sys.setswitchinterval(1e-5)  # So that threads meet inside a move.
     with ThreadPoolExecutor(8) as threads:
-        assert list(threads.map(answer, bodies * 8)) == alone * 8
+        assert list(threads.map(answer, bodies * 4)) == alone * 4
