@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from parlour.envs import ParlourError
-from parlour.envs.engine.intrinsics import scratch
-from parlour.envs.engine.jit import jit, kernel
-from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, STREAM, Array
+from parlour.envs.engine.intrinsics import lowest, scratch
+from parlour.envs.engine.jit import inlined, jit, kernel
+from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, STREAM, Array, Record
 from parlour.envs.engine.streams import below, scramble, uniform
+
+from .networks.vectors import bits
 
 MOST_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS
 TIE = 1e-5  # Scores this close to the best are as good.
@@ -19,78 +21,87 @@ def new_stream(seed: int) -> Array:
     return np.random.SeedSequence(seed).generate_state(1, np.uint64).view(STREAM)
 
 
-@jit
-def _list_legal(scores: Array, mask: Array, legal: Array) -> tuple[int, float]:
+@inlined
+def list_legal(scores: Array, mask: Array, legal: Array) -> tuple[int, float]:
     """Fill `legal` with the legal actions. Returns their number and their best score."""
     size, best = 0, -math.inf
-    for action in range(len(mask)):
-        legal[size] = action
-        size += mask[action] != 0
-    for index in range(size):
-        best = max(best, scores[legal[index]])
+    for start in range(0, len(mask), MAX_CARDS):
+        actions = bits(mask, start, min(len(mask) - start, MAX_CARDS))
+        while actions:
+            action = legal[np.uint64(size)] = start + lowest(actions)
+            score, size, actions = scores[np.uint64(action)], size + 1, actions & actions - 1
+            best = score if score > best else best
     return size, best
 
 
-@kernel
-def pick_best(scores: Array, masks: Array, streams: Array, actions: Array) -> None:
+@jit
+def best_action(scores: Array, mask: Array, streams: Array) -> int:
     """Break ties at random or, given no stream, by a hash of the mask.
 
     Taking the first of equal cards would tell the table which ones the seat holds.
     """
     legal = scratch(np.int64, MOST_ACTIONS)
-    for row in range(len(actions)):
-        size, best = _list_legal(scores[row], masks[row], legal)
-        ties, digest = 0, np.uint64(0)
-        for index in range(size):
-            action = legal[index]
-            digest = digest * np.uint64(1099511628211) + np.uint64(action + 1)
-            if scores[row, action] >= best - TIE:
-                legal[ties] = action
-                ties += 1
-        if ties > 1 and len(streams):
-            actions[row] = legal[below(streams[0], ties)]
-        else:
-            actions[row] = (
-                legal[np.int64(scramble(digest) % np.uint64(max(ties, 1)))] if size else 0
-            )
+    size, best = list_legal(scores, mask, legal)
+    ties, digest = 0, np.uint64(0)
+    for index in range(size):
+        action = legal[np.uint64(ties)] = legal[index]
+        digest = digest * np.uint64(1099511628211) + np.uint64(action + 1)
+        ties += not scores[np.uint64(action)] < best - TIE
+    if ties > 1:
+        return legal[below(streams[0], ties) if len(streams) else _hashed(digest, ties)]
+    return legal[0] if size else 0
+
+
+@inlined
+def _hashed(digest: np.uint64, bound: int) -> int:
+    return int(np.int64(scramble(digest) % np.uint64(bound)))
+
+
+@jit
+def sampled_action(
+    scores: Array, mask: Array, temperature: float, stream: Record
+) -> tuple[int, float]:
+    """Sample the softmax over the legal actions. Returns an action and its log probability."""
+    legal, sums = scratch(np.int64, MOST_ACTIONS), scratch(np.float64, MOST_ACTIONS)
+    size, best = list_legal(scores, mask, legal)
+    total = 0.0
+    for index in range(size):
+        total += math.exp(np.float32((scores[legal[index]] - best) / temperature))
+        sums[index] = total
+    drawn, index = uniform(stream) * total, 0
+    while index < size - 1 and sums[index] <= drawn:
+        index += 1
+    action = legal[index] if size else 0
+    return action, (scores[action] - best) / temperature - math.log(total)
 
 
 @kernel
-def pick_softly(
-    scores: Array,
-    masks: Array,
-    temperature: float,
-    streams: Array,
-    actions: Array,
-    log_probs: Array,
-) -> None:
-    """Sample each row's softmax over its legal actions."""
-    legal, sums = scratch(np.int64, MOST_ACTIONS), scratch(np.float64, MOST_ACTIONS)
+def _pick_best(scores: Array, masks: Array, streams: Array, actions: Array) -> None:
     for row in range(len(actions)):
-        size, best = _list_legal(scores[row], masks[row], legal)
-        total = 0.0
-        for index in range(size):
-            total += math.exp(np.float32((scores[row, legal[index]] - best) / temperature))
-            sums[index] = total
-        drawn, index = uniform(streams[0]) * total, 0
-        while index < size - 1 and sums[index] <= drawn:
-            index += 1
-        actions[row] = legal[index] if size else 0
-        log_probs[row] = (scores[row, actions[row]] - best) / temperature - math.log(total)
+        actions[row] = best_action(scores[row], masks[row], streams)
 
 
-def _check_shapes(scores: Array, masks: Array) -> None:
+@kernel
+def _sample(
+    scores: Array, masks: Array, temperature: float, streams: Array, actions: Array, logs: Array
+) -> None:
+    for row in range(len(actions)):
+        actions[row], logs[row] = sampled_action(scores[row], masks[row], temperature, streams[0])
+
+
+def _checked(scores: Array, masks: Array) -> tuple[Array, Array]:
     if masks.ndim != 2 or scores.shape != masks.shape or not 0 < masks.shape[1] <= MOST_ACTIONS:
         raise ParlourError(
             f"expected rows with a score for each of at most {MOST_ACTIONS} actions, "
             f"not scores of shape {scores.shape} with masks of shape {masks.shape}"
         )
+    return np.ascontiguousarray(scores, np.float32), np.ascontiguousarray(masks, np.int8)
 
 
 def best_actions(scores: Array, masks: Array, stream: Array | None = None) -> Array:
-    _check_shapes(scores, masks)
+    scores, masks = _checked(scores, masks)
     actions = np.empty(len(masks), np.int64)
-    pick_best(scores, masks, np.empty(0, STREAM) if stream is None else stream, actions)
+    _pick_best(scores, masks, np.empty(0, STREAM) if stream is None else stream, actions)
     return actions
 
 
@@ -98,9 +109,9 @@ def sampled_actions(
     scores: Array, masks: Array, temperature: float, stream: Array
 ) -> tuple[Array, Array]:
     """The actions, and the log probability of each."""
-    _check_shapes(scores, masks)
+    scores, masks = _checked(scores, masks)
     actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    pick_softly(scores, masks, temperature, stream, actions, log_probs)
+    _sample(scores, masks, float(temperature), stream, actions, log_probs)
     return actions, log_probs
 
 

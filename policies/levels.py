@@ -1,15 +1,20 @@
 """Opponents for people: the grandmaster, made forgetful. frontends/js does the same."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from parlour.envs import Rules, View
 from parlour.envs.engine.encoding import EVENT_WIDTH
+from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.log import HIT, MISS
-from parlour.envs.engine.records import MAX_CARDS, Array
+from parlour.envs.engine.records import Array, Record
 
-from .choosing import softmax
+from .choosing import MOST_ACTIONS, list_legal, sampled_action
+from .compiled import NetworkPlayer
+from .networks.pointers import call
 from .policy import State
 from .policy_file import PolicyFile
 from .trained import TrainedBot
@@ -17,18 +22,17 @@ from .trained import TrainedBot
 # Low enough for the best move, for the most part, but not the same game every time.
 TEMPERATURE = 0.2
 FLOOR = 0.01  # Added to each chance of success, so that rounding never ranks hopeless asks.
-HOPE = FLOOR
 
 
 class Level(NamedTuple):
     span: float = 0
     """How many of the latest asks it remembers, for each player at the table."""
     lapse: float = 0
-    """The share of its moves in which it forgets to plan, and makes the likeliest to succeed."""
+    """The share of its moves in which it forgets to plan, and makes any legal move."""
 
 
 LEVELS = ("beginner", "easy", "medium", "hard")
-# Sevens has little to remember, so its levels lapse instead. A game that is left out does too.
+# Sevens has little to remember, so its levels lapse instead.
 _LAPSING = [Level(lapse=lapse) for lapse in (1, 0.7, 0.4, 0.15)]
 _LADDERS = {
     "happy_families": [Level(span) for span in (0.3, 0.7, 1.15, 1.75)],
@@ -40,20 +44,46 @@ def ladder(game: str) -> dict[str, Level]:
     return dict(zip(LEVELS, _LADDERS.get(game, _LAPSING), strict=True))
 
 
-def remembered(events: Array, span: float) -> Array:
-    """Which of batch x length x 4 events, newest first, a level still has in mind.
+@kernel
+def forget(events: Array, span: float) -> None:
+    """Blank those of an observation's events, newest first, that a level no longer has in mind.
 
     It forgets the asks before the latest `span`, of which a fraction counts for that share of the
     cards. But it keeps its own misses, so as not to ask in circles, until the card changes hands.
     """
-    kind, seat, card = events[:, :, 0] - 1, events[:, :, 1], events[:, :, 3].astype(int)
-    hit, miss, ages = kind == HIT, kind == MISS, np.arange(events.shape[1])
-    last_hit = np.full((len(events), MAX_CARDS + 1), len(ages))
-    rows, hits = hit.nonzero()
-    np.minimum.at(last_hit, (rows, card[rows, hits]), hits)
-    own_miss = miss & (seat == 1) & (ages < np.take_along_axis(last_hit, card, 1))
-    recent = (hit | miss).cumsum(1) <= span + card % 7 / 7
-    return ~(hit | miss) | recent | own_miss
+    asks = taken = 0
+    for start in range(0, len(events), EVENT_WIDTH):
+        kind, seat, card = events[start] - 1, events[start + 1], int(events[start + 3])
+        if kind in (HIT, MISS):
+            asks += 1
+            own_miss = kind == MISS and seat == 1 and not taken >> (card & 63) & 1
+            taken |= (kind == HIT) << (card & 63)
+            if not own_miss and asks > span + card % 7 / 7:
+                events[start : start + EVENT_WIDTH] = 0
+
+
+@kernel
+def _loosen(logits: Array, mask: Array, lapse: float) -> None:
+    """Turn the network's logits into the level's log probabilities."""
+    legal, weights = scratch(np.int64, MOST_ACTIONS), scratch(np.float64, MOST_ACTIONS)
+    (size, best), total = list_legal(logits, mask, legal), 0.0
+    for index in range(size):
+        weights[index] = math.exp((logits[legal[index]] - best) / TEMPERATURE)
+        total += weights[index]
+    for index in range(size):
+        chance = (1 - lapse) * weights[index] / total + lapse / size
+        logits[legal[index]] = math.log(max(chance, 1e-30))
+
+
+@kernel
+def _act(
+    player: Record, seen: Array, mask: Array, stream: Array, work: Array, action: Array
+) -> None:
+    net, logits = player.network, scratch(np.float32, MOST_ACTIONS)[: len(mask)]
+    forget(seen[net.at.events : net.at.events + EVENT_WIDTH * net.at.history_length], player.span)
+    call(net.forward, (net, seen, mask, work, logits, logits[:0]))
+    _loosen(logits, mask, player.lapse)
+    action[0] = sampled_action(logits, mask, player.temperature, stream[0])[0]
 
 
 class LevelBot(TrainedBot):
@@ -66,17 +96,23 @@ class LevelBot(TrainedBot):
         super().__init__(file, rules, seed, temperature)
         self.name, self.sampling_temperature = name, 1 + self.temperature
 
+    @property
+    def compiled(self) -> NetworkPlayer | None:
+        player = super().compiled
+        return player and player._replace(act=_act, span=self._span, lapse=self.level.lapse)
+
     def win_chance(self, view: View) -> None:
         """The grandmaster's chance is not that of a bot that forgets."""
 
     def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
-        seen, layout = np.array(observations, np.float32), self.layout
-        events = seen[:, layout.table["events"]].reshape(-1, layout.history_length, EVENT_WIDTH)
-        events[~remembered(events, self.level.span * self.rules.players)] = 0
-        logits, belief = self.outputs(["logits", "belief"], seen)
-        # An ask succeeds if its target holds the card, and a play if the seat itself does.
-        success = belief[:, 1:] if self.rules.spec.names_target else belief[:, :1]
-        planned = softmax(logits, masks, TEMPERATURE)
-        simple = softmax(np.log(success.reshape(masks.shape) + FLOOR), masks, TEMPERATURE)
-        probs = (1 - self.level.lapse) * planned + self.level.lapse * simple
-        return np.log(probs.clip(1e-30)).astype(np.float32), None
+        seen = np.array(observations, np.float32, order="C")
+        for events in seen[:, self.layout.table["events"]]:
+            forget(events, self._span)
+        logits, _ = super().logits(seen, masks, None)
+        for row, mask in zip(logits, np.array(masks, np.int8, order="C"), strict=True):
+            _loosen(row, mask, float(self.level.lapse))
+        return logits, None
+
+    @property
+    def _span(self) -> float:
+        return float(self.level.span * self.rules.players)

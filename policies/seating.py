@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from parlour.envs import Batch, ParlourError, Pool, Rules
 from parlour.envs.engine.records import Array
 
+from .compiled import play_compiled
 from .policy import Bot, BotFailed, blamed_on
-from .scripted.bot import play_compiled
 
 CALLER = -1
 """Who sits at a seat that the lineup leaves to its caller, such as a learner's."""

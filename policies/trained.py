@@ -7,18 +7,30 @@ import numpy as np
 
 from parlour.core.errors import quote
 from parlour.envs import Batch, Game, Layout, ParlourError, Rules, View, layout_of, read_position
-from parlour.envs.engine.records import Array
+from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.jit import kernel
+from parlour.envs.engine.records import Array, Record
 from parlour.envs.positions.view import view_log
 
 from . import choosing
+from .choosing import MOST_ACTIONS
+from .compiled import NetworkPlayer, choose_compiled
 from .graph import Graph
 from .memory import earlier_turns
+from .networks import CompiledNetwork
+from .networks.files import network_in
+from .networks.pointers import call
 from .policy import Bot, Decision, State
 from .policy_file import PolicyFile
 
 
 class NetworkBot(Bot):
-    """A subclass gives `logits`. The bot takes the best legal move or, if warm, samples one."""
+    """It takes the best legal move or, if warm, samples one.
+
+    Give it a `network`, which then plays in compiled code, or else override `logits`.
+    """
+
+    network: CompiledNetwork | None = None
 
     def __init__(
         self, name: str, layout: Layout, seed: int | None = None, temperature: float = 0
@@ -31,7 +43,19 @@ class NetworkBot(Bot):
 
     def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         """Float32 logits with the shape of `masks`, and the next state."""
-        raise NotImplementedError
+        assert self.network is not None
+        return self.network.at(self.layout).outputs(observations, masks).logits, None
+
+    @property
+    def compiled(self) -> NetworkPlayer | None:
+        if self.network is None:
+            return None
+        return NetworkPlayer(_act, self.network, self.sampling_temperature)
+
+    def choose(self, batch: Batch, rows: Array, state: State = None) -> tuple[Array, State]:
+        if self.network is None:
+            return super().choose(batch, rows, state)
+        return choose_compiled(batch, self, rows), None
 
     def decide(self, view: View) -> Decision:
         logits, masks = self._logits_at(view), view.mask[None]
@@ -78,6 +102,18 @@ class NetworkBot(Bot):
         return choosing.best_actions(logits, masks)
 
 
+@kernel
+def _act(
+    player: Record, seen: Array, mask: Array, stream: Array, work: Array, action: Array
+) -> None:
+    net, logits = player.network, scratch(np.float32, MOST_ACTIONS)[: len(mask)]
+    call(net.forward, (net, seen, mask, work, logits, logits[:0]))
+    if player.temperature:
+        action[0] = choosing.sampled_action(logits, mask, player.temperature, stream[0])[0]
+    else:
+        action[0] = choosing.best_action(logits, mask, stream[:0])
+
+
 class TrainedBot(NetworkBot):
     """It has memory if its graph has the input `state`, and so the output `next_state`."""
 
@@ -93,6 +129,7 @@ class TrainedBot(NetworkBot):
         game = Game(rules, seed=0)  # A file that cannot play is refused now, not in a match.
         trial = game.observe(game.seat or 0, layout)
         self.logits(trial["observation"][None], trial["action_mask"][None], self.initial_state(1))
+        self.network = network_in(file, rules)
 
     def check_fits(self, rules: Rules) -> None:
         if misfit := self.file.metadata.misfit(rules):
@@ -102,7 +139,9 @@ class TrainedBot(NetworkBot):
         return np.zeros((count, *self.graph.state_shape()), np.float32) if self.has_memory else None
 
     def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
-        if state is None:
+        if self.network is not None:
+            logits, after = super().logits(observations, masks, None)
+        elif state is None:
             (logits,), after = self.outputs(["logits"], observations), None
         else:
             logits, after = self.outputs(["logits", "next_state"], observations, state=state)
@@ -115,10 +154,20 @@ class TrainedBot(NetworkBot):
         return logits.clip(-1e30, 1e30), after
 
     def win_chance(self, view: View) -> float | None:
-        chance = self.at(view.rules).read_off("win_chance", view)
-        if chance is not None and (chance.shape or not 0 <= chance <= 1):
+        if not self.gives("win_chance"):
+            return None
+        bot = self.at(view.rules)
+        chance = bot.win_chances(view.observe(bot.layout)[None])[0]
+        if chance.shape or not 0 <= chance <= 1:
             raise self.graph.fault(f"gave a win_chance of {quote(chance)}")
-        return None if chance is None else float(chance)
+        return float(chance)
+
+    def win_chances(self, observations: Array) -> Array:
+        """Each observer's chance of winning, if the graph gives it."""
+        if self.network is None:
+            return self.outputs(["win_chance"], observations)[0]
+        masks = np.zeros((len(observations), self.rules.actions), np.int8)
+        return self.network.at(self.layout).outputs(observations, masks).win_chances
 
     def gives(self, output: str) -> bool:
         """Whether the graph gives this output from an observation alone."""

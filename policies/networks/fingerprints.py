@@ -3,18 +3,23 @@
 Real positions cannot tell: an edit may act in one position of a million.
 """
 
-from collections.abc import Iterator
+import hashlib
 
 import onnx
 from onnx import numpy_helper
 
-from parlour.envs.engine.cache import digest
-
 # Releases up to 0.2.0 noted no fingerprint. These are the outlines of all that they exported.
 _EARLIER_OUTLINES = {
-    "4a707cbaa1d5e7329afdc53c", "e8d93afff748637edea3c4e2", "c7123b7f2047f0a7c13c1d2c",
-    "e74697423973108d5f5bcfa7", "c049597dfc3621f70d1d66ad", "90c829f58e0719aee4620cae",
-    "75cd7378448e996cafb252d6", "7b2954901af4c55b7a110551",
+    # `asking`: as trained, then the champions as they were shipped and as they are now.
+    "257fc3ab9b1d5d54", "6c235d48db0e98cb", "474bf440615aeabe", "cbba8d5b2ceb76e4",
+    "c1e7eae340072038",
+    # `sevens`: as each release trained it, and the champion.
+    "583930668177506b", "89bf6097411b647d", "669ea83d3177a950",
+    # `belief_asking`, then `belief_sevens`: on events, history and hand; each with a win head too.
+    "c1f237fa833504c8", "e28cf687fb2b401b", "13ed4a5af2aab46b", "adb40c2066360127",
+    "330a76a71ec26bbe", "f6613fbf4b7bd9b5",
+    "7f4df01e6d536216", "5f28dd7f30d46608", "91977ed926b0817a", "fcc95ed70c5962ce",
+    "abbe66b67f1317e5", "3731e1a3f7e808b7",
 }  # fmt: skip
 
 
@@ -34,28 +39,27 @@ def fingerprint(graph: onnx.GraphProto) -> str:
         (node.op_type, [*node.input], [*node.output], [*map(_serialized, node.attribute)])
         for node in graph.node
     ]
-    return digest(weights, nodes)
+    return _digest(weights, nodes)
 
 
 def is_as_exported(graph: onnx.GraphProto, noted: str | None) -> bool:
-    return fingerprint(graph) == noted if noted else outline(graph) in _EARLIER_OUTLINES
+    return fingerprint(graph) == noted if noted else _outline(graph) in _EARLIER_OUTLINES
 
 
-def outline(graph: onnx.GraphProto) -> str:
+def _outline(graph: onnx.GraphProto) -> str:
     """A digest that leaves out weights and whole constants, which vary with a network's sizes."""
-    places = {name: place for place, node in enumerate(graph.node) for name in node.output}
-    nodes = [
-        (node.op_type, [places.get(name, name) for name in node.input], [*_settings(node)])
-        for node in graph.node
-    ]
-    return digest(nodes, [places.get(output.name) for output in graph.output])
-
-
-def _settings(node: onnx.NodeProto) -> Iterator[bytes]:
-    for attribute in node.attribute:
-        if attribute.t.data_type != onnx.TensorProto.INT64:
-            yield _serialized(attribute)
+    nodes, places = list[tuple[object, ...]](), dict[str, int]()
+    for node in graph.node:
+        if node.op_type != "Constant" or node.attribute[0].t.data_type != onnx.TensorProto.INT64:
+            inputs = [places.get(name) for name in node.input]
+            nodes.append((node.op_type, inputs, [*map(_serialized, node.attribute)]))
+            places |= dict.fromkeys(node.output, len(nodes))
+    return _digest(nodes, [places.get(output.name) for output in graph.output])
 
 
 def _serialized(attribute: onnx.AttributeProto) -> bytes:
     return attribute.SerializeToString(deterministic=True)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -192,6 +192,8 @@ def _build_tile(
 @inlined
 def win_chance(net: Record, value: float, features: int, work: Array) -> float:
     """From the value and the first two rows of `work`: the table's features, and its units."""
+    if not net.win_head_0.outputs:
+        return np.nan
     summary, hidden, odds = work[1:2, :1], work[2:3, :1], work[3:4, :1]
     summary[0, 0, 0] = value
     add_up(summary[0, 0], 1, work[0, :1], features, 1.0)

@@ -28,8 +28,8 @@ _LAYERS = {name for pair in _NETWORKS.values() for file in pair for name in file
 NETWORK = np.dtype(
     [("forward", "i8"), ("at", OFFSETS), *((name, LAYER) for name in sorted(_LAYERS))], align=True
 )
-_ROW = types.float32[::1]
-_FORWARD = from_dtype(NETWORK), _ROW, types.int8[::1], types.float32[:, :, ::1], _ROW, _ROW
+ROW, MASK, WORK = types.float32[::1], types.int8[::1], types.float32[:, :, ::1]
+_FORWARD = from_dtype(NETWORK), ROW, MASK, WORK, ROW, ROW
 
 
 class Outputs(NamedTuple):
@@ -38,12 +38,12 @@ class Outputs(NamedTuple):
     Attributes:
         logits: Rows x actions. Only those of legal actions mean anything.
         values: Each position's value to its observer.
-        win_chances: Each observer's chance of winning, or None if the network has no such head.
+        win_chances: Each observer's chance of winning, or NaN from a network with no such head.
     """
 
     logits: Array
     values: Array
-    win_chances: Array | None
+    win_chances: Array
 
 
 def _file_for(layout: Layout) -> ModuleType:
@@ -91,7 +91,6 @@ class CompiledNetwork:
             name.removesuffix(".weight").replace(".", "_"): weight
             for name, weight in self._weights.items()
         }
-        self.has_win_head = "win_head_0" in given
         self.record, self._packed = np.zeros(1, NETWORK), []
         for name in sorted(_LAYERS):
             if name in file.LAYERS.split() and name not in given and "win_head" not in name:
@@ -115,6 +114,8 @@ class CompiledNetwork:
         Returns:
             A network that shares the weights.
         """
+        if layout is self.layout:
+            return self
         if _file_for(layout) is not _file_for(self.layout):
             raise ParlourError(f"this network is not for {layout.game} with {layout.encoding}")
         twin = object.__new__(type(self))
@@ -136,9 +137,9 @@ class CompiledNetwork:
         shape = len(rows), self.layout.rules.actions
         if legal.shape != shape:
             raise ParlourError(f"expected masks of shape {shape}, not {legal.shape}")
-        logits, estimates = np.empty(shape, np.float32), np.empty((len(rows), 2), np.float32)
+        logits, estimates = np.empty(shape, np.float32), np.full((len(rows), 2), np.nan, np.float32)
         _run_batch(self.record, rows, legal, workspace(self.widest), logits, estimates)
-        return Outputs(logits, estimates[:, 0], estimates[:, 1] if self.has_win_head else None)
+        return Outputs(logits, estimates[:, 0], estimates[:, 1])
 
 
 def workspace(widest: int) -> Array:

@@ -1,12 +1,9 @@
 """The scripted bots' Python face."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from parlour.envs import Batch, ParlourError, Rules, View
-from parlour.envs.engine.records import STREAM, Array
+from parlour.envs.engine.records import Array
 from parlour.envs.positions.view import view_log, view_record
 from parlour.policies import choosing
 from parlour.policies.policy import Bot, Decision, State
@@ -50,21 +47,3 @@ class ScriptedBot(Bot):
         marks = np.empty((len(rows), batch.rules.actions), np.float32)
         batch._apply(rating.mark_rows, rows, self._style, marks)
         return marks / marks.sum(1, keepdims=True, dtype=float)
-
-
-def play_compiled(
-    batch: Batch, bots: Sequence[Any], seated: Array, rows: Array | None, rewards: Array
-) -> None:
-    """`Lineup.play` in one call, for bots that are all `compiled`."""
-    waiting = np.empty(batch.size if rows is None else len(rows), np.int64)
-    styles = np.array([bot.compiled for bot in bots], np.int64)
-    streams = bots[0]._stream if len(bots) == 1 else _joined_streams(bots)
-    batch._apply(rating.play, rows, styles, streams, seated, rewards, waiting)
-
-
-def _joined_streams(bots: Sequence[Bot]) -> Array:
-    """One array of the bots' random streams, in which each bot then keeps its own."""
-    streams = np.frombuffer(bytearray().join(bot._stream.tobytes() for bot in bots), STREAM)
-    for index, bot in enumerate(bots):
-        bot._stream = streams[index : index + 1]
-    return streams

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from parlour.envs.engine import hooks, referee
+from parlour.envs.engine import hooks
 from parlour.envs.engine.intrinsics import count, nth_lowest, scratch
 from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import MAX_SEATS, NOBODY, Array, Record
 from parlour.envs.engine.rule_set import hook
-from parlour.envs.engine.stepping import ILLEGAL, Outputs, Settings, report
+from parlour.envs.engine.stepping import Outputs, Settings
 from parlour.envs.engine.streams import below
 
 RANDOM, NOVICE, EXPERT = range(3)
@@ -80,8 +80,8 @@ def mark_rows(
 
 
 @inlined
-def _best_action(public: Record, seat: int, hand: int, style: int, stream: Record) -> int:
-    """The choice that `choosing.pick_best` makes of those marks, with the same draw."""
+def scripted_action(public: Record, seat: int, hand: int, style: int, stream: Record) -> int:
+    """The choice that `choosing.best_actions` makes of those marks, with the same draw."""
     best = scratch(np.int64, MAX_SEATS)
     tied = _find_best(public, seat, hand, style, best)
     skip, block = below(stream, tied) if tied > 1 else 0, 0
@@ -98,34 +98,4 @@ def choose(
     for index, row in enumerate(rows):
         game, seat = games[row], games[row].seat
         if seat != NOBODY:
-            actions[index] = _best_action(game.public, seat, game.hands[seat], style, streams[0])
-
-
-@kernel
-def play(
-    games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
-    styles: Array, streams: Array, seated: Array, rewards: Array, waiting: Array,
-) -> None:  # fmt: skip
-    """A move in each game in turn, as `Lineup.play` makes them, until no bot is to move."""
-    size = len(rows)
-    for index in range(size):
-        waiting[index] = rows[index]
-    first_round = True
-    while size:
-        kept = 0
-        for row in waiting[:size]:
-            game, seat = games[row], games[row].seat
-            bot = NOBODY if seat == NOBODY else seated[row, seat]
-            if not 0 <= bot < len(styles):
-                if not first_round:
-                    out.flags[ILLEGAL, row] = False
-                    report(game, logs[row], row, False, plan[0], out)
-                continue
-            action = _best_action(game.public, seat, game.hands[seat], styles[bot], streams[bot])
-            referee.move(game, logs[row], action)
-            referee.pay(game, settings.win_weight, settings.score_weight, out.rewards[row])
-            for paid in range(rewards.shape[1]):
-                rewards[row, paid] += out.rewards[row, paid]
-            waiting[kept] = row
-            kept += 1
-        size, first_round = kept, False
+            actions[index] = scripted_action(game.public, seat, game.hands[seat], style, streams[0])

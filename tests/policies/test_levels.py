@@ -5,15 +5,16 @@ import pytest
 from helpers import walk
 
 from parlour import envs, evaluation, policies
-from parlour.policies.levels import LEVELS, remembered
+from parlour.policies.levels import LEVELS, forget
 
 HIT, MISS, DRAW, FAMILY = 1, 2, 3, 5
 
 
 def kept(span, *events):
     """Events are newest first, as (kind, seat, card), and seat 1 is the observer."""
-    rows = np.array([[(kind, seat, 0, card) for kind, seat, card in events]], np.float32)
-    return remembered(rows, span)[0].tolist()
+    rows = np.array([(kind, seat, 0, card) for kind, seat, card in events], np.float32)
+    forget(rows.ravel(), float(span))
+    return rows.any(1).tolist()
 
 
 def test_a_level_forgets_only_old_asks():

@@ -1,0 +1,161 @@
+"""The compiled loop, which plays scripted bots and our own networks with no help from Python."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import from_dtype, types
+
+from parlour.envs import Batch, ParlourError, Rules, layout_of
+from parlour.envs.engine import hooks, referee
+from parlour.envs.engine.encoding import show
+from parlour.envs.engine.intrinsics import count, lowest, scratch
+from parlour.envs.engine.jit import jit, kernel
+from parlour.envs.engine.records import NOBODY, STREAM, Array, Record
+from parlour.envs.engine.stepping import ILLEGAL, Outputs, Settings, report
+from parlour.envs.engine.streams import next_word
+from parlour.envs.spec.layout import plan_of
+
+from .choosing import MOST_ACTIONS
+from .networks.network import MASK, NETWORK, ROW, WORK, CompiledNetwork, workspace
+from .networks.pointers import address_of_kernel, call
+from .policy import Bot
+from .scripted.rating import scripted_action
+
+
+class NetworkPlayer(NamedTuple):
+    """The `compiled` of a bot that plays by a network. That of a scripted bot is its style.
+
+    The kernel `act(player, seen, mask, stream, work, action)` is given no hidden card.
+    """
+
+    act: Any
+    network: CompiledNetwork
+    temperature: float
+    span: float = 0
+    lapse: float = 0
+
+
+# A bot as the loop takes it. `act` is an address, or 0 for a scripted bot.
+_NUMBERS = [(name, "f8") for name in ("temperature", "span", "lapse")]
+PLAYER = np.dtype([("style", "i8"), ("act", "i8"), *_NUMBERS, ("network", NETWORK)], align=True)
+_ACT = from_dtype(PLAYER), ROW, MASK, from_dtype(STREAM)[::1], WORK, types.int64[::1]
+
+
+def play_compiled(
+    batch: Batch, bots: Sequence[Bot], seated: Array, rows: Array | None, rewards: Array
+) -> None:
+    """`Lineup.play` in one call, for bots that are all `compiled`."""
+    waiting = np.empty(batch.size if rows is None else len(rows), np.int64)
+    batch._apply(_play, rows, *_arguments(batch, bots), seated, rewards, waiting)
+
+
+def choose_compiled(batch: Batch, bot: Bot, rows: Array) -> Array:
+    """`Bot.choose`, for a bot that plays by a compiled network."""
+    actions = np.zeros(len(rows), np.int64)
+    batch._apply(_choose, rows, *_arguments(batch, [bot]), actions)
+    return actions
+
+
+def _arguments(batch: Batch, bots: Sequence[Bot]) -> tuple[Array, ...]:
+    players, plans, width, widest = _seat(batch.rules, *[bot.compiled for bot in bots])
+    streams = bots[0]._stream if len(bots) == 1 else _joined_streams(bots)
+    return players, plans, streams, np.empty(width, np.float32), workspace(widest)
+
+
+@functools.lru_cache(maxsize=64)
+def _seat(rules: Rules, *bots: int | NetworkPlayer) -> tuple[Array, Array, int, int]:
+    """Each bot's record and the plan of its observations; the widest of those, and of the layers.
+
+    The records hold addresses in the networks, which the cache's key keeps alive.
+    """
+    players, plans, widest = np.zeros(len(bots), PLAYER), [], 0
+    for index, bot in enumerate(bots):
+        if isinstance(bot, int):
+            players["style"][index], layout = bot, layout_of(rules, "hand")
+        else:
+            own = bot.network.layout
+            layout = layout_of(rules, own.encoding, own.history_length)
+            act, network = address_of_kernel(bot.act, *_ACT), bot.network.at(layout)
+            players[index] = 0, act, bot.temperature, bot.span, bot.lapse, network.record[0]
+            widest = max(widest, network.widest)
+        plans.append(plan_of(rules, layout))
+    offsets = np.concatenate([plan.offsets for plan in plans], dtype=plans[0].offsets.dtype)
+    return players, offsets, max(plan.width for plan in plans), widest
+
+
+def _joined_streams(bots: Sequence[Bot]) -> Array:
+    """One array of the bots' random streams, in which each bot then keeps its own."""
+    streams = np.frombuffer(bytearray().join(bot._stream.tobytes() for bot in bots), STREAM)
+    for index, bot in enumerate(bots):
+        bot._stream = streams[index : index + 1]
+    return streams
+
+
+@jit
+def _network_action(
+    game: Record, log: Array, player: Record, plan: Record, stream: Array, seen: Array, work: Array
+) -> int:
+    rules, at = game.public.rules, player.network.at
+    cards, blocks = hooks.legal(game.public, game.seat, game.hands[game.seat])
+    if count(cards) * count(blocks) == 1:
+        if player.temperature:  # Sampling draws a number for every move.
+            next_word(stream[0])
+        return lowest(blocks) * rules.cards + lowest(cards)
+    if min(game.logged - game.hand_start, at.history_length) > len(log):
+        raise ParlourError("this batch keeps fewer events than the policy reads")
+    seen = seen[: at.table_width + at.players * at.seat_width]
+    mask = scratch(np.int8, MOST_ACTIONS)[: rules.blocks * rules.cards]
+    action = scratch(np.int64, 1)
+    show(game, log, game.seat, plan, seen, mask)
+    call(player.act, (player, seen, mask, stream, work, action))
+    return action[0]
+
+
+@kernel
+def _choose(
+    games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
+    players: Array, plans: Array, streams: Array, seen: Array, work: Array, actions: Array,
+) -> None:  # fmt: skip
+    for index, row in enumerate(rows):
+        if games[row].seat != NOBODY:
+            game, log = games[row], logs[row]
+            actions[index] = _network_action(game, log, players[0], plans[0], streams, seen, work)
+
+
+@kernel
+def _play(
+    games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
+    players: Array, plans: Array, streams: Array, seen: Array, work: Array,
+    seated: Array, rewards: Array, waiting: Array,
+) -> None:  # fmt: skip
+    """A move in each game in turn, as `Lineup.play` makes them, until no bot is to move."""
+    size = len(rows)
+    for index in range(size):
+        waiting[index] = rows[index]
+    first_round = True
+    while size:
+        kept = 0
+        for row in waiting[:size]:
+            game, log, seat = games[row], logs[row], games[row].seat
+            bot = NOBODY if seat == NOBODY else seated[row, seat]
+            if not 0 <= bot < len(players):
+                if not first_round:
+                    out.flags[ILLEGAL, row] = False
+                    report(game, log, row, False, plan[0], out)
+                continue
+            player, stream = players[bot], streams[bot : bot + 1]
+            if player.act:
+                action = _network_action(game, log, player, plans[bot], stream, seen, work)
+            else:
+                action = scripted_action(
+                    game.public, seat, game.hands[seat], player.style, stream[0]
+                )
+            referee.move(game, log, action)
+            referee.pay(game, settings.win_weight, settings.score_weight, out.rewards[row])
+            for paid in range(rewards.shape[1]):
+                rewards[row, paid] += out.rewards[row, paid]
+            waiting[kept] = row
+            kept += 1
+        size, first_round = kept, False

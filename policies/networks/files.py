@@ -1,0 +1,67 @@
+"""The network in a policy file, where compiled code can be trusted to play as the graph does."""
+
+import functools
+from dataclasses import dataclass, field
+
+import numpy as np
+import onnx
+
+from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
+from parlour.envs.engine.records import Array
+from parlour.policies.graph import Graph
+from parlour.policies.policy_file import PolicyFile
+
+from .fingerprints import is_as_exported
+from .network import CompiledNetwork
+
+TOLERANCE = 1e-4
+_GAMES, _MOVES_IN = 8, (0, 2, 5, 10, 20, 35, 60, 100, 150)  # The positions that are compared.
+
+
+def network_in(file: PolicyFile, rules: Rules) -> CompiledNetwork | None:
+    """None unless it is one of our own networks, unedited, and agrees with its graph."""
+    notes = file.metadata
+    layout = layout_of(rules, notes.encoding, notes.history_length)
+    network = _checked_network(_Reading(file.data, file, layout)) if notes.network else None
+    return network.at(layout) if network else None
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """Equal for every reading of one file, at whatever table, so that it is checked once."""
+
+    data: bytes
+    file: PolicyFile = field(compare=False)
+    layout: Layout = field(compare=False)
+
+
+@functools.lru_cache(maxsize=32)
+def _checked_network(reading: _Reading) -> CompiledNetwork | None:
+    file = reading.file
+    if not is_as_exported(onnx.load_model_from_string(file.data).graph, file.metadata.fingerprint):
+        return None
+    weights = {name.removeprefix("network."): array for name, array in file.weights().items()}
+    try:
+        network = CompiledNetwork(reading.layout, weights)
+        return network if _agrees(network, Graph(file)) else None
+    except (ParlourError, ValueError):  # Its weights or outputs are another network's.
+        return None
+
+
+def _agrees(network: CompiledNetwork, graph: Graph) -> bool:
+    observations, masks = _positions(network.layout)
+    logits, _, win_chances = network.outputs(observations, masks)
+    names = ["logits", *{"win_chance"} & graph.outputs]
+    wanted, *chances = graph.run(names, network.layout.rules.deck.shape, observation=observations)
+    errors = [(logits - wanted) * masks, *(win_chances - chance for chance in chances)]
+    return all(np.abs(error).max() <= TOLERANCE for error in errors)
+
+
+def _positions(layout: Layout) -> tuple[Array, ...]:
+    batch, seen = Batch(layout.rules, _GAMES, 0, None, layout.history_length), []
+    batch.reset()
+    for move in range(max(_MOVES_IN) + 1):
+        if move in _MOVES_IN:
+            seen.append(batch.observe(None, layout))
+        batch.step(batch.random_actions())
+    return tuple(map(np.concatenate, zip(*seen, strict=True)))
