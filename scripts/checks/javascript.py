@@ -99,7 +99,6 @@ def generated() -> str:
         "RESTLESS": (None, _json(choosing.RESTLESS)),
         "LEVELS": (None, _json(levels.LEVELS)),
         "LEVEL_TEMPERATURE": (None, _json(levels.TEMPERATURE)),
-        "LEVEL_FLOOR": (None, _json(levels.FLOOR)),
     }
     return "// Written by `python -m parlour.scripts.checks.javascript`. Do not edit.\n" + "".join(
         f"\n{f'/** @type {{{type}}} */{chr(10)}' if type else ''}export const {name} = {value};\n"

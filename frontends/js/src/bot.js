@@ -76,15 +76,9 @@ export class Bot {
         remembered(events, view.seat, level.span * view.rules.players));
     const encode = (/** @type {View} */ seen) => observe(seen, encoding, history_length, filter);
     const earlier = network.hasMemory && wholeLog ? Array.from(earlierViews(view), encode) : [];
-    const { logits, belief, win_chance } = await network.run(view.rules, [
-      ...earlier,
-      encode(view),
-    ]);
+    const { logits, win_chance } = await network.run(view.rules, [...earlier, encode(view)]);
     const scores = actions.map((action) => Math.min(Math.max(logits[action], -1e30), 1e30));
-    if (!level) return { scores, winChance: network.hasMemory ? undefined : win_chance?.[0] };
-    // An ask succeeds if its target holds the card, and a play if the seat itself does.
-    const start = view.rules.ruleSet.moveType === "ask" ? belief.length - logits.length : 0;
-    const success = actions.map((action) => belief[start + action]);
-    return { scores: lapsing(scores, success, level.lapse) };
+    if (level) return { scores: lapsing(scores, level.lapse) };
+    return { scores, winChance: network.hasMemory ? undefined : win_chance?.[0] };
   }
 }

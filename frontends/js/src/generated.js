@@ -36,5 +36,3 @@ export const RESTLESS = 0.2;
 export const LEVELS = ["beginner","easy","medium","hard"];
 
 export const LEVEL_TEMPERATURE = 0.2;
-
-export const LEVEL_FLOOR = 0.01;

@@ -1,5 +1,5 @@
 // Opponents for people: the grandmaster, made forgetful, as in policies/levels.py.
-import { KINDS, LEVEL_FLOOR, LEVEL_TEMPERATURE } from "./generated.js";
+import { KINDS, LEVEL_TEMPERATURE } from "./generated.js";
 import { softmax } from "./sampling.js";
 
 /** @import { Logged } from "./types.d.ts" */
@@ -20,13 +20,11 @@ export function remembered(events, observer, span) {
 }
 
 /**
- * A level's own logits for the legal moves. In a lapse it makes the move likeliest to succeed.
- * @param {number[]} logits @param {number[]} success @param {number} lapse
+ * A level's own logits for the legal moves. In a lapse it makes any of them.
+ * @param {number[]} logits @param {number} lapse
  */
-export function lapsing(logits, success, lapse) {
-  const greedy = success.map((chance) => Math.log(chance + LEVEL_FLOOR));
-  const [planned, simple] = [logits, greedy].map((scores) => softmax(scores, LEVEL_TEMPERATURE));
-  return planned.map((chance, index) =>
-    Math.log(Math.max((1 - lapse) * chance + lapse * simple[index], 1e-30)),
+export function lapsing(logits, lapse) {
+  return softmax(logits, LEVEL_TEMPERATURE).map((planned) =>
+    Math.log(Math.max((1 - lapse) * planned + lapse / logits.length, 1e-30)),
   );
 }
