@@ -23,7 +23,9 @@ Observation = dict[str, Array]
 
 
 class _AllSeatsEnv:
-    """What both envs share."""
+    """What both envs share. `game` is the game in play, and knows every hand."""
+
+    game: Game
 
     def __init__(
         self,
@@ -59,14 +61,7 @@ class _AllSeatsEnv:
             self.observation_spaces[agent], self.action_spaces[agent] = spaces_of(self.layout)
         self.state_space = box_of(state_layout(self.rules))
         self._random: np.random.Generator | None = None
-        self._game: Game | None = None
-
-    @property
-    def game(self) -> Game:
-        """The game in play, which knows every hand."""
-        if self._game is None:
-            raise ParlourError("call reset() first")
-        return self._game
+        self._dealt = False
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -75,19 +70,26 @@ class _AllSeatsEnv:
         return self.action_spaces[agent]
 
     def observe(self, agent: str) -> Observation:
-        if agent not in self._seats:
+        if not self._dealt or agent not in self._seats:
+            self._check_dealt()
             raise ParlourError(f"unknown agent {quote(agent)}: {suggest(agent, self._seats)}")
         return self.game.observe(self._seats[agent], self.layout)
 
     def state(self) -> Array:
         """Every hand and the table, for critics."""
+        self._check_dealt()
         return self.game.state()
 
     def render(self) -> Any:
+        self._check_dealt()
         return rendered(self.game.scene(self.render_seat), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _check_dealt(self) -> None:
+        if not self._dealt:
+            raise ParlourError("call reset() first")
 
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
         # Entropy is not drawn before now, so that copies of a new env deal different games.
@@ -104,8 +106,7 @@ class _AllSeatsEnv:
             seed = None
         else:
             raise ParlourError("these games always end before the first move")
-        self._game = game
-        self.agents = list(self.possible_agents)
+        self.game, self.agents, self._dealt = game, list(self.possible_agents), True
         if self.render_mode == "human":
             self.render()
 
@@ -128,13 +129,13 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Observation, Any]):
         self._paid, self._skip_agent_selection = False, None
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._game is None:
-            raise ParlourError("call reset() first")
-        return AECEnv.last(self, observe)
+        self._check_dealt()
+        agent = self.agent_selection
+        seen, reward = self.observe(agent) if observe else None, self._cumulative_rewards[agent]
+        return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        if self._game is None:  # With no agents yet, a loop would end without a word.
-            raise ParlourError("call reset() first")
+        self._check_dealt()  # With no agents yet, a loop would end without a word.
         return super().agent_iter(max_iter)
 
     def step(self, action: Any) -> None:

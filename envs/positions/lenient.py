@@ -15,23 +15,23 @@ from parlour.envs.spec.positions import Tally
 from parlour.envs.spec.rules import Rules, reader_of
 
 from .claims import fit_claims, remember
-from .fields import (
+from .schema import SNAPSHOT_KEYS
+from .strict import (
     NO_EVENTS,
-    SNAPSHOT_KEYS,
     blank_view,
     check_apart,
     check_sizes,
     event_log,
     foreign_keys,
+    read_strictly,
     ring_of,
 )
-from .strict import read_strictly
 from .view import Reading, View, view_log, view_record
 
 CARDLESS_MOVES = ("pass", "draw")
 
 
-class Word(NamedTuple):
+class Stated(NamedTuple):
     """What a position says: the table as it lies, with no deductions, and the app's own moves."""
 
     record: Array
@@ -41,7 +41,7 @@ class Word(NamedTuple):
     warnings: list[str]
 
 
-def take_word(rules: Rules, position: Mapping[str, Any]) -> Word:
+def read_stated(rules: Rules, position: Mapping[str, Any]) -> Stated:
     """Raises only for what makes no sense under any rules."""
     record, reader = blank_view(rules, position), reader_of(rules)
     log = event_log(rules, position.get("events", []), reader.stand_ins)
@@ -59,7 +59,7 @@ def take_word(rules: Rules, position: Mapping[str, Any]) -> Word:
     actions, cardless = _read_allowed(rules, position, hand, down)
     _settle_sizes(rules, position, public, tally)
     public["turn"], view["logged"] = seat, len(log)
-    return Word(record, log, actions, cardless, tally.warnings)
+    return Stated(record, log, actions, cardless, tally.warnings)
 
 
 def _read_allowed(
@@ -117,16 +117,17 @@ def _settle_sizes(rules: Rules, position: Mapping[str, Any], public: Record, tal
 
 
 def read_leniently(rules: Rules, position: Mapping[str, Any]) -> View:
-    word = take_word(rules, position)
+    stated = read_stated(rules, position)
     dropped = ("strict", "allowed", *(SNAPSHOT_KEYS if position.get("events") else ()))
     if not position.get("events") and "sizes" in position:
         dropped += ("events",)
     try:
         strict = read_strictly(rules, {k: v for k, v in position.items() if k not in dropped})
-        _check_alike(strict, word.record[0]["public"])
+        _check_alike(strict, stated.record[0]["public"])
     except ParlourError as fault:
-        return LenientView(rules, position, word._replace(warnings=[str(fault), *word.warnings]))
-    return LenientView(rules, position, word, strict)
+        stated.warnings.insert(0, str(fault))
+        return LenientView(rules, position, stated)
+    return LenientView(rules, position, stated, strict)
 
 
 def _check_alike(strict: View, public: Record) -> None:
@@ -144,21 +145,21 @@ class LenientView(View):
     """The table as the app gives it. `strict` is its strict view, if the rules allow it."""
 
     def __init__(
-        self, rules: Rules, position: Mapping[str, Any], word: Word, strict: View | None = None
+        self, rules: Rules, position: Mapping[str, Any], stated: Stated, strict: View | None = None
     ) -> None:
-        super().__init__(Reading(rules, position, word.record, ring_of(word.log), None))
-        self._strict, self._cardless, warnings = strict, word.cardless, list(word.warnings)
-        if strict and not word.actions:  # A draw may be due.
+        super().__init__(Reading(rules, position, stated.record, ring_of(stated.log), None))
+        self._strict, self._cardless, warnings = strict, stated.cardless, list(stated.warnings)
+        if strict and not stated.actions:  # A draw may be due.
             self._mask = strict.mask
         legal = self._mask
         self.exact = strict is not None and bool((strict.mask == legal).all())
         if strict and not self.exact:
             warnings.append(f"by the rules, seat {self.seat} must {strict._idle_move} first")
         if "allowed" in position:
-            allowed = np.isin(np.arange(rules.actions), word.actions).astype(np.int8)
+            allowed = np.isin(np.arange(rules.actions), stated.actions).astype(np.int8)
             # A bot knows the worth only of moves that its own rules allow.
             self._mask = allowed & legal
-            if word.actions and not self._mask.any():
+            if stated.actions and not self._mask.any():
                 self._mask, self.exact = allowed, False
                 warnings.append("no move in `allowed` is one that the rules allow")
             moves = [rules.move_of(action, self.seat) for action in self._mask.nonzero()[0]]

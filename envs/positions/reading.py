@@ -9,7 +9,7 @@ from parlour.envs.errors import PositionError
 from parlour.envs.positions.view import LENIENT_HINT, View
 from parlour.envs.spec.rules import Rules
 
-from .lenient import read_leniently, take_word
+from .lenient import read_leniently, read_stated
 from .schema import parse_position
 from .strict import read_strictly
 
@@ -44,7 +44,7 @@ def _read_or_hint(rules: Rules, position: Mapping[str, Any]) -> View:
 
 def _makes_sense(rules: Rules, position: Mapping[str, Any]) -> bool:
     try:
-        take_word(rules, position)
+        read_stated(rules, position)
     except ParlourError:
         return False
     return True

@@ -16,6 +16,7 @@ from parlour.envs.spec.catalog import GAMES, SPECS
 from parlour.envs.spec.positions import Seat, closed, pointless
 
 MOST_BYTES, MOST_EVENTS, MOST_POINTS, MOST_ALLOWED = 4 * MEGABYTE, 50_000, 30_000, 1000
+SNAPSHOT_KEYS = ("sizes", "laid", "pile", "table", "lead")  # They give the table as it lies.
 
 Count = Annotated[int, Field(strict=True, ge=0, le=MOST_POINTS), pointless]
 Counts = Annotated[list[Count], Field(max_length=MAX_SEATS)]

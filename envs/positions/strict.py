@@ -1,4 +1,7 @@
-"""Reading a position that must have happened under the rules, or saying why it cannot have."""
+"""Reading a position that must have happened under the rules, or saying why it cannot have.
+
+A lenient reading shares the first steps, which turn its fields into the engine's records.
+"""
 
 import bisect
 from collections.abc import Mapping
@@ -9,25 +12,17 @@ import numpy as np
 from parlour.core.errors import ParlourError
 from parlour.envs.engine import deal_sampler, stepping
 from parlour.envs.engine.deal_sampler import CONSTRAINTS, FITS, gather
-from parlour.envs.engine.log import FAMILY, MISS
-from parlour.envs.engine.records import Array, Record
+from parlour.envs.engine.log import EVENT, FAMILY, MISS, new_logs
+from parlour.envs.engine.records import NO_CARD, NOBODY, Array, Record
 from parlour.envs.errors import PositionError
 from parlour.envs.spec.positions import ALREADY_DOWN, HAND_IS_OVER, OUT_OF_TURN
-from parlour.envs.spec.rules import Rules, reader_of
+from parlour.envs.spec.rules import Rules, blank_games, reader_of
 
 from .claims import fit_claims
-from .fields import (
-    NO_EVENTS,
-    SNAPSHOT_KEYS,
-    blank_view,
-    check_apart,
-    check_sizes,
-    event_log,
-    foreign_keys,
-    ring_of,
-)
+from .schema import SNAPSHOT_KEYS
 from .view import Reading, View
 
+NO_EVENTS = np.empty(0, EVENT)
 _FAULTS = {
     HAND_IS_OVER: "the hand was already over",
     OUT_OF_TURN: "seat {seat} is out of turn: it is seat {public[turn]}'s turn",
@@ -50,6 +45,59 @@ def read_strictly(rules: Rules, position: Mapping[str, Any]) -> View:
         raise ParlourError(f"a position needs `{'dealer' if 'events' in position else 'events'}`")
     record["logged"] = len(log)
     return View(Reading(rules, position, record, ring_of(log), constraints))
+
+
+def blank_view(rules: Rules, position: Mapping[str, Any]) -> Array:
+    record = blank_games(rules, 1)
+    view = record[0]
+    seat = view["seat"] = rules.check_seat(position["seat"])
+    view["public"]["dealer"] = rules.check_seat(position.get("dealer", 0), "dealer")
+    view["hands"][seat] = rules.deck.set_of(position["hand"], "hand")
+    return record
+
+
+def event_log(rules: Rules, events: list[Any], stand_ins: Mapping[str, str]) -> Array:
+    deck, players, rows = rules.deck, rules.players, list[tuple[int, int, int, int]]()
+    kinds = {name: list(type.kinds) for name, type in rules.spec.event_types.items()}
+    try:
+        for event in events:
+            name, seat, target = event["type"], event["seat"], event.get("target", NOBODY)
+            if (name := stand_ins.get(name, name)) not in kinds:
+                raise ParlourError(f"{rules.game} has no {name} events")
+            if seat >= players or target >= players:
+                raise ParlourError(f"there is no seat {max(seat, target)} among {players} players")
+            if seat == target:
+                raise ParlourError(f"seat {seat} {name}s itself")
+            if "family" in event:
+                card = deck.family(event["family"])
+            else:
+                card = NO_CARD if event.get("card") is None else deck.card(event["card"])
+            rows.append((kinds[name][not event.get("given", True)], seat, target, card))
+    except ParlourError as error:
+        raise PositionError(str(error), len(rows)) from None
+    return np.array(rows, EVENT)
+
+
+def ring_of(log: Array) -> Array:
+    logs = new_logs(1, len(log))
+    logs[0, : len(log)] = log
+    return logs
+
+
+def check_sizes(rules: Rules, sizes: list[int]) -> None:
+    if len(sizes) != rules.players or max(sizes) > len(rules.deck.cards):
+        raise ParlourError(f"sizes needs a number of cards for each of the {rules.players} seats")
+
+
+def check_apart(rules: Rules, hand: int, down: int) -> None:
+    if both := hand & down:
+        raise ParlourError(f"{rules.deck.names(both)[0]} is in two places: the table and the hand")
+
+
+def foreign_keys(rules: Rules, position: Mapping[str, Any]) -> list[str]:
+    """Those that describe the table of some other game."""
+    own = ("sizes", *rules.spec.snapshot_keys)
+    return [key for key in SNAPSHOT_KEYS if key in position and key not in own]
 
 
 def _check_history(rules: Rules, record: Array, log: Array) -> Array | None:

@@ -16,7 +16,7 @@ Move: TypeAlias = dict[str, Any]
 class Part(NamedTuple):
     """A slice of an observation, which `hooks.encode` finds as `at.NAME`.
 
-    It is in the table's block or in each seat's, and in the given encodings or else in all.
+    It is in the shared block (`table`) or each seat's, and in the given encodings or else in all.
     """
 
     block: Literal["table", "seat"]

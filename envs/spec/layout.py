@@ -141,7 +141,7 @@ def masks_only(rules: Rules) -> Plan:
 
 
 def plan_of(rules: Rules, layout: Layout) -> Plan:
-    """Refuses a layout that is not one of this table's."""
+    """Refuses a layout that is not one for these rules."""
     if isinstance(layout, Layout) and type(length := layout.history_length) is int:
         encoding = one_of("encoding", layout.encoding, _CODES)
         if 1 <= length <= LONGEST_HISTORY:

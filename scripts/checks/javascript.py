@@ -17,7 +17,6 @@ from parlour.envs.games.asking import spec as asking
 from parlour.envs.games.sevens import deck as suit_deck
 from parlour.envs.games.sevens import spec as sevens
 from parlour.envs.positions import schema
-from parlour.envs.positions.fields import SNAPSHOT_KEYS
 from parlour.envs.spec.options import LONGEST_NAME
 from parlour.policies import choosing, levels, load, memory
 
@@ -95,7 +94,7 @@ def generated() -> str:
         "KINDS": (None, _json(dict(zip(kinds, range(log.HIT + 1, log.DEAL + 1), strict=True)))),
         "LIMITS": (None, _json(limits)),
         "POSITION_KEYS": (None, _json([*schema.Position.__annotations__])),
-        "SNAPSHOT_KEYS": ('(keyof import("./index.d.ts").Position)[]', _json(SNAPSHOT_KEYS)),
+        "SNAPSHOT_KEYS": ('(keyof import("./index.d.ts").Position)[]', _json(schema.SNAPSHOT_KEYS)),
         "RESTLESS": (None, _json(choosing.RESTLESS)),
         "LEVELS": (None, _json(levels.LEVELS)),
         "LEVEL_TEMPERATURE": (None, _json(levels.TEMPERATURE)),

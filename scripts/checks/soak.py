@@ -1,4 +1,4 @@
-"""Random games at all tables, with the invariants on: python -m parlour.scripts.checks.soak."""
+"""Random games under all rules, with the invariants on: python -m parlour.scripts.checks.soak."""
 
 import contextlib
 import random
@@ -63,7 +63,7 @@ def _random_value(chance: random.Random, name: str, option: Option) -> Any:
 def random_rules(
     chance: random.Random, game: str | None = None, players: int | None = None
 ) -> Rules:
-    """Any table that the rules allow."""
+    """Any rules that are allowed."""
     spec, players = spec_of(game or chance.choice(list(GAMES))), players or chance.choice(PLAYERS)
     while True:
         options = {

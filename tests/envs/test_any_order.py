@@ -11,9 +11,9 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from numpy.lib.recfunctions import repack_fields
 
 from parlour import envs
-from parlour.envs.positions.view import view_record
 
 SIZE = 3
 TABLES = [
@@ -33,7 +33,7 @@ JUNK = st.sampled_from([
 
 
 def mostly(*right):
-    return st.integers(0, 4).flatmap(lambda dart: st.sampled_from(right) if dart else JUNK)
+    return st.integers(0, 4).flatmap(lambda draw: st.sampled_from(right) if draw else JUNK)
 
 
 LAYOUTS = mostly(
@@ -69,9 +69,9 @@ class AnyOrder(RuleBasedStateMachine):
     def fingerprint(self):
         batch = self.batch
         arrays = (self.game._games, self.game._logs, batch._games, batch._logs, batch._streams)
-        parts = (*arrays, *batch._outputs, view_record(self.view))
+        parts = (*arrays, *batch._outputs, self.view.observe(envs.layout_of(self.view.rules)))
         return (
-            [part.tobytes() for part in parts],
+            [repack_fields(part, recurse=True).tobytes() for part in parts],  # Without padding.
             self.game.moves,
             batch._dealt,
             batch._random.bit_generator.state,

@@ -53,7 +53,7 @@ def test_invariants_hold_in_random_games(name):
 
 
 @pytest.mark.parametrize("encoding", envs.ENCODINGS)
-def test_a_batch_plays_the_same_games_as_lone_games_and_writes_every_number(name, encoding):
+def test_a_batch_plays_the_same_games_as_single_games_and_writes_every_number(name, encoding):
     for _, rules in tables(name, 8):
         batch = envs.Batch(rules, 3, 0, encoding, redeal=False, keep_events=True)
         step, games = batch.reset(deals=[7, 8, 9]), [envs.Game(rules, seed) for seed in (7, 8, 9)]
@@ -63,21 +63,21 @@ def test_a_batch_plays_the_same_games_as_lone_games_and_writes_every_number(name
             masks = legal_mask(batch.layout, step.observation)
             assert np.array_equal(masks[live], step.action_mask[live])
             for row in np.flatnonzero(live):
-                lone = games[row]
-                seen = lone.observe(lone.seat, batch.layout)
-                assert step.seat[row] == lone.seat
+                single = games[row]
+                seen = single.observe(single.seat, batch.layout)
+                assert step.seat[row] == single.seat
                 assert np.array_equal(step.observation[row], seen["observation"])
                 assert np.array_equal(step.action_mask[row], seen["action_mask"])
-                lone.step(actions[row])
+                single.step(actions[row])
             step.observation[:] = np.nan
             step = batch.step(actions)
             returns += step.rewards
-        assert batch.positions(seats=1) == [lone.position(1) for lone in games]
-        assert np.array_equal(batch.state(), [lone.state() for lone in games])
-        for row, lone in enumerate(games):
-            assert (step.scores[row].tolist(), step.stalled[row]) == (lone.scores, lone.stalled)
-            assert np.flatnonzero(step.winners[row]).tolist() == lone.winners
-            won = step.winners[row] / len(lone.winners) - 1 / rules.players
+        assert batch.positions(seats=1) == [single.position(1) for single in games]
+        assert np.array_equal(batch.state(), [single.state() for single in games])
+        for row, single in enumerate(games):
+            assert (step.scores[row].tolist(), step.stalled[row]) == (single.scores, single.stalled)
+            assert np.flatnonzero(step.winners[row]).tolist() == single.winners
+            won = step.winners[row] / len(single.winners) - 1 / rules.players
             np.testing.assert_allclose(returns[row], won * playable[row], atol=1e-6)
 
 
@@ -183,6 +183,6 @@ def test_the_frameworks_and_a_bot_take_it(name):
         api_test(envs.make(name, **table), num_cycles=30)
         score = evaluation.evaluate(name, "random", "random", deals=10, **table)
         assert score.games == 10 * rules.sides
-    check_env(gymnasium.make(rules.spec.env_id).unwrapped)
+    check_env(gymnasium.make(rules.spec.env_id, opponents="random").unwrapped)
     game = envs.new_game(name, seed=0)
     assert policies.load("random", name).move(game.position(game.seat)) in game.legal_moves()
