@@ -98,19 +98,12 @@ def play_out(policy: TrainedBot, view: View, moves: Array, deals: Array, horizon
     for made in range(1, LONGEST_PLAYOUT):
         if made >= horizon and policy.gives("win_chance"):
             rows = np.flatnonzero((step.seat == view.seat) & ~cut)
-            if len(rows):
-                firsts, kinds = _alike(policy, batch, rows)
-                (chances,) = policy.outputs(["win_chance"], batch.observe(firsts, layout)[0])
-                results[rows], cut[rows] = chances[kinds], True
-        if (step.done | cut).all():
+            results[rows], cut[rows] = policy.win_chances(batch.observe(rows, layout)[0]), True
+        if not len(rows := np.flatnonzero(~step.done & ~cut)):
             break
-        actions = batch.random_actions()  # Right already wherever there is only one legal move.
-        if len(rows := np.flatnonzero((step.action_mask.sum(1) > 1) & ~cut)):
-            firsts, kinds = _alike(policy, batch, rows)
-            actions[rows] = policy.choose(batch, firsts)[0][kinds]
-        step = batch.step(actions)
-    winners = step.winners[ended := step.done & ~cut]
-    results[ended] = winners[:, view.seat] / winners.sum(1) * rules.players / rules.sides
+        step = batch.step(policy.choose(batch, rows)[0], rows)
+    winners = step.winners[step.done]
+    results[step.done] = winners[:, view.seat] / winners.sum(1) * rules.players / rules.sides
     return results.reshape(len(moves), len(deals))
 
 
@@ -122,15 +115,6 @@ def _rivals(action: int, probs: Array, mask: Array, faintest: float) -> list[int
     return list(worthy[::-1][: CANDIDATES - 1])
 
 
-def _alike(policy: TrainedBot, batch: Batch, rows: Array) -> tuple[Array, Array]:
-    """One row for each different thing that the movers see, and which of those each row is."""
-    found: dict[bytes, int] = {}
-    seen = np.hstack(batch.observe(rows, policy.layout))
-    twins = [found.setdefault(sight.tobytes(), row) for sight, row in zip(seen, rows, strict=True)]
-    firsts, kinds = np.unique(twins, return_inverse=True)
-    return firsts, kinds
-
-
 def _sample(view: View, most: int, seed: int, belief: Array | None) -> tuple[Array, Array]:
     """Up to `most` different deals, and which of them each sample was.
 
@@ -138,10 +122,12 @@ def _sample(view: View, most: int, seed: int, belief: Array | None) -> tuple[Arr
     sharpens the estimate for nothing.
     """
     deals = view.sample_deals(min(SAMPLES_A_DEAL * most, MOST_DEALS), seed, belief)
-    holders = deals.hands.argmax(1).astype(np.int8)  # The pile's cards are told by `piles`.
-    places = np.hstack([holders, deals.piles])
-    _, firsts, kinds = np.unique(places, axis=0, return_index=True, return_inverse=True)
-    kinds = kinds.ravel()  # NumPy 2.0.0 gives a column.
-    affordable = len(deals) if len(firsts) <= most else np.sort(firsts)[most]
-    kept, drawn = np.unique(firsts[kinds[:affordable]], return_inverse=True)
+    hands, piles = np.packbits(deals.hands.reshape(len(deals), -1), 1), deals.piles.view(np.uint8)
+    first_of: dict[bytes, int] = {}
+    firsts = []  # For each sample, the first that was the same deal.
+    for index, deal in enumerate(map(bytes, np.hstack([hands, piles]))):
+        if deal not in first_of and len(first_of) == most:
+            break
+        firsts.append(first_of.setdefault(deal, index))
+    kept, drawn = np.unique(firsts, return_inverse=True)
     return deals.games[kept], drawn
