@@ -117,11 +117,9 @@ class AskingNarrator(Narrator):
             return "Yes, here you are."
         if after and after[0]["type"] == "draw":
             return "No. Draw a card!"
-        return (
-            "No, and the pile is empty, so there is no draw."
-            if _pile_at_the_deal(self.rules)
-            else "No, sorry."
-        )
+        if _pile_at_the_deal(self.rules):
+            return "No, and the pile is empty, so there is no draw."
+        return "No, sorry."
 
     def _drawing(self, index: int) -> str:
         before, draw = self.events[index - 1 : index + 1]

@@ -30,16 +30,12 @@ class Roster:
 
     def listing(self) -> list[dict[str, Any]]:
         """`players` and `rules` are null where any will do."""
-        listed = []
-        for name, policy in self._policies.items():
-            entry: dict[str, Any] = {
-                "name": name,
-                "games": list(GAMES),
-                "players": None,
-                "rules": None,
-            }
-            if isinstance(policy, PolicyFile):
-                notes = policy.metadata
-                entry |= {"games": [notes.game], "players": notes.players, "rules": notes.rules}
-            listed.append(entry | {"description": BUILT_IN.get(name, "A trained policy")})
-        return listed
+        return [_listed(name, policy) for name, policy in self._policies.items()]
+
+
+def _listed(name: str, policy: str | PolicyFile) -> dict[str, Any]:
+    fits: dict[str, Any] = {"games": list(GAMES), "players": None, "rules": None}
+    if isinstance(policy, PolicyFile):
+        notes = policy.metadata
+        fits = {"games": [notes.game], "players": notes.players, "rules": notes.rules}
+    return {"name": name, **fits, "description": BUILT_IN.get(name, "A trained policy")}

@@ -53,7 +53,6 @@ def preview(roster: Roster, game: str, players: int, options: dict[str, Any]) ->
     except ParlourError as error:
         rules, problem = Rules.of(game), _in_plain_words(spec, str(error))
     offered = [policy["name"] for policy in roster.listing()]
-    labels = {name: label for name, label in OPPONENTS.items() if name in offered}
     return {
         "problem": problem,
         "how_to_play": [] if problem else narrator_of(rules).how_to_play(rules),
@@ -62,8 +61,8 @@ def preview(roster: Roster, game: str, players: int, options: dict[str, Any]) ->
             for name, option in spec.options.items()
         },
         "opponents": [
-            (name, labels.get(name, name))
-            for name in dict.fromkeys([*labels, *offered])
+            (name, OPPONENTS.get(name, name))
+            for name in dict.fromkeys([*OPPONENTS, *offered])
             if fits(roster[name], rules)
         ],
         "usual_opponent": USUAL_OPPONENT,

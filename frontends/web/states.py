@@ -1,4 +1,4 @@
-"""A hosted game as the JSON that the page draws. Its shapes are named in static/types.js."""
+"""A hosted game as the JSON that the page draws. Its shapes are named in static/types.d.ts."""
 
 import dataclasses
 from typing import Any

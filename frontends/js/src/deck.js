@@ -1,4 +1,4 @@
-import { ParlourError, fold, oneOf, quote } from "./errors.js";
+import { ParlourError, ensure, fold, oneOf, quote } from "./errors.js";
 import { range } from "./arrays.js";
 
 /** Cards in order: family by family, and in each role by role. Suits are families. */
@@ -15,9 +15,7 @@ export class Deck {
     this.families = families;
     this.roles = roles;
     this.cards = spellings.map(([name]) => name);
-    if (new Set(this.cards.map(fold)).size < this.cards.length) {
-      throw new ParlourError("the rules make two cards alike");
-    }
+    ensure(new Set(this.cards.map(fold)).size === this.cards.length, "two cards are named alike");
     spellings.forEach((names, card) =>
       names.forEach((name) => this.#indices.set(fold(name), card)),
     );
@@ -52,9 +50,8 @@ export class Deck {
   /** Named cards, of which none may be named twice. @param {string[]} names @param {string} where */
   setOf(names, where) {
     const cards = names.map((name) => this.card(name));
-    const twice = cards.find((card, index) => cards.indexOf(card) < index);
-    if (twice !== undefined)
-      throw new ParlourError(`${this.cards[twice]} is in the ${where} twice`);
+    const twice = cards.find((card, index) => cards.indexOf(card) < index) ?? -1;
+    ensure(twice < 0, `${this.cards[twice]} is in the ${where} twice`);
     return new Set(cards);
   }
 }

@@ -1,6 +1,6 @@
 // Parlour's bots, for Node and browsers. index.d.ts describes these names.
 import { Bot } from "./bot.js";
-import { ParlourError, PositionError, fields, oneOf, quote, whole } from "./errors.js";
+import { ParlourError, PositionError, ensure, fields, oneOf, quote, whole } from "./errors.js";
 import { LEVELS } from "./generated.js";
 import { Network } from "./network.js";
 import { gameOf } from "./rules.js";
@@ -13,9 +13,8 @@ export async function load(gameName, options = {}) {
   const given = fields("load's options", options, ["policy", "seed", "temperature"]);
   const { policy = "grandmaster", temperature = 0 } = given;
   const seed = whole("seed", given.seed ?? Math.floor(Math.random() * 2 ** 53), 0, 2 ** 53);
-  if (!Number.isFinite(temperature) || temperature < 0) {
-    throw new ParlourError(`temperature must be 0 or more, not ${quote(temperature)}`);
-  }
+  const valid = Number.isFinite(temperature) && temperature >= 0;
+  ensure(valid, `temperature must be 0 or more, not ${quote(temperature)}`);
   if (policy instanceof ArrayBuffer || ArrayBuffer.isView(policy)) {
     const network = await Network.of(new Uint8Array(/** @type {Uint8Array} */ (policy)));
     if (network.metadata.game === game.name) return new Bot(network, undefined, seed, temperature);

@@ -1,5 +1,5 @@
 // What a policy file says of the rules that it fits.
-import { ParlourError, quote } from "./errors.js";
+import { ParlourError, ensure, quote } from "./errors.js";
 import { rulesOf } from "./rules.js";
 
 /** @import { Rules } from "./types.d.ts" */
@@ -43,15 +43,11 @@ export function readMetadata(bytes) {
 function checked(metadata) {
   const { version, encoding, encoding_version, history_length } = metadata;
   const known = [1, 2].includes(version) && encoding_version === 1;
-  if (
-    !known ||
-    !Array.isArray(metadata.players) ||
-    !(history_length >= 1 && history_length <= 4096)
-  ) {
-    throw new ParlourError("the policy has metadata that this release cannot read");
-  }
-  if (["events", "hand"].includes(encoding)) return metadata;
-  throw new ParlourError(`the policy reads ${quote(encoding)}, and only events and hand play here`);
+  const sound = Array.isArray(metadata.players) && history_length >= 1 && history_length <= 4096;
+  ensure(known && sound, "the policy has metadata that this release cannot read");
+  const playable = ["events", "hand"].includes(encoding);
+  ensure(playable, `the policy reads ${quote(encoding)}, and only events and hand play here`);
+  return metadata;
 }
 
 /** A message's fields of bytes, with their numbers. @param {Uint8Array} bytes */

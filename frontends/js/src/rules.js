@@ -1,6 +1,6 @@
 // The rules: the game, its players and its options, and how they number the moves.
 import * as asking from "./games/asking.js";
-import { ParlourError, fields, flag, oneOf, whole } from "./errors.js";
+import { ensure, fields, flag, oneOf, whole } from "./errors.js";
 import { GAMES, LIMITS } from "./generated.js";
 import * as sevens from "./games/sevens.js";
 
@@ -43,10 +43,7 @@ export function rulesOf(game, players, changed = {}) {
 function setUp(game, players, options) {
   const ruleSet = RULE_SETS[game.ruleSet];
   const rules = { game, ruleSet, players, ...ruleSet.setUp(game, players, options) };
-  const cards = rules.deck.cards.length;
-  if (cards < players || cards > LIMITS.cards) {
-    throw new ParlourError(`the rules make ${cards} cards, not ${players} to ${LIMITS.cards}`);
-  }
+  whole("the number of cards", rules.deck.cards.length, players, LIMITS.cards);
   return rules;
 }
 
@@ -68,6 +65,6 @@ export function actionOf({ rules: { ruleSet, players, deck }, seat }, move) {
   const card = deck.card(move.card);
   if (ruleSet.moveType !== "ask") return card;
   const target = whole("target", move.target, 0, players - 1);
-  if (target === seat) throw new ParlourError(`seat ${seat} cannot ask itself`);
+  ensure(target !== seat, `seat ${seat} cannot ask itself`);
   return (((target - seat + players) % players) - 1) * deck.cards.length + card;
 }

@@ -1,6 +1,6 @@
 // Drawing the table: the seats, what lies between them, and what is being said and shown there.
 
-/** @import { About, Flight, GameEvent, Result, RuleSet, Scene } from "./types.js" */
+/** @import { About, Flight, GameEvent, Result, RuleSet, Scene } from "./types.d.ts" */
 import { byId, el } from "./dom.js";
 import { catchFocus } from "./keyboard.js";
 import { avatar, drawSeat } from "./seats.js";

@@ -1,6 +1,6 @@
 // "Who holds what": the chance that each card is in each other hand, or in the pile.
 
-/** @import { About, Scene } from "./types.js" */
+/** @import { About, Scene } from "./types.d.ts" */
 import { byId, el } from "./dom.js";
 
 export const holdersAreShown = () => !byId("holders").hidden;

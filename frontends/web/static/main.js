@@ -1,6 +1,6 @@
 // The page shows the table that its address names, so a reload, a link and Back all work.
 
-/** @import { About, GameListing, RuleSet, State } from "./types.js" */
+/** @import { About, GameListing, RuleSet, State } from "./types.d.ts" */
 import { Refusal, insist } from "./api.js";
 import { byId, dialogById, el } from "./dom.js";
 import { holdersAreShown, showHolders } from "./holders.js";

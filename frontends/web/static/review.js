@@ -1,7 +1,7 @@
 // Stepping through a finished game, with every hand open.
 
 /** @import { Board } from "./board.js" */
-/** @import { GameEvent, Scene } from "./types.js" */
+/** @import { GameEvent, Scene } from "./types.d.ts" */
 import { insist } from "./api.js";
 import { byId, fieldById } from "./dom.js";
 

@@ -1,6 +1,6 @@
 // The players around the table.
 
-/** @import { RuleSet, Scene } from "./types.js" */
+/** @import { RuleSet, Scene } from "./types.d.ts" */
 import { counted, el, svg } from "./dom.js";
 
 /** @param {string} name */

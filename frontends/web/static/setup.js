@@ -1,6 +1,6 @@
 // The form that opens a table. The server says what can be chosen, and what it would mean.
 
-/** @import { GameListing, GameOption, Preview } from "./types.js" */
+/** @import { GameListing, GameOption, Preview } from "./types.d.ts" */
 import { Refusal, request } from "./api.js";
 import { byId, dialogById, el, fieldById, loadSetting, saveSetting } from "./dom.js";
 

@@ -1,6 +1,6 @@
 // One table's game, from wherever it stands to its end.
 
-/** @import { About, GameEvent, Hint, Move, Result, RuleSet, Scene, State } from "./types.js" */
+/** @import { About, GameEvent, Hint, Move, Result, RuleSet, Scene, State } from "./types.d.ts" */
 import { Refusal, insist, request } from "./api.js";
 import { Board, drawResult, fly } from "./board.js";
 import { button, byId, el } from "./dom.js";

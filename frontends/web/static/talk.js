@@ -1,6 +1,6 @@
 // The whole game's talk. It is a live region, so screen readers announce each line.
 
-/** @import { GameEvent, Scene } from "./types.js" */
+/** @import { GameEvent, Scene } from "./types.d.ts" */
 import { byId, el } from "./dom.js";
 
 /** Where the talk was last put. Anywhere else but the bottom, the player has scrolled it. */

@@ -35,9 +35,8 @@ export function setUp(game, players, given) {
     names("roles", given.roles, game.roles, "Role", LIMITS.roles),
     spell,
   );
-  if (given.teams && (players < 4 || players % 2)) {
-    throw new ParlourError(`teams needs 4, 6 or 8 players, not ${players}`);
-  }
+  const even = players >= 4 && players % 2 === 0;
+  ensure(even || !given.teams, `teams needs 4, 6 or 8 players, not ${players}`);
   const cards = deck.cards.length;
   const usual = USUAL[game.name](players, cards, given.fishing_penalty);
   const size = given.hand_size ?? usual.each;

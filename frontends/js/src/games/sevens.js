@@ -1,7 +1,7 @@
 // Sevens. `RuleSet` in types.d.ts describes these names.
 import { marks, range, sum } from "../arrays.js";
 import { Deck } from "../deck.js";
-import { ParlourError, ensure, fold, list, oneOf } from "../errors.js";
+import { ensure, fold, list, oneOf } from "../errors.js";
 import { KINDS, LIMITS, WORDS } from "../generated.js";
 
 /** @import { Referee } from "../positions/referee.js" */
@@ -33,7 +33,7 @@ export function setUp(game, _players, given) {
       ? ranks[card % ranks.length] === "7"
       : [deck.cards[card], "domino"].includes(start),
   );
-  if (!opening.length) throw new ParlourError(`start is ${start}, which these ranks lack`);
+  ensure(opening.length, `start is ${start}, which these ranks lack`);
   return {
     deck,
     dealt: deck.cards.length,

@@ -1,6 +1,6 @@
 // The web table of the asking games: pick a family, then a card, then a player.
 
-/** @import { About, Card, Chooser, Move, RuleSet, Seat, State } from "../types.js" */
+/** @import { About, Card, Chooser, Move, RuleSet, Seat, State } from "../types.d.ts" */
 import { button, byId, counted, el } from "../dom.js";
 import { portrait } from "./portraits.js";
 import { avatar, seatNode } from "../seats.js";

@@ -1,6 +1,6 @@
 // The web table of Sevens: a row for each suit, and one tap to play a card.
 
-/** @import { About, Card, RuleSet } from "../types.js" */
+/** @import { About, Card, RuleSet } from "../types.d.ts" */
 import { button, el } from "../dom.js";
 import { seatNode } from "../seats.js";
 

@@ -1,0 +1,122 @@
+// What the server sends, and what a rule set's file under games/ supplies.
+
+export interface GameOption {
+  label: string;
+  advice: string; // On what to type.
+  kind: "flag" | "number" | "choice" | "names";
+}
+
+export interface GameListing {
+  title: string;
+  aim: string;
+  rule_set: string;
+  players: number[];
+  names: string[]; // Of the bot in each seat.
+  options: Record<string, GameOption>;
+}
+
+/** What a choice of game, players and options would mean. */
+export interface Preview {
+  problem: string; // Why they do not fit, or "".
+  how_to_play: string[];
+  options: Record<string, { value: any; choices: Record<string, string> }>;
+  opponents: [policy: string, plainName: string][]; // Those that fit.
+  usual_opponent: string;
+}
+
+export interface Card {
+  name: string;
+  spoken: string;
+  caption: string;
+  family: string;
+  role: string;
+}
+
+/** All that stays the same throughout a game. */
+export interface About {
+  title: string;
+  rule_set: string;
+  how_to_play: string[];
+  cards: Card[];
+  families: string[];
+  roles: string[];
+  hands: number | null; // How many, in a match.
+}
+
+export interface Seat {
+  name: string;
+  note: string; // Its team, or its points so far.
+  size: number;
+  score: number;
+  hand: string[] | null;
+  families: string[] | null;
+}
+
+/** The table as it lies. */
+export interface Scene {
+  viewer: number | null;
+  seats: Seat[];
+  mover: number | null;
+  pile: number | null;
+  rows: string[];
+  hand_number: number;
+}
+
+export interface Result {
+  headline: string;
+  why: string;
+  standings: { place: number; name: string; seats: number[]; score: string }[];
+}
+
+export interface GameEvent {
+  type: string;
+  seat: number;
+  turn: number; // How many moves had been made.
+  talk: [seat: number, words: string][];
+  target?: number;
+  card?: string;
+  family?: string;
+  given?: boolean;
+  result?: Result; // On a deal: how the hand before it ended.
+}
+
+/** Whole, or half chosen. */
+export type Move = { type?: string; card?: string; target?: number; family?: string };
+
+export type Hint = { move: Move; words: string; why: string; turn: number };
+
+export interface Progress {
+  turn: number;
+  seen: number;
+  events: GameEvent[];
+  moves: Move[];
+  result: Result | null;
+}
+
+export type State = Scene & Progress;
+
+/** The person's turn, as far as they have chosen. */
+export interface Offer {
+  prompt: string;
+  hand: HTMLElement[];
+  choices: HTMLElement[];
+}
+
+export interface Chooser {
+  chosen: Move;
+  choose: (part: Move) => void;
+  play: (move: Move) => void;
+}
+
+export interface RuleSet {
+  hand: (cards: string[]) => HTMLElement[]; // The person's own.
+  openHand: (cards: string[]) => HTMLElement[]; // Another seat's, small.
+  winnings: (seat: Seat) => HTMLElement[];
+  spread: (scene: Scene) => HTMLElement[]; // What lies in the middle.
+  shown: (event: GameEvent) => HTMLElement[]; // The cards held up at an event.
+  flight: (event: GameEvent) => Flight | null;
+  moveCards: (scene: Scene, event: GameEvent) => void; // Between two scenes from the server.
+  offer: (state: State, chooser: Chooser) => Offer;
+}
+
+export type Flight = { card: HTMLElement; from: Element | null; to: Element | null };
