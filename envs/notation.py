@@ -47,8 +47,7 @@ def refusal(rules: Rules, game: Record, action: object) -> str:
 def _types_by_kind(spec: GameSpec) -> dict[int, tuple[str, bool | None, bool]]:
     """Each kind's type, its `given` if it has one, and whether it names a family."""
     types: dict[int, tuple[str, bool | None, bool]] = {DEAL: ("deal", None, False)}
-    for name, (shape, kinds, _) in spec.event_types.items():
-        keys = shape.__annotations__
+    for name, (kinds, _, keys) in spec.event_types.items():
         for index, kind in enumerate(kinds):
             types[kind] = name, index == 0 if "given" in keys else None, "family" in keys
     return types

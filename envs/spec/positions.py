@@ -2,34 +2,27 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, NamedTuple
-
-from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from typing import Any, NamedTuple
 
 from parlour.core.errors import ParlourError
-from parlour.envs.engine.records import MAX_SEATS, Array, Record
+from parlour.envs.engine.records import Array, Record
 
 from .options import Setup
 
 # What `hooks.replay_event` may return. A game's own `faults` count from OWN_FAULTS.
 HAND_IS_OVER, OUT_OF_TURN, ALREADY_DOWN, OWN_FAULTS = range(1, 5)
 
-# Some languages write every number with a decimal point.
-pointless = BeforeValidator(lambda n: int(n) if type(n) is float and n.is_integer() else n)
-Seat = Annotated[int, Field(strict=True, ge=0, le=MAX_SEATS - 1), pointless]
-closed = with_config(ConfigDict(extra="forbid"))
-
 
 class EventType(NamedTuple):
-    """`shape` is a TypedDict of `type`, `seat`, and any of `target`, `card`, `given` and `family`.
+    """`kinds` names the log's kinds that it stands for. With `given`, they are true, then false.
 
-    `kinds` names the log's kinds that it stands for. With `given`, they are true, then false.
-    `words` says what the seat does.
+    `words` says what the seat does. Beside `type` and `seat`, its JSON has the `keys`: any of
+    `target`, `card`, `given` and `family`, or `card?` for a card that only some seats see.
     """
 
-    shape: Any
     kinds: dict[int, str]
     words: Callable[[dict[str, Any]], str]
+    keys: tuple[str, ...] = ()
 
 
 @dataclass

@@ -1,9 +1,5 @@
 """A rule set that shared code has never heard of. Play any card; the highest takes a trick."""
 
-from typing import Literal
-
-from typing_extensions import TypedDict
-
 from parlour.envs.engine import hooks
 from parlour.envs.engine.deal_sampler import CANNOT_HOLD, FITS, note_giving_up
 from parlour.envs.engine.encoding import put, put_cards, seat_block
@@ -14,7 +10,7 @@ from parlour.envs.engine.records import MAX_SEATS, NO_CARD, NOBODY, seat_after
 from parlour.envs.engine.rule_set import RuleSet
 from parlour.envs.spec import Deck, GameSpec, Part, Setup
 from parlour.envs.spec.options import number
-from parlour.envs.spec.positions import ALREADY_DOWN, OUT_OF_TURN, EventType, Seat, closed
+from parlour.envs.spec.positions import ALREADY_DOWN, OUT_OF_TURN, EventType
 
 TRICKS = RuleSet("tricks", public=[("highest", "i8"), ("taker", "i8")])
 THROW = DEAL + 1
@@ -84,20 +80,15 @@ def constrain_deck(view, constraints, events, whole, with_hand):
     return FITS, 0, 0, 0
 
 
-@closed
-class Throw(TypedDict):
-    type: Literal["throw"]
-    seat: Seat
-    card: str
-
-
 class Tricks(GameSpec):
     name, title, env_id = "tricks", "Tricks", "parlour/Tricks-v0"
     compiled, move_type = TRICKS, "throw"
 
     def __init__(self):
         self.options = {"colours": number("Colours in the deck", 3, 4)}
-        self.event_types = {"throw": EventType(Throw, {THROW: "throw"}, "throws {card}".format_map)}
+        self.event_types = {
+            "throw": EventType({THROW: "throw"}, "throws {card}".format_map, ("card",))
+        }
 
     def set_up(self, players, options):
         deck = Deck(("Red", "Green", "Blue", "Gold")[: options["colours"]], ("1", "2", "3", "4"))

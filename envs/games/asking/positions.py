@@ -1,10 +1,7 @@
 """Positions of the asking games: their events, their replay, and what they prove of the deck."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal, NotRequired
-
-from pydantic import Field
-from typing_extensions import TypedDict
+from typing import Any
 
 from parlour.core.errors import ParlourError
 from parlour.envs.engine import hooks
@@ -30,58 +27,27 @@ from parlour.envs.spec.positions import (
     Claim,
     EventType,
     PositionReader,
-    Seat,
     Tally,
-    closed,
 )
 
 from .rules import ASKING, advance, is_lucky, note_ask, note_draw, note_family, note_foul
 
 
-@closed
-class Ask(TypedDict):
-    type: Literal["ask"]
-    seat: Seat
-    target: Seat
-    card: str
-    given: bool
+def _ask_in_words(ask: dict[str, Any]) -> str:
+    return f"asks seat {ask['target']} for {ask['card']}: {'given' if ask['given'] else 'no'}"
 
 
-@closed
-class Draw(TypedDict):
-    type: Literal["draw"]
-    seat: Seat
-    card: NotRequired[Annotated[str | None, Field(description="Only if the observer saw it")]]
-
-
-@closed
-class Family(TypedDict):
-    type: Literal["family"]
-    seat: Seat
-    family: str
-
-
-@closed
-class Foul(TypedDict):
-    type: Literal["foul"]
-    seat: Seat
+def _draw_in_words(draw: dict[str, Any]) -> str:
+    return f"draws {draw.get('card') or 'a card'}"
 
 
 TYPES = {
-    "ask": EventType(
-        Ask,
-        {HIT: "hit", MISS: "miss"},
-        lambda ask: (
-            f"asks seat {ask['target']} for {ask['card']}: {'given' if ask['given'] else 'no'}"
-        ),
+    "ask": EventType({HIT: "hit", MISS: "miss"}, _ask_in_words, ("target", "card", "given")),
+    "draw": EventType({DRAW: "draw", LUCKY_DRAW: "lucky draw"}, _draw_in_words, ("card?",)),
+    "family": EventType(
+        {FAMILY: "family"}, "lays down the {family} family".format_map, ("family",)
     ),
-    "draw": EventType(
-        Draw,
-        {DRAW: "draw", LUCKY_DRAW: "lucky draw"},
-        lambda draw: f"draws {draw.get('card') or 'a card'}",
-    ),
-    "family": EventType(Family, {FAMILY: "family"}, "lays down the {family} family".format_map),
-    "foul": EventType(Foul, {FOUL: "foul"}, lambda _: "fouls"),
+    "foul": EventType({FOUL: "foul"}, "fouls".format_map),
 }
 
 MUST_DRAW, NO_DRAW_DUE, SECRET_CARD, EMPTY_TARGET, NOT_COMPLETED, NOT_LAID = range(
@@ -248,12 +214,9 @@ class AskingReader(PositionReader):
         self, log: Array, clash: int, index: int, seat: int, card: int
     ) -> tuple[str, int]:
         name, family = self.deck.cards[card], self.deck.families[card // len(self.deck.roles)]
-        denial = _first_denial(log[: max(index, 0)], seat, card)
-        proof = (
-            "the card is in two places"
-            if denial is None
-            else f"events[{denial}] shows that it lacked it"
-        )
+        proof = "the card is in two places"
+        if (denial := _first_denial(log[: max(index, 0)], seat, card)) is not None:
+            proof = f"events[{denial}] shows that it lacked it"
         reasons = {
             KEPT_A_FAMILY: f"holds the whole {family} family, and must lay it down",
             HAS_NO_SUCH_FAMILY: f"asks for {name}, but can hold no {family} card",

@@ -1,9 +1,7 @@
 """Positions of Sevens: their events, their replay, and what they prove of the deck."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
-
-from typing_extensions import TypedDict
+from typing import Any
 
 from parlour.core.errors import ParlourError, whole
 from parlour.envs.engine import hooks
@@ -25,31 +23,15 @@ from parlour.envs.spec.positions import (
     Claim,
     EventType,
     PositionReader,
-    Seat,
     Tally,
-    closed,
 )
 
 from .deck import ANY_SEVEN, DOMINO
 from .rules import SEVENS, most_points, note_knock, note_play, rank_of, row_ends
 
-
-@closed
-class Play(TypedDict):
-    type: Literal["play"]
-    seat: Seat
-    card: str
-
-
-@closed
-class Pass(TypedDict):
-    type: Literal["pass"]
-    seat: Seat
-
-
 TYPES = {
-    "play": EventType(Play, {PLAY: "play"}, "plays {card}".format_map),
-    "pass": EventType(Pass, {PASS: "knock"}, lambda _: "knocks"),
+    "play": EventType({PLAY: "play"}, "plays {card}".format_map, ("card",)),
+    "pass": EventType({PASS: "knock"}, "knocks".format_map),
 }
 
 NOT_PLAYABLE, KNOCKS_FIRST = OWN_FAULTS, OWN_FAULTS + 1
