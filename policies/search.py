@@ -1,4 +1,4 @@
-"""Improving on a trained policy at move time, by playing out deals that fit a seat's view."""
+"""Improving on the grandmaster at move time, by playing out deals that fit a seat's view."""
 
 import copy
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parlour.core.errors import whole
-from parlour.envs import Batch, Rules, View
+from parlour.envs import Batch, View
 from parlour.envs.engine.records import Array
 from parlour.envs.positions.view import MOST_DEALS, view_log, view_record
 
@@ -32,7 +32,7 @@ LONGEST_PLAYOUT, SAMPLES_A_DEAL = 120, 4
 class SearchBot(Bot):
     """In a playout the policy plays every seat, each from its own view.
 
-    Deals follow the policy's belief, and playouts stop at its chance of winning, if it has those.
+    Deals follow the policy's belief, and playouts stop at its chance of winning.
     """
 
     reads_positions = True
@@ -50,9 +50,6 @@ class SearchBot(Bot):
         self._seed, self.policy = seed, copy.copy(self.policy)  # Copies of a bot share nothing.
         self.policy.reseed(seed)
 
-    def check_fits(self, rules: Rules) -> None:
-        self.policy.check_fits(rules)
-
     def win_chance(self, view: View) -> float | None:
         return self.policy.win_chance(view)
 
@@ -68,9 +65,8 @@ class SearchBot(Bot):
 
     def _best(self, policy: TrainedBot, view: View, moves: Array, phase: Phase) -> int:
         """The policy's own move comes first, and stays unless another is clearly better."""
-        belief = policy.read_off("belief", view)
-        if belief is not None:  # Its seats start at the observer.
-            belief = np.roll(belief, view.seat, axis=0).clip(0, 1)
+        ((belief,),) = policy.outputs(["belief"], view.observe(policy.layout)[None])
+        belief = np.roll(belief, view.seat, axis=0).clip(0, 1)  # Its seats start at the observer.
         gains, sure_gains = np.empty((len(moves), 0)), np.zeros(len(moves))
         for round_number, share in enumerate(phase.rounds):
             deals = int(self.playouts * share) // len(moves)
@@ -96,7 +92,7 @@ def play_out(policy: TrainedBot, view: View, moves: Array, deals: Array, horizon
     step = batch.step(np.repeat(moves, len(deals)))
     results, cut = np.full(batch.size, 1 / rules.sides), np.zeros(batch.size, bool)
     for made in range(1, LONGEST_PLAYOUT):
-        if made >= horizon and policy.gives("win_chance"):
+        if made >= horizon:
             rows = np.flatnonzero((step.seat == view.seat) & ~cut)
             results[rows], cut[rows] = policy.win_chances(batch.observe(rows, layout)[0]), True
         if not len(rows := np.flatnonzero(~step.done & ~cut)):
@@ -115,7 +111,7 @@ def _rivals(action: int, probs: Array, mask: Array, faintest: float) -> list[int
     return list(worthy[::-1][: CANDIDATES - 1])
 
 
-def _sample(view: View, most: int, seed: int, belief: Array | None) -> tuple[Array, Array]:
+def _sample(view: View, most: int, seed: int, belief: Array) -> tuple[Array, Array]:
     """Up to `most` different deals, and which of them each sample was.
 
     Late in a hand few deals fit, and the policy plays one deal alike every time, so a repeat

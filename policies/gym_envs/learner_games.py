@@ -195,6 +195,26 @@ class LearnerGames:
         self._playable = playable
 
 
+class OnLearnerGames:
+    """What the Gymnasium env and the vector env share. Setting `np_random` seeds the games."""
+
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+
+    def __init__(self, games: LearnerGames) -> None:
+        self._games = games
+        self.rules, self.layout, self.render_mode = games.rules, games.layout, games.render_mode
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return super().np_random  # type: ignore[misc]  # From Gymnasium's own class.
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = value, -1
+        self._games.seed(value)
+
+
 def _check_keywords(game: str, options: Options) -> None:
     spec = spec_of(game)
     for key in options:
@@ -224,14 +244,10 @@ def _sit_down(
 
 @brief_kernel
 def _pay_for_moves(
-    rows: Array,
-    seats: Array,
-    paid: Array,
-    fouls: Array,
-    penalty: float,
-    earned: Array,
+    rows: Array, seats: Array, paid: Array, fouls: Array, penalty: float, earned: Array,
     outcome: Array,
-) -> None:
+) -> None:  # fmt: skip
+    """Credit each learner with its own move, before the opponents' moves overwrite the step."""
     for row in rows:
         earned[row, seats[row]] += np.float64(paid[row, seats[row]]) - penalty * fouls[row]
         outcome[ILLEGAL, row] = fouls[row]

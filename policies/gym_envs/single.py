@@ -3,31 +3,21 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from parlour.envs.adapters.spaces import RENDERING, first_hand, optional_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import IllegalMove
 
-from .learner_games import LearnerGames
+from .learner_games import LearnerGames, OnLearnerGames
 
 
-class LearnerEnv(gymnasium.Env[Any, Any]):
+class LearnerEnv(OnLearnerGames, gymnasium.Env[Any, Any]):
     metadata = RENDERING
 
     def __init__(self, games: LearnerGames) -> None:
-        self._games, self._over = games, False
-        self.rules, self.layout, self.render_mode = games.rules, games.layout, games.render_mode
+        super().__init__(games)
+        self._over = False
         self.observation_space, self.action_space = games.observation_space, games.action_space
-
-    @property
-    def np_random(self) -> np.random.Generator:
-        return super().np_random
-
-    @np_random.setter
-    def np_random(self, value: np.random.Generator) -> None:
-        self._np_random, self._np_random_seed = value, -1
-        self._games.seed(value)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -16,9 +16,10 @@ from parlour.envs.adapters.spaces import RENDERING, first_hand, optional_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import IllegalMove
 
-from .learner_games import LearnerGames, Options
+from .learner_games import LearnerGames, OnLearnerGames, Options
 
 Infos = dict[str, Any]
+INFO_KEYS = "seat", "illegal", "stalled", "won", "action_mask"
 _AUTORESET_MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name)}
 _FIXED = {
     *inspect.signature(LearnerGames).parameters,
@@ -30,7 +31,7 @@ if gymnasium.__version__.startswith(("1.2.", "1.3.")):
     _NEED_NEXT_STEP["RecordEpisodeStatistics.reset"] = "RecordEpisodeStatistics miscounts"
 
 
-class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
+class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
     """By default a finished game is dealt again within the step, so every row has a legal move."""
 
     def __init__(
@@ -39,33 +40,23 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         max_episode_steps: int | None = None,
     ) -> None:
+        super().__init__(games)
         if not isinstance(autoreset_mode, AutoresetMode):
             name = one_of("autoreset_mode", autoreset_mode, _AUTORESET_MODES)
             autoreset_mode = _AUTORESET_MODES[name]
-        self.autoreset_mode = autoreset_mode
+        self.num_envs, self.autoreset_mode = games.size, autoreset_mode
         self.metadata = {**RENDERING, "autoreset_mode": autoreset_mode}
         self._most_steps = (
             np.inf
             if max_episode_steps in (None, -1)  # As in gymnasium.make.
             else whole("max_episode_steps", max_episode_steps, 1, 2**62)
         )
-        self._games, self.num_envs = games, games.size
-        self.rules, self.layout, self.render_mode = games.rules, games.layout, games.render_mode
         self.single_observation_space = games.observation_space
         self.single_action_space = games.action_space
         self.observation_space = batch_space(games.observation_space, games.size)
         self.action_space = batch_space(games.action_space, games.size)
         self.episode_lengths = np.zeros(games.size, np.int64)
         self._awaits_reset: Array = np.zeros(games.size, bool)
-
-    @property
-    def np_random(self) -> np.random.Generator:
-        return super().np_random
-
-    @np_random.setter
-    def np_random(self, value: np.random.Generator) -> None:
-        self._np_random, self._np_random_seed = value, -1
-        self._games.seed(value)
 
     def reset(
         self,
@@ -102,16 +93,13 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
             games.reset_each(rows, seeds, each)
         self._begin_episodes(rows)
         observations, masks = games.observe()
-        outcome = {key: np.zeros(self.num_envs, bool) for key in ("illegal", "stalled", "won")}
-        return games.packed(observations, masks), self._infos(
-            outcome, masks * chosen[:, None], chosen
-        )
+        infos = self._infos(np.zeros((3, self.num_envs), bool), masks * chosen[:, None], chosen)
+        return games.packed(observations, masks), infos
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Infos]:
         games = self._games
-        rewards, (terminated, illegal, stalled, won) = self._move(actions)
+        rewards, (terminated, *outcome) = self._move(actions)
         truncated = self.episode_lengths >= self._most_steps
-        outcome = {"illegal": illegal, "stalled": stalled, "won": won}
         ended = terminated | truncated
         final: Infos = {}
         if self.autoreset_mode != AutoresetMode.SAME_STEP:
@@ -190,22 +178,21 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
             for row in rows.tolist():
                 self._games.render(row, self.render_mode)
 
-    def _infos(self, outcome: dict[str, Array], masks: Array, present: Array) -> Infos:
+    def _infos(self, outcome: Iterable[Array], masks: Array, present: Array) -> Infos:
         """As in Gymnasium's own vector envs, a game that is not `present` has zeros."""
-        infos = {"seat": self._games.seats * present, **outcome, "action_mask": masks}
+        infos = dict(zip(INFO_KEYS, (self._games.seats * present, *outcome, masks), strict=True))
         return infos | {f"_{key}": present.copy() for key in infos}
 
-    def _final_infos(self, outcome: dict[str, Array], ended: Array, rows: Array) -> Infos:
+    def _final_infos(self, outcome: list[Array], ended: Array, rows: Array) -> Infos:
         observations, masks = self._games.observe(rows)
         last_seen = np.full(self.num_envs, None)
         last_seen[rows] = np.fromiter(map(self._games.packed, observations, masks), object)
         all_masks = np.zeros((self.num_envs, masks.shape[1]), np.int8)
         all_masks[rows] = masks
-        outcome = {key: flags & ended for key, flags in outcome.items()}
         return {
             "final_obs": last_seen,
             "_final_obs": ended.copy(),
-            "final_info": self._infos(outcome, all_masks, ended),
+            "final_info": self._infos(np.array(outcome) & ended, all_masks, ended),
             "_final_info": ended.copy(),
         }
 
@@ -263,7 +250,7 @@ def _refuse_wrappers_that_need_next_step() -> None:
 
 def info_list(infos: Infos, rows: Array | slice = slice(None)) -> list[Infos]:
     """A vector env's infos as a lone env's, for every game or some."""
-    plain = (infos[key][rows].tolist() for key in ("seat", "illegal", "stalled", "won"))
+    plain = (infos[key][rows].tolist() for key in INFO_KEYS[:-1])
     return [
         {"seat": seat, "illegal": illegal, "stalled": stalled, "won": won, "action_mask": mask}
         for seat, illegal, stalled, won, mask in zip(

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from helpers import SAMPLES, after, walk
+from helpers import after, walk
 
 from parlour import envs, policies
 from parlour.policies import search
-from parlour.policies.search import SearchBot
 
 SMALL = {
     "happy_families": {"players": 3, "families": 4},
@@ -43,14 +42,6 @@ def test_where_search_overrules_the_grandmaster_its_moves_win_more_on_fresh_deal
     assert np.mean(gains) > 0
 
 
-def test_search_plays_to_the_end_for_a_policy_with_no_belief_and_no_chance_of_winning():
-    policy = policies.load(SAMPLES / "policy_v1.onnx", "sevens")
-    searcher = SearchBot(policy, seed=1, playouts=100)
-    ((position, move),) = overrulings(searcher, policy, 1)
-    assert move in [option["move"] for option in policy.advise(position)["probabilities"]]
-    assert "win_chance" not in searcher.advise(position)
-
-
 @pytest.mark.parametrize("game", ["happy_families", "sept_familles"])
 def test_deals_follow_a_belief_and_still_fit_the_events(game):
     played = after(12, game)
@@ -68,7 +59,7 @@ def test_deals_follow_a_belief_and_still_fit_the_events(game):
             view.sample_deals(1, belief=wrong)
 
 
-def test_playouts_that_share_a_view_end_as_they_would_alone():
+def test_playouts_in_one_batch_end_as_they_would_alone():
     grandmaster, played = policies.load("grandmaster", "sevens"), after(30, "sevens")
     view = envs.read_position(played.position(played.seat))
     moves, deals = np.flatnonzero(view.mask), view.sample_deals(60, seed=0).games[::10]
