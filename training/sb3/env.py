@@ -1,7 +1,7 @@
 """A native Stable-Baselines3 `VecEnv` on the batch engine."""
 
 import time
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from stable_baselines3.common.monitor import Monitor
@@ -12,10 +12,10 @@ from parlour.envs import ParlourError
 from parlour.envs.adapters.spaces import RENDERING, first_hand
 from parlour.envs.engine.records import Array
 from parlour.policies.gym_envs import make_vector_env
-from parlour.policies.gym_envs.vector import SubEnv, info_list
+from parlour.policies.gym_envs.vector import info_list
 
 
-class ParlourVecEnv(VecEnv):
+class ParlourVecEnv(DummyVecEnv):
     """Many games with one learner each, like a `DummyVecEnv` of envs under a `Monitor` each.
 
     Args:
@@ -24,16 +24,13 @@ class ParlourVecEnv(VecEnv):
         **options: Those of the Gymnasium envs, but for `autoreset_mode`.
     """
 
-    get_images = DummyVecEnv.get_images
-
     def __init__(self, game: str, num_envs: int = 256, **options: Any) -> None:
         if "autoreset_mode" in options:
             raise ParlourError("a VecEnv has no autoreset_mode: it always resets within the step")
         self._vector = vector = make_vector_env(game, num_envs, **options)
-        self.rules, self.layout, self.envs = vector.rules, vector.layout, vector.envs
-        super().__init__(
-            vector.num_envs, vector.single_observation_space, vector.single_action_space
-        )
+        self.rules, self.layout, self.envs = vector.rules, vector.layout, cast(Any, vector.envs)
+        spaces = vector.single_observation_space, vector.single_action_space
+        VecEnv.__init__(self, vector.num_envs, *spaces)  # Past its parent's, which makes envs.
         self.metadata = dict(RENDERING)
         self._returns, self._started = np.zeros(self.num_envs), time.time()
 
@@ -55,14 +52,6 @@ class ParlourVecEnv(VecEnv):
         self._reset_options()
         return observations
 
-    def step_async(self, actions: Array) -> None:
-        """Note the moves for `step_wait` to make.
-
-        Args:
-            actions: One for each game.
-        """
-        self._actions = actions
-
     def step_wait(self) -> VecEnvStepReturn:
         """Play each game to its learner's next move, and deal again those that end.
 
@@ -70,7 +59,7 @@ class ParlourVecEnv(VecEnv):
             Observations, rewards, dones and infos.
         """
         lengths = self._vector.episode_lengths + 1
-        observations, rewards, terminated, truncated, batched = self._vector.step(self._actions)
+        observations, rewards, terminated, truncated, batched = self._vector.step(self.actions)
         self._returns = np.where(lengths == 1, 0, self._returns) + rewards
         infos, done = info_list(batched), terminated | truncated
         for info in infos:
@@ -102,50 +91,22 @@ class ParlourVecEnv(VecEnv):
         return self._vector.action_masks()
 
     def env_method(
-        self,
-        method_name: str,
-        *method_args: Any,
-        indices: VecEnvIndices = None,
-        **method_kwargs: Any,
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """Call a method of each game.
 
         Args:
             method_name: Its name.
-            *method_args: Its arguments.
+            *args: Its arguments.
             indices: The games, or None for all.
-            **method_kwargs: Its keywords.
+            **kwargs: Its keywords.
 
         Returns:
             What each call gave.
         """
         if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
-            return list(self.action_masks(*method_args, **method_kwargs))
-        methods = self.get_attr(method_name, indices)
-        return [method(*method_args, **method_kwargs) for method in methods]
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """Read an attribute of each game.
-
-        Args:
-            attr_name: Its name.
-            indices: The games, or None for all.
-
-        Returns:
-            The values.
-        """
-        return [getattr(env, attr_name) for env in self._chosen(indices)]
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Set an attribute of your own on each game.
-
-        Args:
-            attr_name: Its name.
-            value: Its value.
-            indices: The games, or None for all.
-        """
-        for env in self._chosen(indices):
-            setattr(env, attr_name, value)
+            return list(self.action_masks(*args, **kwargs))
+        return super().env_method(method_name, *args, indices=indices, **kwargs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """Each game counts as wrapped in a `Monitor` alone.
@@ -157,10 +118,4 @@ class ParlourVecEnv(VecEnv):
         Returns:
             Whether each has it.
         """
-        return [issubclass(Monitor, wrapper_class) for _ in self._chosen(indices)]
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
-    def _chosen(self, indices: VecEnvIndices) -> list[SubEnv]:
-        return [self.envs[row] for row in self._get_indices(indices)]
+        return [issubclass(Monitor, wrapper_class) for _ in self._get_indices(indices)]

@@ -10,17 +10,10 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.wrappers import RecordVideo
+from stable_baselines3.common import vec_env
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import (
-    DummyVecEnv,
-    VecEnv,
-    VecEnvWrapper,
-    VecMonitor,
-    VecNormalize,
-    VecVideoRecorder,
-)
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecNormalize
 
 from parlour.core.errors import ParlourError, quote
 from parlour.envs import Layout
@@ -31,7 +24,8 @@ from parlour.policies.gym_envs import make_env
 from .env import ParlourVecEnv
 
 _GAMES, _MOST_MOVES = 3, 100
-_WRITE_FILES = Monitor, RecordVideo, VecMonitor, VecVideoRecorder  # The copies go without them.
+# The copies go without these.
+_WRITE_FILES = Monitor, gymnasium.wrappers.RecordVideo, vec_env.VecMonitor, vec_env.VecVideoRecorder
 
 
 def checked_scalers(model: BaseAlgorithm, given: Any, layout: Layout) -> list[VecNormalize]:
@@ -122,7 +116,8 @@ def _changes_play(env: Any, layout: Layout) -> bool:
     """Whether the wrappers of a Gymnasium env or a `VecEnv` show or play other than it does."""
     rules, flat = layout.rules, isinstance(env.unwrapped.observation_space, gymnasium.spaces.Box)
     options = {"players": rules.players, "opponents": "random", "flat": flat, **rules.changed}
-    options |= {"encoding": layout.encoding, "history_length": layout.history_length}
+    length = layout.history_length if "events" in layout.table else None
+    options |= {"encoding": layout.encoding, "history_length": length}
     try:
         if isinstance(env, VecEnv):
             bare: VecEnv = ParlourVecEnv(rules.game, env.num_envs, **options)
