@@ -17,11 +17,10 @@ optimizer = torch.optim.Adam(network.parameters(), lr=3e-3)
 
 @torch.no_grad()
 def act(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    values = network(torch.from_numpy(observations))[0].numpy()
+    values = network(torch.from_numpy(observations)).logits.numpy()
     exploring = random.random((len(masks), 1)) < 0.1
-    return np.where(masks, np.where(exploring, random.random(masks.shape), values), -np.inf).argmax(
-        1
-    )
+    scores = np.where(exploring, random.random(masks.shape), values)
+    return np.where(masks, scores, -np.inf).argmax(1)
 
 
 while collector.moves < steps:

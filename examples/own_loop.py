@@ -15,7 +15,7 @@ optimizer = torch.optim.Adam(network.parameters(), lr=1e-2)
 
 for _ in range(updates):
     step = batch.reset()
-    log_chances = torch.zeros(batch.size, 4)  # Of all that each seat did.
+    log_probs = torch.zeros(batch.size, 4)  # Of all that each seat did.
     returns = np.zeros((batch.size, 4), np.float32)
     while not step.done.all():
         logits, _ = network(torch.tensor(step.observation))  # A copy: the batch reuses its arrays.
@@ -24,11 +24,11 @@ for _ in range(updates):
         )
         actions = moves.sample()
         movers = torch.tensor(step.seat[:, None] == np.arange(4))  # Nobody, in a finished game.
-        log_chances = log_chances + movers * moves.log_prob(actions)[:, None]
+        log_probs = log_probs + movers * moves.log_prob(actions)[:, None]
         step = batch.step(actions.numpy())
         returns += step.rewards
     optimizer.zero_grad()
-    (-(log_chances * torch.tensor(returns)).mean()).backward()
+    (-(log_probs * torch.tensor(returns)).mean()).backward()
     optimizer.step()
 
 policy = training.save_policy(network, "own_loop.onnx", "sevens")

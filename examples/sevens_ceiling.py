@@ -11,12 +11,13 @@ from torch import Tensor, nn
 
 from parlour.envs import Batch, Rules, held_out_deals
 from parlour.envs.engine.records import Array
-from parlour.envs.lineup import CALLER, Lineup
 from parlour.evaluation.statistics import rate_interval
 from parlour.policies import load
-from parlour.policies.choosing import new_stream, sampled_actions
+from parlour.policies.choosing import best_actions, new_stream, sampled_actions
+from parlour.policies.seating import CALLER, Lineup
 from parlour.training import Collector
-from parlour.training.networks.base import perceptron
+from parlour.training.networks.modules import perceptron
+from parlour.training.ppo.ppo import clipped_objective, normalised
 
 RULES, OPPONENT = Rules.of("sevens"), "expert"
 UPDATES, GAMES, STEPS, DEALS, WIDTH = 300, 4096, 32, 25_000, 64
@@ -39,17 +40,13 @@ class AllSeeing(nn.Module):
         self.table_in = perceptron(WIDTH + SEATS, WIDTH, WIDTH + 1)
         self.half_out = perceptron(WIDTH, WIDTH, PLACES)
 
-    def forward(self, hands: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """Log chances and values, from rows x seats from the mover x cards."""
+    def forward(self, hands: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits and values, from rows x seats from the mover x cards."""
         halves = self.half_in(hands[:, :, HALVES].transpose(1, 2).flatten(2).float())
         table = self.table_in(torch.cat([halves.mean(1), hands.sum(2) / 4], 1))
         places = self.half_out(halves + table[:, None, 1:]).flatten(1)
-        logits = torch.zeros(masks.shape).index_add(1, HALVES.flatten(), places)
-        return logits.masked_fill(masks == 0, -1e4).log_softmax(1), table[:, 0]
-
-
-def sights(batch: Batch, rows: Array) -> tuple[Tensor, Tensor]:
-    return torch.from_numpy(batch.hands(rows)), torch.from_numpy(batch.last.action_mask[rows])
+        logits = torch.zeros(len(hands), SUITS * RANKS).index_add(1, HALVES.flatten(), places)
+        return logits, table[:, 0]
 
 
 def trained(updates: int) -> AllSeeing:
@@ -60,31 +57,29 @@ def trained(updates: int) -> AllSeeing:
     collector = Collector("sevens", GAMES, "hand", OPPONENT, "win", seed=0, skip_forced=True)
 
     @torch.no_grad()
-    def decide(rows: Array) -> tuple[Array, Array, tuple[Tensor, ...]]:
-        seen = sights(collector.batch, rows)
-        log_chances, values = network(*seen)
-        actions, before = sampled_actions(log_chances.numpy(), seen[1].numpy(), 1.0, stream)
-        notes = *seen, torch.from_numpy(actions)[:, None], torch.from_numpy(before), values
-        return actions, values.numpy(), notes
+    def act(_: Array, masks: Array) -> tuple[Array, Tensor, dict[str, Array]]:
+        logits, values = network(torch.from_numpy(collector.batch.hands(collector.rows)))
+        actions, log_probs = sampled_actions(logits.numpy(), masks, 1.0, stream)
+        return actions, values, {"log_probs": log_probs}
 
     for update in range(updates):
         left = 1 - update / updates
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * left
-        for notes, gains in collector.collect_steps(decide, STEPS, LAMBDA):
-            known = torch.from_numpy(~np.isnan(gains))
-            hands, masks, actions, before, old_values, advantages = (
-                part[known] for part in (*notes, torch.from_numpy(gains))
-            )
-            if len(advantages) < 2:
-                continue
-            log_chances, values = network(hands, masks)
-            ratio = (log_chances.gather(1, actions)[:, 0] - before).clamp(max=1).exp()
-            scaled = (advantages - advantages.mean()) / (advantages.std() + 1e-4)
-            gain = torch.minimum(ratio * scaled, ratio.clamp(1 - CLIP, 1 + CLIP) * scaled)
-            entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum(1)
-            error = (values - old_values - advantages).square()
+        rollout = collector.collect(act, STEPS)
+        samples = rollout.extras | {
+            "hands": rollout.hands,
+            "masks": rollout.masks,
+            "actions": rollout.actions,
+            "advantages": normalised(rollout.advantages(lam=LAMBDA)),
+            "returns": rollout.returns(lam=LAMBDA),
+        }
+        for rows in torch.randperm(len(rollout)).tensor_split(STEPS):
+            batch = {name: torch.from_numpy(array)[rows] for name, array in samples.items()}
+            logits, values = network(batch["hands"])
+            policy = clipped_objective(logits, batch, CLIP)
+            errors = (values - batch["returns"]).square()
             optimizer.zero_grad()
-            (10 * error - gain - ENTROPY * left * entropy).mean().backward()
+            (10 * errors + policy.losses - ENTROPY * left * policy.entropies).mean().backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1, error_if_nonfinite=True)
             optimizer.step()
     return network
@@ -99,7 +94,8 @@ def wins(network: AllSeeing, opponent: str, deals: int) -> Array:
     table = Lineup(batch, [load(opponent, "sevens", seed=0)], np.where(own, CALLER, 0))
     table.play()
     while len(rows := np.flatnonzero(~batch.last.done)):
-        batch.step(network(*sights(batch, rows))[0].argmax(1).numpy(), rows)
+        logits, _ = network(torch.from_numpy(batch.hands(rows)))
+        batch.step(best_actions(logits.numpy(), batch.last.action_mask[rows]), rows)
         table.play()
     winners = batch.last.winners
     return (winners[own] / winners.sum(1)).reshape(SEATS, deals).mean(0)

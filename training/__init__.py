@@ -7,10 +7,9 @@ from parlour.core.errors import require_extra
 
 require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "onnxscript")
 
-from .collector import Collector  # noqa: E402
+from .collector import Collector, Rollout  # noqa: E402
 from .exploiting import Exploit, exploit  # noqa: E402
 from .networks.factory import network_of  # noqa: E402
-from .rollout import Rollout  # noqa: E402
 from .run import Run, train  # noqa: E402
 from .sb3.saving import save_policy  # noqa: E402
 from .sweeps import Spread, sweep  # noqa: E402

@@ -6,24 +6,27 @@ from torch import Tensor
 
 from parlour.envs.engine.records import Array
 
-from .networks.base import Network
+from .networks.base import Network, array_of
 from .recipe import Recipe
 
 MOST_SNAPSHOTS = 16
 
 
 class Learner:
+    """A subclass gives `optimizer` and `iterate`. This keeps past selves, and all that resumes."""
+
     optimizer: torch.optim.Optimizer
-    copying = 0.0
-    """How far the teacher takes the place of the reward in the next rollout."""
 
     def __init__(self, recipe: Recipe, network: Network, seed: int) -> None:
         self.recipe, self.network = recipe, network
         self.random = np.random.default_rng([recipe.seed, seed])
         self._snapshots: list[dict[str, Tensor]] = []
 
-    def iterate(self, learning_rate: float, entropy_weight: float) -> tuple[int, dict[str, float]]:
-        """Play one rollout and learn from it. Returns the moves made, and metrics."""
+    def iterate(self, spent: float) -> tuple[int, dict[str, float]]:
+        """Play one rollout and learn from it, with this share of the budget spent.
+
+        Returns the steps made, and metrics.
+        """
         raise NotImplementedError
 
     def close(self) -> None:
@@ -51,7 +54,7 @@ class Learner:
             for index, moments in self.optimizer.state_dict()["state"].items()
         }
         return {
-            f"{group}/{name}": value.cpu().numpy()
+            f"{group}/{name}": array_of(value)
             for group, values in groups.items()
             for name, value in values.items()
         }
@@ -62,7 +65,11 @@ class Learner:
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = torch.from_numpy(value)
         self.network.load_state_dict(groups["weights"])
-        self._snapshots = [values for group, values in groups.items() if group.startswith("past")]
+        self._snapshots = [
+            {name: values[name].to(like) for name, like in self.network.state_dict().items()}
+            for group, values in groups.items()
+            if group.startswith("past")
+        ]
         moments = {
             int(group[4:]): values for group, values in groups.items() if group.startswith("adam")
         }

@@ -8,7 +8,7 @@ from parlour.envs import Rules
 from parlour.policies import BUILT_IN
 from parlour.policies.loading import load_for, names_file
 
-from .export import checked_graph
+from .export import check_export
 from .networks.base import Network
 from .networks.factory import network_for
 from .recipe import PAST, SELF, Recipe, naming
@@ -28,7 +28,7 @@ def check_recipe(recipe: Recipe, module: nn.Module | None = None, stored: bool =
                 stages[name] = _check_part(stage, None, stages, stored)
         checked, network = _check_part(recipe, module, stages, stored)
         if module is not None:
-            checked_graph(network, recipe.main_table(), network.layout)
+            check_export(network, network.layout)
     return checked.model_copy(update={"stages": {name: part for name, (part, _) in stages.items()}})
 
 
@@ -122,11 +122,12 @@ def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[st
         "needs the encoding events": {"damaged_histories": recipe.encoding != "events"},
         "needs the encoding events or history": {"history_length": not recipe.has_history},
         "needs our network for events, history or hand": {
-            "belief_weight": not network.reads_hands,
-            "win_chance_games": not network.can_judge,
+            "belief_weight": not network.has_belief,
+            "win_chance_games": not network.has_summary,
         },
+        "sizes no layer of a network that gives its own value": {"width": network.width is None},
         "is not that of init, which decides it": {
-            "width": recipe.init and recipe.width != (network.sizes or {}).get("width")
+            "width": recipe.init and recipe.width != network.width
         },
         "does not reach tables: give it in their entries": {
             "players": main.players not in (4, *(rules.players for rules in tables)),

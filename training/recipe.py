@@ -21,7 +21,7 @@ from parlour.policies import BUILT_IN
 from parlour.policies.loading import names_file, policy_file
 from parlour.policies.policy_file import Metadata
 
-from .seating import SELF
+from .collector.seating import SELF
 from .tables import Section, Tables
 
 _CONFIGS = Path(__file__).parent.parent / "configs"

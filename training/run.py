@@ -26,12 +26,13 @@ from .export import export
 from .folder import CHECKPOINT, CURVE, POLICY, STAGES, claimed, latest_checkpoint, run_files
 from .learner import Learner
 from .monitor import Monitor, draw_curves
-from .networks.base import Network, NetworkBot
+from .networks.base import Network, modes_kept
+from .networks.bot import TorchBot
 from .networks.factory import network_for
-from .ppo.self_play import SelfPlay
+from .ppo.ppo import PPO
+from .ppo.win_chance import fit_win_chance
 from .preflight import check_device, check_recipe
 from .recipe import Recipe, asked_settings, resumed, with_defaults
-from .win_chance import fit_win_chance
 
 _CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
 
@@ -143,7 +144,7 @@ def run_recipe(
         files = {**files, name: folder / STAGES / name / POLICY}
 
     plan = recipe.with_paths(files).fitted_to((recipe.steps or 0) - progress.steps)
-    with _own_globals(recipe):
+    with _own_globals(recipe), modes_kept(module):
         network = network_for(plan, module, arrays).to(recipe.device)
         with contextlib.closing(_learner(plan, network, progress.iterations, arrays)) as learner:
             _learn(learner, progress, folder, quiet)
@@ -154,7 +155,7 @@ def run_recipe(
             notes = recipe.model_dump(mode="json", exclude_unset=True)
             notes["steps_trained"] = progress.steps
             metadata = recipe.metadata(network=network.sizes, recipe=notes)
-            export(network, folder / POLICY, recipe.main_table(), network.layout, metadata)
+            export(network, folder / POLICY, network.layout, metadata)
     return progress
 
 
@@ -169,7 +170,7 @@ def _learner(recipe: Recipe, network: Network, iterations: int, arrays: dict[str
     """A new one, or one that goes on from a checkpoint's `arrays`."""
     learner: Learner
     if recipe.algo == "ppo":
-        learner = SelfPlay(recipe, network, iterations)
+        learner = PPO(recipe, network, iterations)
     else:
         from .sb3.learner import MaskableLearner  # Stable-Baselines3 is slow to import.
 
@@ -192,8 +193,7 @@ def _learn(learner: Learner, progress: Progress, folder: Path, quiet: bool) -> N
     with monitor.bar:
         while (spent := progress.fraction) < 1:
             with ctrl_c_held():
-                learner.copying = recipe.copying(spent)
-                steps, metrics = learner.iterate(recipe.rate(spent), recipe.entropy_weight(spent))
+                steps, metrics = learner.iterate(spent)
                 if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
                     raise ParlourError(
                         "the loss is no longer finite; the last good checkpoint is kept. "
@@ -215,7 +215,7 @@ def _learn(learner: Learner, progress: Progress, folder: Path, quiet: bool) -> N
 
 
 def _check(network: Network, progress: Progress) -> Check:
-    recipe, bot = progress.recipe, NetworkBot(network)
+    recipe, bot = progress.recipe, TorchBot(network)
     score = evaluate(
         recipe.game, bot, "expert", recipe.players, recipe.check_deals, _CHECK_SEED, **recipe.rules
     )

@@ -16,7 +16,7 @@ from parlour import envs, evaluation, policies, training
 from parlour.core.version import __version__
 from parlour.training.checkpoint import load_checkpoint
 from parlour.training.networks.factory import network_for
-from parlour.training.ppo.self_play import SelfPlay
+from parlour.training.ppo.ppo import PPO
 from parlour.training.recipe import asked_settings, with_defaults
 
 SMALL = {"games": 128, "rollout_steps": 16, "checks": 1, "check_deals": 5, "quiet": True}
@@ -175,7 +175,7 @@ class Regularised(torch.nn.Sequential):
         super().__init__(*layers, torch.nn.Linear(8, 52))
 
     def forward(self, observations):
-        if not torch.jit.is_tracing() and len(observations) > 2:
+        if not torch.compiler.is_exporting() and len(observations) > 2:
             MODES.add((torch.is_grad_enabled(), self.training))
         return super().forward(observations)
 
@@ -190,7 +190,7 @@ def test_a_module_acts_in_evaluation_mode_and_learns_in_training_mode(tmp_path, 
     settings = SMALL | {"opponents": {"self": 1, "past": 1}, "encoding": "hand", "algo": algo}
     training.train("sevens", out=tmp_path, network=module, steps=7000, **settings)
     assert {(False, False), (True, True)} == MODES
-    assert not module.training
+    assert all(layer.training for layer in module.modules())
 
 
 @quickly
@@ -225,7 +225,7 @@ def test_what_training_writes_names_the_release(tmp_path):
 def test_a_place_that_cannot_be_written_is_refused_before_any_work(tmp_path, monkeypatch, blocked):
     shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / "checkpoint.npz")
     (tmp_path / blocked).touch() if blocked == "tensorboard" else (tmp_path / blocked).mkdir()
-    monkeypatch.setattr(SelfPlay, "iterate", lambda *_: pytest.fail("it began to train"))
+    monkeypatch.setattr(PPO, "iterate", lambda *_: pytest.fail("it began to train"))
     with pytest.raises(envs.ParlourError, match="cannot write"):
         training.train("sevens", out=tmp_path, resume=True, steps=10**6)
 
@@ -245,7 +245,7 @@ def break_the_loss(_monkeypatch, learner):
     ("fault", "reason"), [(break_the_disk, "No space left"), (break_the_loss, "no longer finite")]
 )
 def test_a_fault_stops_the_run_and_spares_the_last_checkpoint(tmp_path, monkeypatch, fault, reason):
-    iterate, good = SelfPlay.iterate, []
+    iterate, good = PPO.iterate, []
 
     def faulty(learner, *schedule):
         good.append((tmp_path / "checkpoint.npz").read_bytes())
@@ -253,7 +253,7 @@ def test_a_fault_stops_the_run_and_spares_the_last_checkpoint(tmp_path, monkeypa
             fault(monkeypatch, learner)
         return iterate(learner, *schedule)
 
-    monkeypatch.setattr(SelfPlay, "iterate", faulty)
+    monkeypatch.setattr(PPO, "iterate", faulty)
     with pytest.raises(envs.ParlourError, match=reason):
         training.train("sevens", out=tmp_path, steps=10**6, checkpoint_seconds=0, **SMALL)
     assert (tmp_path / "checkpoint.npz").read_bytes() == good[2]

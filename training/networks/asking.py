@@ -1,23 +1,30 @@
-"""A network for the asking games, with weights shared across families, roles and seats.
+"""The network of the asking games on `knowledge`.
 
 It cannot tell one family or role from another, so it cannot learn conventions that hang on a
 card's name, and one set of weights fits any deck and table. Only families in hand are computed.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from parlour.envs import Layout
-from parlour.envs.engine.records import Array
+from parlour.policies.networks.asking import (
+    FAMILY,
+    HIT_BIAS,
+    PATIENCE,
+    SEAT,
+    TABLE,
+    Family,
+    Seat,
+    Standing,
+    Table,
+)
 
-from .asking_features import Starts, asking_features, held_families
-from .base import Network
+from .base import Outputs, Parts, SharedNetwork, divided, summed
 
-HIT_BIAS = 4.0  # Added to a sure ask's logit, so that training starts from card counting.
-PATIENCE = 50  # After this many fruitless asks the hit chance takes over, which breaks circles.
+ASK_CLUES = 5
 
 
 class Features(NamedTuple):
@@ -25,37 +32,62 @@ class Features(NamedTuple):
 
     rows: Tensor  # N: the batch row of each family held
     families: Tensor  # N: which family it is
-    table: Tensor  # batch x features
-    family: Tensor  # N x features
-    seat: Tensor  # opponents x N x features
+    table: Tensor  # batch x TABLE
+    family: Tensor  # N x FAMILY
+    seat: Tensor  # opponents x N x SEAT
     ask: Tensor  # roles x (best chance, publicly lacked, each opponent's chance) x N
 
 
-class AskingNetwork(Network):
-    TABLE, FAMILY, SEAT, ASK = 20, 14, 19, 5
-    fits_any_table = True
+class AskingNetwork(SharedNetwork):
+    Features = Features
 
     def __init__(self, layout: Layout, width: int) -> None:
-        super().__init__(layout)
-        self.sizes = {"width": width}
+        super().__init__(layout, width)
         half = width // 2
-        self.seat_in = nn.Linear(self.SEAT, half, bias=False)
-        self.family_to_seat = nn.Linear(self.FAMILY, half)
-        self.family_in = nn.Linear(self.FAMILY + half, width)
-        self.table_in = nn.Linear(self.TABLE + width, width)
+        self.seat_in = nn.Linear(SEAT, half, bias=False)
+        self.family_to_seat = nn.Linear(FAMILY, half)
+        self.family_in = nn.Linear(FAMILY + half, width)
+        self.table_in = nn.Linear(TABLE + width, width)
         self.table_to_family = nn.Linear(width, width)
         self.family_mix = nn.Linear(width, width, bias=False)
         self.family_to_ask = nn.Linear(width, half)
         self.family_value = nn.Linear(width, 1)
         self.seat_mix = nn.Linear(half, half, bias=False)
-        self.ask_weights = nn.Parameter(torch.randn(self.ASK + 1, half) * 0.01)
+        self.ask_weights = nn.Parameter(torch.randn(1 + ASK_CLUES, half) * 0.01)
         self.table_value = nn.Linear(width, 1)
 
-    def prepare(self, observation: Tensor) -> Features:
-        parts, (family_count, roles) = self.parts(observation), self.shape
+    def forward(self, observations: Tensor) -> Outputs:
+        features, (families, roles) = self.features(observations), self.shape
+        rows, family, batch = features.rows, features.family, observations.shape[0]
+        seat = self.seat_in(features.seat).add_(self.family_to_seat(family)).relu_()
+        family = self.family_in(torch.cat([family, seat.sum(0)], 1)).relu_()
+        table = torch.cat([features.table, summed(family, rows, batch) / 4], 1)
+        table = self.table_in(table).relu_()
+        context = self.table_to_family(table).index_select(0, rows)
+        family = self.family_mix(family).add_(context).relu_()
+        seat = self.seat_mix(seat).add_(self.family_to_ask(family)).relu_()
+
+        # Each family and opponent has its own weights for the clues about the cards to ask for.
+        weights = (4 * self.ask_weights @ seat.flatten(0, 1).T).unflatten(1, seat.shape[:2])
+        asks, *weighted = weights.unflatten(0, (1 + ASK_CLUES, 1)).unbind()
+        urgency = HIT_BIAS + (100 * features.table[:, -1] - PATIENCE).relu()
+        weighted[0] = weighted[0] + urgency.index_select(0, rows)
+        best, lacked, chance = features.ask[:, :1], features.ask[:, 1:2], features.ask[:, 2:]
+        clues = (chance, chance.floor(), chance.ceil(), best, lacked)
+        for weight, clue in zip(weighted, clues, strict=True):
+            asks = torch.addcmul(asks, weight, clue)
+        logits = asks.new_zeros(batch * families, asks.shape[1], roles)
+        logits = logits.index_put((rows * families + features.families,), asks.permute(2, 1, 0))
+        value = self.table_value(table) + summed(self.family_value(family), rows, batch)
+        return Outputs(
+            logits.unflatten(0, (batch, families)).transpose(1, 2).flatten(1), value[:, 0]
+        )
+
+    def torch_features(self, parts: Parts) -> Features:
+        family_count, roles = self.shape
         hand = parts["hand"].reshape(-1, roles)
         held = (hand.sum(1) > 0).nonzero()[:, 0]
-        rows, families = held // family_count, held % family_count
+        rows, families = divided(held, family_count)
         own = hand.index_select(0, held).T
 
         def planes(name: str) -> tuple[Tensor, Tensor]:
@@ -68,104 +100,90 @@ class AskingNetwork(Network):
         (my_lacks, lacks), (my_shown, shown) = planes("lacks"), planes("shown")
         _, chance = planes("chance")
 
-        wanted, sure, best = 1 - own, chance.floor(), chance.amax(1)
-        missing, exposed, mine = wanted.sum(0), my_holds.sum(0), own[:, None]
-        family = torch.stack([
-            missing / 2, (missing == 1).float(), (missing == 2).float(),
-            (missing == roles - 1).float(), exposed / 2, (exposed + missing == roles).float(),
-            my_shown.amax(0), my_lacks.sum(0) / 2, my_asks.amax(0), best.sum(0) / 2,
-            (best + own).prod(0), (missing - best.floor().sum(0)) / 2,
-            holds.sum((0, 1)) / 2, (missing - chance.sum((0, 1))) / 2,
-        ])  # fmt: skip
-        table_features, seat_features = self._summaries(parts)
+        best, mine, missing, exposed = (
+            chance.amax(1),
+            own[:, None],
+            (1 - own).sum(0),
+            my_holds.sum(0),
+        )
+        family = Family(
+            missing=missing / 2,
+            one_missing=(missing == 1).float(),
+            two_missing=(missing == 2).float(),
+            one_held=(own.sum(0) == 1).float(),
+            exposed=exposed / 2,
+            all_exposed=(exposed == own.sum(0)).float(),
+            shown=my_shown.amax(0),
+            denied=my_lacks.sum(0) / 2,
+            asked=my_asks.amax(0),
+            expected=best.sum(0) / 2,
+            completion=(best + own).prod(0),
+            unsure=(missing - best.floor().sum(0)) / 2,
+            located=holds.sum((0, 1)) / 2,
+            in_pile=(missing - chance.sum((0, 1))) / 2,
+        )
         lacks_mine, asked_mine = (lacks * mine).sum(0), (asked * mine).sum(0)
-        seat = torch.stack([
-            chance.sum(0), chance.amax(0), (1 - chance).prod(0), sure.sum(0), holds.sum(0),
-            lacks_mine / 2, (lacks.sum(0) - lacks_mine) / 2, asked_mine, asked.sum(0) - asked_mine,
-            shown.amax(0), (shown * mine).sum(0) / 2,
-        ])  # fmt: skip
-        seat = torch.cat(
-            [seat.permute(1, 2, 0), seat_features.index_select(0, rows).transpose(0, 1)], 2
+        seat = Seat(
+            expected=chance.sum(0),
+            best=chance.amax(0),
+            none=(1 - chance).prod(0),
+            sure=chance.floor().sum(0),
+            located=holds.sum(0),
+            lacks_mine=lacks_mine / 2,
+            lacks_wanted=(lacks.sum(0) - lacks_mine) / 2,
+            asked_mine=asked_mine,
+            asked_wanted=asked.sum(0) - asked_mine,
+            shown=shown.amax(0),
+            shown_mine=(shown * mine).sum(0) / 2,
         )
+        table, standings = _standings(parts, family_count, roles)
+        standings = standings.index_select(0, rows).transpose(0, 1)
+        seats = torch.cat([torch.stack(seat).permute(1, 2, 0), standings], 2)
         ask = torch.cat([best[:, None], my_lacks[:, None], chance], 1)
-        return Features(rows, families, table_features, family.T, seat, ask)
-
-    def prepare_quickly(self, observations: Array) -> Features:
-        blocks, (family_count, roles) = self.seat_starts(observations), self.shape
-        starts = Starts(*self.starts(Starts._fields))
-        held = np.empty((len(observations), family_count), bool)
-        held_families(observations, starts.hand, roles, held)
-        rows, families = np.divmod(np.flatnonzero(held), family_count)
-        table, opponents = self._summaries(self.parts(torch.from_numpy(observations)))
-        others, size = opponents.shape[1], len(rows)
-        family, seat = torch.empty(size, self.FAMILY), torch.empty(others, size, self.SEAT)
-        ask = torch.empty(roles, 2 + others, size)
-        arrays = (part.numpy() for part in (opponents, family, seat, ask))
-        asking_features(observations, blocks, starts, rows, families, *arrays)
-        return Features(
-            torch.from_numpy(rows), torch.from_numpy(families), table, family, seat, ask
-        )
-
-    def _summaries(self, parts: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """Features of the table (batch x features) and the opponents (batch x seats x features)."""
-        family_count, roles = self.shape
-        cards, names = family_count * roles, ("size", "score", "partner", "unseen")
-        size, score, partner, unseen = (parts[name][:, :, 0].contiguous() for name in names)
-        size, unseen, score = size * (cards / 8), unseen * cards, score * (family_count / 2)
-        lead = score[:, 1:] - score[:, :1]
-        order = torch.ones_like(lead).cumsum(1)
-        opponents = order[:, -1:]
-        active = (size[:, 1:] > 0).float()
-        turn = active.cumsum(1)
-        seat = [
-            size[:, 1:], unseen[:, 1:] / 8, 1 / (1 + unseen[:, 1:]), lead, partner[:, 1:], active,
-            (turn == 1).float(), turn / turn[:, -1:].clamp(min=1),
-        ]  # fmt: skip
-        ours = score[:, :1] + (score * partner).sum(1, keepdim=True)
-        laid, margin = score.sum(1, keepdim=True), lead.amax(1, keepdim=True)
-        left = family_count / 2 - laid
-        summary = [
-            size[:, :1], unseen[:, :1] / 8, score[:, :1], margin,
-            (margin / (left + 0.25)).clamp(-2, 2), left / 2, 2 * left / (opponents + 1),
-            (2 * ours - laid) * partner.amax(1, keepdim=True), 2 / opponents, turn[:, -1:] / 3,
-        ]  # fmt: skip
-        pile = parts["pile"]
-        summary += [2 * pile, (pile > 0).float(), parts["rules"], parts["quiet"]]
-        return torch.cat(summary, 1), torch.stack(seat, 2)
-
-    def think(self, features: Features) -> tuple[Tensor, Tensor]:
-        rows, family, batch = features.rows, features.family, features.table.shape[0]
-        family_count, roles = self.shape
-        seat = self.seat_in(features.seat).add_(self.family_to_seat(family)).relu_()
-        hidden = self.family_in(torch.cat([family, seat.sum(0)], 1)).relu_()
-        pooled = hidden.new_zeros(batch, hidden.shape[1]).index_add(0, rows, hidden)
-        table = self.table_in(torch.cat([features.table, pooled / 4], 1)).relu_()
-        hidden = (
-            self.family_mix(hidden).add_(self.table_to_family(table).index_select(0, rows)).relu_()
-        )
-        seat = self.seat_mix(seat).add_(self.family_to_ask(hidden)).relu_()
-
-        # Each family and opponent has its own weights for the features of the cards to ask for.
-        weights = (4 * self.ask_weights @ seat.flatten(0, 1).T).unflatten(1, seat.shape[:2])
-        asks, *weighted = weights.unbind()
-        urgency = HIT_BIAS + (100 * features.table[:, -1] - PATIENCE).relu()
-        weighted[0] = weighted[0] + urgency.index_select(0, rows)
-        best, lacked, chance = features.ask[:, :1], features.ask[:, 1:2], features.ask[:, 2:]
-        cards = (chance, chance.floor(), chance.ceil(), best, lacked)
-        for weight, feature in zip(weighted, cards, strict=True):
-            asks = torch.addcmul(asks, weight, feature)
-        slots = rows * family_count + features.families
-        logits = asks.new_zeros(batch * family_count, asks.shape[1], roles)
-        logits = logits.index_put((slots,), asks.permute(2, 1, 0)).unflatten(
-            0, (batch, family_count)
-        )
-        value = self.table_value(table).index_add(0, rows, self.family_value(hidden))
-        return logits.transpose(1, 2).flatten(1), value[:, 0]
+        return Features(rows, families, table, torch.stack(family).T, seats, ask)
 
 
-NETWORK = AskingNetwork
-
-
-def deck_options(families: int, roles: int) -> dict[str, Any]:
-    """The options that give a deck of this shape."""
-    return {"families": families, "roles": roles}
+def _standings(parts: Parts, families: int, roles: int) -> tuple[Tensor, Tensor]:
+    """Batch x TABLE, and batch x opponents x `Standing`."""
+    size, score, partner, unseen = (
+        parts[name][:, :, 0] for name in ("size", "score", "partner", "unseen")
+    )
+    size, unseen, score = (
+        size * (families * roles) / 8,
+        unseen * (families * roles),
+        score * families / 2,
+    )
+    lead, active = score[:, 1:] - score[:, :1], (size[:, 1:] > 0).float()
+    turn = active.cumsum(1)
+    standing = Standing(
+        size=size[:, 1:],
+        unseen=unseen[:, 1:] / 8,
+        exposure=1 / (1 + unseen[:, 1:]),
+        lead=lead,
+        partner=partner[:, 1:],
+        active=active,
+        is_next=(turn == 1).float(),
+        turn=turn / turn[:, -1:].clamp(min=1),
+    )
+    opponents, laid, margin = torch.ones_like(lead).sum(1), score.sum(1), lead.amax(1)
+    ours, left, pile = (
+        score[:, 0] + (score * partner).sum(1),
+        (families - 2 * laid) / 2,
+        parts["pile"][:, 0],
+    )
+    table = Table(
+        size=size[:, 0],
+        unseen=unseen[:, 0] / 8,
+        score=score[:, 0],
+        margin=margin,
+        margin_to_left=(margin / (left + 0.25)).clamp(-2, 2),
+        left=left / 2,
+        left_each=2 * left / (opponents + 1),
+        team_lead=(2 * ours - laid) * partner.amax(1),
+        fewness=2 / opponents,
+        active=turn[:, -1] / 3,
+        pile=2 * pile,
+        any_pile=(pile > 0).float(),
+    )
+    summary = torch.cat([torch.stack(table, 1), parts["rules"], parts["quiet"]], 1)
+    return summary, torch.stack(standing, 2)

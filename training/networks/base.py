@@ -1,151 +1,212 @@
-"""What training needs of a network, and the adapter that gives it to any torch module."""
+"""The one interface of a network, ours or a user's."""
 
+import contextlib
 import copy
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_map
 
-from parlour.envs import Layout, ParlourError
-from parlour.envs.engine.records import MAX_SEATS, Array
-from parlour.envs.spec.layout import state_layout
-from parlour.policies.choosing import best_actions, new_stream, sampled_actions
+from parlour.envs import Layout
+from parlour.envs.engine.records import Array
+from parlour.policies import networks as compiled
+
+WIN_UNITS = 24
+Module = TypeVar("Module", bound=nn.Module)
+Parts: TypeAlias = dict[str, Tensor]
+Predictor: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+"""From observations and masks to logits and values, with no gradient."""
+
+
+@dataclass
+class Outputs:
+    """What a network makes of a batch. It also unpacks and indexes as `(logits, value)`.
+
+    Attributes:
+        logits: Batch x actions, unmasked.
+        value: The return that each observer expects.
+        belief: Batch x seats from the observer x cards: the chance that each seat holds each card.
+        win_chance: Each observer's chance of winning.
+        next_state: The memory of a module that has one.
+        summary: Batch x features: how the game stands, for a chance of winning to be fitted to.
+        belief_loss: From the true hands, shaped as `belief`, to the belief's cross-entropy. It is
+            a function so that no hidden card is ever an input of the network.
+    """
+
+    logits: Tensor
+    value: Any = None
+    belief: Tensor | None = None
+    win_chance: Tensor | None = None
+    next_state: Tensor | None = None
+    summary: Tensor | None = None
+    belief_loss: Callable[[Tensor], Tensor] | None = None
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.logits, self.value)[index]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self[:])
 
 
 class Network(nn.Module):
-    """Training stores what `prepare` returns, so that part must have no weights."""
+    """A torch module from observations to `Outputs`, which says what else it can do.
+
+    Attributes:
+        layout: The layout of its observations.
+        width: The size of its layers, or None if all of them are a user's.
+        sizes: What rebuilds one of our own networks from a policy file.
+        has_belief: Its outputs have a `belief_loss`.
+        has_summary: Its outputs have a `summary`, and a `win_chance` once it has a `win_head`.
+        has_critic: Training values a position by `critic_value`, which sees every hand.
+        fits_any_table: One set of weights plays any deck and table size.
+    """
 
     sizes: dict[str, int] | None = None
-    """What rebuilds one of our own networks from a policy file."""
-    fits_any_table = False
-    """Whether one set of weights plays any deck and table size, by `shape` and `parts` alone."""
-    critic: "Network | None"
-    """If set, training values a position by this function of `state()`, which sees every hand."""
-    win_head: nn.Module | None
-    """If set, it turns the summary that `judge` gives into the log odds of winning."""
-    shape: tuple[Any, Any]
-    """The deck's families and roles. While it is exported these are traced, as the layout is."""
+    has_belief = has_summary = has_critic = fits_any_table = False
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, width: int | None) -> None:
         super().__init__()
-        self.layout, self.shape, self.critic = layout, layout.rules.deck.shape, None
-        self.win_head = None
+        self.layout, self.width = layout, width
 
-    def at(self, layout: Layout, shape: tuple[Any, Any] | None = None) -> Self:
-        """This network, sharing its weights, for the observations of another table."""
+    def features(self, observations: Tensor) -> Any:
+        """What the layers read. It has no weights."""
+        return observations
+
+    def forward(self, observations: Tensor) -> Outputs:
+        raise NotImplementedError
+
+    def critic_value(self, states: Tensor) -> Tensor:
+        """The value of each position to its mover, from `state_layout`."""
+        raise NotImplementedError
+
+    def at(self, layout: Layout) -> Self:
+        """This network, sharing its layers, for the observations of another table."""
         twin = copy.copy(self)
-        twin.layout, twin.shape = layout, shape or layout.rules.deck.shape
-        twin._modules = dict(self._modules)
-        if self.critic is not None and shape is None:  # A policy file runs no critic.
-            twin.critic = self.critic.at(state_layout(layout.rules))
+        twin.layout = layout
         return twin
 
-    def prepare(self, observation: Tensor) -> Any:
-        return observation
-
-    def prepare_quickly(self, observations: Array) -> Any:
-        """The same from NumPy, by any faster means."""
-        return torch.from_numpy(observations)
-
-    def think(self, features: Any) -> tuple[Tensor, Tensor]:
-        """Unmasked logits, and the value to the observer."""
-        raise NotImplementedError
-
-    def learn(self, features: Any, hands: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """`think`, and its belief's loss against `hands`: rows x seats from the mover x cards."""
-        raise NotImplementedError
-
     @property
-    def reads_hands(self) -> bool:
-        return type(self).learn is not Network.learn
-
-    def judge(self, features: Any) -> tuple[Tensor, Tensor, Tensor]:
-        """`think`, and a summary of how the game stands: batch x features."""
-        raise NotImplementedError
-
-    @property
-    def can_judge(self) -> bool:
-        return type(self).judge is not Network.judge
-
-    def win_chance(self, summary: Tensor) -> tuple[Tensor, ...]:
-        """One more output of the graph, or none."""
-        return () if self.win_head is None else (self.win_head(summary)[:, 0].sigmoid(),)
-
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        return self.think(self.prepare(observation))
-
-    def outputs(self, observation: Tensor) -> tuple[Tensor, ...]:
-        """The graph of a policy file: logits, the value, and any belief and chance of winning."""
-        return self(observation)
-
-    def parts(self, observation: Tensor) -> dict[str, Tensor]:
-        """Views of each part, by name. A seat's part is batch x seats x its size."""
-        layout = self.layout
-        seats = observation[:, layout.table_width :].unflatten(1, (-1, layout.seat_width))
-        table = {name: observation[:, part] for name, part in layout.table.items()}
-        return table | {name: seats[:, :, part] for name, part in layout.seat.items()}
-
-    def starts(self, names: tuple[str, ...]) -> list[int]:
-        """For compiled code: where these parts start, in the table's block or in a seat's."""
-        parts = self.layout.table | self.layout.seat
-        return [parts[name].start for name in names]
-
-    def seat_starts(self, observations: Array) -> Array:
-        """For compiled code: where each seat's block starts, which it may then trust."""
-        layout = self.layout
-        seats, spare = divmod(observations.shape[-1] - layout.table_width, layout.seat_width)
-        if observations.ndim != 2 or spare or not 2 <= seats <= MAX_SEATS:
-            raise ParlourError(
-                f"the network takes batch x {layout.width} observations, not {observations.shape}"
-            )
-        return layout.table_width + layout.seat_width * np.arange(seats)
-
-
-def perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(inputs, width),
-        nn.ReLU(),
-        nn.Linear(width, width),
-        nn.ReLU(),
-        nn.Linear(width, outputs),
-    )
-
-
-class PlainNetwork(Network):
-    """A module from observation to logits, or to logits and value. The first kind gets a critic."""
-
-    def __init__(self, layout: Layout, module: nn.Module, width: int) -> None:
-        super().__init__(layout)
-        self.module, self.value = module, perceptron(layout.width, width, 1)
-
-    def think(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        output = self.module(features)
-        logits, value = (output, self.value(features)) if torch.is_tensor(output) else output
-        return logits.float(), value.float().flatten()
-
-
-def features_of(network: Network, observations: Array) -> Any:
-    """Prepared features, on the network's device."""
-    features, device = network.prepare_quickly(observations), next(network.parameters()).device
-    return features if device.type == "cpu" else tree_map(lambda part: part.to(device), features)
-
-
-class NetworkBot:
-    """Seats a network that is still in torch."""
-
-    def __init__(self, network: Network, temperature: float = 0) -> None:
-        self.network, self.temperature = network, float(temperature)
-        self.encoding, self.history_length = network.layout.encoding, network.layout.history_length
-
-    def reseed(self, seed: int) -> None:
-        self._stream = new_stream(seed)
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
     @torch.no_grad()
-    def act(self, observations: Array, masks: Array) -> Array:
-        logits, _ = self.network.eval().think(features_of(self.network, observations))
-        scores = logits.contiguous().cpu().numpy()
-        if self.temperature:
-            return sampled_actions(scores, masks, self.temperature, self._stream)[0]
-        return best_actions(scores, masks)
+    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        """Logits and values for playing, in evaluation mode."""
+        logits, value = self.eval()(torch.from_numpy(observations).to(self.device))
+        return logits.contiguous().cpu().numpy(), value.cpu().numpy()
+
+    def predictor(self) -> Predictor:
+        """`predict` by the quickest means, good until the weights next change."""
+        return self.predict
+
+
+class SharedNetwork(Network):
+    """One of ours: its weights are shared across seats and cards, and `policies` compiles it.
+
+    Attributes:
+        Features: The named tuple that its layers read.
+        shape: The deck's families and roles. In export they are symbols, as the layout's sizes are.
+        is_graph: It runs as its policy file does: all in torch, and with every output.
+    """
+
+    Features: Callable[..., Any]
+    fits_any_table, is_graph = True, False
+
+    def __init__(self, layout: Layout, width: int) -> None:
+        super().__init__(layout, width)
+        self.shape: tuple[Any, Any] = layout.rules.deck.shape
+        self.sizes = {"width": width}
+        self.win_head: nn.Module | None = None
+
+    def features(self, observations: Tensor) -> Any:
+        """Compiled code makes them far sooner, but torch can neither export nor derive it."""
+        recorded = torch.compiler.is_exporting() or torch.jit.is_tracing()
+        if self.is_graph or recorded or observations.requires_grad:
+            return self.torch_features(parts_of(observations, self.layout))
+        arrays = compiled.features(self.layout, observations.cpu().numpy())
+        device = observations.device
+        return self.Features(**{name: torch.from_numpy(a).to(device) for name, a in arrays.items()})
+
+    def torch_features(self, parts: Parts) -> Any:
+        """The definition of the features, which goes into policy files."""
+        raise NotImplementedError
+
+    def at(self, layout: Layout) -> Self:
+        twin = super().at(layout)
+        twin.shape = layout.rules.deck.shape
+        return twin
+
+    def predictor(self) -> Predictor:
+        weights = {name: weight.cpu().numpy() for name, weight in self.state_dict().items()}
+        network = compiled.CompiledNetwork(self.layout, weights)
+        return lambda observations, masks: network.outputs(observations, masks)[:2]
+
+    def add_win_head(self) -> nn.Module:
+        """Give it new layers from `summary` to the log odds of winning."""
+        summary = self(torch.zeros(1, self.layout.width, device=self.device)).summary
+        layers = nn.Linear(summary.shape[1], WIN_UNITS), nn.ReLU(), nn.Linear(WIN_UNITS, 1)
+        self.win_head = nn.Sequential(*layers).to(self.device)
+        return self.win_head
+
+    def win_chance(self, summary: Tensor) -> Tensor | None:
+        return None if self.win_head is None else self.win_head(summary)[:, 0].sigmoid()
+
+
+def parts_of(observations: Tensor, layout: Layout) -> Parts:
+    """`Layout.split` by `narrow`, since the size of a slice is too vague a symbol to export."""
+    seats = observations.narrow(1, layout.table_width, layout.players * layout.seat_width)
+    seats = seats.unflatten(1, (layout.players, layout.seat_width))
+    return {
+        name: block.narrow(-1, part.start, part.stop - part.start)
+        for block, parts in ((observations, layout.table), (seats, layout.seat))
+        for name, part in parts.items()
+    }
+
+
+def divided(numbers: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """`divmod`, since the remainder by a free size does not export."""
+    quotients = numbers // size
+    return quotients, numbers - quotients * size
+
+
+def summed(units: Tensor, groups: Tensor, count: int) -> Tensor:
+    """From N x width to `count` x width: the sum of the units in each group."""
+    blank = units.new_zeros(count, units.shape[1])
+    if torch.compiler.is_exporting():  # ONNX Runtime races on the repeated rows of `index_add`.
+        return blank.scatter_add(0, groups[:, None].expand_as(units), units)
+    return blank.index_add_(0, groups, units)
+
+
+def array_of(given: Any) -> Array:
+    """A copy of a tensor or an array, with no gradient, in a type that NumPy has."""
+    if torch.is_tensor(given):
+        given = (given.float() if given.dtype == torch.bfloat16 else given).numpy(force=True)
+    return np.array(given)
+
+
+def replica(module: Module) -> Module:
+    """A module with the same tensors, and attributes of its own.
+
+    `deepcopy` fails on a module that keeps a tensor from its last pass, as `weight_norm` does. For
+    other weights, use `load_state_dict(weights, assign=True)`.
+    """
+    twin = object.__new__(type(module))
+    for name, value in vars(module).items():
+        vars(twin)[name] = copy.copy(value) if isinstance(value, dict | list) else value
+    for name, child in module._modules.items():
+        twin._modules[name] = None if child is None else replica(child)
+    return twin
+
+
+@contextlib.contextmanager
+def modes_kept(module: nn.Module | None) -> Iterator[None]:
+    """Afterwards, each layer is in training or evaluation mode as it was before."""
+    modes = [(layer, layer.training) for layer in (() if module is None else module.modules())]
+    try:
+        yield
+    finally:
+        for layer, training in modes:
+            layer.training = training

@@ -5,40 +5,27 @@ at a seat is the unit that the layers work on. Each unit then sets its own weigh
 features of its cards, which costs far less than a layer for every card.
 """
 
-import numpy as np
+import functools
+
 import torch
 from torch import Tensor, nn
 
 from parlour.envs import Layout
-from parlour.envs.engine.records import Array
+from parlour.policies.networks.belief_asking import FAMILY, HIT_BIAS, NOISE, SEAT, TABLE
 
-from .base import Network
-from .belief_asking_features import (
-    CLOCK_PERIOD,
-    FAMILY,
-    SEAT,
-    TABLE,
-    Features,
-    features_from,
-    seen_in,
-)
-from .belief_events import fitted, unpadded
-from .belief_evidence import evidence_of
-from .belief_fast_evidence import fast_evidence
+from .base import Outputs, Parts, SharedNetwork, parts_of, summed
+from .belief_asking_features import Features, features_of
+from .events import fitted
 
-HIT_BIAS = 6.0  # Added to a sure ask's logit, so that training starts from card counting.
-WHOLE_ROWS = 8  # Training looks beyond the families in hand in one row of this many.
-MOST_ACTIONS = 7 * 60
 BELIEF_CLUES, ASK_CLUES = 4, 6
 
 
-class AskingBeliefNetwork(Network):
-    fits_any_table = True
+class AskingBeliefNetwork(SharedNetwork):
+    Features, has_belief, has_summary = Features, True, True
     noise: Tensor
 
     def __init__(self, layout: Layout, width: int) -> None:
-        super().__init__(layout)
-        self.sizes = {"width": width}
+        super().__init__(layout, width)
         half = width // 2
         self.seat_in = nn.Linear(SEAT, half, bias=False)
         self.family_to_seat = nn.Linear(FAMILY, half)
@@ -59,55 +46,27 @@ class AskingBeliefNetwork(Network):
         self.ask_weights = nn.Parameter(torch.randn(1 + ASK_CLUES, half) * 0.01)
         self.family_value = nn.Linear(width, 1)
         self.table_value = nn.Linear(width, 1)
-        noise = np.random.RandomState(0).gumbel(size=CLOCK_PERIOD + MOST_ACTIONS)
-        self.register_buffer("noise", torch.from_numpy(noise).float(), persistent=False)
+        self.register_buffer("noise", torch.tensor(NOISE), persistent=False)
 
-    def prepare(self, observation: Tensor) -> Features:
-        parts = self.parts(observation)
-        seen = seen_in(parts, self.shape)
-        seen = seen._replace(events=unpadded(seen.events))
-        return features_from(parts, seen, evidence_of(seen), None)
-
-    def prepare_quickly(self, observations: Array) -> Features:
-        self.seat_starts(observations)  # Refuses a width that compiled code could not trust.
-        parts = self.parts(torch.from_numpy(observations))
-        seen = seen_in(parts, self.shape)
-        chosen = seen.hand.sum(2) > 0
-        chosen[::WHOLE_ROWS] |= seen.laid[::WHOLE_ROWS] == 0
-        slots = torch.from_numpy(np.flatnonzero(chosen.numpy()))
-        return features_from(parts, seen, fast_evidence(seen, chosen), slots)
-
-    def think(self, features: Features) -> tuple[Tensor, Tensor]:
-        return self.judge(features)[:2]
-
-    def judge(self, features: Features) -> tuple[Tensor, Tensor, Tensor]:
-        return self._choose(features, *self._believe(features))
-
-    def learn(self, features: Features, hands: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, observations: Tensor) -> Outputs:
+        features = self.features(observations)
         family, seat, log_belief = self._believe(features)
-        assert features.slots is not None
-        truth = hands[:, 1:].transpose(0, 1).reshape(len(log_belief) - 1, -1, self.shape[1])
-        truth = truth.index_select(1, features.slots).transpose(1, 2).float()
-        truth = torch.cat([1 - truth.sum(0, keepdim=True), truth]) * (1 - features.own)
-        loss = -(truth * log_belief).sum() / truth.sum().clamp(min=1)
-        return *self._choose(features, family, seat, log_belief)[:2], loss
-
-    def outputs(self, observation: Tensor) -> tuple[Tensor, ...]:
-        features = self.prepare(observation)
-        family, seat, log_belief = self._believe(features)
-        # Counting gives no chance to the observer's cards, nor to those laid down.
-        belief = self._by_card(features, log_belief.exp() * features.counted.sum(0))
-        parts = self.parts(observation)
-        sizes = (parts["size"][:, 1:, 0] * belief.shape[2]).round()
-        rest = (belief.sum(2).sum(1, keepdim=True) - sizes.sum(1, keepdim=True)).relu()
-        belief = fitted(belief, torch.cat([rest, sizes], 1))
-        belief = torch.cat([parts["hand"][:, None], belief[:, 1:]], 1)
         logits, value, summary = self._choose(features, family, seat, log_belief)
-        return logits, value, belief, *self.win_chance(summary)
+        return Outputs(
+            logits,
+            value,
+            belief=self._belief(observations, features, log_belief) if self.is_graph else None,
+            win_chance=self.win_chance(summary),
+            summary=summary,
+            belief_loss=functools.partial(_belief_loss, features, log_belief),
+        )
+
+    def torch_features(self, parts: Parts) -> Features:
+        return features_of(parts, self.shape)
 
     def _believe(self, features: Features) -> tuple[Tensor, Tensor, Tensor]:
         """Units for families and for seats, and log chances: (pile, opponents) x roles x N."""
-        facts = features.family.t()
+        facts = features.family.T
         seat = (_apply(self.seat_in, features.seat) + self.family_to_seat(facts)).relu_()
         family = self.family_in(facts).add_(self.seats_to_family(seat.sum(0))).relu_()
         seat = self.seat_mix(seat).add_(self.family_to_belief(family)).relu_()
@@ -119,11 +78,13 @@ class AskingBeliefNetwork(Network):
     def _choose(
         self, features: Features, family: Tensor, seat: Tensor, log_belief: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits, the value, and a summary of how the game stands."""
         log_chance = log_belief[1:].detach()  # The belief answers to the true hands alone.
         chance = log_chance.exp() * (1 - features.own)
         best, expected = chance.amax(0), chance.sum(1)
-        hopes = [best.sum(0) / 2, (best + features.own).prod(0), best.amax(0), expected.amax(0) / 2]
-        family = self.family_mix(family).add_(self.belief_to_family(torch.stack(hopes).t())).relu_()
+        completion = (best + features.own).prod(0)
+        outlook = torch.stack([best.sum(0) / 2, completion, best.amax(0), expected.amax(0) / 2])
+        family = self.family_mix(family).add_(self.belief_to_family(outlook.T)).relu_()
         pooled = self._pooled(features, family * features.held)
         table = self.table_in(torch.cat([features.table, pooled / 4], 1)).relu_()
         context = self.table_to_family(table).index_select(0, features.rows)
@@ -133,25 +94,34 @@ class AskingBeliefNetwork(Network):
         odds = torch.stack([expected, chance.amax(1), (1 - chance).prod(1)])
         seat = self.seat_out(seat).add_(_apply(self.belief_to_seat, odds))
         seat = seat.add_(self.family_to_ask(family)).relu_()
-        clues = [
-            chance, chance.square().square(), (30 * chance).clamp(max=1), features.cards[0, 1:],
-            best, features.cards[2, 0],
-        ]  # fmt: skip
+        near_certain, possible = chance.square().square(), (30 * chance).clamp(max=1)
+        holds, denied = features.cards[0, 1:], features.cards[2, 0]
+        clues = [chance, near_certain, possible, holds, best, denied]
         asks = _weighed(self.ask_weights, seat, clues) + HIT_BIAS * chance
         logits = self._by_card(features, asks).flatten(1)
-        if torch.jit.is_tracing() or features.impatience.any():
+        if features.slots is None or features.impatience.any():  # A graph cannot branch.
             noise = self.noise[features.clock + torch.arange(logits.shape[1], device=logits.device)]
             restless = self._by_card(features, 3 * log_chance).flatten(1) + noise
             logits = logits + features.impatience * (restless - logits)
         value = self.table_value(table) + value
         return logits, value[:, 0], torch.cat([value, features.table, table], 1)
 
+    def _belief(self, observations: Tensor, features: Features, log_belief: Tensor) -> Tensor:
+        """Chances that add up to each seat's number of cards."""
+        parts = parts_of(observations, self.layout)
+        # Counting gives no chance to the observer's cards, nor to those laid down.
+        belief = self._by_card(features, log_belief.exp() * features.counted.sum(0))
+        sizes = (parts["size"][:, 1:, 0] * belief.shape[2]).round()
+        rest = (belief.sum(2).sum(1, keepdim=True) - sizes.sum(1, keepdim=True)).relu()
+        belief = fitted(belief, torch.cat([rest, sizes], 1))
+        return torch.cat([parts["hand"][:, None], belief[:, 1:]], 1)
+
     def _pooled(self, features: Features, units: Tensor) -> Tensor:
         """Sum N x width over each row's families."""
-        batch, width = features.table.shape[0], units.shape[1]
+        batch = features.table.shape[0]
         if features.slots is None:
-            return units.reshape(batch, -1, width).sum(1)
-        return units.new_zeros(batch, width).index_add(0, features.rows, units)
+            return units.unflatten(0, (batch, self.shape[0])).sum(1)
+        return summed(units, features.rows, batch)
 
     def _by_card(self, features: Features, planes: Tensor) -> Tensor:
         """From seats x roles x N to batch x seats x cards."""
@@ -163,10 +133,18 @@ class AskingBeliefNetwork(Network):
         return planes.reshape(batch, families, seats, roles).transpose(1, 2).flatten(2)
 
 
+def _belief_loss(features: Features, log_belief: Tensor, hands: Tensor) -> Tensor:
+    theirs = hands[:, 1:].transpose(0, 1).reshape(hands.shape[1] - 1, -1, len(features.own))
+    if features.slots is not None:
+        theirs = theirs.index_select(1, features.slots)
+    theirs = theirs.transpose(1, 2).float()
+    truth = torch.cat([1 - theirs.sum(0, keepdim=True), theirs]) * (1 - features.own)
+    return -(truth * log_belief).sum() / truth.sum().clamp(min=1)
+
+
 def _apply(layer: nn.Linear, planes: Tensor) -> Tensor:
     """From features x seats x N to seats x N x width."""
-    units: Tensor = layer(planes.flatten(1).t())
-    return units.reshape(*planes.shape[1:], layer.out_features)
+    return layer(planes.flatten(1).T).unflatten(0, planes.shape[1:])
 
 
 def _weighed(weights: Tensor, seat: Tensor, clues: list[Tensor]) -> Tensor:
@@ -176,6 +154,3 @@ def _weighed(weights: Tensor, seat: Tensor, clues: list[Tensor]) -> Tensor:
     for factor, clue in zip(factors, clues, strict=True):
         score = torch.addcmul(score, factor, clue)
     return score
-
-
-NETWORK = AskingBeliefNetwork

@@ -1,77 +1,71 @@
 """Making the network that a recipe asks for: new, from a policy file, or for a checkpoint."""
 
-import importlib
-import importlib.util
 from collections.abc import Collection
-from typing import Any
 
 import torch
 from torch import nn
 
 from parlour.core.errors import quote
-from parlour.envs import Layout, ParlourError, Rules
+from parlour.envs import Layout, ParlourError
 from parlour.policies.loading import policy_file
 from parlour.training.recipe import Recipe
 
-from .base import Network, PlainNetwork, perceptron
+from .asking import AskingNetwork
+from .base import Network, SharedNetwork
+from .belief_asking import AskingBeliefNetwork
+from .belief_sevens import SevensBeliefNetwork
+from .modules import ModuleNetwork, perceptron
+from .sevens import SevensNetwork
+
+# For each rule set: its network on `knowledge`, and on the other encodings.
+NETWORKS = {
+    "asking": (AskingNetwork, AskingBeliefNetwork),
+    "sevens": (SevensNetwork, SevensBeliefNetwork),
+}
 
 
-def network_of(layout: Layout, width: int = 32) -> Network:
-    """The rule set's own network for this encoding, or a plain perceptron if it has none."""
-    stem = "" if layout.encoding == "knowledge" else "belief_"
-    file = _file_for(layout.rules, stem)
-    return file.NETWORK(layout, width) if file else _perceptron(layout, width)
+def network_of(layout: Layout, width: int = 32) -> SharedNetwork:
+    """Make our network for a game and encoding, with new weights.
 
+    Args:
+        layout: The layout of the observations.
+        width: The size of the layers.
 
-def table_with_deck(game: str, players: int, shape: tuple[int, int]) -> Rules:
-    """For a rule set that has networks: some table whose deck has these families and roles."""
-    return Rules.of(game, players, **_file_for(Rules.of(game)).deck_options(*shape))
+    Returns:
+        A torch module from observations to outputs with the names `logits` and `value`, which
+        also unpack as that pair. Only the logits of legal actions mean anything.
+    """
+    rule_set = layout.rules.spec.rule_set
+    if rule_set not in NETWORKS:
+        raise ParlourError(f"NETWORKS has no network for the rule set {rule_set}: bring your own")
+    on_knowledge, with_belief = NETWORKS[rule_set]
+    return (on_knowledge if layout.encoding == "knowledge" else with_belief)(layout, width)
 
 
 def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str] = ()) -> Network:
-    """In evaluation mode. `saved` names the weights that it is about to be given, if any."""
+    """`module` is a user's. `saved` names the weights that it is about to be given, if any."""
+    network: Network
     if module is not None:
-        network = _around(module, recipe)
+        if recipe.init or not isinstance(module, nn.Module):
+            raise ParlourError("your own network must be a torch module, with no init")
+        network = ModuleNetwork(recipe.layout(), module, recipe.width)
     elif recipe.init:
         network = _from_file(recipe.init, recipe)
     else:
         network = _with_weights_named(saved, recipe.layout(), recipe.width)
     sizes = {(recipe.layout(rules).width, rules.actions) for rules, _ in recipe.mix()}
-    if not network.fits_any_table and sizes != {
-        (network.layout.width, recipe.main_table().actions)
-    }:
+    own_sizes = network.layout.width, network.layout.rules.actions
+    if not network.fits_any_table and sizes != {own_sizes}:
         raise ParlourError("this network fits one table size and deck, so tables cannot vary them")
-    return network.eval()
-
-
-def _file_for(rules: Rules, stem: str = "") -> Any:
-    name = f"{__package__}.{stem}{rules.spec.rule_set}"
-    return importlib.import_module(name) if importlib.util.find_spec(name) else None
-
-
-def _perceptron(layout: Layout, width: int) -> Network:
-    network = PlainNetwork(layout, perceptron(layout.width, width, layout.rules.actions), width)
-    network.sizes = {"width": width}
     return network
 
 
 def _with_weights_named(names: Collection[str], layout: Layout, width: int) -> Network:
     """Release 0.1.0 trained a perceptron on `hand` and `history`, and its files still open."""
-    plain = any(name.endswith("module.0.weight") for name in names)
-    return (_perceptron if plain else network_of)(layout, width)
-
-
-def _around(module: nn.Module, recipe: Recipe) -> Network:
-    if recipe.init or not isinstance(module, nn.Module):
-        raise ParlourError("your own network must be a torch module, with no init")
-    layout = recipe.layout()
-    network = PlainNetwork(layout, module, recipe.width)
-    try:
-        network.cpu().eval()(torch.zeros(2, layout.width))
-    except (RuntimeError, TypeError, ValueError) as error:
-        raise ParlourError(
-            f"the network must map batch x {layout.width} to logits: {quote(error)}"
-        ) from error
+    if not any(name.endswith("module.0.weight") for name in names):
+        return network_of(layout, width)
+    network = ModuleNetwork(layout, perceptron(layout.width, width, layout.rules.actions), width)
+    network.sizes = {"width": width}
     return network
 
 

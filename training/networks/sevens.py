@@ -1,177 +1,160 @@
-"""A network for Sevens, with weights shared across seats and half-suits."""
+"""The network of Sevens on `knowledge`, with weights shared across seats and half-suits."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from parlour.envs import Layout, Rules
-from parlour.envs.engine.records import Array
-from parlour.envs.spec.layout import state_layout
+from parlour.envs import Layout, state_layout
+from parlour.policies.networks.sevens import (
+    CLUES,
+    HALF,
+    HEADS,
+    PLACES,
+    STANDING,
+    TABLE,
+    Clues,
+    Counts,
+    Match,
+    Race,
+)
 
-from .base import Network
-from .sevens_features import CLUES, COUNTS, PLACES, Starts, sevens_features
+from .base import Outputs, Parts, SharedNetwork, parts_of
 
-STANDING = 8
-
-
-def standings(parts: dict[str, Tensor]) -> Tensor:
-    """Each seat's place in the race: batch x seats x STANDING."""
-    size, total = parts["size"][:, :, 0] * 13, parts["total"][:, :, 0] * 25
-    order = torch.ones_like(size).cumsum(1)
-    players = order[:, -1:]
-    left = parts["hands_left"] * 100
-    behind = (total - total.amin(1, keepdim=True)) / (1 + left)
-    race = [size, size - size.amin(1, keepdim=True), 1 / (1 + 4 * size), behind.clamp(max=4)]
-    place = [
-        order / players,
-        (order == 2).float(),
-        (4 / players).expand_as(size),
-        (left / (1 + left)).expand_as(size),
-    ]
-    return torch.stack(race + place, 2)
+SEAT_WIDTH = 16
 
 
 class Features(NamedTuple):
     """A half is a suit read upward, or mirrored and read downward, from the starting rank on."""
 
-    halves: Tensor  # batch x halves x features
+    halves: Tensor  # batch x halves x HALF
     side: Tensor  # batch x halves x PLACES: the places that hold its cards
     seats: Tensor  # batch x opponents x STANDING
     clues: Tensor  # batch x opponents x (halves x CLUES): what each has to do with each half
-    table: Tensor  # batch x features
+    table: Tensor  # batch x TABLE
 
 
-class SevensNetwork(Network):
-    HEADS, HALF, TABLE = 4, 3 * PLACES + COUNTS, STANDING + 3
-    fits_any_table = True
+class SevensNetwork(SharedNetwork):
+    Features, has_critic = Features, True
+    places: Tensor
 
     def __init__(self, layout: Layout, width: int) -> None:
-        super().__init__(layout)
-        self.sizes = {"width": width}
-        self.seat_in = nn.Linear(STANDING, 16)
-        self.attend = nn.Linear(16, self.HEADS)
-        self.half_in = nn.Linear(self.HALF, width)
-        self.clues_in = nn.Linear(CLUES * self.HEADS, width, bias=False)
-        self.table_in = nn.Linear(width + 16 + self.TABLE, width)
+        super().__init__(layout, width)
+        self.seat_in = nn.Linear(STANDING, SEAT_WIDTH)
+        self.attend = nn.Linear(SEAT_WIDTH, HEADS)
+        self.half_in = nn.Linear(HALF, width)
+        self.clues_in = nn.Linear(CLUES * HEADS, width, bias=False)
+        self.table_in = nn.Linear(width + SEAT_WIDTH + TABLE, width)
         self.table_to_half = nn.Linear(width, width)
         self.half_mix = nn.Linear(width, width, bias=False)
         self.half_out = nn.Linear(width, PLACES + 1)
         self.table_value = nn.Linear(width, 1)
-        self.critic = Critic(state_layout(layout.rules), width)
+        self.critic = Critic(width)
         nn.init.normal_(self.half_out.weight, std=0.01)
-        onward = torch.ones(PLACES, PLACES).triu()
         self.register_buffer("places", torch.eye(PLACES), persistent=False)
-        self.register_buffer("onward", onward, persistent=False)
-        self.register_buffer("one_back", onward.T.tril(-1) - onward.T.tril(-2), persistent=False)
 
-    places: Tensor
-    onward: Tensor
-    one_back: Tensor
+    def forward(self, observations: Tensor) -> Outputs:
+        features = self.features(observations)
+        seats = self.seat_in(features.seats).relu_()
+        clues = self.attend(seats).transpose(1, 2) @ features.clues
+        clues = clues.unflatten(2, (-1, CLUES)).transpose(1, 2).flatten(2)
+        half = self.half_in(features.halves).add_(self.clues_in(clues)).relu_()
+        table = torch.cat([half.sum(1) / 4, seats.mean(1), features.table], 1)
+        table = self.table_in(table).relu_()
+        half = self.half_mix(half).add_(self.table_to_half(table)[:, None]).relu_()
+        by_place, whole = self.half_out(half).split([PLACES, 1], 2)
+        places = (by_place + 2 * whole) * features.side
+        ranks = places.reshape(-1, self.shape[0], 2 * PLACES) @ self._both_ways().T
+        return Outputs(ranks.flatten(1), self.table_value(table)[:, 0])
 
-    def _both_ways(self) -> Tensor:
-        """Ranks x (2 x PLACES): each rank's place in the upward half, and in the downward."""
-        upward = self.places[PLACES - self.shape[1] :]
-        return torch.cat([upward, upward.flip(0)], 1)
+    def critic_value(self, states: Tensor) -> Tensor:
+        return self.critic(parts_of(states, state_layout(self.layout.rules)), self.shape)
 
-    def prepare(self, observation: Tensor) -> Features:
-        parts, both_ways = self.parts(observation), self._both_ways()
+    def torch_features(self, parts: Parts) -> Features:
+        both_ways, onward = self._both_ways(), self.places.cumsum(1)
 
         def halves_of(cards: Tensor) -> Tensor:
             suits = cards.unflatten(-1, self.shape) @ both_ways
-            return suits.flatten(-2).unflatten(-1, (-1, PLACES))
+            return suits.unflatten(-1, (2, PLACES)).flatten(-3, -2)
 
         pivot, deck = parts["pivot"], torch.ones_like(parts["hand"])
         pivots = halves_of((deck.unflatten(1, self.shape) * pivot[:, None]).flatten(1))
-        side = pivots @ self.onward + (1 - pivot.sum(1))[:, None, None] * halves_of(deck)
+        side = pivots @ onward + (1 - pivot.sum(1))[:, None, None] * halves_of(deck)
         hand, down, playable = (
             halves_of(parts[name]) * side for name in ("hand", "down", "playable")
         )
         others = side - hand - down
-        own_beyond = hand @ self.onward.T
-        blocking, blocked = (
-            others * own_beyond.clamp(max=1),
-            others * (hand @ self.onward).clamp(max=1),
+        blocking, blocked = (others * (hand @ way).clamp(max=1) for way in (onward.T, onward))
+        counts = Counts(
+            own=hand,
+            others=others,
+            blocking=blocking,
+            blocked=blocked,
+            between=blocking * blocked,
+            playable=hand * playable,
+            opening=playable * pivots,
         )
-        planes = [
-            hand,
-            others,
-            blocking,
-            blocked,
-            blocking * blocked,
-            hand * playable,
-            playable * pivots,
-        ]
-        counts = torch.stack([plane.sum(2) for plane in planes], 2)
-        halves = torch.cat([hand, others, playable, counts / 2], 2)
+        totals = torch.stack([plane.sum(2) for plane in counts], 2)
+        halves = torch.cat([hand, others, playable, totals / 2], 2)
 
         chance, played = halves_of(parts["chance"][:, 1:]), halves_of(parts["played"][:, 1:])
-        last_played = down * (playable @ self.one_back)
-        pairs = [(chance, playable), (chance, others), (played, down), (played, last_played)]
-        clues = torch.stack([(theirs * cards[:, None]).sum(3) for theirs, cards in pairs], 3)
-        return self._with_race(parts, halves, side, clues.flatten(2))
+        last_played = down * nn.functional.pad(playable[:, :, 1:], (0, 1))
+        clues = Clues(
+            may_play=chance * playable[:, None],
+            may_hold=chance * others[:, None],
+            played=played * down[:, None],
+            played_last=played * last_played[:, None],
+        )
+        by_half = torch.stack([plane.sum(3) for plane in clues], 3).flatten(2)
+        standings = _standings(parts)
+        table = torch.cat([standings[:, 0], parts["rules"]], 1)
+        return Features(halves, side, standings[:, 1:], by_half, table)
 
-    def prepare_quickly(self, observations: Array) -> Features:
-        blocks, (suits, ranks) = self.seat_starts(observations)[1:], self.shape
-        size, starts = len(observations), Starts(*self.starts(Starts._fields))
-        halves, side = torch.zeros(size, 2 * suits, self.HALF), torch.zeros(size, 2 * suits, PLACES)
-        clues = torch.zeros(size, len(blocks), 2 * suits * CLUES)
-        outputs = halves.numpy(), side.numpy(), clues.numpy()
-        sevens_features(observations, blocks, starts, ranks, *outputs)
-        return self._with_race(self.parts(torch.from_numpy(observations)), halves, side, clues)
-
-    def _with_race(
-        self, parts: dict[str, Tensor], halves: Tensor, side: Tensor, clues: Tensor
-    ) -> Features:
-        race = standings(parts)
-        summary = torch.cat([race[:, 0], parts["rules"]], 1)
-        return Features(halves, side, race[:, 1:], clues, summary)
-
-    def think(self, features: Features) -> tuple[Tensor, Tensor]:
-        seats = self.seat_in(features.seats).relu_()
-        clues = (self.attend(seats)[..., None] * features.clues[:, :, None]).sum(1)
-        clues = clues.unflatten(2, (-1, CLUES)).transpose(1, 2).flatten(2)
-        half = self.half_in(features.halves).add_(self.clues_in(clues)).relu_()
-        table = self.table_in(
-            torch.cat([half.sum(1) / 4, seats.mean(1), features.table], 1)
-        ).relu_()
-        half = self.half_mix(half).add_(self.table_to_half(table)[:, None]).relu_()
-        out = self.half_out(half)
-        places = (out[:, :, :PLACES] + 2 * out[:, :, PLACES:]) * features.side
-        ranks = places.flatten(1).unflatten(1, (-1, 2 * PLACES)) @ self._both_ways().T
-        return ranks.flatten(1), self.table_value(table)[:, 0]
+    def _both_ways(self) -> Tensor:
+        """Ranks x (2 x PLACES): each rank's place in the upward half, and in the downward."""
+        ranks = torch.arange(self.shape[1], device=self.places.device)
+        upward, downward = PLACES - self.shape[1] + ranks, PLACES - 1 - ranks
+        return torch.cat([self.places[upward], self.places[downward]], 1)
 
 
-class Critic(Network):
+class Critic(nn.Module):
     """Rates every seat's hand alike, and gives the observer's edge over the table."""
 
-    def __init__(self, layout: Layout, width: int) -> None:
-        super().__init__(layout)
+    def __init__(self, width: int) -> None:
+        super().__init__()
         self.suit_in = nn.Linear(PLACES, width // 2, bias=False)
         self.table_in = nn.Linear(2 * PLACES, width // 2)
         self.seat_in = nn.Linear(width // 2 + STANDING, width)
         self.seat_out = nn.Linear(width, 2)
 
-    def forward(self, state: Tensor) -> Tensor:  # type: ignore[override]
-        parts, missing = self.parts(state), PLACES - self.shape[1]
+    def forward(self, state: Parts, shape: tuple[int, int]) -> Tensor:
         down, playable, cards = (
-            nn.functional.pad(parts[name].unflatten(-1, self.shape), (0, missing))
+            nn.functional.pad(state[name].unflatten(-1, shape), (0, PLACES - shape[1]))
             for name in ("down", "playable", "cards")
         )
         suits = self.suit_in(cards) + self.table_in(torch.cat([down, playable], 2))[:, None]
-        hands = torch.cat([suits.relu_().sum(2), standings(parts)], 2)
+        hands = torch.cat([suits.relu_().sum(2), _standings(state)], 2)
         strength, extra = self.seat_out(self.seat_in(hands).relu_()).unbind(2)
-        return (
-            (2 * strength).softmax(1)[:, 0]
-            - 1 / hands.shape[1]
-            + 0.1 * (extra[:, 0] - extra.mean(1))
-        )
+        edge = (2 * strength).softmax(1)[:, 0] - 1 / hands.shape[1]
+        return edge + 0.1 * (extra[:, 0] - extra.mean(1))
 
 
-NETWORK = SevensNetwork
+def match_of(parts: Parts) -> Match:
+    """Each seat's place at the table and in the match, as batch x seats."""
+    total, left = parts["total"][:, :, 0] * 25, parts["hands_left"] * 100
+    order = torch.ones_like(total).cumsum(1)
+    players = order[:, -1:]
+    return Match(
+        behind=((total - total.amin(1, keepdim=True)) / (1 + left)).clamp(max=4),
+        turn=order / players,
+        is_next=(order == 2).float(),
+        fewness=(4 / players).expand_as(total),
+        hands_left=(left / (1 + left)).expand_as(total),
+    )
 
 
-def deck_options(suits: int, ranks: int) -> dict[str, Any]:
-    """The options that give a deck of this shape."""
-    names = Rules.of("sevens").deck.roles[:ranks]
-    return {"suits": suits, "ranks": list(names), "start": "domino"}
+def _standings(parts: Parts) -> Tensor:
+    """Batch x seats x STANDING."""
+    size = parts["size"][:, :, 0] * 13
+    race = Race(size=size, excess=size - size.amin(1, keepdim=True), closeness=1 / (1 + 4 * size))
+    return torch.stack([*race, *match_of(parts)], 2)

@@ -1,4 +1,4 @@
-"""Spoiling the `events` of observations as real apps do, so that a network learns to cope."""
+"""Corrupting the `events` of observations as real apps do, so that a network learns to cope."""
 
 import numpy as np
 
@@ -6,29 +6,27 @@ from parlour.envs import Layout
 from parlour.envs.engine.records import Array
 
 CUT, GAPPED, CONTRADICTORY = range(3)
-MOST_SPOILT = 0.3  # The greatest share of a history's events that go missing, or are false.
+MOST_CORRUPTED = 0.3  # The greatest share of a history's events that go missing, or are false.
 
 
-def damage(observations: Array, layout: Layout, share: float, random: np.random.Generator) -> None:
+def corrupt(observations: Array, layout: Layout, share: float, random: np.random.Generator) -> None:
     """In place, give a share of the rows a history that is cut short, has gaps, or lies."""
-    if layout.encoding != "events" or not share:
-        return
     rows, part = np.flatnonzero(random.random(len(observations)) < share), layout.table["events"]
     size, length = len(rows), layout.history_length
     events = observations[rows, part].reshape(size, length, 4)
     real, ages = events[:, :, 0] > 0, np.arange(length)
-    harm = random.integers(3, size=(size, 1))
-    spoilt = real & (random.random((size, length)) < random.uniform(0, MOST_SPOILT, (size, 1)))
+    fault = random.integers(3, size=(size, 1))
+    struck = real & (random.random((size, length)) < random.uniform(0, MOST_CORRUPTED, (size, 1)))
 
     # A false event is a true one told at another time, with the seats turned round the table.
-    row, age = (spoilt & (harm == CONTRADICTORY)).nonzero()
+    row, age = (struck & (fault == CONTRADICTORY)).nonzero()
     lies = events[row, random.integers(real.sum(1)[row])]
     seats, turn = lies[:, 1:3], random.integers(layout.players, size=(len(row), 1))
     seats[:] = np.where(seats > 0, (seats - 1 + turn) % layout.players + 1, 0)
     events[row, age] = lies
 
     remembered = (length + 1) ** random.random((size, 1)) - 1  # Short ones matter most.
-    lost = (spoilt & (harm == GAPPED)) | ((ages + 1 > remembered) & (harm == CUT))
+    lost = (struck & (fault == GAPPED)) | ((ages + 1 > remembered) & (fault == CUT))
     events[lost] = 0
     closed_up = np.take_along_axis(events, lost.argsort(1, kind="stable")[:, :, None], 1)
     observations[rows, part] = closed_up.reshape(size, length * 4)

@@ -1,13 +1,12 @@
 """`--algo maskable-ppo`: Stable-Baselines3 inside our training loop."""
 
-import copy
-
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from parlour.envs import Pool
 from parlour.training.learner import Learner
-from parlour.training.networks.base import Network, NetworkBot
+from parlour.training.networks.base import Network, replica
+from parlour.training.networks.bot import TorchBot
 from parlour.training.recipe import PAST, SELF, Recipe
 
 from .env import ParlourVecEnv
@@ -23,10 +22,10 @@ _METRICS = {
 class MaskableLearner(Learner):
     def __init__(self, recipe: Recipe, network: Network, seed: int) -> None:
         super().__init__(recipe, network, seed)
-        self._past = copy.deepcopy(network)
+        self._past = replica(network)
         selves = {
-            SELF: NetworkBot(network, temperature=1),
-            PAST: NetworkBot(self._past, temperature=1),
+            SELF: TorchBot(network, temperature=1),
+            PAST: TorchBot(self._past, temperature=1),
         }
         weights = {name: weight for name, weight in recipe.opponents.items() if weight}
         env = ParlourVecEnv(
@@ -57,10 +56,11 @@ class MaskableLearner(Learner):
         self._model.set_logger(Logger(None, []))
         self.optimizer = self._model.policy.optimizer
 
-    def iterate(self, learning_rate: float, entropy_weight: float) -> tuple[int, dict[str, float]]:
+    def iterate(self, spent: float) -> tuple[int, dict[str, float]]:
         model, steps = self._model, self.recipe.games * self.recipe.rollout_steps
-        self._past.load_state_dict(self.past_weights())
-        model.lr_schedule, model.ent_coef = lambda _: learning_rate, entropy_weight
+        self._past.load_state_dict(self.past_weights(), assign=True)
+        model.lr_schedule = lambda _: self.recipe.rate(spent)
+        model.ent_coef = self.recipe.entropy_weight(spent)
         model.learn(steps, reset_num_timesteps=False)
         logged = model.logger.name_to_value
         metrics = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _METRICS.items()}

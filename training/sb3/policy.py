@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from parlour.envs import Layout, ParlourError, Rules, layout_of
 from parlour.envs.adapters.spaces import observation_part, read_label
-from parlour.training.networks.base import Network, features_of
+from parlour.training.networks.base import Network
 from parlour.training.networks.factory import network_of
 
 # Release 0.1 put no label on its spaces. Its policy read only `knowledge`, at these table sizes.
@@ -70,8 +70,7 @@ class NetworkExtractor(BaseFeaturesExtractor):
         self.network = network
 
     def forward(self, observations: Tensor | dict[str, Tensor]) -> Tensor:
-        seen = observation_part(observations).contiguous().cpu().numpy()
-        logits, value = self.network.think(features_of(self.network, seen))
+        logits, value = self.network(observation_part(observations))
         return torch.cat([logits, value[:, None]], 1)
 
 

@@ -74,7 +74,7 @@ def save_policy(
                 f"the network reads the encoding {own.encoding} of {own.game}, "
                 f"not {layout.encoding} of {layout.game}"
             )
-    export(module, path, layout.rules, layout, Metadata.of([layout.rules], layout, network=sizes))
+    export(module, path, layout, Metadata.of([layout.rules], layout, network=sizes))
     return Path(path)
 
 

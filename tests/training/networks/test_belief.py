@@ -5,13 +5,10 @@ import pytest
 import torch
 
 from parlour import envs, evaluation, policies, training
-from parlour.training.networks.base import NetworkBot
-from parlour.training.networks.belief_asking_features import seen_in
-from parlour.training.networks.belief_events import HIT, KNOCK, PLAY, events_of
-from parlour.training.networks.belief_evidence import evidence_of
-from parlour.training.networks.belief_fast_evidence import fast_evidence
-from parlour.training.networks.factory import network_of
-from parlour.training.ppo.histories import damage
+from parlour.training.networks.base import parts_of
+from parlour.training.networks.bot import TorchBot
+from parlour.training.networks.events import HIT, KNOCK, PLAY, events_of
+from parlour.training.ppo.histories import corrupt
 
 ASKING = [
     envs.Rules.of("happy_families"),
@@ -35,30 +32,36 @@ def played(rules, size=64):
     batch.reset()
     for move in range(2 * size):
         rows = np.arange(move // 2, size)
-        batch.step(envs.lineup.choose(expert, batch, rows), rows)
+        batch.step(expert.choose(batch, rows)[0], rows)
     return batch
 
 
 def network_for(rules, encoding="events", length=None):
     torch.manual_seed(0)
-    return network_of(envs.layout_of(rules, encoding, length), 16)
+    return training.network_of(envs.layout_of(rules, encoding, length), 16)
 
 
-@pytest.mark.parametrize("rules", ASKING, ids=str)
+def as_graph(network, observations):
+    """Its outputs as its policy file works them out."""
+    twin = network.at(network.layout)
+    twin.is_graph = True
+    with torch.no_grad():
+        return twin(torch.as_tensor(observations))
+
+
+@pytest.mark.parametrize("rules", ASKING + SEVENS, ids=str)
 @pytest.mark.parametrize("encoding", ["events", "history", "hand"])
-def test_the_compiled_evidence_is_the_graphs(rules, encoding):
+def test_compiled_features_give_the_outputs_of_the_graphs(rules, encoding):
     network = network_for(rules, encoding)
     observations, masks = played(rules).observe(None, network.layout)
-    damage(observations, network.layout, 0.6, np.random.default_rng(0))
-    given = torch.from_numpy(observations)
-    seen = seen_in(network.parts(given), network.shape)
-    quick = fast_evidence(seen, torch.ones(seen.laid.shape, dtype=torch.bool))
-    torch.testing.assert_close(quick, evidence_of(seen))
-
-    logits, values = network.think(network.prepare_quickly(observations))
-    graph_logits, graph_values, belief = network.outputs(given)
-    torch.testing.assert_close(logits[masks > 0], graph_logits[masks > 0], atol=1e-3, rtol=0)
-    torch.testing.assert_close(values, graph_values, atol=1e-3, rtol=0)
+    if encoding == "events":
+        corrupt(observations, network.layout, 0.6, np.random.default_rng(0))
+    graph = as_graph(network, observations)
+    for predict in (network.predict, network.predictor()):
+        logits, values = predict(observations, masks)
+        np.testing.assert_allclose(logits[masks > 0], graph.logits[masks > 0], atol=1e-3)
+        np.testing.assert_allclose(values, graph.value, atol=1e-3)
+    belief = graph.belief
     assert belief.min() >= 0
     assert belief.sum(1).max() < 1.001
 
@@ -70,7 +73,7 @@ def test_history_is_read_as_the_same_events(rules):
     for encoding in ("history", "events"):
         network = network_for(rules, encoding, 32)
         observations = torch.from_numpy(batch.observe(None, network.layout)[0])
-        found.append(events_of(network.parts(observations), network.shape, kinds))
+        found.append(events_of(parts_of(observations, network.layout), network.shape, kinds))
     assert found[0].any()
     assert torch.equal(*found)
 
@@ -80,7 +83,7 @@ def test_history_is_read_as_the_same_events(rules):
 def test_an_untrained_belief_is_sure_only_of_what_is_true(rules, length):
     batch, network = played(rules), network_for(rules, "events", length)
     observations = torch.from_numpy(batch.observe(None, network.layout)[0])
-    belief, hands = network.outputs(observations)[2].detach().numpy(), batch.hands()
+    belief, hands = as_graph(network, observations).belief.numpy(), batch.hands()
     assert (belief[:, 0] == hands[:, 0]).all()
     assert hands[belief > 0.999].all()
     assert not hands[belief < 0.001].any()
@@ -92,7 +95,7 @@ def test_counting_finds_the_cards_that_the_engine_is_sure_of():
     batch, network = played(rules, 128), network_for(rules)
     knowledge = envs.layout_of(rules, "knowledge")
     sure = knowledge.split(batch.observe(None, knowledge)[0])["chance"] == 1
-    belief = network.outputs(torch.from_numpy(batch.last.observation))[2].detach().numpy()
+    belief = as_graph(network, batch.last.observation).belief.numpy()
     assert sure.sum() > 50
     assert (belief[sure] > 0.95).mean() > 0.97
 
@@ -108,8 +111,8 @@ def test_unseen_cards_change_the_loss_alone(rules):
     for index in (0, 39):
         seen = deals.game(index).observe(game.seat, network.layout)["observation"][None]
         hands = torch.from_numpy(np.roll(deals.hands[index], -game.seat, 0)[None] > 0)
-        *learned, loss = network.learn(network.prepare_quickly(seen), hands)
-        results.append(([*learned, *network.outputs(torch.from_numpy(seen))], loss))
+        outputs, graph = network(torch.from_numpy(seen)), as_graph(network, seen)
+        results.append(([*outputs, *graph, graph.belief], outputs.belief_loss(hands)))
     (first, first_loss), (second, second_loss) = results
     assert all(map(torch.equal, first, second))
     assert first_loss != second_loss
@@ -119,7 +122,7 @@ def test_unseen_cards_change_the_loss_alone(rules):
 def test_one_file_plays_any_deck_and_table(tables, tmp_path):
     main = tables[0]
     run = training.train(
-        main.game, out=tmp_path, encoding="events", steps=1, games=64, threads=1, checks=1,
+        main.game, out=tmp_path, encoding="events", steps=1000, games=64, threads=1, checks=1,
         check_deals=1, tables=[{"players": "2-8"}], fits_any_rules=True, quiet=True,
     )  # fmt: skip
     for rules in tables:
@@ -133,5 +136,5 @@ def test_one_file_plays_any_deck_and_table(tables, tmp_path):
 @pytest.mark.parametrize("length", [1, 4])
 def test_a_short_memory_does_not_ask_in_circles(length):
     rules = envs.Rules.of("happy_families", families=5)
-    bot = NetworkBot(network_for(rules, "events", length))
+    bot = TorchBot(network_for(rules, "events", length))
     assert evaluation.evaluate(rules.game, bot, bot, deals=8, families=5).stalled == 0

@@ -10,17 +10,17 @@ from torch import Tensor, nn
 
 from parlour.envs import Batch, Rules
 from parlour.policies.choosing import best_actions
+from parlour.training.networks.base import Network, SharedNetwork
+from parlour.training.recipe import Recipe
 
-from .networks.base import Network, features_of
-from .recipe import Recipe
-
-GAMES_AT_ONCE, UNITS = 2048, 24
+GAMES_AT_ONCE = 2048
 KEPT = 0.25  # The share of decisions to learn from, since those of one game are much alike.
 UPDATES, ROWS_AN_UPDATE, LEARNING_RATE, WEIGHT_DECAY = 2000, 2048, 1e-2, 0.05
 
 
 def fit_win_chance(network: Network, recipe: Recipe) -> None:
     """Give the network a `win_head`. Nothing else in it changes."""
+    assert isinstance(network, SharedNetwork) and network.has_summary
     random, mix = np.random.default_rng([recipe.seed, 1]), recipe.mix()
     total, played = sum(weight for _, weight in mix), []
     for rules, weight in mix:
@@ -30,10 +30,8 @@ def fit_win_chance(network: Network, recipe: Recipe) -> None:
             played += _play(twin, rules, min(GAMES_AT_ONCE, games - start), random)
     summaries, wins = map(torch.cat, zip(*played, strict=True))
 
-    head = nn.Sequential(nn.Linear(summaries.shape[1], UNITS), nn.ReLU(), nn.Linear(UNITS, 1))
-    optimizer = torch.optim.AdamW(
-        head.to(wins.device).parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY
-    )
+    head = network.add_win_head()
+    optimizer = torch.optim.AdamW(head.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, UPDATES)
     for _ in range(UPDATES):
         rows = torch.randint(len(wins), (ROWS_AN_UPDATE,))
@@ -42,7 +40,6 @@ def fit_win_chance(network: Network, recipe: Recipe) -> None:
         nn.functional.binary_cross_entropy_with_logits(odds, wins[rows]).backward()
         optimizer.step()
         schedule.step()
-    network.win_head = head
 
 
 @torch.no_grad()
@@ -52,14 +49,15 @@ def _play(
     """Step by step, the summaries of some decisions, and the share of the win that followed."""
     seed, length = int(random.integers(2**63)), network.layout.history_length
     batch = Batch(rules, games, seed, None, length, redeal=False)
-    step, seen = batch.reset(), []
+    step, predict, seen = batch.reset(), network.predictor(), []
     while len(rows := np.flatnonzero(~step.done)):
         observations, masks = batch.observe(rows, network.layout)
-        logits, _, summaries = network.judge(features_of(network, observations))
-        kept = np.flatnonzero(random.random(len(rows)) < KEPT)
-        seen.append((summaries[kept], rows[kept], step.seat[rows[kept]]))
+        kept = random.random(len(rows)) < KEPT
+        if kept.any():
+            summaries = network(torch.from_numpy(observations[kept]).to(network.device)).summary
+            seen.append((summaries, rows[kept], step.seat[rows[kept]]))
         actions = batch.random_actions()
-        actions[rows] = best_actions(logits.contiguous().cpu().numpy(), masks)
+        actions[rows] = best_actions(predict(observations, masks)[0], masks)
         step = batch.step(actions)
     shares = step.winners / step.winners.sum(1, keepdims=True) * (rules.players / rules.sides)
     return [(summary, summary.new_tensor(shares[rows, seats])) for summary, rows, seats in seen]

@@ -4,7 +4,7 @@ from helpers import after
 
 from parlour import envs, policies, training
 from parlour.scripts.reports.calibration import forecasts
-from parlour.training import win_chance
+from parlour.training.ppo import win_chance
 
 
 def assert_calibrated(bot, games, within):

@@ -9,11 +9,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .belief_events import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS, least, tallies
+from parlour.policies.networks.evidence import DOUBT, LONG_AGO, ROUNDS, SLACK
 
-ROUNDS, LONG_AGO = 3, 10_000
-DOUBT = 1e-4  # The weight of what has been denied, so that a bluff leaves a card somewhere.
-SLACK = 1e-3  # Keeps a division finite.
+from .events import DRAW, HIT, LAID, LUCKY_DRAW, MISS, tallies
 
 
 class Seen(NamedTuple):
@@ -25,27 +23,29 @@ class Seen(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """N is the number of families looked at, over the whole batch. Seat 0 is the observer.
+    """N is batch x families. Seat 0 is the observer."""
 
-    `cards` has three planes: was seen to take it and still holds it, asked for it in vain, and
-    how far its denial still holds after its draws.
-    `families` has nine: has shown a card that nobody has seen, misses in the family, unseen cards
-    given up, the age of its last ask there, its draws since, and its misses since each of that
-    ask, the last unseen card that it gave up, anyone's ask there and anyone's gain there.
-    `seats` has seven: unseen cards, families shown, misses, and four that tell its style: sure
-    hits that it is putting off, those that it took at once, those that it took after a miss, and
-    the families that it has asked in.
-    """
+    # Seats x roles x N:
+    holds: Tensor  # It was seen to take the card, and still holds it.
+    asked: Tensor  # It asked for the card in vain.
+    lacks: Tensor  # How far its denial still holds, after its draws.
+    # Seats x N:
+    shown: Tensor  # It has shown a card of the family that nobody has seen.
+    counts: Tensor  # A plane for each field of `History` from `misses` to `since_any_gain`.
+    # Seats x batch:
+    unseen: Tensor  # Its cards that nobody has seen.
+    all_shown: Tensor
+    misses: Tensor
+    put_off: Tensor  # Sure hits that it is putting off,
+    prompt: Tensor  # those that it took at once,
+    late: Tensor  # and those that it took after a miss.
+    opened: Tensor  # The families that it has asked in.
 
-    cards: Tensor  # 3 x seats x roles x N
-    families: Tensor  # 9 x seats x N
-    seats: Tensor  # 7 x seats x batch
-    live: Tensor  # N: not known to be laid down
-    rest: Tensor  # batch: cards of live families that are in no hand
+    live: Tensor  # N: not known to be laid down.
+    rest: Tensor  # Batch: cards of live families that are in no hand.
 
 
 def evidence_of(seen: Seen) -> Evidence:
-    """For every family of every row. `fast_evidence` is its compiled twin."""
     batch, families, roles = seen.hand.shape
     seats, length, cards = seen.sizes.shape[1], seen.events.shape[1], families * roles
     kind = seen.events[:, :, 0]
@@ -60,11 +60,12 @@ def evidence_of(seen: Seen) -> Evidence:
         """Batch x seats x size: the age of each slot's latest marked event."""
         ages = torch.where(marked, age, never)
         blank = never.expand(batch, seats * size)
-        return least(blank, slot, ages).reshape(batch, seats, size)
+        return blank.scatter_reduce(1, slot, ages, "amin").reshape(batch, seats, size)
 
     def earliest(marked: Tensor) -> Tensor:
         """For each event, the age of the earliest marked event that names its card."""
-        return -least(kind.new_zeros(batch, cards), card, -age * marked.float()).gather(1, card)
+        blank = kind.new_zeros(batch, cards)
+        return blank.scatter_reduce(1, card, age * marked.float(), "amax").gather(1, card)
 
     def count(marked: Tensor, slot: Tensor, size: int = families) -> Tensor:
         blank = kind.new_zeros(batch, seats * size)
@@ -96,7 +97,7 @@ def evidence_of(seen: Seen) -> Evidence:
     anyone = [ages.amin(1, keepdim=True).expand_as(ages) for ages in (last_ask, last_gain)]
     marks = [last_ask, revealed, *anyone]
 
-    laid = seen.laid.scatter_add(1, card * (kind == FAMILY).long(), (kind == FAMILY).float())
+    laid = seen.laid.scatter_add(1, card * (kind == LAID).long(), (kind == LAID).float())
     live = torch.maximum(seen.hand.amax(2), (laid == 0).float())
     hand = seen.hand.reshape(batch, 1, cards)
     loose = (live[:, :, None] - seen.hand).reshape(batch, 1, cards)
@@ -108,28 +109,41 @@ def evidence_of(seen: Seen) -> Evidence:
     lacks = (denied < never[:, None]).float() * (1 - fresh).relu()
     proofs = shown.float() * live[:, None]
 
-    by_card = torch.stack([holds, (wanted < never[:, None]).float(), lacks])
-    by_card = by_card.reshape(3, batch, seats, families, roles)
     asked_ago = torch.where(last_ask < never[:, None], last_ask, float(LONG_AGO))
-    by_seat = [
-        proofs, count(miss, asker), count(revealing, giver), asked_ago,
-        draws.gather(2, last_ask.long()), *(misses.gather(2, mark.long()) for mark in marks),
-    ]  # fmt: skip
+    counts = [
+        count(miss, asker),
+        count(revealing, giver),
+        asked_ago,
+        draws.gather(2, last_ask.long()),
+    ]
+    counts += [misses.gather(2, mark.long()) for mark in marks]
     holder = holds.reshape(batch, seats, families, roles).amax(3)
     rival = (holder.sum(1, keepdim=True) - holder).sign()
-    put_off = (torch.maximum(holder, proofs) * rival * by_seat[-1].sign()).sum(2)
+    put_off = (torch.maximum(holder, proofs) * rival * counts[-1].sign()).sum(2)
     retaking = hit & ~revealing & (earliest(gain & (age < first_gain)) == age)
     then, now = (
         misses.flatten(1).gather(1, seat * (length + 1) + ages.long()) for ages in (first_gain, age)
     )
     prompt, late = (count(retaking & when, seat, 1)[:, :, 0] for when in (then == now, then > now))
-    style = [put_off, prompt, late, (last_ask < never[:, None]).float().sum(2)]
+
+    def by_role(plane: Tensor) -> Tensor:
+        return plane.reshape(batch, seats, families, roles).permute(1, 3, 0, 2).flatten(2)
+
     return Evidence(
-        by_card.permute(0, 2, 4, 1, 3).flatten(3),
-        torch.stack(by_seat).transpose(1, 2).flatten(2),
-        torch.stack([unseen, proofs.sum(2), misses[:, :, -1], *style]).transpose(1, 2),
-        live.flatten(),
-        (live.sum(1) * roles - seen.sizes.sum(1)).relu(),
+        holds=by_role(holds),
+        asked=by_role((wanted < never[:, None]).float()),
+        lacks=by_role(lacks),
+        shown=proofs.transpose(0, 1).flatten(1),
+        counts=torch.stack(counts).transpose(1, 2).flatten(2),
+        unseen=unseen.T,
+        all_shown=proofs.sum(2).T,
+        misses=misses[:, :, -1].T,
+        put_off=put_off.T,
+        prompt=prompt.T,
+        late=late.T,
+        opened=(last_ask < never[:, None]).float().sum(2).T,
+        live=live.flatten(),
+        rest=(live.sum(1) * roles - seen.sizes.sum(1)).relu(),
     )
 
 
@@ -140,13 +154,13 @@ def counted(evidence: Evidence, own: Tensor, room: Tensor) -> Tensor:
     the family. Each round of loopy belief propagation boosts the cards of a seat that has shown
     the family, by how unlikely it is to hold any other.
     """
-    holds, lacks = evidence.cards[0, 1:], evidence.cards[2, 1:]
-    hidden, shown = evidence.live - own - holds.sum(0), evidence.families[0, 1:, None]
+    holds, lacks = evidence.holds[1:], evidence.lacks[1:]
+    hidden, shown = evidence.live - own - holds.sum(0), evidence.shown[1:, None]
     pile, plain = room[:1] + DOUBT * SLACK, (room[1:, None] + SLACK) * (1 + DOUBT - lacks)
-    weights, hopes = plain, plain * hidden
+    weights, possible = plain, plain * hidden
     for _ in range(ROUNDS):
         rivals = (weights.sum(0) - weights).relu() + pile
-        elsewhere = 1 + SLACK - hopes / (rivals + plain)
+        elsewhere = 1 + SLACK - possible / (rivals + plain)
         lacking = shown * elsewhere.prod(1, keepdim=True) / elsewhere
         weights = plain / (1 - lacking).clamp(min=SLACK)
     share = hidden / (weights.sum(0) + pile)

@@ -2,9 +2,10 @@ import collections
 
 import numpy as np
 import pytest
+import torch
 
 from parlour import envs, training
-from parlour.training.ledger import Ledger, advantages_of
+from parlour.training.collector.buffer import Buffer
 
 
 def at_random(seed=0):
@@ -13,16 +14,14 @@ def at_random(seed=0):
 
 
 def test_a_decision_is_paid_up_to_the_same_seats_next():
-    ledger, payments = Ledger(1, 2), {2: (10, 20), 4: (100, 200)}
+    buffer, payments = Buffer(1, 2), {2: (10, 20), 4: (100, 200)}
     for step, seat in enumerate([0, 0, 1, 0, 1, 0]):
-        ledger.enter(np.array([0]), np.array([seat]), np.array([0]), np.array([step + 1]))
-        ledger.pay(np.array([payments.get(step, (0, 0))]), np.array([step == 4]))
-    assert ledger.decisions["reward"].tolist() == [0, 10, 20, 100, 200, 0]
-    assert ledger.decisions["game"].tolist() == [0, 0, 0, 0, 0, 1]
-    np.testing.assert_array_equal(
-        advantages_of(ledger.decisions, 1, 0.5), [1 + 30, 12 + 48, 22 + 97.5, 96, 195, np.nan]
-    )
-    np.testing.assert_array_equal(advantages_of(ledger.decisions, 0.5, 0)[:3], [0, 10, 19.5])
+        buffer.add(np.array([0]), np.array([seat]), np.array([0]), np.array([step + 1]))
+        buffer.pay(np.array([payments.get(step, (0, 0))]), np.array([step == 4]))
+    rollout = buffer.take(whole_games=False)
+    assert rollout.rewards.tolist() == [0, 10, 20, 100, 200]
+    assert rollout.advantages(1, 0.5).tolist() == [1 + 30, 12 + 48, 22 + 97.5, 96, 195]
+    assert rollout.advantages(0.5, 0)[:3].tolist() == [0, 10, 19.5]
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
@@ -74,6 +73,33 @@ def test_advantages_bootstrap_from_a_decision_that_waits_for_the_next_rollout():
             out.advantages(0.9, 0), out.rewards + 0.9 * ahead - out.values, atol=1e-3
         )
     assert (out.next_masks.any(1) != out.done).all()
+
+
+def test_further_arrays_stay_with_their_decisions_and_tensors_may_keep_gradients():
+    collector, choose = training.Collector("happy_families", 8, seed=0), at_random()
+    weight, reused = torch.ones(1, requires_grad=True), np.zeros(8)
+
+    def act(observations, masks):
+        actions, totals = choose(observations, masks), torch.tensor(observations).sum(1) * weight
+        reused[:] = collector.batch.last.seat[collector.rows]
+        extras = {"masks": masks.copy(), "seats": reused, "totals": totals}
+        observations[:] = 0
+        return torch.from_numpy(actions), totals.bfloat16(), extras
+
+    for steps in (1, 9, 30):
+        out = collector.collect(act, steps)
+        np.testing.assert_array_equal(out.extras["masks"], out.masks)
+        np.testing.assert_array_equal(out.extras["seats"], out.seats)
+        np.testing.assert_allclose(out.extras["totals"], out.observations.sum(1), rtol=1e-5)
+        np.testing.assert_allclose(out.values, out.extras["totals"], rtol=0.01)
+    assert len(out) > 200
+    with pytest.raises(envs.ParlourError, match="the same extras each time"):
+        collector.collect(choose)
+
+
+def test_a_third_array_is_told_to_come_by_name():
+    with pytest.raises(envs.ParlourError, match="after actions and values by name"):
+        training.Collector("sevens", 4).collect(lambda _, masks: (masks.argmax(1),) * 3)
 
 
 def test_whole_games_give_each_decision_its_games_result():
@@ -148,6 +174,7 @@ def test_forced_moves_skip_the_learner_but_never_a_bot_with_memory():
         lambda _, masks: (masks.argmax(1), masks),
         lambda _, masks: (masks.argmax(1), np.full(len(masks), np.nan)),
         lambda _, masks: None,
+        lambda _, masks: (masks.argmax(1), masks.sum(1), {"short": masks[1:]}),
     ],
 )
 def test_a_wrong_answer_is_refused_and_the_games_go_on(wrong):

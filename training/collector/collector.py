@@ -1,0 +1,173 @@
+"""Playing a batch of games for a learner."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from parlour.core.errors import quote, whole
+from parlour.envs import Batch, ParlourError, Rules, layout_of
+from parlour.envs.dealing import check_seed
+from parlour.envs.engine.records import Array
+from parlour.envs.step import Reward
+from parlour.policies.loading import load_for
+from parlour.policies.policy import Bot
+from parlour.policies.seating import CALLER, Lineup, events_kept_for
+from parlour.training.networks.base import array_of
+
+from .buffer import Buffer
+from .rollout import Rollout
+from .seating import SELF, AroundLearner, Seating
+
+MOST_STEPS = 1_000_000
+
+
+class Collector:
+    """Games that go on from one rollout to the next. A finished one is dealt again.
+
+    Args:
+        game: The game's name.
+        size: How many games are played side by side.
+        encoding: What `act` sees.
+        opponents: With None, the learner plays every seat. Otherwise it takes a random seat, and
+            these are as for an env, where "self" is the learner again.
+        reward: A name, a pair of weights or a function, as for a batch.
+        seed: Fixes the deals, the seats and the opponents.
+        players: The number of seats.
+        history_length: How many events an observation holds.
+        skip_forced: Make the only legal move without asking, and give it no row.
+        onlookers: Bots that you will ask about `batch`, which then keeps the events they read.
+        **rules: The game's options.
+
+    Attributes:
+        rules: The table.
+        layout: The layout of the observations.
+        batch: The games.
+        rows: The rows of `batch` that `act` is being asked about.
+        moves: How many moves have been made so far, by every seat.
+    """
+
+    def __init__(
+        self,
+        game: str,
+        size: int = 512,
+        encoding: str = "knowledge",
+        opponents: Any = None,
+        reward: Reward = "score",
+        seed: int | None = None,
+        *,
+        players: int = 4,
+        history_length: int | None = None,
+        skip_forced: bool = False,
+        onlookers: Sequence[Any] = (),
+        **rules: Any,
+    ) -> None:
+        self.rules = Rules.of(game, players, **rules)
+        self.layout = layout_of(self.rules, encoding, history_length)
+        self._random = np.random.default_rng(check_seed(seed))
+        self._seating = (
+            opponents
+            if isinstance(opponents, Seating)
+            else AroundLearner(SELF if opponents is None else opponents, self.rules, self._random)
+        )
+        bots = self._seating.bots
+        self.batch = self._new_batch(size, reward, onlookers)
+        self._tables = self._seating.share_out(self.batch.size)
+        for index, table in enumerate(self._seating.tables):
+            self.batch.vary(table, np.flatnonzero(self._tables == index))
+        self.batch.reset()
+        self._lineup = Lineup(self.batch, bots, self._seating.draw(self._random, self._tables))
+        # By sitter, the learner last. A bot with memory must see every move of its seat.
+        self._always_asked = np.array([*(bot.has_memory for bot in bots), not skip_forced])
+        self.rows, self.moves = np.arange(0), 0
+        self._buffer = Buffer(self.batch.size, self.rules.players)
+        self._buffer.keep(self._look(), {})  # So that even an empty rollout has its shapes.
+        self._extras_form: dict[str, str] | None = None
+
+    def collect(
+        self, act: Callable[..., Any], steps: int = 64, whole_games: bool = False
+    ) -> Rollout:
+        """Make some moves in every game, by whichever seat is to move.
+
+        Args:
+            act: From the learner's `(observations, masks)` to `actions`, `(actions, values)` or
+                `(actions, values, extras)`, as arrays or tensors. `extras` is a dict of further
+                arrays with a row for each observation, such as log-probabilities, to be kept in
+                the rollout. A wrong answer raises `ParlourError`, and no move is made.
+            steps: How many moves.
+            whole_games: Hold each decision back until its game is over.
+
+        Returns:
+            Each decision whose seat has decided again or whose game is over. The rest come in a
+            later rollout.
+        """
+        for _ in range(whole("steps", steps, 1, MOST_STEPS)):
+            self._step(act)
+        return self._buffer.take(whole_games)
+
+    def _step(self, act: Callable[..., Any]) -> None:
+        batch, seats = self.batch, self.batch.movers()
+        sitters = self._lineup.seated[np.arange(batch.size), seats]
+        asked = self._always_asked[sitters] | (batch.last.action_mask.sum(1, np.uint16) != 1)
+        actions = batch.random_actions()  # Right already wherever there is only one legal move.
+        self.rows = rows = np.flatnonzero(asked & (sitters == CALLER))
+        if len(rows):
+            seen = self._look()
+            answer = act(seen["observations"].copy(), seen["masks"].copy())
+            actions[rows], values, extras = self._checked(answer)
+        if len(theirs := np.flatnonzero(asked & (sitters != CALLER))):
+            actions[theirs] = self._lineup.choose(theirs)
+        step = batch.step(actions)
+        if len(rows):
+            self._buffer.add(rows, seats[rows], actions[rows], values)
+            self._buffer.keep(seen, extras)
+        self._buffer.pay(step.rewards, step.done)
+        if self._seating.bots and len(over := np.flatnonzero(step.done)):
+            self._lineup.seat(over, self._seating.draw(self._random, self._tables[over]))
+        self.moves += batch.size
+
+    def _look(self) -> dict[str, Array]:
+        observations, masks = self.batch.observe(self.rows, self.layout)
+        return {"observations": observations, "masks": masks, "hands": self.batch.hands(self.rows)}
+
+    def _checked(self, answer: Any) -> tuple[Array, Array, dict[str, Array]]:
+        """The actions, values and extras in what `act` returned."""
+        count = len(self.rows)
+        given = answer if isinstance(answer, tuple) and len(answer) > 1 else (answer, None)
+        actions, values, extras, *surplus = given if len(given) > 2 else (*given, {})
+        if surplus or not isinstance(extras, Mapping):
+            raise ParlourError(
+                "act must give any arrays after actions and values by name: "
+                "return actions, values, {'log_probs': log_probs}"
+            )
+        actions, values = array_of(actions), np.zeros(count) if values is None else array_of(values)
+        self.batch.check(actions, self.rows)
+        if values.size != count or values.dtype.kind not in "fiu" or not np.isfinite(values).all():
+            raise ParlourError(f"act must give {count} finite values, or none, not {quote(values)}")
+        arrays = {name: array_of(extra) for name, extra in extras.items()}
+        for name, array in arrays.items():
+            if array.shape[:1] != (count,):
+                raise ParlourError(
+                    f"act must give {count} rows of {quote(name)}, not {array.shape}"
+                )
+        form = {name: f"{array.dtype}{array.shape[1:]}" for name, array in arrays.items()}
+        if self._extras_form not in (None, form):
+            raise ParlourError(
+                f"act must give the same extras each time: {quote(self._extras_form)}, "
+                f"not {quote(form)}"
+            )
+        self._extras_form = form
+        return actions, values.reshape(count), arrays
+
+    def _new_batch(self, size: int, reward: Reward, onlookers: Sequence[Any]) -> Batch:
+        length, encoding = self.layout.history_length, None
+        watching = [
+            one if isinstance(one, Bot) else load_for(one, self.rules, 0) for one in onlookers
+        ]
+        events = events_kept_for([*self._seating.bots, *watching], self.rules, length)
+        events["keep_events"] |= any(bot.has_memory for bot in watching)  # Asked from positions.
+        if callable(reward):  # It may read the step's observations, which must be the learner's.
+            events["keep_events"] |= events["history_length"] > length
+            events["history_length"], encoding = length, self.layout.encoding
+        seed = int(self._random.integers(2**63))
+        return Batch(self.rules, size, seed, encoding, reward=reward, **events)

@@ -1,0 +1,131 @@
+"""What a `Collector` hands to a learner."""
+
+import functools
+from typing import TypeAlias
+
+import numpy as np
+
+from parlour.envs.engine.jit import kernel
+from parlour.envs.engine.records import Array
+
+NO_ROW = -1
+DECISION = np.dtype(
+    [
+        ("game", np.int64),
+        ("seat", np.int64),
+        ("action", np.int64),
+        ("following", np.int64),  # The row of the same seat's next decision in that game.
+        ("value", np.float32),
+        ("reward", np.float32),
+        ("done", bool),
+    ],
+    align=True,
+)
+Columns: TypeAlias = dict[str, list[Array]]
+"""For each name, an array from each step. They are large, so they are joined only if wanted."""
+
+
+class Rollout:
+    """One row a decision, oldest first, each paid up to the same seat's next decision.
+
+    Attributes:
+        actions: What `act` chose.
+        values: The values that `act` gave, or zeros.
+        rewards: What the seat was paid until its next decision.
+        done: Whether it was the seat's last decision of the game.
+        games: A number that no other game of this collector has.
+        seats: The seat that decided.
+    """
+
+    def __init__(self, decisions: Array, seen: Columns, extras: Columns, settled: Array) -> None:
+        # The decisions that are not settled come in a later rollout, and bootstrap this one.
+        self._decisions, self._seen, self._extras, self._settled = decisions, seen, extras, settled
+        self.games, self.seats, self.actions, self.values, self.rewards, self.done = (
+            decisions[name][settled]
+            for name in ("game", "seat", "action", "value", "reward", "done")
+        )
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def advantages(self, gamma: float = 1.0, lam: float = 0.95) -> Array:
+        """Estimate each decision's advantage, by GAE.
+
+        Args:
+            gamma: The discount from one decision of a seat to its next.
+            lam: GAE's λ.
+
+        Returns:
+            A float32 for each row.
+        """
+        advantages = np.empty(len(self._decisions), np.float32)
+        _estimate(self._decisions, float(gamma), float(lam), advantages)
+        return advantages[self._settled]
+
+    def returns(self, gamma: float = 1.0, lam: float = 1.0) -> Array:
+        """Estimate each decision's return: the target for a critic.
+
+        Args:
+            gamma: As for `advantages`.
+            lam: As for `advantages`.
+
+        Returns:
+            Advantages plus values.
+        """
+        return self.advantages(gamma, lam) + self.values
+
+    @functools.cached_property
+    def observations(self) -> Array:
+        """What the seat saw."""
+        return rows_of(self._seen["observations"], self._settled)
+
+    @functools.cached_property
+    def masks(self) -> Array:
+        """Its legal actions."""
+        return rows_of(self._seen["masks"], self._settled)
+
+    @functools.cached_property
+    def hands(self) -> Array:
+        """Every hidden hand, for a loss or a critic: rows x seats from the mover x cards."""
+        return rows_of(self._seen["hands"], self._settled)
+
+    @functools.cached_property
+    def extras(self) -> dict[str, Array]:
+        """The further arrays that `act` gave, by name."""
+        return {name: rows_of(steps, self._settled) for name, steps in self._extras.items()}
+
+    @functools.cached_property
+    def next_observations(self) -> Array:
+        """What the same seat saw at its next decision, or zeros where `done`."""
+        return self._next("observations")
+
+    @functools.cached_property
+    def next_masks(self) -> Array:
+        """The legal actions of that decision, or zeros where `done`."""
+        return self._next("masks")
+
+    def _next(self, name: str) -> Array:
+        following = self._decisions["following"][self._settled]
+        return np.where(self.done[:, None], 0, np.concatenate(self._seen[name])[following])
+
+
+def rows_of(steps: list[Array], chosen: Array) -> Array:
+    """`np.concatenate(steps)[chosen]`, with one copy and not two."""
+    out = np.empty((np.count_nonzero(chosen), *steps[0].shape[1:]), steps[0].dtype)
+    read = written = 0
+    for step in steps:
+        rows = np.flatnonzero(chosen[read : read + len(step)])
+        step.take(rows, 0, out[written : written + len(rows)], "clip")  # "raise" would buffer.
+        read, written = read + len(step), written + len(rows)
+    return out
+
+
+@kernel
+def _estimate(decisions: Array, gamma: float, lam: float, advantages: Array) -> None:
+    for row in range(len(decisions) - 1, -1, -1):
+        decision = decisions[row]
+        if decision.following != NO_ROW:
+            ahead = decisions[decision.following].value + lam * advantages[decision.following]
+            advantages[row] = decision.reward + gamma * ahead - decision.value
+        else:  # Of one that is not settled, only the value is known.
+            advantages[row] = decision.reward - decision.value if decision.done else 0

@@ -1,0 +1,104 @@
+"""The one call to torch's exporter, and the graph of a module for one table."""
+
+import contextlib
+import io
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from parlour.training.networks.base import Outputs, replica
+from parlour.training.networks.modules import named_outputs
+
+OPSET = 18
+_NAMES_IN_FILE = {
+    "logits": "logits",
+    "value": "seat_value",
+    "belief": "belief",
+    "win_chance": "win_chance",
+    "next_state": "next_state",
+}
+
+
+class FileModule(nn.Module):
+    """A module with a policy file's inputs and outputs. `network` prefixes its weights' names."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.network = replica(module)
+        self.state_shape = getattr(module, "state_shape", None)
+        weights = {name: weight.cpu() for name, weight in module.state_dict().items()}
+        self.network.load_state_dict(weights, assign=True)  # So that the original stays put.
+        self.cpu().eval()
+
+    def forward(self, observation: Tensor, state: Tensor | None = None) -> dict[str, Tensor]:
+        if state is None:
+            return file_outputs(named_outputs(self.network(observation)))
+        return file_outputs(named_outputs(self.network(observation, state), has_memory=True))
+
+
+def file_outputs(outputs: Outputs) -> dict[str, Tensor]:
+    named = {in_file: getattr(outputs, name) for name, in_file in _NAMES_IN_FILE.items()}
+    return {name: output for name, output in named.items() if output is not None}
+
+
+def graph_of_module(module: FileModule, inputs: Mapping[str, Tensor]) -> onnx.ModelProto:
+    """Only the batch's size is free."""
+    with torch.no_grad():
+        outputs = module(**inputs)
+    free = [{0: torch.export.Dim.DYNAMIC} for _ in inputs]
+    model = exported(module, list(inputs.values()), free, list(inputs), list(outputs))
+    tensors = {**inputs, **outputs}
+    declare_shapes(model, {name: ["batch", *tensor.shape[1:]] for name, tensor in tensors.items()})
+    return model
+
+
+def exported(
+    module: nn.Module,
+    arguments: Sequence[Any],
+    free_sizes: Sequence[Any],
+    input_names: list[str],
+    output_names: list[str],
+    optimize: bool = False,
+) -> onnx.ModelProto:
+    """`optimize` would fold any weights that are not inputs, under new names."""
+    with _quietly(), torch.no_grad():
+        program = torch.onnx.export(
+            module,
+            tuple(arguments),
+            dynamo=True,
+            dynamic_shapes=tuple(free_sizes),
+            input_names=input_names,
+            output_names=output_names,
+            opset_version=OPSET,
+            optimize=optimize,
+            verbose=False,
+        )
+    assert program is not None
+    return program.model_proto
+
+
+def declare_shapes(model: onnx.ModelProto, shapes: Mapping[str, Sequence[int | str]]) -> None:
+    """Name the sizes of the inputs and outputs, in place of the exporter's symbols."""
+    del model.graph.value_info[:]
+    for value in (*model.graph.input, *model.graph.output):
+        shape = shapes.get(value.name)
+        value.CopyFrom(
+            onnx.helper.make_tensor_value_info(value.name, onnx.TensorProto.FLOAT, shape)
+        )
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter logs what it lacks, and prints pages of its graph when it fails."""
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.ERROR))
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(disabled)

@@ -1,0 +1,147 @@
+"""Writing a torch module as a policy file, once the file has been seen to play as it does."""
+
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+from torch import Tensor, nn
+
+from parlour.core.errors import printable, quote
+from parlour.core.files import PathLike
+from parlour.envs import Batch, Layout, ParlourError
+from parlour.envs.engine.records import Array
+from parlour.policies.networks import fingerprint
+from parlour.policies.policy_file import Metadata, write_policy
+from parlour.training.networks.base import SharedNetwork
+
+from .any_table import graph_of_network
+from .exporter import FileModule, graph_of_module
+
+TOLERANCE = 1e-3
+_MOVES_IN = (0, 3, 10, 30, 90)  # When a trial's positions are taken from random games.
+# The graph is made from the first trial. Bots are asked about one row at a table, and many at once.
+_TRIAL_ROWS = (15, 1, 256)
+
+
+class _Trial(NamedTuple):
+    """Real positions, and what the module makes of them."""
+
+    inputs: dict[str, Tensor]
+    masks: Array
+    outputs: dict[str, Array]
+
+
+def export(module: nn.Module, path: PathLike, layout: Layout, metadata: Metadata) -> None:
+    """Write a policy file, or refuse a module that no graph would play faithfully.
+
+    Args:
+        module: From observations to logits, `(logits, value)`, or outputs by name. One with a
+            `state_shape` also takes a batch of states, and gives the next ones last.
+        path: Where to write.
+        layout: The observations, at the table where the file is compared with the module.
+        metadata: The tables that the file fits. Our own networks fit any deck besides.
+    """
+    model = check_export(module, layout)
+    if metadata.network:  # Fine-tuning also wants the weights that only training uses.
+        present = {tensor.name for tensor in model.graph.initializer}
+        model.graph.initializer.extend(
+            onnx.numpy_helper.from_array(weight.detach().cpu().numpy(), name)
+            for name, weight in module.named_parameters("network")
+            if name not in present
+        )
+    if isinstance(module, SharedNetwork):
+        ours = {"decks": None, "fingerprint": fingerprint(model.graph)}
+        metadata = metadata.model_copy(update=ours)
+    write_policy(path, model, metadata)
+
+
+def check_export(module: nn.Module, layout: Layout) -> onnx.ModelProto:
+    """Make a module's graph, and compare the two on positions that it was not made from.
+
+    Args:
+        module: As for `export`.
+        layout: As for `export`.
+
+    Returns:
+        The graph, if it agrees.
+    """
+    network, deck = None, {}
+    if isinstance(module, SharedNetwork):
+        module = network = module.at(layout)
+        network.is_graph, deck = True, {"deck": torch.zeros(network.shape)}
+    try:
+        as_file = FileModule(module)
+        trials = [_trial(as_file, layout, rows) for rows in _TRIAL_ROWS]
+        model = graph_of_network(network) if network else graph_of_module(as_file, trials[0].inputs)
+        _compare(model, [trial._replace(inputs=trial.inputs | deck) for trial in trials])
+    except Exception as error:  # The exporter's and the runtime's errors share no other base.
+        raise ParlourError(f"the network cannot be saved faithfully: {_cause(error)}") from error
+    return model
+
+
+@torch.no_grad()
+def _trial(module: FileModule, layout: Layout, rows: int) -> _Trial:
+    observations, masks = _positions(layout, rows)
+    inputs = {"observation": torch.from_numpy(observations)}
+    try:
+        if module.state_shape is not None:  # A state that it has made, so not all zeros.
+            blank = torch.zeros(rows, *module.state_shape)
+            inputs["state"] = module(inputs["observation"].flip(0), blank)["next_state"]
+        outputs = {name: output.numpy() for name, output in module(**inputs).items()}
+    except ParlourError:
+        raise
+    except Exception as error:  # A user's module can raise anything.
+        raise ParlourError(
+            f"it must take batch x {layout.width} observations: {quote(error)}"
+        ) from error
+    shapes = {
+        "logits": masks.shape,
+        "belief": (rows, layout.players, len(layout.rules.deck.cards)),
+        "next_state": (rows, *(module.state_shape or ())),
+    }
+    for name, output in outputs.items():
+        if output.shape != (shape := shapes.get(name, (rows,))):
+            raise ParlourError(f"for {rows} rows its {name} must be {shape}, not {output.shape}")
+    if np.isnan(outputs["logits"]).any():
+        raise ParlourError("it gives logits that are not numbers")
+    return _Trial(inputs, masks, outputs)
+
+
+def _positions(layout: Layout, rows: int) -> tuple[Array, ...]:
+    games = rows // len(_MOVES_IN) + 1
+    batch, seen = Batch(layout.rules, games, rows, None, layout.history_length), []
+    batch.reset()
+    for move in range(max(_MOVES_IN) + 1):
+        if move in _MOVES_IN:
+            seen.append(batch.observe(None, layout))
+        batch.step(batch.random_actions())
+    return tuple(np.concatenate(parts)[-rows:] for parts in zip(*seen, strict=True))
+
+
+def _compare(model: onnx.ModelProto, trials: list[_Trial]) -> None:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
+    for trial in trials:
+        inputs = {name: given.numpy() for name, given in trial.inputs.items()}
+        found = session.run(list(trial.outputs), inputs)
+        for (name, wanted), got in zip(trial.outputs.items(), found, strict=True):
+            counted = trial.masks != 0 if name == "logits" else ...
+            if got.shape != wanted.shape or not np.allclose(
+                got[counted], wanted[counted], TOLERANCE, TOLERANCE
+            ):
+                raise ParlourError(f"the file and the module differ in their {name}")
+
+
+def _cause(error: BaseException) -> str:
+    """The first line of what went wrong, which the exporter wraps in pages of advice."""
+    if isinstance(error, ParlourError):
+        return str(error)
+    cause = error.__cause__ or error
+    if isinstance(cause, torch.fx.experimental.symbolic_shapes.GuardOnDataDependentSymNode):
+        return "its Python code branches on a tensor's values: use torch.where"
+    return printable(str(cause).strip().partition("\n")[0][:200])

@@ -1,0 +1,88 @@
+"""Any torch module as a `Network`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from parlour.core.errors import quote
+from parlour.envs import Layout, ParlourError
+
+from .base import Network, Outputs, modes_kept
+
+_IN_ORDER = ("logits", "value", "belief", "win_chance")
+
+
+class ModuleNetwork(Network):
+    """A module that gives no value gets a perceptron of this `width` for it."""
+
+    def __init__(self, layout: Layout, module: nn.Module, width: int) -> None:
+        try:
+            with modes_kept(module), torch.no_grad():
+                trial = named_outputs(module.cpu().eval()(torch.zeros(2, layout.width)))
+        except ParlourError:
+            raise
+        except Exception as error:  # A user's module can raise anything.
+            raise ParlourError(
+                f"the network must map batch x {layout.width} to logits: {quote(error)}"
+            ) from error
+        if not any(weight.requires_grad for weight in module.parameters()):
+            raise ParlourError("the network has no parameter that can be trained")
+        super().__init__(layout, width if trial.value is None else None)
+        self.has_belief = trial.belief_loss is not None
+        self.module, self.value = module, perceptron(layout.width, width, 1)
+        # As a pretrained batch norm is, to keep its statistics.
+        self._held_in_evaluation = [
+            name for name, layer in module.named_modules() if module.training > layer.training
+        ]
+
+    def forward(self, observations: Tensor) -> Outputs:
+        outputs = named_outputs(self.module(observations))
+        if outputs.value is None:
+            outputs.value = self.value(observations)[:, 0]
+        return outputs
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for name in self._held_in_evaluation:
+            self.module.get_submodule(name).training = False
+        return self
+
+
+def named_outputs(given: Any, has_memory: bool = False) -> Outputs:
+    """Whatever a module may return, in float32 and with one value a row."""
+    if isinstance(given, Outputs):
+        return replace(given)
+    if torch.is_tensor(given):
+        given = (given,)
+    if isinstance(given, tuple | list):
+        names = (*_IN_ORDER[: len(given) - 1], "next_state") if has_memory else _IN_ORDER
+        given = dict(zip(names, given, strict=False))
+    if not isinstance(given, Mapping) or not torch.is_tensor(given.get("logits")):
+        raise ParlourError(
+            "the network must return a tensor of logits, (logits, value), or a dict with 'logits'"
+        )
+    tensors: dict[str, Any] = {}
+    for name, output in given.items():
+        if name not in (*_IN_ORDER, "next_state"):
+            raise ParlourError(
+                f"the network's output {quote(name)} is none of {', '.join(_IN_ORDER)}, next_state"
+            )
+        if torch.is_tensor(output):
+            one_a_row = name in ("value", "win_chance")
+            tensors[name] = output.float().flatten() if one_a_row else output.float()
+        elif output is not None:
+            raise ParlourError(f"the network's {name} must be a tensor, not {quote(output)}")
+    return Outputs(**tensors)
+
+
+def perceptron(inputs: int, width: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, width),
+        nn.ReLU(),
+        nn.Linear(width, width),
+        nn.ReLU(),
+        nn.Linear(width, outputs),
+    )

@@ -1,0 +1,271 @@
+"""Proximal policy optimisation, with one network in every seat that learns.
+
+`PPO.iterate` is the loop. Each thread plays its own games and takes gradients on them, and the
+gradients are averaged. A thread has an `Actor` for each table size and deck in the recipe.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from parlour.envs import Rules, state_layout
+from parlour.envs.engine.records import Array
+from parlour.policies.choosing import new_stream, sampled_actions
+from parlour.training.collector import Collector
+from parlour.training.learner import Learner
+from parlour.training.networks.base import Network, Predictor, replica
+from parlour.training.networks.bot import TorchBot
+from parlour.training.recipe import PAST, Recipe
+
+from .histories import corrupt
+from .opponents import OneKindAGame, fitted
+
+VALUE_WEIGHT, MAX_GRAD_NORM = 0.5, 1.0
+# PPO's clip leaves a bad move's ratio unbounded, and a few of those would swamp the gradient.
+MAX_RATIO = 2.0
+
+Samples: TypeAlias = dict[str, Array]
+"""What is learnt from, by name, with a row for each decision."""
+Minibatch: TypeAlias = list[tuple[Network, Samples, Array]]
+"""Some rows of the samples from each of one or more tables, with the network at that table."""
+
+
+class PPO(Learner):
+    def __init__(self, recipe: Recipe, network: Network, seed: int) -> None:
+        super().__init__(recipe, network, seed)
+        self._weights = [weight for weight in network.parameters() if weight.requires_grad]
+        # Fused Adam reads each tensor in the order of its memory, whatever its strides.
+        fused = all(w.is_contiguous() and w.is_floating_point() for w in self._weights)
+        self.optimizer = torch.optim.Adam(network.parameters(), eps=1e-6, fused=fused)
+        self._pool = ThreadPoolExecutor(
+            recipe.threads, initializer=torch.set_num_threads, initargs=(1,)
+        )
+        # A module may keep tensors in its attributes, so no two threads run the same one.
+        replicas = [network, *(replica(network) for _ in range(recipe.threads - 1))]
+        self._past, mix = replica(network), recipe.batches()
+        self.actors = [
+            [Actor(recipe, tables, own, self._past, random) for tables in mix]
+            for own, random in zip(replicas, self.random.spawn(recipe.threads), strict=True)
+        ]
+
+    def iterate(self, spent: float) -> tuple[int, dict[str, float]]:
+        recipe, logged = self.recipe, defaultdict(list)
+        self.optimizer.param_groups[0]["lr"] = recipe.rate(spent)
+
+        # Play, and estimate the advantages.
+        self._past.load_state_dict(self.past_weights(), assign=True)
+        rollouts = self._on_threads(
+            lambda actors: [(actor.network, actor.collect(spent)) for actor in actors], self.actors
+        )
+
+        # Learn for one epoch.
+        epochs = [self._minibatches(rollout) for rollout in rollouts]
+        for minibatches in zip(*epochs, strict=True):
+            if not any(minibatches):
+                continue
+            gradient_of = functools.partial(self._gradient, spent=spent)
+            results = self._on_threads(gradient_of, [one for one in minibatches if one])
+            for index, weight in enumerate(self._weights):
+                weight.grad = torch.zeros_like(weight)
+                for gradients, _ in results:
+                    weight.grad.add_(gradients[index], alpha=1 / len(results))
+            nn.utils.clip_grad_norm_(self._weights, MAX_GRAD_NORM, foreach=True)
+            self.optimizer.step()
+            for _, measured in results:
+                for name, value in measured.items():
+                    logged[name].append(value.item())
+        self.optimizer.zero_grad()
+
+        metrics = {name: float(np.mean(values)) for name, values in logged.items()}
+        values, returns = (
+            np.concatenate([samples[name] for rollout in rollouts for _, samples in rollout])
+            for name in ("values", "returns")
+        )
+        if len(returns) and returns.var() > 0:
+            metrics["explained_variance"] = float(1 - (returns - values).var() / returns.var())
+        games = sum(actor.collector.batch.size for actors in self.actors for actor in actors)
+        return games * recipe.rollout_steps, metrics
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def _minibatches(self, rollout: list[tuple[Network, Samples]]) -> list[Minibatch]:
+        """One for each step of the rollout. Most hold one table's rows, which is quickest."""
+        sizes = [len(samples["returns"]) for _, samples in rollout]
+        tables = np.repeat(np.arange(len(sizes)), sizes)
+        rows = np.concatenate([self.random.permutation(size) for size in sizes])
+        minibatches = []
+        for places in np.array_split(np.arange(len(rows)), self.recipe.rollout_steps):
+            parts = [(*rollout[i], rows[places[tables[places] == i]]) for i in set(tables[places])]
+            minibatches.append([part for part in parts if len(part[2]) > 1])  # For batch norm.
+        self.random.shuffle(minibatches)  # type: ignore[arg-type]
+        return minibatches
+
+    def _gradient(
+        self, minibatch: Minibatch, spent: float
+    ) -> tuple[Sequence[Tensor], dict[str, Tensor]]:
+        size = sum(len(rows) for _, _, rows in minibatch)
+        means: dict[str, Any] = defaultdict(float)
+        for network, samples, rows in minibatch:
+            batch = {
+                name: torch.from_numpy(array.take(rows, 0)).to(network.device)
+                for name, array in samples.items()
+            }
+            for name, mean in self._losses(network.train(), batch, spent).items():
+                means[name] += mean * (len(rows) / size)
+        return torch.autograd.grad(means.pop("loss"), self._weights, materialize_grads=True), means
+
+    def _losses(
+        self, network: Network, batch: dict[str, Tensor], spent: float
+    ) -> dict[str, Tensor]:
+        """The `loss` to descend, and what is logged."""
+        recipe, outputs = self.recipe, network(batch["observations"])
+        policy = clipped_objective(outputs.logits, batch, recipe.clip)
+        policy_losses = policy.losses - recipe.entropy_weight(spent) * policy.entropies
+        logged = {
+            "policy_loss": policy.losses.mean(),
+            "entropy": policy.entropies.mean(),
+            "approx_kl": policy.approx_kl,
+            "clip_fraction": policy.clip_fraction,
+        }
+
+        if (copying := recipe.copying(spent)) and "teacher_probs" in batch:
+            teacher_probs = batch["teacher_probs"]
+            taught = teacher_probs.sum(1)  # 0 at a table that the teacher does not fit.
+            kl = (teacher_probs.xlogy(teacher_probs) - teacher_probs * policy.log_probs).sum(1)
+            policy_losses = policy_losses.lerp(kl, copying * taught)
+            logged["teacher_loss"] = kl.sum() / taught.sum().clamp(min=1)
+
+        value_loss = nn.functional.mse_loss(outputs.value, batch["returns"])
+        if network.has_critic:
+            critic_values = network.critic_value(batch["states"])
+            value_loss = value_loss + nn.functional.mse_loss(critic_values, batch["returns"])
+        loss = policy_losses.mean() + VALUE_WEIGHT * value_loss
+
+        if network.has_belief:
+            logged["belief_loss"] = outputs.belief_loss(batch["hands"])
+            loss = loss + recipe.belief_weight * logged["belief_loss"]
+        return logged | {"value_loss": value_loss, "loss": loss}
+
+    def _on_threads(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        pending = [self._pool.submit(work, item) for item in items[1:]]
+        return [work(items[0]), *(future.result() for future in pending)]
+
+
+class Objective(NamedTuple):
+    losses: Tensor  # For each row.
+    entropies: Tensor  # For each row.
+    log_probs: Tensor  # Rows x actions.
+    approx_kl: Tensor
+    clip_fraction: Tensor
+
+
+def clipped_objective(logits: Tensor, batch: Mapping[str, Tensor], clip: float) -> Objective:
+    """`batch` has the `masks`, the `actions`, their old `log_probs` and their `advantages`."""
+    illegal, advantages = batch["masks"] == 0, batch["advantages"]
+    log_probs = logits.masked_fill(illegal, -1e4).log_softmax(1)
+    log_ratio = log_probs.gather(1, batch["actions"][:, None])[:, 0] - batch["log_probs"]
+    ratio = log_ratio.exp()
+    clipped = ratio.clamp(1 - clip, 1 + clip)
+    losses = -torch.minimum(ratio.clamp(max=MAX_RATIO) * advantages, clipped * advantages)
+    # The floor keeps `exp` off its slow path for numbers that underflow.
+    entropies = -(log_probs.clamp(min=-30).exp() * log_probs).sum(1)
+    with torch.no_grad():
+        approx_kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
+    return Objective(losses, entropies, log_probs, approx_kl, clip_fraction)
+
+
+def normalised(advantages: Array) -> Array:
+    if not len(advantages):
+        return advantages
+    return (advantages - advantages.mean()) / (advantages.std() + 1e-4)
+
+
+class Actor:
+    """One thread's games at `tables`, of one size and deck: as many as their weight asks."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        tables: Mapping[Rules, float],
+        network: Network,
+        past: Network,
+        random: np.random.Generator,
+    ) -> None:
+        rules, seeds = next(iter(tables)), random.integers(2**63, size=4).tolist()
+        layout = recipe.layout(rules)
+        share = sum(tables.values()) / sum(weight for _, weight in recipe.mix())
+        size = max(1, round(share * recipe.games / recipe.threads))
+        self._recipe, self._random, self._stream = recipe, random, new_stream(seeds[0])
+        self.network, self._past = network.at(layout), past.at(layout)
+
+        selves = {PAST: TorchBot(self._past, temperature=1)}
+        self._opponents = {
+            name: fitted(selves.get(name, name), list(tables), seeds[1])
+            for name, weight in recipe.opponents.items()
+            if weight
+        }
+        weighted = [(policy, recipe.opponents[name]) for name, policy in self._opponents.items()]
+        seating = OneKindAGame(weighted, tables, recipe.alone)
+        self._teacher, teacher_fits = fitted(recipe.teacher, list(tables), seeds[2])
+        self._taught = teacher_fits[seating.share_out(size)]
+        self.collector = Collector(
+            rules.game,
+            size,
+            recipe.encoding,
+            seating,
+            recipe.reward,
+            seeds[3],
+            players=rules.players,
+            history_length=layout.history_length,
+            skip_forced=True,
+            onlookers=[self._teacher.at(rules)] if self._teacher else [],
+            **rules.changed,
+        )
+
+    def collect(self, spent: float) -> Samples:
+        recipe = self._recipe
+        if PAST in self._opponents:
+            self._opponents[PAST].bot.predict = self._past.predictor()
+        act = functools.partial(self._act, self.network.predictor(), recipe.copying(spent) > 0)
+        rollout = self.collector.collect(act, recipe.rollout_steps)
+        advantages = rollout.advantages(gamma=1, lam=recipe.gae_lambda)
+        samples = rollout.extras | {
+            "masks": rollout.masks,
+            "actions": rollout.actions,
+            "values": rollout.values,
+            "returns": rollout.values + advantages,
+            "advantages": normalised(advantages),
+        }
+        if "observations" not in samples:
+            samples["observations"] = rollout.observations
+        if self.network.has_belief:
+            samples["hands"] = rollout.hands
+        return samples
+
+    @torch.no_grad()
+    def _act(
+        self, predict: Predictor, copying: bool, observations: Array, masks: Array
+    ) -> tuple[Array, Array | Tensor, Samples]:
+        network, batch, rows = self.network, self.collector.batch, self.collector.rows
+        extras = {}
+        if self._recipe.damaged_histories and network.layout.encoding == "events":
+            corrupt(observations, network.layout, self._recipe.damaged_histories, self._random)
+            extras["observations"] = observations
+        values: Array | Tensor
+        logits, values = predict(observations, masks)
+        actions, extras["log_probs"] = sampled_actions(logits, masks, 1.0, self._stream)
+        if network.has_critic:
+            extras["states"] = batch.observe(rows, state_layout(batch.rules))[0]
+            values = network.critic_value(torch.from_numpy(extras["states"]).to(network.device))
+        if self._teacher:
+            extras["teacher_probs"], taught = np.zeros(masks.shape, np.float32), self._taught[rows]
+            if copying and taught.any():
+                extras["teacher_probs"][taught] = self._teacher.probabilities(batch, rows[taught])
+        return actions, values, extras
