@@ -1,29 +1,13 @@
 """Training runs that take a moment."""
 
 import numpy as np
-import onnx
-import pytest
 from helpers import SAMPLES
 
 from parlour import training
-from parlour.policies.policy_file import write_policy
-from parlour.training import run, sweeps
 from parlour.training.checkpoint import load_checkpoint
 
 TINY = {"games": 64, "rollout_steps": 8, "steps": 1000, "threads": 1, "checks": 1, "check_deals": 1}
 SAMPLE = SAMPLES / "policy_v1.onnx"
-
-
-@pytest.fixture
-def quick_export(monkeypatch):
-    """Exporting takes seconds, so each run's file gets a sample's graph under its own metadata."""
-
-    def export(_network, path, *arguments):
-        metadata = arguments[-1].model_copy(update={"network": {"width": 8}})
-        write_policy(path, onnx.load(SAMPLE), metadata)
-
-    monkeypatch.setattr(run, "export", export)
-    monkeypatch.setattr(sweeps, "FINAL_DEALS", 5)
 
 
 def train(out, **settings):

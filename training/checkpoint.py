@@ -33,6 +33,7 @@ class Progress(BaseModel):
     parlour: str | None = None
     """The release that wrote the checkpoint."""
     recipe: Recipe
+    own_network: bool = False
     iterations: int = 0
     steps: int = 0
     seconds: float = 0

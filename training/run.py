@@ -100,12 +100,12 @@ def train(
         finished = _is_finished(progress, checkpoint.parent)
     else:
         recipe, finished = with_defaults(asked), False
-    if not finished:
+    if finished and not quiet:
+        print(f"{quote(str(folder))} is already finished", file=sys.stderr)
+    if not finished or network is not None:
         with ctrl_c_held():
             check_device(recipe)
             recipe = check_recipe(recipe, network, stored=resume and checkpoint.exists())
-    elif not quiet:
-        print(f"{quote(str(folder))} is already finished", file=sys.stderr)
     # A run may replace the policy that it starts from, since its checkpoint holds those weights.
     inputs = recipe.files_read(replaced=(folder / POLICY).resolve())
     with claimed(folder, run_files(folder, recipe.stages), inputs, resume, overwrite) as place:
@@ -133,12 +133,16 @@ def run_recipe(
     `files` has the path of any policy that the recipe names by something else.
     """
     if not (folder / CHECKPOINT).exists():
-        save_checkpoint(folder / CHECKPOINT, Progress(recipe=recipe), {})
+        save_checkpoint(
+            folder / CHECKPOINT, Progress(recipe=recipe, own_network=module is not None), {}
+        )
     progress, arrays = load_checkpoint(folder / CHECKPOINT)
-    resumed(progress.recipe, recipe.model_dump())
+    resumed(progress.recipe, recipe.model_dump())  # A stage, too, must be the one asked for.
     progress.recipe = recipe
-    if _is_finished(progress, folder):
+    if module is None and _is_finished(progress, folder):  # A module is given its weights back.
         return progress
+    if module is None and progress.own_network:
+        raise ParlourError("this run trains a network of your own: resume it with network=")
     for name, stage in recipe.stages.items():
         run_recipe(stage, folder / STAGES / name, files, quiet)
         files = {**files, name: folder / STAGES / name / POLICY}
@@ -176,7 +180,10 @@ def _learner(recipe: Recipe, network: Network, iterations: int, arrays: dict[str
 
         learner = MaskableLearner(recipe, network, iterations)
     try:
-        learner.restore(arrays) if arrays else learner.take_snapshot()
+        if arrays:
+            learner.restore(arrays)
+        else:
+            learner.take_snapshot()
     except (KeyError, RuntimeError, ValueError):
         raise ParlourError(
             "the checkpoint does not fit this network: resume with the one that it was made with"

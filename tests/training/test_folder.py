@@ -9,13 +9,12 @@ import zipfile
 import pytest
 from helpers import SAMPLES
 from matplotlib.figure import Figure
-from small_runs import SAMPLE, TINY, quick_export, resume, train  # noqa: F401
+from small_runs import SAMPLE, TINY, resume, train
 
 from parlour import envs, policies, training
 from parlour.training import folder as folders
 from parlour.training import run
 
-pytestmark = pytest.mark.usefixtures("quick_export")
 STAGED = {"opponents": {"rival": 1}, "stages": {"rival": TINY}}
 USERS = [
     "notes.txt",
@@ -120,15 +119,11 @@ def test_a_policy_with_no_checkpoint_is_not_resumed_or_swept_over(tmp_path):
     assert visible(tmp_path) == before
 
 
-@pytest.mark.parametrize(
-    ("module", "name", "call"),
-    [(run, "_learn", 1), (run, "export", 1), (run, "_learn", 2), (run, "export", 2)],
-)
-def test_the_old_run_stands_until_the_new_is_whole_and_resume_ends_with_the_new(
-    old, module, name, call
-):
+@pytest.mark.parametrize("call", [1, 2], ids=["stage", "run"])
+@pytest.mark.parametrize("name", ["_learn", "export"])
+def test_the_old_run_stands_until_the_new_is_whole_and_resume_ends_with_the_new(old, name, call):
     before = visible(old)
-    with stopped_at(module, name, call):
+    with stopped_at(run, name, call):
         train(old, overwrite=True, seed=5, init=old / "policy.onnx", **STAGED)
     assert visible(old) == before
     with pytest.raises(envs.ParlourError, match="already holds a run"):

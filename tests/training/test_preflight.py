@@ -28,6 +28,7 @@ def own():
     [
         ("belief_weight", 3, own()),
         ("win_chance_games", 10, own()),
+        ("width", 16, own()),
         ("belief_weight", 1, {}),
         ("belief_weight", 3, MASKABLE | EVENTS),
         ("damaged_histories", 0.1, MASKABLE | EVENTS),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import ROOT, SAMPLES
-from small_runs import SAMPLE, TINY, assert_same_weights, quick_export, resume, train, weights_in  # noqa: F401
+from small_runs import SAMPLE, TINY, assert_same_weights, resume, train, weights_in
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from parlour import envs, evaluation, policies, training
@@ -20,7 +20,6 @@ from parlour.training.ppo.ppo import PPO
 from parlour.training.recipe import asked_settings, with_defaults
 
 SMALL = {"games": 128, "rollout_steps": 16, "checks": 1, "check_deals": 5, "quiet": True}
-quickly = pytest.mark.usefixtures("quick_export")
 
 
 def test_training_improves_a_policy_whose_file_fits_every_table_it_met(tmp_path):
@@ -66,7 +65,6 @@ def test_training_improves_a_policy_whose_file_fits_every_table_it_met(tmp_path)
         )
 
 
-@quickly
 @pytest.mark.parametrize(("algo", "threads"), [("ppo", 2), ("maskable-ppo", 1)])
 def test_a_seed_and_steps_fix_the_policy_and_spare_global_generators(tmp_path, algo, threads):
     def generators():
@@ -92,7 +90,6 @@ def test_a_seed_and_steps_fix_the_policy_and_spare_global_generators(tmp_path, a
     assert generators() == before
 
 
-@quickly
 def test_a_run_is_kept_unless_asked_and_a_version_1_checkpoint_resumes(tmp_path):
     shutil.copy(SAMPLES / "checkpoint_v1.npz", tmp_path / "checkpoint.npz")
     before = weights_in(tmp_path)
@@ -108,7 +105,6 @@ def test_a_run_is_kept_unless_asked_and_a_version_1_checkpoint_resumes(tmp_path)
     assert training.train("sevens", out=tmp_path, steps=1, overwrite=True, **SMALL).steps < 10_000
 
 
-@quickly
 def test_init_starts_from_a_policy_files_weights(tmp_path):
     training.train(
         "sevens",
@@ -123,7 +119,6 @@ def test_init_starts_from_a_policy_files_weights(tmp_path):
             np.testing.assert_allclose(weights_in(tmp_path)[name], weight, atol=1e-6)
 
 
-@quickly
 def test_a_released_perceptron_resumes_and_is_fine_tuned(tmp_path):
     shutil.copy(SAMPLES / "checkpoint_v1_perceptron.npz", tmp_path / "checkpoint.npz")
     before = weights_in(tmp_path)
@@ -169,6 +164,16 @@ def test_a_users_own_network_trains_on_any_encoding(tmp_path):
     assert evaluation.evaluate("sept_familles", done, players=3, deals=5, **rules).games == 15
 
 
+def test_a_users_own_network_is_resumed_with_it_alone_and_gets_its_weights_back(tmp_path):
+    width = envs.layout_of(envs.Rules.of("sevens"), "hand").width
+    first, second = torch.nn.Linear(width, 52), torch.nn.Linear(width, 52)
+    train(tmp_path, network=first, encoding="hand")
+    with pytest.raises(envs.ParlourError, match="a network of your own"):
+        resume(tmp_path, steps=2000)
+    resume(tmp_path, network=second)
+    assert torch.equal(first.weight, second.weight)
+
+
 class Regularised(torch.nn.Sequential):
     def __init__(self, width):
         layers = torch.nn.Linear(width, 8), torch.nn.BatchNorm1d(8), torch.nn.Dropout(0.5)
@@ -193,7 +198,6 @@ def test_a_module_acts_in_evaluation_mode_and_learns_in_training_mode(tmp_path, 
     assert all(layer.training for layer in module.modules())
 
 
-@quickly
 def test_a_checkpoint_is_written_and_read_as_numpy_2_0_would(tmp_path, monkeypatch):
     """There `savez` has no `allow_pickle`, and stores any keyword as an array."""
     savez, names = np.savez, set()
@@ -213,7 +217,6 @@ def test_a_checkpoint_is_written_and_read_as_numpy_2_0_would(tmp_path, monkeypat
     assert training.train("sevens", out=tmp_path, resume=True, steps=9000).steps >= 9000
 
 
-@quickly
 def test_what_training_writes_names_the_release(tmp_path):
     done, version = training.train("sevens", out=tmp_path, steps=1, **SMALL), __version__
     assert policies.load(done).file.metadata.parlour == version
@@ -261,7 +264,6 @@ def test_a_fault_stops_the_run_and_spares_the_last_checkpoint(tmp_path, monkeypa
     assert not list(tmp_path.glob("*.partial"))
 
 
-@quickly
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
 def test_a_run_makes_about_the_steps_that_were_asked(tmp_path, algo):
     settings = {"algo": algo, "width": 4, "checks": 1, "check_deals": 1, "quiet": True}
@@ -269,7 +271,6 @@ def test_a_run_makes_about_the_steps_that_were_asked(tmp_path, algo):
     assert 1500 <= resume(tmp_path, steps=1500).steps < 1600
 
 
-@quickly
 def test_stages_give_what_separate_commands_do_and_a_result_remakes_its_run(tmp_path):
     first = str(train(tmp_path / "first", seed=1).policy)
     rival = str(train(tmp_path / "rival", seed=2, opponents={first: 1}).policy)
@@ -288,7 +289,6 @@ def test_stages_give_what_separate_commands_do_and_a_result_remakes_its_run(tmp_
     assert resume(moved, steps=2000).steps >= 2000
 
 
-@quickly
 def test_exploit_admits_when_it_finds_no_weakness_and_says_how_it_looked():
     found = training.exploit("sevens", SAMPLE, deals=20, seed=3, quiet=True, **TINY)
     assert found.warm_start
@@ -303,7 +303,6 @@ def test_exploit_finds_a_weak_policys_weakness():
     assert 0 < found.interval[0] < found.gain
 
 
-@quickly
 def test_a_sweep_gathers_seeds_and_their_spread_and_can_be_remade(tmp_path):
     (spread,) = training.sweep("sevens", seeds=[1, 2], out=tmp_path, init=SAMPLE, **TINY)
     assert spread.deviation == pytest.approx(np.std(spread.win_rates, ddof=1))
@@ -315,7 +314,6 @@ def test_a_sweep_gathers_seeds_and_their_spread_and_can_be_remade(tmp_path):
     assert_same_weights(tmp_path / "again" / "default-seed2", tmp_path / "default-seed2")
 
 
-@quickly
 def test_a_sweep_without_seeds_takes_each_configs_own(tmp_path):
     (tmp_path / "own.toml").write_text("seed = 7")
     spreads = training.sweep("sevens", [None, tmp_path / "own.toml"], out=tmp_path, **TINY)
