@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parlour.core.errors import whole
-from parlour.envs import Batch, View
+from parlour.envs import Batch, Deals, View
 from parlour.envs.engine.records import Array
 from parlour.envs.positions.view import MOST_DEALS, view_log, view_record
 
@@ -26,7 +26,8 @@ class Phase(NamedTuple):
 EARLY, ENDGAME = Phase((0.2,), 0.05, 4, 2), Phase((0.1, 0.3, 0.6), 0, 40, 1.5)
 ENDGAME_CARDS = 0.45  # The share of the deck that is still in play.
 PLAYOUTS, MOST_PLAYOUTS, CANDIDATES = 1000, 1_000_000, 5
-LONGEST_PLAYOUT, SAMPLES_A_DEAL = 120, 4
+LONGEST_PLAYOUT = 120
+SAMPLES_A_DEAL = 1.4, 4  # The first is nearly always enough, and sampling is most of the cost.
 
 
 class SearchBot(Bot):
@@ -117,13 +118,21 @@ def _sample(view: View, most: int, seed: int, belief: Array) -> tuple[Array, Arr
     Late in a hand few deals fit, and the policy plays one deal alike every time, so a repeat
     sharpens the estimate for nothing.
     """
-    deals = view.sample_deals(min(SAMPLES_A_DEAL * most, MOST_DEALS), seed, belief)
+    for samples_a_deal in SAMPLES_A_DEAL:
+        deals = view.sample_deals(min(int(samples_a_deal * most), MOST_DEALS), seed, belief)
+        if len(firsts := _firsts(deals, most)) < len(deals):
+            break
+    kept, drawn = np.unique(firsts, return_inverse=True)
+    return deals.games[kept], drawn
+
+
+def _firsts(deals: Deals, most: int) -> list[int]:
+    """For each sample, the first that was the same deal, until there would be over `most`."""
     hands, piles = np.packbits(deals.hands.reshape(len(deals), -1), 1), deals.piles.view(np.uint8)
     first_of: dict[bytes, int] = {}
-    firsts = []  # For each sample, the first that was the same deal.
+    firsts = []
     for index, deal in enumerate(map(bytes, np.hstack([hands, piles]))):
         if deal not in first_of and len(first_of) == most:
             break
         firsts.append(first_of.setdefault(deal, index))
-    kept, drawn = np.unique(firsts, return_inverse=True)
-    return deals.games[kept], drawn
+    return firsts
