@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.envs import Batch, ParlourError, Rules
+from parlour.envs import Batch, ParlourError, Rules, layout_of
 from parlour.envs.engine.records import Array
 from parlour.policies import Bot
 from parlour.policies.seating import Lineup, events_kept_for
@@ -20,7 +20,8 @@ DEALS_A_PIECE = 500
 class Outcome:
     """`shares[deal, bot]` is the share of the win that a bot's seats took, over all rotations.
 
-    `actions[rotation][deal]` are a game's moves, if they were asked for.
+    `moves`, `seconds` and `sure_misses` have a total for each bot, though only those that are being
+    scored are watched for sure misses. `actions[rotation][deal]` are a game's moves, if asked for.
     """
 
     shares: Array
@@ -28,6 +29,7 @@ class Outcome:
     stalls: Array
     moves: Array
     seconds: Array
+    sure_misses: Array
     actions: list[list[Array]] = field(default_factory=list)
 
     @property
@@ -42,6 +44,7 @@ class Outcome:
             np.concatenate([part.stalls for part in parts]),
             np.sum([part.moves for part in parts], axis=0),
             np.sum([part.seconds for part in parts], axis=0),
+            np.sum([part.sure_misses for part in parts], axis=0),
         )
 
 
@@ -54,6 +57,8 @@ class Piece:
     lineup: ArrayLike
     deals: Array
     keep_actions: bool = False
+    scored: int = 1
+    """How many of the first bots are being scored."""
 
     def __call__(self) -> Outcome:
         size, players = len(self.deals), self.rules.players
@@ -64,13 +69,20 @@ class Piece:
         kept = events_kept_for(self.bots, self.rules)
         batch = Batch(self.rules, len(seated), 0, None, redeal=False, **kept)
         batch.reset(deals=np.tile(self.deals, len(rotations)))
-        table, actions = Lineup(batch, self.bots, seated, timed=True), []
-        table.seed_from_deal(int(self.deals[0]))
-        if self.keep_actions:
-            games = _play_and_note(table)
-            actions = [games[start : start + size] for start in range(0, len(games), size)]
-        else:
-            table.play()
+        lineup = Lineup(batch, self.bots, seated)
+        lineup.seed_from_deal(int(self.deals[0]))
+        sure_misses, played = np.zeros(len(self.bots), np.int64), []
+        while len(rows := (~batch.last.done).nonzero()[0]):
+            actions = lineup.choose(rows)
+            if self.rules.spec.names_target:
+                movers = seated[rows, batch.last.seat[rows]]
+                for index in range(self.scored):
+                    theirs = movers == index
+                    sure_misses[index] += _count_sure_misses(batch, rows[theirs], actions[theirs])
+            if self.keep_actions:
+                played.append((rows, actions))
+            batch.step(actions, rows)
+        games = _by_game(played, batch.size) if self.keep_actions else []
         step = batch.last
         won = step.winners / step.winners.sum(axis=1, keepdims=True)
         shares = np.stack(
@@ -80,22 +92,30 @@ class Piece:
             shares.reshape(len(rotations), size, -1).mean(axis=0),
             len(seated),
             step.stalled.reshape(len(rotations), size).sum(axis=0),
-            np.array(table.moves),
-            np.array(table.seconds),
-            actions,
+            np.array(lineup.moves),
+            np.array(lineup.seconds),
+            sure_misses,
+            [games[start : start + size] for start in range(0, len(games), size)],
         )
 
 
-def _play_and_note(table: Lineup) -> list[Array]:
-    """Each game's actions."""
-    rows, actions = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    while len(live := (~table.batch.last.done).nonzero()[0]):
-        rows.append(live)
-        actions.append(table.choose(live))
-        table.batch.step(actions[-1], live)
-    games = np.concatenate(rows)
-    ends = np.bincount(games, minlength=table.batch.size).cumsum()
-    return np.split(np.concatenate(actions)[games.argsort(kind="stable")], ends[:-1])
+def _count_sure_misses(batch: Batch, rows: Array, asks: Array) -> int:
+    """The asks that the history has proved will miss, where another legal one might hit."""
+    layout = layout_of(batch.rules, "knowledge")
+    seen, masks = batch.observe(rows, layout)
+    chances = layout.split(seen)["chance"][:, 1:]  # An estimate, but a 0 is never wrong.
+    hopeless = chances[np.arange(len(rows)), *np.divmod(asks, chances.shape[2])] == 0
+    others = chances[hopeless].reshape(-1, masks.shape[1]) * masks[hopeless]
+    return int(others.any(axis=1).sum())
+
+
+def _by_game(played: list[tuple[Array, Array]], size: int) -> list[Array]:
+    """Each game's actions, from each step's rows and actions."""
+    nothing = np.empty(0, np.int64)
+    rows, actions = map(np.concatenate, zip((nothing, nothing), *played, strict=True))
+    return np.split(
+        actions[rows.argsort(kind="stable")], np.bincount(rows, None, size).cumsum()[:-1]
+    )
 
 
 def play_pieces(
@@ -105,17 +125,25 @@ def play_pieces(
     deals: Array,
     run: Runner = one_by_one,
     keep_actions: bool = False,
+    scored: int = 1,
 ) -> Iterator[Outcome]:
     """`lineup` gives each seat's index in `bots` before rotation, for all deals or for each."""
     lineups = np.broadcast_to(lineup, (len(deals), rules.players))
     parts = [slice(start, start + DEALS_A_PIECE) for start in range(0, len(deals), DEALS_A_PIECE)]
-    yield from run([Piece(rules, bots, lineups[part], deals[part], keep_actions) for part in parts])
+    yield from run(
+        [Piece(rules, bots, lineups[part], deals[part], keep_actions, scored) for part in parts]
+    )
 
 
 def play_match(
-    rules: Rules, bots: Sequence[Bot], lineup: ArrayLike, deals: Array, run: Runner = one_by_one
+    rules: Rules,
+    bots: Sequence[Bot],
+    lineup: ArrayLike,
+    deals: Array,
+    run: Runner = one_by_one,
+    scored: int = 1,
 ) -> Outcome:
-    return Outcome.joined(list(play_pieces(rules, bots, lineup, deals, run)))
+    return Outcome.joined(list(play_pieces(rules, bots, lineup, deals, run, scored=scored)))
 
 
 def lineup_of(rules: Rules, split: bool = False) -> list[int]:

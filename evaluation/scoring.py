@@ -47,6 +47,8 @@ class Score:
         seed: What fixed the deals and the bots' choices.
         temperature: The policy's temperature.
         pool_weights: The exact weights of each pool in `against`, which rounds them.
+        sure_misses: The share of the policy's asks that the history had proved would miss, where
+            it had another. It shows whether the policy remembers. None in a game with no asks.
     """
 
     policy: str
@@ -65,20 +67,33 @@ class Score:
     seed: int = 0
     temperature: float = 0
     pool_weights: list[list[float]] = field(default_factory=list)
+    sure_misses: float | None = None
 
     def __str__(self) -> str:
         low, high = self.interval
+        misses = (
+            ""
+            if self.sure_misses is None
+            else f"; {self.sure_misses:.1%} of its asks were sure to miss"
+        )
         return (
             f"{self.win_rate:.2%} (95% interval {low:.2%} to {high:.2%}; par {self.par:.2%}) "
-            f"over {self.games:,} games, {self.stalled:,} stalled"
+            f"over {self.games:,} games, {self.stalled:,} stalled{misses}"
         )
 
 
 def score_of(
-    outcome: Outcome, rules: Rules, seed: int, bot: Bot, against: str, split: bool = False
+    outcome: Outcome,
+    rules: Rules,
+    seed: int,
+    bot: Bot,
+    against: str,
+    split: bool = False,
+    index: int = 0,
 ) -> Score:
-    """The score of `bot`, which is the first in `outcome`."""
-    rates, seats = outcome.shares[:, 0], lineup_of(rules, split).count(0)
+    """The score of `bot`, which has that `index` in `outcome`."""
+    rates, seats = outcome.shares[:, index], lineup_of(rules, split).count(0)
+    sure_misses = float(outcome.sure_misses[index] / max(outcome.moves[index], 1))
     return Score(
         policy=bot.name,
         against=against,
@@ -94,6 +109,7 @@ def score_of(
         stalled=outcome.stalled,
         seed=seed,
         temperature=bot.temperature,
+        sure_misses=sure_misses if rules.spec.names_target else None,
     )
 
 
@@ -187,10 +203,3 @@ def _name_of(against: Any, opponents: Opponents) -> str:
         members = (f"{_name_of(member, opponents)} {share:.0%}" for member, share in shares)
         return f"pool({', '.join(members)})"
     return opponents.bot_of(against).name
-
-
-def score(rules: Rules, bot: Bot, against: Bot, deals: Array) -> Score:
-    from .matches import play_match
-
-    outcome = play_match(rules, [bot, against], lineup_of(rules), deals)
-    return score_of(outcome, rules, 0, bot, against.name)

@@ -141,7 +141,7 @@ class _Organiser:
         for pair in itertools.permutations(range(len(names)), 2):
             if outcome := self._play(pair, alone, deals):
                 rates[pair] = outcome.shares[:, 0]
-                self.results.alone.append(self._score(outcome, pair[0], pair[1]))
+                self.results.alone.append(self._score(outcome, pair, 0))
         standing = self._standing()
         for first, second in itertools.combinations(standing, 2):
             ours, theirs = rates[first, standing].mean(0), rates[second, standing].mean(0)
@@ -152,10 +152,8 @@ class _Organiser:
         if rules.players % 2 or lineup_of(rules, split=True) == alone:
             return
         for pair in itertools.combinations(standing, 2):
-            if outcome := self._play(pair, lineup_of(rules, split=True), deals):
-                flipped = dataclasses.replace(outcome, shares=outcome.shares[:, ::-1])
-                self.results.split.append(self._score(outcome, pair[0], pair[1], split=True))
-                self.results.split.append(self._score(flipped, pair[1], pair[0], split=True))
+            if outcome := self._play(pair, lineup_of(rules, split=True), deals, scored=2):
+                self.results.split += [self._score(outcome, pair, side, True) for side in (0, 1)]
 
     def mixed_tables(self, deals: Array, random: np.random.Generator) -> None:
         """Fit Luce's model, in which a seat wins in proportion to its policy's strength."""
@@ -186,21 +184,26 @@ class _Organiser:
                 float(strengths[index] - strengths[standing].mean()) * 400 / math.log(10)
             )
 
-    def _score(self, outcome: Outcome, first: int, second: int, split: bool = False) -> Score:
-        entrants, seed = self.results.entrants, self.results.seed
-        score = score_of(outcome, self.rules, seed, self.bots[first], entrants[second].name, split)
-        return dataclasses.replace(score, policy=entrants[first].name)
+    def _score(
+        self, outcome: Outcome, pair: Sequence[int], side: int, split: bool = False
+    ) -> Score:
+        ours, theirs = (self.results.entrants[pair[index]].name for index in (side, 1 - side))
+        bot, seed = self.bots[pair[side]], self.results.seed
+        score = score_of(outcome, self.rules, seed, bot, theirs, split, side)
+        return dataclasses.replace(score, policy=ours)
 
     def _standing(self) -> list[int]:
         return [index for index, entrant in enumerate(self.results.entrants) if not entrant.failure]
 
-    def _play(self, present: Sequence[int], lineup: list[int], deals: Array) -> Outcome | None:
+    def _play(
+        self, present: Sequence[int], lineup: list[int], deals: Array, scored: int = 1
+    ) -> Outcome | None:
         entrants = [self.results.entrants[index] for index in present]
         if any(entrant.failure for entrant in entrants):
             return None
         try:
             outcome = play_match(
-                self.rules, [self.bots[index] for index in present], lineup, deals, self.run
+                self.rules, [self.bots[index] for index in present], lineup, deals, self.run, scored
             )
         except BotFailed as failure:
             entrants[failure.index].failure = str(failure)

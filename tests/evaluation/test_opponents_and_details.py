@@ -73,3 +73,34 @@ def test_the_records_are_the_games_that_were_scored(tmp_path, monkeypatch, game,
 def test_a_temperature_weakens_the_policy_alone():
     score = evaluation.evaluate("happy_families", "champion", "champion", deals=25, temperature=9)
     assert score.interval[1] < 0.2
+
+
+class AskingAtRandom:
+    """It counts its own sure misses, by the deals that fit each position."""
+
+    def __init__(self):
+        self.asks, self.sure_misses, self.random = 0, 0, np.random.default_rng(0)
+
+    def move(self, position):
+        view = envs.read_position(position)
+        possible = view.sample_deals(100, seed=0).hands.any(axis=0)
+        moves = [view.rules.move_of(action, view.seat) for action in view.mask.nonzero()[0]]
+        may_hit = [possible[move["target"], view.rules.deck.card(move["card"])] for move in moves]
+        chosen = self.random.integers(len(moves))
+        self.asks += 1
+        self.sure_misses += any(may_hit) and not may_hit[chosen]
+        return moves[chosen]
+
+
+def test_sure_misses_are_the_asks_that_no_deal_could_meet():
+    bot = AskingAtRandom()
+    score = evaluation.evaluate("happy_families", bot, "novice", 3, deals=20, families=4)
+    # A proof that needs every family at once is beyond the engine's deductions.
+    assert 0.1 < 0.9 * bot.sure_misses / bot.asks < score.sure_misses <= bot.sure_misses / bot.asks
+
+
+def test_sure_misses_tell_a_memory_from_none():
+    results = evaluation.tournament("happy_families", ["expert", "novice"], deals=20)
+    for expert, novice in (results.alone, results.split):
+        assert expert.sure_misses < 0.01 < 0.1 < novice.sure_misses
+    assert evaluation.evaluate("sevens", "expert", deals=1).sure_misses is None
