@@ -27,7 +27,7 @@ def test_training_improves_a_policy_whose_file_fits_every_table_it_met(tmp_path)
     settings = SMALL | {
         "games": 512,
         "width": 16,
-        "checks": 20,
+        "checks": 50,  # The first is after one rollout.
         "check_deals": 40,
         "learning_rate": 6e-3,
         "tables": tables,
@@ -193,7 +193,7 @@ def test_a_module_acts_in_evaluation_mode_and_learns_in_training_mode(tmp_path, 
     MODES.clear()
     module = Regularised(envs.layout_of(envs.Rules.of("sevens"), "hand").width)
     settings = SMALL | {"opponents": {"self": 1, "past": 1}, "encoding": "hand", "algo": algo}
-    training.train("sevens", out=tmp_path, network=module, steps=7000, **settings)
+    training.train("sevens", out=tmp_path, network=module, steps=7000, threads=1, **settings)
     assert {(False, False), (True, True)} == MODES
     assert all(layer.training for layer in module.modules())
 
@@ -266,7 +266,7 @@ def test_a_fault_stops_the_run_and_spares_the_last_checkpoint(tmp_path, monkeypa
 
 @pytest.mark.parametrize("algo", ["ppo", "maskable-ppo"])
 def test_a_run_makes_about_the_steps_that_were_asked(tmp_path, algo):
-    settings = {"algo": algo, "width": 4, "checks": 1, "check_deals": 1, "quiet": True}
+    settings = {"algo": algo, "threads": 1, "checks": 1, "check_deals": 1, "quiet": True}
     assert 1000 <= training.train("sevens", out=tmp_path, steps=1000, **settings).steps < 1100
     assert 1500 <= resume(tmp_path, steps=1500).steps < 1600
 
