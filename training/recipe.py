@@ -21,11 +21,10 @@ from parlour.policies import BUILT_IN
 from parlour.policies.loading import names_file, policy_file
 from parlour.policies.policy_file import Metadata
 
-from .collector.seating import SELF
 from .tables import Section, Tables
 
 _CONFIGS = Path(__file__).parent.parent / "configs"
-PAST = "past"
+SELF, PAST = "self", "past"
 MOST_BATCHES = 64  # Each table size and deck in a mix needs its own batch of games.
 MOST_STAGES = 16
 _STAGE_NAME = r"^\w{1,40}$"

@@ -133,9 +133,8 @@ def run_recipe(
     `files` has the path of any policy that the recipe names by something else.
     """
     if not (folder / CHECKPOINT).exists():
-        save_checkpoint(
-            folder / CHECKPOINT, Progress(recipe=recipe, own_network=module is not None), {}
-        )
+        start = Progress(recipe=recipe, own_network=module is not None)
+        save_checkpoint(folder / CHECKPOINT, start, {})
     progress, arrays = load_checkpoint(folder / CHECKPOINT)
     resumed(progress.recipe, recipe.model_dump())  # A stage, too, must be the one asked for.
     progress.recipe = recipe
@@ -223,6 +222,7 @@ def _learn(learner: Learner, progress: Progress, folder: Path, quiet: bool) -> N
 
 def _check(network: Network, progress: Progress) -> Check:
     recipe, bot = progress.recipe, TorchBot(network)
+    bot.predict = network.predictor()
     score = evaluate(
         recipe.game, bot, "expert", recipe.players, recipe.check_deals, _CHECK_SEED, **recipe.rules
     )

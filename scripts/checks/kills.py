@@ -70,30 +70,28 @@ def kill_an_overwrite(folder: Path) -> None:
     """Fine-tune the finished run in its own folder, with a stage, stopping at each of `MOMENTS`."""
     run, old = folder / "run", (folder / "run" / POLICY).read_bytes()
     (folder / "staged.toml").write_text(STAGED)
-    flags = [
-        "--config",
-        "staged.toml",
-        "--init",
-        f"run/{POLICY}",
-        "--steps",
-        "10000",
-        "--seed",
-        "1",
-    ]
+    flags = f"--config staged.toml --init run/{POLICY} --steps 10000 --seed 1".split()
+
+    def replaced() -> bool:
+        return (run / POLICY).read_bytes() != old
+
+    def check_new() -> None:
+        made = PolicyFile.read(run / POLICY).metadata.recipe
+        if made["seed"] != 1 or made["steps_trained"] < 10_000:
+            raise AssertionError("the folder's policy is not that of the finished new run")
+
     for count, moment in enumerate(MOMENTS):
 
         def due(moment: str = moment) -> bool:
             place = latest_checkpoint(run).parent
-            return place != run and any(place.glob(moment))
+            return replaced() or (place != run and any(place.glob(moment)))
 
         stop(folder, [*flags, "--resume" if count else "--overwrite"], due, 0, count)
         load(run / POLICY)
-        if moment != POLICY and (run / POLICY).read_bytes() != old:
-            raise AssertionError(f"the old policy was gone as {moment} appeared")
+        if replaced():
+            check_new()
     finish(folder, [])
-    recipe = load_checkpoint(run / CHECKPOINT)[0].recipe
-    if not recipe.seed == PolicyFile.read(run / POLICY).metadata.recipe["seed"] == 1:
-        raise AssertionError("--resume ended with the old run")
+    check_new()
 
 
 if __name__ == "__main__":
