@@ -6,10 +6,10 @@ import numpy as np
 
 from parlour.envs import ParlourError
 from parlour.envs.engine.intrinsics import lowest, scratch
-from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, STREAM, Array, Record
 from parlour.envs.engine.streams import below, scramble, uniform
 
+from .networks.compiling import inlined, jit, kernel
 from .networks.vectors import bits
 
 MOST_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS

@@ -10,7 +10,7 @@ from numba import from_dtype, types
 from parlour.envs import Batch, ParlourError, Rules, layout_of
 from parlour.envs.engine import hooks, referee
 from parlour.envs.engine.encoding import show
-from parlour.envs.engine.intrinsics import count, lowest, scratch
+from parlour.envs.engine.intrinsics import count, lowest, prefetch, scratch
 from parlour.envs.engine.jit import jit, kernel
 from parlour.envs.engine.records import NOBODY, STREAM, Array, Record
 from parlour.envs.engine.stepping import ILLEGAL, Outputs, Settings, report
@@ -18,8 +18,8 @@ from parlour.envs.engine.streams import next_word
 from parlour.envs.spec.layout import plan_of
 
 from .choosing import MOST_ACTIONS
+from .networks.compiling import address_of_kernel, call
 from .networks.network import MASK, NETWORK, ROW, WORK, CompiledNetwork, workspace
-from .networks.pointers import address_of_kernel, call
 from .policy import Bot
 from .scripted.rating import scripted_action
 
@@ -137,7 +137,7 @@ def _play(
     first_round = True
     while size:
         kept = 0
-        for row in waiting[:size]:
+        for index, row in enumerate(waiting[:size]):
             game, log, seat = games[row], logs[row], games[row].seat
             bot = NOBODY if seat == NOBODY else seated[row, seat]
             if not 0 <= bot < len(players):
@@ -147,6 +147,9 @@ def _play(
                 continue
             player, stream = players[bot], streams[bot : bot + 1]
             if player.act:
+                soon = waiting[min(index + 1, size - 1)]  # A network's turn empties the cache.
+                prefetch(games, soon, games.strides[0])
+                prefetch(logs, soon, 4 * player.network.at.history_length)
                 action = _network_action(game, log, player, plans[bot], stream, seen, work)
             else:
                 action = scripted_action(

@@ -8,20 +8,18 @@ import numpy as np
 from parlour.envs import Rules, View
 from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.intrinsics import scratch
-from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.log import HIT, MISS
 from parlour.envs.engine.records import Array, Record
 
 from .choosing import MOST_ACTIONS, list_legal, sampled_action
 from .compiled import NetworkPlayer
-from .networks.pointers import call
+from .networks.compiling import call, kernel
 from .policy import State
 from .policy_file import PolicyFile
 from .trained import TrainedBot
 
 # Low enough for the best move, for the most part, but not the same game every time.
 TEMPERATURE = 0.2
-FLOOR = 0.01  # Added to each chance of success, so that rounding never ranks hopeless asks.
 
 
 class Level(NamedTuple):

@@ -25,17 +25,15 @@ class Lineup:
     asked for every move of its seat, even the only legal one.
     """
 
-    def __init__(
-        self, batch: Batch, bots: Sequence[Bot], seated: ArrayLike = CALLER, timed: bool = False
-    ) -> None:
-        """Unless it is `timed`, each bot's `moves` and `seconds` may go uncounted."""
+    def __init__(self, batch: Batch, bots: Sequence[Bot], seated: ArrayLike = CALLER) -> None:
+        """`choose` counts each bot's `moves` and `seconds`, which `play` may not."""
         self.batch, self.bots = batch, list(bots)
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
         self.moves, self.seconds = [0] * len(bots), [0.0] * len(bots)
         self._memories = {index: _Memory(batch) for index, bot in enumerate(bots) if bot.has_memory}
         # The compiled loop gives each place in `bots` a random stream, so none may come twice.
         compiled = {id(bot) for bot in bots if bot.compiled is not None}
-        self._compiled = batch._is_plain and not timed and 0 < len(compiled) == len(bots)
+        self._compiled = batch._is_plain and 0 < len(compiled) == len(bots)
 
     def seed_from_deal(self, deal: int) -> None:
         """Seed every bot, so that a match's result depends on its deals alone."""

@@ -8,7 +8,6 @@ import numpy as np
 from parlour.core.errors import quote
 from parlour.envs import Batch, Game, Layout, ParlourError, Rules, View, layout_of, read_position
 from parlour.envs.engine.intrinsics import scratch
-from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.records import Array, Record
 from parlour.envs.positions.view import view_log
 
@@ -18,8 +17,8 @@ from .compiled import NetworkPlayer, choose_compiled
 from .graph import Graph
 from .memory import earlier_turns
 from .networks import CompiledNetwork
+from .networks.compiling import call, kernel
 from .networks.files import network_in
-from .networks.pointers import call
 from .policy import Bot, Decision, State
 from .policy_file import PolicyFile
 
@@ -154,7 +153,7 @@ class TrainedBot(NetworkBot):
         return logits.clip(-1e30, 1e30), after
 
     def win_chance(self, view: View) -> float | None:
-        if not self.gives("win_chance"):
+        if self.has_memory or "win_chance" not in self.graph.outputs:
             return None
         bot = self.at(view.rules)
         chance = bot.win_chances(view.observe(bot.layout)[None])[0]
@@ -168,16 +167,6 @@ class TrainedBot(NetworkBot):
             return self.outputs(["win_chance"], observations)[0]
         masks = np.zeros((len(observations), self.rules.actions), np.int8)
         return self.network.at(self.layout).outputs(observations, masks).win_chances
-
-    def gives(self, output: str) -> bool:
-        """Whether the graph gives this output from an observation alone."""
-        return output in self.graph.outputs and not self.has_memory
-
-    def read_off(self, output: str, view: View) -> Array | None:
-        """An output for one view, if the graph gives it."""
-        if not self.gives(output):
-            return None
-        return self.outputs([output], view.observe(self.layout)[None])[0][0]
 
     def outputs(self, names: Sequence[str], observations: Array, **more: Array) -> list[Array]:
         """Some of the graph's outputs, from one pass. `more` are inputs with a row for each."""

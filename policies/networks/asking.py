@@ -5,17 +5,14 @@ from collections import namedtuple
 import numpy as np
 
 from parlour.envs.engine.intrinsics import count, lowest, scratch, scratch_grid
-from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record
+from parlour.envs.games.asking.spec import MOST_ROLES as MOST_ROLES
 
+from .compiling import inlined, jit, kernel
 from .layers import add_up, dense, put, width_of
 from .reading import block, choose_families, families_of, of_seat
-from .vectors import bits, load, spread, store
+from .vectors import LANES, bits, load, spread, store
 
-LAYERS = (
-    "seat_in family_to_seat family_in table_in table_to_family family_mix family_to_ask seat_mix "
-    "ask_weights family_value table_value"
-)
 HIT_BIAS = 4.0  # Added to a sure ask's logit, so that training starts from card counting.
 PATIENCE = 50  # After this many fruitless asks the hit chance takes over, which breaks circles.
 
@@ -38,7 +35,7 @@ Seat = namedtuple(
 )
 Standing = namedtuple("Standing", "size unseen exposure lead partner active is_next turn")
 TABLE, FAMILY, SEAT = width_of(Table, Options) + 1, width_of(Family), width_of(Seat, Standing)
-_STANDING = width_of(Standing)
+_STANDING, _CARDS_AND_OVERHANG = width_of(Standing), MAX_CARDS + LANES
 
 
 @inlined
@@ -128,10 +125,10 @@ def _put_features(
                 shown=shown & cards != 0,
                 shown_mine=count(shown & own) / 2,
             )
-            out = seats[seat - 1, unit]
-            put(out, features)
-            store(out, len(features), _STANDING, load(standings[seat], 0, _STANDING))
-        store(best, first, roles, likeliest)
+            put(seats[seat - 1, unit], features)
+            for index in range(_STANDING):
+                seats[seat - 1, unit, len(features) + index] = standings[seat, index]
+        store(best, first, LANES, likeliest)
         expected, completion, sure = np.float32(0), np.float32(1), 0
         for card in range(first, first + roles):
             expected, sure = expected + best[card], sure + (best[card] >= 1)
@@ -162,7 +159,7 @@ def _put_features(
 def forward(
     net: Record, seen: Array, mask: Array, work: Array, logits: Array, estimates: Array
 ) -> None:
-    at, best = net.at, scratch(np.float32, MAX_CARDS)
+    at, best = net.at, scratch(np.float32, _CARDS_AND_OVERHANG)
     held, others = families_of(at, bits(seen, at.hand, at.cards)), at.players - 1
     units, width = count(held), net.family_in.outputs
     _put_features(at, seen, held, 0, work[0, 0], work[1], work[4:], best)
@@ -188,7 +185,7 @@ def forward(
     logits[:] = 0
     for unit in range(units):
         first, held = lowest(held) * at.roles, held & held - 1
-        likeliest = load(best, first, at.roles)
+        likeliest = load(best, first, LANES)
         denied = load(seen, block(at, 0) + at.lacks + first, at.roles)
         for other in range(others):
             weights = seats[other, unit]
@@ -199,8 +196,7 @@ def forward(
     if len(estimates):
         dense(shared, net.family_value, family)
         dense(context, net.table_value, table)
-        add_up(estimates, 0, shared[0], 1, 1.0)
-        estimates[0] += context[0, 0, 0]
+        estimates[0] = context[0, 0, 0] + shared[0, :, 0].sum()
 
 
 def features(offsets: Array, observations: Array) -> dict[str, Array]:
@@ -224,7 +220,7 @@ def _put_batch(
     offsets: Array, observations: Array, chosen: Array,
     rows: Array, families: Array, table: Array, family: Array, seats: Array, asks: Array,
 ) -> None:  # fmt: skip
-    at, best, unit = offsets[0], scratch(np.float32, MAX_CARDS), 0
+    at, best, unit = offsets[0], scratch(np.float32, _CARDS_AND_OVERHANG), 0
     for row, seen in enumerate(observations):
         held = chosen[row]
         _put_features(at, seen, held, unit, table[row], family, seats, best)

@@ -9,13 +9,13 @@ from collections import namedtuple
 import numpy as np
 
 from parlour.envs.engine.intrinsics import count, lowest, scratch, scratch_grid
-from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import MAX_SEATS, Array, Record
 
 from . import evidence as known
-from .asking import Options, options_in
-from .evidence import ASKED, CARD_FACTS, FAMILY_FACTS, HOLDS, LACKS, MOST_ROLES, SHOWN, TALLIES
-from .layers import add_up, dense, put, width_of, win_chance
+from .asking import MOST_ROLES, Options, options_in
+from .compiling import inlined, kernel
+from .evidence import ASKED, CARD_FACTS, FAMILY_FACTS, HOLDS, LACKS, SHOWN, TALLIES
+from .layers import add_up, dense, estimate, put, width_of
 from .reading import choose_families, families_of, of_seat
 from .vectors import (
     LANES,
@@ -30,11 +30,6 @@ from .vectors import (
     total,
 )
 
-LAYERS = (
-    "seat_in family_to_seat family_in seats_to_family seat_mix family_to_belief clue_weights "
-    "belief_to_family family_mix table_in table_to_family family_out belief_to_seat seat_out "
-    "family_to_ask ask_weights family_value table_value"
-)
 HIT_BIAS = 6.0  # Added to a sure ask's logit, so that training starts from card counting.
 PATIENCE = 50  # Fruitless asks, after which chance and noise take over, to break circles.
 WHOLE_ROWS = 8  # Training looks beyond the families in hand in one row of this many.
@@ -71,7 +66,6 @@ _STANDINGS_AT = width_of(Seat, History)
 def _put_standings(at: Record, seen: Array, tallies: Array, table: Array, seats: Array) -> Style:
     own, margin = of_seat(at, seen, 0, at.score) * at.families / 2, -np.inf
     ours, laid, teams, active, turn = own, own, 0.0, 0, 0
-    all_misses = all_put_off = all_prompt = all_late = all_opened = 0.0
     for seat in range(1, at.players):
         active += tallies[known.SIZE, seat] > 0
     for seat in range(1, at.players):
@@ -80,12 +74,6 @@ def _put_standings(at: Record, seen: Array, tallies: Array, table: Array, seats:
         partner = of_seat(at, seen, seat, at.partner)
         margin, teams = max(margin, score - own), max(teams, partner)
         ours, laid, turn = ours + score * partner, laid + score, turn + (size > 0)
-        all_misses, all_opened = all_misses + misses, all_opened + opened
-        all_put_off, all_prompt, all_late = (
-            all_put_off + put_off,
-            all_prompt + prompt,
-            all_late + late,
-        )
         standing = Standing(
             size=size / 8,
             unseen=unseen / 8,
@@ -118,16 +106,17 @@ def _put_standings(at: Record, seen: Array, tallies: Array, table: Array, seats:
         quiet=seen[at.quiet],
         pile=pile / 20,
     )
-    options = options_in(at, seen)
+    options, theirs = options_in(at, seen), tallies[:, 1 : at.players]
+    misses = theirs[known.ALL_MISSES].sum()
     style = Style(
         active=active / 3,
         any_pile=min(pile, 1),
         asked_goes_next=options.asked_goes_next,
-        put_off=min(all_put_off, 2),
-        prompt=min(all_prompt, 6) / 3,
-        late=min(all_late, 1),
-        breadth=min(max(all_opened - all_misses, -8), 8) / 4,
-        earliness=8 / (8 + all_misses),
+        put_off=min(theirs[known.PUT_OFF].sum(), 2),
+        prompt=min(theirs[known.PROMPT].sum(), 6) / 3,
+        late=min(theirs[known.LATE].sum(), 1),
+        breadth=min(max(theirs[known.OPENED].sum() - misses, -8), 8) / 4,
+        earliness=8 / (8 + misses),
     )
     put(table, (summary, options[1:], style))
     return style
@@ -150,7 +139,7 @@ def _history(facts: Array, taken: Vector) -> History:
     )
 
 
-@kernel
+@inlined
 def _put_features(
     at: Record, seen: Array, chosen: int, order: Array, table: Array,
     own: Array, family: Array, seats: Array, counted: Array, cards: Array,
@@ -237,7 +226,7 @@ def _restlessness(at: Record, seen: Array) -> tuple[float, int]:
     return min(max(impatience, 0), 1), int(stall * 2**30) % 1_000_003 * 7919 % CLOCK_PERIOD
 
 
-@jit
+@inlined
 def _believe(at: Record, weights: Array, counted: Array, cards: Array, belief: Array) -> None:
     """Shift the counted log chances by each card's clues, under its family and seat's weights."""
     factors = scratch_vectors(MAX_SEATS, 5)
@@ -350,9 +339,7 @@ def forward(
     if len(estimates):
         dense(shared, net.family_value, family)
         dense(context, net.table_value, table)
-        add_up(estimates, 0, shared[0, :held], 1, 1.0)
-        estimates[0] += context[0, 0, 0]
-        estimates[1] = win_chance(net, estimates[0], TABLE, work)
+        estimate(net, context[0, 0, 0] + shared[0, :held, 0].sum(), TABLE, work, estimates)
 
 
 def features(offsets: Array, observations: Array) -> dict[str, Array]:
@@ -372,25 +359,16 @@ def features(offsets: Array, observations: Array) -> dict[str, Array]:
         "impatience": np.empty((rows, 1), np.float32),
         "clock": np.empty((rows, 1), np.int64),
     }
-    _put_batch(offsets, observations, chosen, tuple(arrays.values()))
+    _put_batch(offsets, observations, chosen, *arrays.values())
     return arrays
 
 
 @kernel
-def _put_batch(offsets: Array, observations: Array, chosen: Array, out: tuple[Array, ...]) -> None:
-    (
-        slots,
-        rows,
-        held,
-        all_own,
-        table,
-        families,
-        seats,
-        all_counted,
-        all_cards,
-        impatience,
-        clock,
-    ) = out
+def _put_batch(
+    offsets: Array, observations: Array, chosen: Array,
+    slots: Array, rows: Array, held: Array, all_own: Array, table: Array, families: Array,
+    seats: Array, all_counted: Array, all_cards: Array, impatience: Array, clock: Array,
+) -> None:  # fmt: skip
     at, order, start = offsets[0], scratch(np.int64, LANES), 0
     own, facts = scratch_vectors(MOST_ROLES), scratch_vectors(1, FAMILY)
     seat_facts, counted = scratch_vectors(MAX_SEATS, SEAT), scratch_vectors(MAX_SEATS, MOST_ROLES)

@@ -9,20 +9,15 @@ from typing import Any
 import numpy as np
 
 from parlour.envs.engine.intrinsics import count, highest, lowest, scratch, scratch_grid
-from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.log import PASS, PLAY
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record, divide
 
-from .evidence import EVENT_BYTES
-from .layers import MOST_UNITS, add_up, dense, put, width_of, win_chance
-from .reading import event_at, of_seat, read_events
+from .compiling import inlined, jit, kernel
+from .layers import MOST_UNITS, add_up, dense, estimate, put, width_of
+from .reading import MOST_NUMBERS, event_at, events_in, of_seat
 from .sevens import Match, along, match_of
-from .vectors import bits, flags, lane, load, scratch_vectors, spread, store
+from .vectors import bits, flags, lane, scratch_vectors, spread, store
 
-LAYERS = (
-    "seat_in end_to_seat end_in table_in table_to_end end_mix end_out table_mix table_value "
-    "win_head_0 win_head_2"
-)
 NEAR = 6  # The cards past an end that are looked at one by one.
 
 End = namedtuple(
@@ -81,8 +76,8 @@ def _put_features(
     _put_standings(at, seen, sizes, table, standings)
     # A lane for each seat's knocks, then for its plays: in all, and when each card was played.
     moves, moves_at, players = spread(0), scratch_vectors(_MARKS), scratch(np.int64, _MARKS)
-    events, played = scratch(np.uint8, EVENT_BYTES), 0
-    for age in range(read_events(at, seen, PLAY, events) - 1, -1, -1):
+    (events, length), played = events_in(at, seen, PLAY, scratch(np.float32, MOST_NUMBERS)), 0
+    for age in range(length - 1, -1, -1):
         kind, actor, _, card = event_at(at, events, age)
         moves += flags(((kind == PASS) | (kind == PLAY) << MAX_SEATS) << actor)
         mark: Any = card if kind == PLAY else np.uint64(_NO_CARD)
@@ -129,7 +124,8 @@ def _put_features(
                 chance=sizes[seat] * (1 - knocked) * (1 - mine) / max(room, 1),
             )
             put(out, features)
-            store(out, len(features), STANDING, load(standings[seat], 0, STANDING))
+            for index in range(STANDING):
+                out[len(features) + index] = standings[seat, index]
         cards[unit], ways[unit] = card, way
         unit += 1
 
@@ -164,8 +160,7 @@ def forward(
     if len(estimates):
         dense(context, net.table_mix, table, relu=True)
         dense(work[1:2, :1], net.table_value, context)
-        estimates[0] = work[1, 0, 0]
-        estimates[1] = win_chance(net, estimates[0], TABLE, work)
+        estimate(net, work[1, 0, 0], TABLE, work, estimates)
 
 
 def features(offsets: Array, observations: Array) -> dict[str, Array]:

@@ -7,18 +7,17 @@ newer event overrules an older one, and the observer's hand overrules both.
 import numpy as np
 
 from parlour.envs.engine.intrinsics import scratch
-from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.log import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS
-from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record, divide
-from parlour.envs.spec.layout import LONGEST_HISTORY
+from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record
 
-from .reading import event_at, families_laid, of_seat, read_events
+from .asking import MOST_ROLES
+from .compiling import inlined
+from .reading import MOST_NUMBERS, event_at, events_in, families_laid, of_seat
 from .vectors import LANES, Vector, flags, lane, lanes_of, scratch_vectors, spread, total
 
 ROUNDS, LONG_AGO = 3, 10_000
 DOUBT = 1e-4  # The weight of what has been denied, so that a bluff leaves a card somewhere.
 SLACK = 1e-3  # Keeps a division finite.
-MOST_ROLES, EVENT_BYTES = 6, 4 * LONGEST_HISTORY
 
 # `cards[fact, seat, role]`: it was seen to take the card and still holds it, it asked for it in
 # vain, and how far its denial still holds after its draws.
@@ -41,18 +40,19 @@ def _replay(
 
     Those have a lane for each seat. A fact that counts from an event gets the count at that event.
     """
-    events, holders = scratch(np.uint8, EVENT_BYTES), scratch(np.uint8, MAX_CARDS)
+    events, length = events_in(at, seen, HIT, scratch(np.float32, MOST_NUMBERS))
+    holders, per_family = scratch(np.uint8, MAX_CARDS), 256 // at.roles + 1
     at_first_gain, at_latest = scratch_vectors(MAX_CARDS), scratch_vectors(2, LANES)
     for family in range(at.families):
         at_latest[0, family] = at_latest[1, family] = 0
     card, fact = lanes_of(cards, 3), lanes_of(facts, 2)
     misses = draws = prompt = late = spread(0)
     laid = located = retaken = 0
-    for age in range(read_events(at, seen, HIT, events) - 1, -1, -1):
+    for age in range(length - 1, -1, -1):
         kind, actor, target, named = event_at(at, events, age)
         acting, bit = flags(1 << actor), 1 << named
-        family, place = divide(named, at.roles)
-        unit, role = lane_of[np.uint64(family)], np.uint64(place)
+        family = np.int64(named) * per_family >> 8  # Far quicker than dividing by the roles.
+        unit, role = lane_of[np.uint64(family)], np.uint64(np.int64(named) - family * at.roles)
         if kind == MISS:
             misses += acting
             fact[MISSES, actor, unit] += np.float32(1)
@@ -66,8 +66,8 @@ def _replay(
             if kind != LUCKY_DRAW:
                 continue
         # An asker that holds no card of the family that it was seen to take has an unseen one.
-        proven = np.float32((kind != LUCKY_DRAW) & (fact[_TAKEN, actor, unit] <= 0))
-        fact[SHOWN, actor, unit] += proven
+        proven = (kind != LUCKY_DRAW) & (fact[_TAKEN, actor, unit] <= 0)
+        fact[SHOWN, actor, unit] = np.float32(1) if proven else fact[SHOWN, actor, unit]
         if kind != MISS:
             if located & bit:
                 hit = np.float32(kind == HIT)
@@ -124,7 +124,7 @@ def gather(
         for role in range(at.roles):
             fresh = (drawn - cards[LACKS, seat, role]) / max(unseen, 1)
             cards[LACKS, seat, role] = max(1 - fresh, 0)
-        facts[SHOWN, seat] = (facts[SHOWN, seat] > 0) * live
+        facts[SHOWN, seat] *= live
         facts[DRAWS, seat] = drawn - facts[DRAWS, seat]
         for fact in range(SINCE_ASK, _TAKEN):
             facts[fact, seat] = missed - facts[fact, seat]

@@ -12,21 +12,26 @@ from numpy.typing import ArrayLike
 
 from parlour.core.errors import ParlourError
 from parlour.envs import Layout
-from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.records import MAX_SEATS, Array
 
 from . import asking, belief_asking, belief_sevens, sevens
+from .compiling import address_of_kernel, call, kernel
 from .layers import LAYER, MOST_UNITS, aligned_zeros, packed
-from .pointers import address_of_kernel, call
 from .reading import OFFSETS, offsets_of
 from .vectors import LANES
 
 # For each rule set: its network on `knowledge`, and on the other encodings.
 _NETWORKS = {"asking": (asking, belief_asking), "sevens": (sevens, belief_sevens)}
-_LAYERS = {name for pair in _NETWORKS.values() for file in pair for name in file.LAYERS.split()}
+_LAYERS = (
+    "ask_weights attend belief_to_family belief_to_seat clue_weights clues_in end_in end_mix "
+    "end_out end_to_seat family_in family_mix family_out family_to_ask family_to_belief "
+    "family_to_seat family_value half_in half_mix half_out seat_in seat_mix seat_out "
+    "seats_to_family table_in table_mix table_to_end table_to_family table_to_half table_value "
+    "win_head_0 win_head_2"
+)
 # One record type for all, so that a loop over bots is compiled once. `forward` is an address.
 NETWORK = np.dtype(
-    [("forward", "i8"), ("at", OFFSETS), *((name, LAYER) for name in sorted(_LAYERS))], align=True
+    [("forward", "i8"), ("at", OFFSETS), *((name, LAYER) for name in _LAYERS.split())], align=True
 )
 ROW, MASK, WORK = types.float32[::1], types.int8[::1], types.float32[:, :, ::1]
 _FORWARD = from_dtype(NETWORK), ROW, MASK, WORK, ROW, ROW
@@ -91,10 +96,10 @@ class CompiledNetwork:
             name.removesuffix(".weight").replace(".", "_"): weight
             for name, weight in self._weights.items()
         }
+        if "table_in" not in given:
+            raise ParlourError(f"those are not the weights of a network for {layout.game}")
         self.record, self._packed = np.zeros(1, NETWORK), []
-        for name in sorted(_LAYERS):
-            if name in file.LAYERS.split() and name not in given and "win_head" not in name:
-                raise ParlourError(f"the weights lack the layer {name}")
+        for name in _LAYERS.split():
             layer = given.get(name, np.empty((0, 0)))
             self.record[name], rows = packed(layer, given.get(f"{name}_bias", 0))
             self._packed.append(rows)

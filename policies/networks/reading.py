@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 
 from parlour.envs import Layout
+from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.intrinsics import count, highest
-from parlour.envs.engine.jit import inlined, jit, kernel
-from parlour.envs.engine.records import MAX_CARDS, Array, Record
+from parlour.envs.engine.records import MAX_SEATS, Array, Record
+from parlour.envs.spec.layout import LONGEST_HISTORY
 
+from .compiling import inlined, jit, kernel
+from .layers import put
 from .vectors import bits
 
 ABSENT = -1
+MOST_NUMBERS, _AT_ONCE = EVENT_WIDTH * LONGEST_HISTORY, EVENT_WIDTH * 15
 _SIZES = "players families roles cards table_width seat_width history_length kinds"
 _PARTS = (
     "hand rules size events acted was_asked lacks chance "
@@ -74,17 +78,14 @@ def choose_families(offsets: Array, observations: Array, whole_rows: int, chosen
 
 
 @jit
-def read_events(at: Record, seen: Array, first_kind: int, events: Array) -> int:
-    """Write any encoding's history as `events` has it, but in bytes. Returns how many there are."""
-    length = at.history_length
+def events_in(at: Record, seen: Array, first_kind: int, spare: Array) -> tuple[Array, int]:
+    """Any encoding's history as `events` has it, in `seen` or `spare`; and its length."""
+    end = EVENT_WIDTH * at.history_length
     if at.acted == ABSENT:
-        given = seen[at.events :]
-        for index in range(np.uint64(4 * length)):
-            number = given[index] if given[index] > 0 else np.float32(0)
-            events[index] = np.int32(number if number < MAX_CARDS else np.float32(MAX_CARDS))
+        events = seen[at.events :]
     else:
-        width = at.kinds + at.families + at.roles
-        for age in range(length):
+        events, width = spare, at.kinds + at.families + at.roles
+        for age in range(at.history_length):
             marks = bits(seen, at.events + age * width, width)
             kind = highest(marks & (1 << at.kinds) - 1) + 1
             family = highest(marks >> at.kinds & (1 << at.families) - 1) + 1
@@ -95,21 +96,18 @@ def read_events(at: Record, seen: Array, first_kind: int, events: Array) -> int:
                 if at.was_asked != ABSENT and of_seat(at, seen, seat, at.was_asked + age):
                     target = seat + 1
             card = max(family - 1, 0) * at.roles + role if role else family
-            for index, number in enumerate((kind and kind + first_kind, actor, target, card)):
-                events[4 * age + index] = number
-    while length and not events[np.uint64(4 * length - 4)]:
-        length -= 1
-    return length
+            put(spare[EVENT_WIDTH * age :], (kind and kind + first_kind, actor, target, card))
+    start, used = end, 0
+    while start and not used:
+        start, end = max(start - _AT_ONCE, 0), start
+        used = bits(events, start, end - start)
+    return events, (start + highest(used)) // EVENT_WIDTH + 1
 
 
 @inlined
 def event_at(at: Record, events: Array, age: int) -> tuple[Any, ...]:
-    """The engine's kind, then seat, target and card: unsigned, which makes for quicker indices."""
-    event = events[np.uint64(4 * age) :]
-    actor, target = _index(event[1], at.players), _index(event[2], at.players)
-    return event[0] - 1, actor, target, _index(event[3], at.cards)
-
-
-@inlined
-def _index(number: int, size: int) -> np.uint64:
-    return np.uint64(min(max(number - 1, 0), size - 1))
+    """The engine's kind; then the seat, target and card, as indices within their bounds."""
+    event = events[np.uint64(EVENT_WIDTH * age) :]
+    kind, actor = int(event[0]) - 1, int(event[1]) - 1 & MAX_SEATS - 1
+    target, card = int(event[2]) - 1 & MAX_SEATS - 1, max(int(event[3]) - 1, 0)
+    return kind, actor, target, min(np.uint64(card), np.uint64(at.cards - 1))

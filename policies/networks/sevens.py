@@ -8,14 +8,13 @@ from collections import namedtuple
 import numpy as np
 
 from parlour.envs.engine.intrinsics import count, highest, lowest
-from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import Array, Record
 
+from .compiling import inlined, jit, kernel
 from .layers import add_up, dense, put, width_of
 from .reading import block, of_seat
-from .vectors import bits, flags, load, mirrored, spread, store, total
+from .vectors import LANES, bits, flags, load, mirrored, spread, store, total
 
-LAYERS = "seat_in attend half_in clues_in table_in table_to_half half_mix half_out table_value"
 PLACES = 13  # A half's last card takes the last of its places, whatever the deck.
 HEADS = 4
 
@@ -109,11 +108,11 @@ def forward(
     net: Record, seen: Array, mask: Array, work: Array, logits: Array, estimates: Array
 ) -> None:
     at, width, others = net.at, net.half_in.outputs, net.at.players - 1
-    units, start = 2 * at.families, width + net.seat_in.outputs
+    units = 2 * at.families
     summary, table, context = work[:1, :1], work[:1, 1:2], work[:1, 2:3]
     facts, halves, mixed = work[1:2, :units], work[2:3, :units], work[3:4, :units]
     standings, seats, clues = work[4:5, :others], work[5:6, :others], work[6]
-    _put_features(at, seen, work[0, 0, start:], work[1], work[4], clues)
+    _put_features(at, seen, work[7, 0], work[1], work[4], clues)
 
     dense(seats, net.seat_in, standings, relu=True)
     dense(standings, net.attend, seats)
@@ -121,12 +120,13 @@ def forward(
         for head in range(HEADS):
             attended = spread(0)
             for other in range(others):
-                attended += standings[0, other, head] * load(clues[other], CLUES * half, CLUES)
-            store(mixed[0, half], CLUES * head, CLUES, attended)
+                attended += standings[0, other, head] * load(clues[other], CLUES * half, LANES)
+            store(mixed[0, half], CLUES * head, LANES, attended)
     dense(halves, net.half_in, facts)
     dense(halves, net.clues_in, mixed, halves, relu=True)
     add_up(summary[0, 0], 0, halves[0], width, 0.25)
     add_up(summary[0, 0], width, seats[0], net.seat_in.outputs, 1 / others)
+    add_up(summary[0, 0], width + net.seat_in.outputs, work[7, :1], TABLE, 1.0)
     dense(table, net.table_in, summary, relu=True)
     dense(context, net.table_to_half, table)
     dense(mixed, net.half_mix, halves, context, relu=True)

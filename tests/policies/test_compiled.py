@@ -20,11 +20,13 @@ def table_of(game):
     return [*bots, load_for("champion", rules, 2, temperature=0.5)]
 
 
-def played(bots, timed=False, games=12):
-    """What every seat is paid, and then sees. A `timed` lineup asks one bot at a time."""
-    batch = envs.Batch(bots[0].rules, games, 0, "events", reward="score", redeal=False)
+def played(bots, keep_events=False, games=12):
+    """What every seat is paid, and then sees. Python plays a batch that keeps events."""
+    batch = envs.Batch(
+        bots[0].rules, games, 0, "events", reward="score", redeal=False, keep_events=keep_events
+    )
     batch.reset()
-    rewards = Lineup(batch, bots, np.arange(4) % len(bots), timed).play()
+    rewards = Lineup(batch, bots, np.arange(4) % len(bots)).play()
     return np.hstack([rewards, batch.last.observation]).tolist()
 
 
@@ -34,7 +36,7 @@ def test_the_loop_makes_the_moves_that_the_graphs_make(game):
     for bot in by_graph[:1] + by_graph[2:]:
         assert bot.compiled is not None
         bot.network = None
-    assert played(table_of(game)) == played(table_of(game), timed=True) == played(by_graph)
+    assert played(table_of(game)) == played(table_of(game), True) == played(by_graph)
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])

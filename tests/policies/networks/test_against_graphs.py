@@ -5,12 +5,15 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx import helper, numpy_helper
 
 from parlour import envs, policies
 from parlour.policies import networks
 from parlour.policies.loading import load_for, shipped_file
-from parlour.policies.policy_file import write_policy
+from parlour.policies.policy_file import Metadata, write_policy
+from parlour.training.export import export
+from parlour.training.networks.factory import network_of
 
 Rules = envs.Rules.of
 ASKING_OPTIONS = {
@@ -103,6 +106,26 @@ def test_the_shipped_networks_agree_at_any_table_on_any_history(name, game):
             assert_agrees(
                 bot.network, bot.graph, corrupted(observations, bot.layout, random), masks
             )
+
+
+@pytest.mark.parametrize("game", ["sept_familles", "sevens"])
+@pytest.mark.parametrize("encoding", ["knowledge", "events", "history", "hand"])
+@pytest.mark.parametrize("width", [5, 150])
+def test_what_training_exports_agrees_at_any_width(game, encoding, width, tmp_path):
+    random, layout = np.random.default_rng(width), envs.layout_of(Rules(game), encoding, 7)
+    torch.manual_seed(0)
+    network = network_of(layout, width).eval()
+    for weight in network.parameters():  # Some start too small to matter.
+        weight.data += 0.2 * torch.randn_like(weight) / weight.shape[-1] ** 0.5
+    if network.has_summary:
+        network.add_win_head()
+    tables = [Rules(game, players) for players in range(2, 7)]
+    metadata = Metadata.of(tables, layout, any_rules=True, network=network.sizes)
+    export(network, tmp_path / "policy.onnx", layout, metadata)
+    for _ in range(3):
+        rules = random_table(game, random, lambda rules: rules.players in metadata.players)
+        bot = load_for(tmp_path / "policy.onnx", rules)
+        assert_agrees(bot.network, bot.graph, *positions(bot.layout, random))
 
 
 def test_an_app_may_allow_asks_outside_the_families_in_hand():
