@@ -113,7 +113,7 @@ def train(
             progress = run_recipe(recipe, place, {}, quiet, network)
         except KeyboardInterrupt as stop:
             if (place / CHECKPOINT).exists():
-                stop.add_note("To go on, use --resume" + " in place of --overwrite" * overwrite)
+                stop.add_note("stopped. To go on, use --resume" + ", not --overwrite" * overwrite)
             raise
     made = PolicyFile.read(folder / POLICY).metadata
     stated = {key: value for key, value in made.recipe.items() if key in Recipe.model_fields}

@@ -1,6 +1,5 @@
 """`parlour train`."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TextIO
@@ -71,11 +70,7 @@ def command(
             _print_spreads(spreads, results)
             return
         settings |= {"seed": seeds[0], "resume": resume, "overwrite": overwrite}
-        try:
-            run = training.train(game, configs[0], out, **settings)
-        except KeyboardInterrupt as stop:
-            print("Stopped.", *getattr(stop, "__notes__", ()), file=sys.stderr)
-            raise
+        run = training.train(game, configs[0], out, **settings)
         print(printable(str(run.policy)), file=results)
 
 

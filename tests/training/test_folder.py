@@ -175,6 +175,16 @@ def test_a_finished_run_says_so_and_stays_as_it_is(old, cli):
     assert visible(old)["stages/rival/policy.onnx"] == before["stages/rival/policy.onnx"]
 
 
+def test_a_stopped_command_says_how_to_go_on(old, cli, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(run, "_learn", stop)
+    stopped = cli("train", "sevens", "--out", "old", "--overwrite")
+    assert stopped.code == 130
+    assert stopped.err.count("use --resume, not --overwrite") == 1
+
+
 def test_a_released_run_that_was_stopped_in_its_stages_goes_on(old):
     for name in ("policy.onnx", "checkpoint.npz", "curve.png"):
         (old / name).unlink()
