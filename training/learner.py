@@ -6,7 +6,8 @@ from torch import Tensor
 
 from parlour.envs.engine.records import Array
 
-from .networks.base import Network, array_of
+from .collector.collector import array_of
+from .networks.base import Network
 from .recipe import Recipe
 
 MOST_SNAPSHOTS = 16

@@ -1,65 +1,81 @@
 """Paying decisions in a turn-based game: each earns what its seat is paid until its next."""
 
+import weakref
+
 import numpy as np
 
 from parlour.envs.engine.records import Array
 
-from .rollout import DECISION, NO_ROW, Columns, Rollout, rows_of
+from .rollout import DECISION, NO_ROW, Columns, Rollout
 
 
 class Buffer:
-    """The decisions that no rollout has had yet, oldest first. Games are numbered as dealt."""
+    """The decisions that no rollout has had yet, oldest first. Games are numbered as dealt.
+
+    Each array in `columns` and `extras` has a row for each decision, and room for more.
+    """
 
     def __init__(self, size: int, players: int) -> None:
-        self._decisions, self._count = np.zeros(size, DECISION), 0
-        self._seen: Columns = {}
-        self._extras: Columns = {}
+        self.columns: Columns = {"decisions": np.zeros(0, DECISION)}
+        self.extras: Columns = {}
+        self._count = 0
+        self._taken: tuple[Array, weakref.ref[Array]] | None = None
         self._latest = np.full((size, players), NO_ROW)  # Each seat's unsettled decision.
         self._games, self._dealt = np.arange(size), size
 
+    def write(self, columns: Columns, arrays: Columns) -> None:
+        """Copy in the rows of the decisions that are about to be added."""
+        for name, array in arrays.items():
+            column, end = columns.setdefault(name, array[:0].copy()), self._count + len(array)
+            if end > len(column):
+                columns[name] = np.empty((2 * end, *array.shape[1:]), array.dtype)
+                columns[name][: len(column)] = column
+            columns[name][self._count : end] = array
+
     def add(self, rows: Array, seats: Array, actions: Array, values: Array) -> None:
         """Note a decision in each of these rows of the batch, which settles that seat's last."""
-        start, self._count = self._count, self._count + len(rows)
-        if self._count > len(self._decisions):
-            self._decisions = np.concatenate([self._decisions, np.zeros(self._count, DECISION)])
-        new, places = self._decisions[start : self._count], np.arange(start, self._count)
+        new = np.zeros(len(rows), DECISION)
         new["game"], new["seat"], new["action"] = self._games[rows], seats, actions
-        new["following"], new["value"], new["reward"], new["done"] = NO_ROW, values, 0, False
-        last = self._latest[rows, seats]
-        self._decisions["following"][last[last != NO_ROW]] = places[last != NO_ROW]
+        new["following"], new["value"] = NO_ROW, values
+        self.write(self.columns, {"decisions": new})
+        last, places = self._latest[rows, seats], self._count + np.arange(len(rows))
+        self.columns["decisions"]["following"][last[last != NO_ROW]] = places[last != NO_ROW]
         self._latest[rows, seats] = places
-
-    def keep(self, seen: dict[str, Array], extras: dict[str, Array]) -> None:
-        """Keep these arrays, which have a row for each decision that was last added."""
-        for columns, arrays in ((self._seen, seen), (self._extras, extras)):
-            for name, array in arrays.items():
-                columns.setdefault(name, []).append(array)
+        self._count += len(rows)
 
     def pay(self, rewards: Array, done: Array) -> None:
         """Take in one step of the batch. A game's end settles every seat."""
-        paid = (rewards != 0) & (self._latest != NO_ROW)
-        self._decisions["reward"][self._latest[paid]] += rewards[paid]
+        decisions, paid = self.columns["decisions"], (rewards != 0) & (self._latest != NO_ROW)
+        decisions["reward"][self._latest[paid]] += rewards[paid]
         over = np.flatnonzero(done)
         last = self._latest[over]
-        self._decisions["done"][last[last != NO_ROW]] = True
+        decisions["done"][last[last != NO_ROW]] = True
         self._latest[over] = NO_ROW
         self._games[over] = self._dealt + np.arange(len(over))
         self._dealt += len(over)
 
     def take(self, whole_games: bool) -> Rollout:
         """Hand over the settled decisions, or those of finished games. The rest wait here."""
-        decisions = self._decisions[: self._count]
+        decisions = self.columns["decisions"][: self._count]
         if whole_games:
             waiting = np.isin(decisions["game"], self._games)
         else:
             waiting = (decisions["following"] == NO_ROW) & ~decisions["done"]
-        rollout = Rollout(decisions, self._seen, self._extras, ~waiting)
-        moved = np.append(np.where(waiting, waiting.cumsum() - 1, NO_ROW), NO_ROW)
-        self._decisions, self._latest = decisions[waiting], moved[self._latest]
-        self._decisions["following"] = moved[self._decisions["following"]]
-        self._count = len(self._decisions)
-        self._seen, self._extras = (
-            {name: [rows_of(steps, waiting)] for name, steps in columns.items()}
-            for columns in (self._seen, self._extras)
+        self._taken = ~waiting, weakref.ref(decisions)  # Which only rollouts hold.
+        return Rollout(
+            self.columns | {"decisions": decisions}, dict(self.extras), np.flatnonzero(~waiting)
         )
-        return rollout
+
+    def forget_taken(self) -> None:
+        """Close up the decisions that wait: in place if the rollout is gone, as new pages are slow."""
+        if self._taken is None:
+            return
+        (taken, in_use), self._taken = self._taken, None
+        kept = np.flatnonzero(~taken)
+        for columns in (self.columns, self.extras):
+            for name, column in columns.items():
+                columns[name] = column if in_use() is None else np.empty_like(column)
+                columns[name][: len(kept)] = column[kept]
+        moved = np.append(np.where(taken, NO_ROW, (~taken).cumsum() - 1), NO_ROW)
+        following = self.columns["decisions"]["following"][: len(kept)]
+        following[:], self._latest, self._count = moved[following], moved[self._latest], len(kept)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from parlour.core.errors import quote, whole
 from parlour.envs import Batch, ParlourError, Rules, layout_of
@@ -13,7 +14,6 @@ from parlour.envs.step import Reward
 from parlour.policies.loading import load_for
 from parlour.policies.policy import Bot
 from parlour.policies.seating import CALLER, Lineup, events_kept_for
-from parlour.training.networks.base import array_of
 
 from .buffer import Buffer
 from .rollout import Rollout
@@ -81,7 +81,7 @@ class Collector:
         self._always_asked = np.array([*(bot.has_memory for bot in bots), not skip_forced])
         self.rows, self.moves = np.arange(0), 0
         self._buffer = Buffer(self.batch.size, self.rules.players)
-        self._buffer.keep(self._look(), {})  # So that even an empty rollout has its shapes.
+        self._look()  # So that even an empty rollout has its shapes.
         self._extras_form: dict[str, str] | None = None
 
     def collect(
@@ -101,7 +101,9 @@ class Collector:
             Each decision whose seat has decided again or whose game is over. The rest come in a
             later rollout.
         """
-        for _ in range(whole("steps", steps, 1, MOST_STEPS)):
+        steps = whole("steps", steps, 1, MOST_STEPS)
+        self._buffer.forget_taken()
+        for _ in range(steps):
             self._step(act)
         return self._buffer.take(whole_games)
 
@@ -112,23 +114,24 @@ class Collector:
         actions = batch.random_actions()  # Right already wherever there is only one legal move.
         self.rows = rows = np.flatnonzero(asked & (sitters == CALLER))
         if len(rows):
-            seen = self._look()
-            answer = act(seen["observations"].copy(), seen["masks"].copy())
-            actions[rows], values, extras = self._checked(answer)
+            actions[rows], values, extras = self._checked(act(*self._look()))
+            self._buffer.write(self._buffer.extras, extras)
         if len(theirs := np.flatnonzero(asked & (sitters != CALLER))):
             actions[theirs] = self._lineup.choose(theirs)
         step = batch.step(actions)
         if len(rows):
             self._buffer.add(rows, seats[rows], actions[rows], values)
-            self._buffer.keep(seen, extras)
         self._buffer.pay(step.rewards, step.done)
         if self._seating.bots and len(over := np.flatnonzero(step.done)):
             self._lineup.seat(over, self._seating.draw(self._random, self._tables[over]))
         self.moves += batch.size
 
-    def _look(self) -> dict[str, Array]:
+    def _look(self) -> tuple[Array, Array]:
+        """The observations and masks of `rows`, of which the buffer now has a copy."""
         observations, masks = self.batch.observe(self.rows, self.layout)
-        return {"observations": observations, "masks": masks, "hands": self.batch.hands(self.rows)}
+        seen = {"observations": observations, "masks": masks, "hands": self.batch.hands(self.rows)}
+        self._buffer.write(self._buffer.columns, seen)
+        return observations, masks
 
     def _checked(self, answer: Any) -> tuple[Array, Array, dict[str, Array]]:
         """The actions, values and extras in what `act` returned."""
@@ -157,7 +160,7 @@ class Collector:
                 f"not {quote(form)}"
             )
         self._extras_form = form
-        return actions, values.reshape(count), arrays
+        return actions, values.reshape(count).copy(), arrays
 
     def _new_batch(self, size: int, reward: Reward, onlookers: Sequence[Any]) -> Batch:
         length, encoding = self.layout.history_length, None
@@ -171,3 +174,10 @@ class Collector:
             events["history_length"], encoding = length, self.layout.encoding
         seed = int(self._random.integers(2**63))
         return Batch(self.rules, size, seed, encoding, reward=reward, **events)
+
+
+def array_of(given: Any) -> Array:
+    """A tensor or an array, with no gradient, in a type that NumPy has."""
+    if torch.is_tensor(given):
+        given = (given.float() if given.dtype == torch.bfloat16 else given).numpy(force=True)
+    return np.asarray(given)

@@ -4,6 +4,7 @@ import functools
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.records import Array
@@ -21,8 +22,7 @@ DECISION = np.dtype(
     ],
     align=True,
 )
-Columns: TypeAlias = dict[str, list[Array]]
-"""For each name, an array from each step. They are large, so they are joined only if wanted."""
+Columns: TypeAlias = dict[str, Array]
 
 
 class Rollout:
@@ -37,16 +37,27 @@ class Rollout:
         seats: The seat that decided.
     """
 
-    def __init__(self, decisions: Array, seen: Columns, extras: Columns, settled: Array) -> None:
-        # The decisions that are not settled come in a later rollout, and bootstrap this one.
-        self._decisions, self._seen, self._extras, self._settled = decisions, seen, extras, settled
+    def __init__(self, columns: Columns, extras: Columns, rows: Array) -> None:
+        # The columns also hold the decisions that come in a later rollout, which bootstrap these.
+        self._columns, self._extras, self._rows = columns, extras, rows
         self.games, self.seats, self.actions, self.values, self.rewards, self.done = (
-            decisions[name][settled]
+            columns["decisions"][name][rows]
             for name in ("game", "seat", "action", "value", "reward", "done")
         )
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    def take(self, rows: ArrayLike) -> "Rollout":
+        """Pick some rows, such as a minibatch. Only their observations are ever copied.
+
+        Args:
+            rows: Their numbers, or a mask.
+
+        Returns:
+            A rollout of those rows, with the same advantages and next decisions.
+        """
+        return Rollout(self._columns, self._extras, self._rows[np.asarray(rows)])
 
     def advantages(self, gamma: float = 1.0, lam: float = 0.95) -> Array:
         """Estimate each decision's advantage, by GAE.
@@ -58,9 +69,9 @@ class Rollout:
         Returns:
             A float32 for each row.
         """
-        advantages = np.empty(len(self._decisions), np.float32)
-        _estimate(self._decisions, float(gamma), float(lam), advantages)
-        return advantages[self._settled]
+        advantages = np.empty(len(self._columns["decisions"]), np.float32)
+        _estimate(self._columns["decisions"], float(gamma), float(lam), advantages)
+        return advantages[self._rows]
 
     def returns(self, gamma: float = 1.0, lam: float = 1.0) -> Array:
         """Estimate each decision's return: the target for a critic.
@@ -77,22 +88,22 @@ class Rollout:
     @functools.cached_property
     def observations(self) -> Array:
         """What the seat saw."""
-        return rows_of(self._seen["observations"], self._settled)
+        return self._columns["observations"].take(self._rows, 0)
 
     @functools.cached_property
     def masks(self) -> Array:
         """Its legal actions."""
-        return rows_of(self._seen["masks"], self._settled)
+        return self._columns["masks"].take(self._rows, 0)
 
     @functools.cached_property
     def hands(self) -> Array:
         """Every hidden hand, for a loss or a critic: rows x seats from the mover x cards."""
-        return rows_of(self._seen["hands"], self._settled)
+        return self._columns["hands"].take(self._rows, 0)
 
     @functools.cached_property
     def extras(self) -> dict[str, Array]:
         """The further arrays that `act` gave, by name."""
-        return {name: rows_of(steps, self._settled) for name, steps in self._extras.items()}
+        return {name: extra.take(self._rows, 0) for name, extra in self._extras.items()}
 
     @functools.cached_property
     def next_observations(self) -> Array:
@@ -105,19 +116,8 @@ class Rollout:
         return self._next("masks")
 
     def _next(self, name: str) -> Array:
-        following = self._decisions["following"][self._settled]
-        return np.where(self.done[:, None], 0, np.concatenate(self._seen[name])[following])
-
-
-def rows_of(steps: list[Array], chosen: Array) -> Array:
-    """`np.concatenate(steps)[chosen]`, with one copy and not two."""
-    out = np.empty((np.count_nonzero(chosen), *steps[0].shape[1:]), steps[0].dtype)
-    read = written = 0
-    for step in steps:
-        rows = np.flatnonzero(chosen[read : read + len(step)])
-        step.take(rows, 0, out[written : written + len(rows)], "clip")  # "raise" would buffer.
-        read, written = read + len(step), written + len(rows)
-    return out
+        following = self._columns["decisions"]["following"][self._rows]
+        return np.where(self.done[:, None], 0, self._columns[name][following])
 
 
 @kernel

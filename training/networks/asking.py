@@ -39,7 +39,7 @@ class Features(NamedTuple):
 
 
 class AskingNetwork(SharedNetwork):
-    Features = Features
+    features_type = Features
 
     def __init__(self, layout: Layout, width: int) -> None:
         super().__init__(layout, width)

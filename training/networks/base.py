@@ -6,19 +6,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from parlour.envs import Layout
-from parlour.envs.engine.records import Array
-from parlour.policies import networks as compiled
+from parlour.policies import networks
 
 WIN_UNITS = 24
 Module = TypeVar("Module", bound=nn.Module)
 Parts: TypeAlias = dict[str, Tensor]
-Predictor: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
-"""From observations and masks to logits and values, with no gradient."""
 
 
 @dataclass
@@ -92,27 +88,21 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    @torch.no_grad()
-    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """Logits and values for playing, in evaluation mode."""
-        logits, value = self.eval()(torch.from_numpy(observations).to(self.device))
-        return logits.contiguous().cpu().numpy(), value.cpu().numpy()
-
-    def predictor(self) -> Predictor:
-        """`predict` by the quickest means, good until the weights next change."""
-        return self.predict
+    def compiled(self) -> networks.CompiledNetwork | None:
+        """A copy of it as it is now, which plays far sooner, if it is one of ours."""
+        return None
 
 
 class SharedNetwork(Network):
     """One of ours: its weights are shared across seats and cards, and `policies` compiles it.
 
     Attributes:
-        Features: The named tuple that its layers read.
+        features_type: The named tuple that its layers read.
         shape: The deck's families and roles. In export they are symbols, as the layout's sizes are.
         is_graph: It runs as its policy file does: all in torch, and with every output.
     """
 
-    Features: Callable[..., Any]
+    features_type: Callable[..., Any]
     fits_any_table, is_graph = True, False
 
     def __init__(self, layout: Layout, width: int) -> None:
@@ -126,9 +116,11 @@ class SharedNetwork(Network):
         recorded = torch.compiler.is_exporting() or torch.jit.is_tracing()
         if self.is_graph or recorded or observations.requires_grad:
             return self.torch_features(parts_of(observations, self.layout))
-        arrays = compiled.features(self.layout, observations.cpu().numpy())
+        arrays = networks.features(self.layout, observations.cpu().numpy())
         device = observations.device
-        return self.Features(**{name: torch.from_numpy(a).to(device) for name, a in arrays.items()})
+        return self.features_type(
+            **{name: torch.from_numpy(a).to(device) for name, a in arrays.items()}
+        )
 
     def torch_features(self, parts: Parts) -> Any:
         """The definition of the features, which goes into policy files."""
@@ -139,10 +131,9 @@ class SharedNetwork(Network):
         twin.shape = layout.rules.deck.shape
         return twin
 
-    def predictor(self) -> Predictor:
+    def compiled(self) -> networks.CompiledNetwork:
         weights = {name: weight.cpu().numpy() for name, weight in self.state_dict().items()}
-        network = compiled.CompiledNetwork(self.layout, weights)
-        return lambda observations, masks: network.outputs(observations, masks)[:2]
+        return networks.CompiledNetwork(self.layout, weights)
 
     def add_win_head(self) -> nn.Module:
         """Give it new layers from `summary` to the log odds of winning."""
@@ -178,13 +169,6 @@ def summed(units: Tensor, groups: Tensor, count: int) -> Tensor:
     if torch.compiler.is_exporting():  # ONNX Runtime races on the repeated rows of `index_add`.
         return blank.scatter_add(0, groups[:, None].expand_as(units), units)
     return blank.index_add_(0, groups, units)
-
-
-def array_of(given: Any) -> Array:
-    """A copy of a tensor or an array, with no gradient, in a type that NumPy has."""
-    if torch.is_tensor(given):
-        given = (given.float() if given.dtype == torch.bfloat16 else given).numpy(force=True)
-    return np.array(given)
 
 
 def replica(module: Module) -> Module:

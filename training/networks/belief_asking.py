@@ -21,7 +21,8 @@ BELIEF_CLUES, ASK_CLUES = 4, 6
 
 
 class AskingBeliefNetwork(SharedNetwork):
-    Features, has_belief, has_summary = Features, True, True
+    features_type = Features
+    has_belief = has_summary = True
     noise: Tensor
 
     def __init__(self, layout: Layout, width: int) -> None:

@@ -35,7 +35,8 @@ class Features(NamedTuple):
 
 
 class SevensBeliefNetwork(SharedNetwork):
-    Features, has_belief, has_summary = Features, True, True
+    features_type = Features
+    has_belief = has_summary = True
 
     def __init__(self, layout: Layout, width: int) -> None:
         super().__init__(layout, width)

@@ -35,7 +35,7 @@ class Features(NamedTuple):
 
 
 class SevensNetwork(SharedNetwork):
-    Features, has_critic = Features, True
+    features_type, has_critic = Features, True
     places: Tensor
 
     def __init__(self, layout: Layout, width: int) -> None:

@@ -4,7 +4,6 @@
 gradients are averaged. A thread has an `Actor` for each table size and deck in the recipe.
 """
 
-import functools
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,9 +16,9 @@ from torch import Tensor, nn
 from parlour.envs import Rules, state_layout
 from parlour.envs.engine.records import Array
 from parlour.policies.choosing import new_stream, sampled_actions
-from parlour.training.collector import Collector
+from parlour.training.collector import Collector, Rollout
 from parlour.training.learner import Learner
-from parlour.training.networks.base import Network, Predictor, replica
+from parlour.training.networks.base import Network, replica
 from parlour.training.networks.bot import TorchBot
 from parlour.training.recipe import PAST, Recipe
 
@@ -30,10 +29,8 @@ VALUE_WEIGHT, MAX_GRAD_NORM = 0.5, 1.0
 # PPO's clip leaves a bad move's ratio unbounded, and a few of those would swamp the gradient.
 MAX_RATIO = 2.0
 
-Samples: TypeAlias = dict[str, Array]
-"""What is learnt from, by name, with a row for each decision."""
-Minibatch: TypeAlias = list[tuple[Network, Samples, Array]]
-"""Some rows of the samples from each of one or more tables, with the network at that table."""
+Minibatch: TypeAlias = list[tuple["Actor", Array]]
+"""Some rows of the latest rollout of each of one or more actors."""
 
 
 class PPO(Learner):
@@ -60,66 +57,58 @@ class PPO(Learner):
 
         # Play, and estimate the advantages.
         self._past.load_state_dict(self.past_weights(), assign=True)
-        rollouts = self._on_threads(
-            lambda actors: [(actor.network, actor.collect(spent)) for actor in actors], self.actors
-        )
+        self._on_threads(lambda actors: [actor.collect(spent) for actor in actors], self.actors)
 
-        # Learn for one epoch.
-        epochs = [self._minibatches(rollout) for rollout in rollouts]
-        for minibatches in zip(*epochs, strict=True):
+        # Learn for one epoch. Each update has a minibatch from each thread.
+        for minibatches in zip(*map(self._minibatches, self.actors), strict=True):
             if not any(minibatches):
                 continue
-            gradient_of = functools.partial(self._gradient, spent=spent)
-            results = self._on_threads(gradient_of, [one for one in minibatches if one])
-            for index, weight in enumerate(self._weights):
-                weight.grad = torch.zeros_like(weight)
-                for gradients, _ in results:
-                    weight.grad.add_(gradients[index], alpha=1 / len(results))
-            nn.utils.clip_grad_norm_(self._weights, MAX_GRAD_NORM, foreach=True)
+            results = self._on_threads(lambda one: self._gradient(one, spent), minibatches)
+            gradient = torch.stack([flat for flat, _ in results]).mean(0)
+            gradient /= (gradient.norm() / MAX_GRAD_NORM).clamp(min=1)
+            parts = gradient.split([weight.numel() for weight in self._weights])
+            for weight, part in zip(self._weights, parts, strict=True):
+                weight.grad = part.view_as(weight).to(weight.dtype)
             self.optimizer.step()
             for _, measured in results:
                 for name, value in measured.items():
-                    logged[name].append(value.item())
+                    logged[name].append(value)
         self.optimizer.zero_grad()
 
         metrics = {name: float(np.mean(values)) for name, values in logged.items()}
-        values, returns = (
-            np.concatenate([samples[name] for rollout in rollouts for _, samples in rollout])
-            for name in ("values", "returns")
-        )
+        actors = [actor for actors in self.actors for actor in actors]
+        returns = np.concatenate([actor.returns for actor in actors])
+        values = np.concatenate([actor.rollout.values for actor in actors])
         if len(returns) and returns.var() > 0:
             metrics["explained_variance"] = float(1 - (returns - values).var() / returns.var())
-        games = sum(actor.collector.batch.size for actors in self.actors for actor in actors)
-        return games * recipe.rollout_steps, metrics
+        return recipe.rollout_steps * sum(actor.collector.batch.size for actor in actors), metrics
 
     def close(self) -> None:
         self._pool.shutdown()
 
-    def _minibatches(self, rollout: list[tuple[Network, Samples]]) -> list[Minibatch]:
-        """One for each step of the rollout. Most hold one table's rows, which is quickest."""
-        sizes = [len(samples["returns"]) for _, samples in rollout]
-        tables = np.repeat(np.arange(len(sizes)), sizes)
+    def _minibatches(self, actors: list["Actor"]) -> list[Minibatch]:
+        """One for each step of the rollout. Most hold one actor's rows, which is quickest."""
+        sizes = [len(actor.rollout) for actor in actors]
+        owners = np.repeat(np.arange(len(actors)), sizes)
         rows = np.concatenate([self.random.permutation(size) for size in sizes])
         minibatches = []
         for places in np.array_split(np.arange(len(rows)), self.recipe.rollout_steps):
-            parts = [(*rollout[i], rows[places[tables[places] == i]]) for i in set(tables[places])]
-            minibatches.append([part for part in parts if len(part[2]) > 1])  # For batch norm.
-        self.random.shuffle(minibatches)  # type: ignore[arg-type]
-        return minibatches
+            parts = [
+                (actors[i], rows[places[owners[places] == i]]) for i in np.unique(owners[places])
+            ]
+            minibatches.append([part for part in parts if len(part[1]) > 1])  # For batch norm.
+        return [minibatches[index] for index in self.random.permutation(len(minibatches))]
 
-    def _gradient(
-        self, minibatch: Minibatch, spent: float
-    ) -> tuple[Sequence[Tensor], dict[str, Tensor]]:
-        size = sum(len(rows) for _, _, rows in minibatch)
+    def _gradient(self, minibatch: Minibatch, spent: float) -> tuple[Tensor, dict[str, float]]:
+        """The loss's gradient as one vector, and what is logged."""
+        size = sum(len(rows) for _, rows in minibatch)
         means: dict[str, Any] = defaultdict(float)
-        for network, samples, rows in minibatch:
-            batch = {
-                name: torch.from_numpy(array.take(rows, 0)).to(network.device)
-                for name, array in samples.items()
-            }
-            for name, mean in self._losses(network.train(), batch, spent).items():
+        for actor, rows in minibatch:
+            for name, mean in self._losses(actor.network.train(), actor.batch(rows), spent).items():
                 means[name] += mean * (len(rows) / size)
-        return torch.autograd.grad(means.pop("loss"), self._weights, materialize_grads=True), means
+        gradients = torch.autograd.grad(means.pop("loss"), self._weights, materialize_grads=True)
+        flat = torch.cat([gradient.to_dense().flatten() for gradient in gradients])
+        return flat, {name: mean.item() for name, mean in means.items()}
 
     def _losses(
         self, network: Network, batch: dict[str, Tensor], spent: float
@@ -154,8 +143,9 @@ class PPO(Learner):
         return logged | {"value_loss": value_loss, "loss": loss}
 
     def _on_threads(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        pending = [self._pool.submit(work, item) for item in items[1:]]
-        return [work(items[0]), *(future.result() for future in pending)]
+        first, *rest = filter(None, items)
+        pending = [self._pool.submit(work, item) for item in rest]
+        return [work(first), *(future.result() for future in pending)]
 
 
 class Objective(NamedTuple):
@@ -190,6 +180,10 @@ def normalised(advantages: Array) -> Array:
 class Actor:
     """One thread's games at `tables`, of one size and deck: as many as their weight asks."""
 
+    rollout: Rollout
+    returns: Array
+    advantages: Array
+
     def __init__(
         self,
         recipe: Recipe,
@@ -203,9 +197,11 @@ class Actor:
         share = sum(tables.values()) / sum(weight for _, weight in recipe.mix())
         size = max(1, round(share * recipe.games / recipe.threads))
         self._recipe, self._random, self._stream = recipe, random, new_stream(seeds[0])
-        self.network, self._past = network.at(layout), past.at(layout)
+        self.network = network.at(layout)
+        self._player = TorchBot(self.network)
+        self._corrupted = recipe.damaged_histories * (layout.encoding == "events")
 
-        selves = {PAST: TorchBot(self._past, temperature=1)}
+        selves = {PAST: TorchBot(past.at(layout), temperature=1)}
         self._opponents = {
             name: fitted(selves.get(name, name), list(tables), seeds[1])
             for name, weight in recipe.opponents.items()
@@ -229,43 +225,48 @@ class Actor:
             **rules.changed,
         )
 
-    def collect(self, spent: float) -> Samples:
-        recipe = self._recipe
+    def collect(self, spent: float) -> None:
+        """Play the next `rollout`, and estimate its `returns` and `advantages`."""
+        self._player.freeze()
         if PAST in self._opponents:
-            self._opponents[PAST].bot.predict = self._past.predictor()
-        act = functools.partial(self._act, self.network.predictor(), recipe.copying(spent) > 0)
-        rollout = self.collector.collect(act, recipe.rollout_steps)
-        advantages = rollout.advantages(gamma=1, lam=recipe.gae_lambda)
-        samples = rollout.extras | {
-            "masks": rollout.masks,
-            "actions": rollout.actions,
-            "values": rollout.values,
-            "returns": rollout.values + advantages,
-            "advantages": normalised(advantages),
+            self._opponents[PAST].bot.freeze()
+        self._copying = self._recipe.copying(spent) > 0
+        vars(self).pop("rollout", None)  # So that the collector can use its memory again.
+        self.rollout = self.collector.collect(self._act, self._recipe.rollout_steps)
+        advantages = self.rollout.advantages(gamma=1, lam=self._recipe.gae_lambda)
+        self.returns, self.advantages = self.rollout.values + advantages, normalised(advantages)
+
+    def batch(self, rows: Array) -> dict[str, Tensor]:
+        """What the losses need of some rows of the rollout."""
+        part = self.rollout.take(rows)
+        if self._corrupted:
+            part.observations[:, self.network.layout.table["events"]] = part.extras.pop("events")
+        arrays = part.extras | {
+            "observations": part.observations,
+            "masks": part.masks,
+            "actions": part.actions,
+            "hands": part.hands,
+            "returns": self.returns[rows],
+            "advantages": self.advantages[rows],
         }
-        if "observations" not in samples:
-            samples["observations"] = rollout.observations
-        if self.network.has_belief:
-            samples["hands"] = rollout.hands
-        return samples
+        device = self.network.device
+        return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
 
     @torch.no_grad()
-    def _act(
-        self, predict: Predictor, copying: bool, observations: Array, masks: Array
-    ) -> tuple[Array, Array | Tensor, Samples]:
+    def _act(self, observations: Array, masks: Array) -> tuple[Array, Any, dict[str, Array]]:
         network, batch, rows = self.network, self.collector.batch, self.collector.rows
         extras = {}
-        if self._recipe.damaged_histories and network.layout.encoding == "events":
-            corrupt(observations, network.layout, self._recipe.damaged_histories, self._random)
-            extras["observations"] = observations
+        if self._corrupted:
+            corrupt(observations, network.layout, self._corrupted, self._random)
+            extras["events"] = observations[:, network.layout.table["events"]].astype(np.int8)
         values: Array | Tensor
-        logits, values = predict(observations, masks)
+        logits, values = self._player.predict(observations, masks)
         actions, extras["log_probs"] = sampled_actions(logits, masks, 1.0, self._stream)
         if network.has_critic:
             extras["states"] = batch.observe(rows, state_layout(batch.rules))[0]
             values = network.critic_value(torch.from_numpy(extras["states"]).to(network.device))
         if self._teacher:
             extras["teacher_probs"], taught = np.zeros(masks.shape, np.float32), self._taught[rows]
-            if copying and taught.any():
+            if self._copying and taught.any():
                 extras["teacher_probs"][taught] = self._teacher.probabilities(batch, rows[taught])
         return actions, values, extras

@@ -44,12 +44,12 @@ def fit_win_chance(network: Network, recipe: Recipe) -> None:
 
 @torch.no_grad()
 def _play(
-    network: Network, rules: Rules, games: int, random: np.random.Generator
+    network: SharedNetwork, rules: Rules, games: int, random: np.random.Generator
 ) -> list[tuple[Tensor, Tensor]]:
     """Step by step, the summaries of some decisions, and the share of the win that followed."""
     seed, length = int(random.integers(2**63)), network.layout.history_length
     batch = Batch(rules, games, seed, None, length, redeal=False)
-    step, predict, seen = batch.reset(), network.predictor(), []
+    step, player, seen = batch.reset(), network.compiled(), []
     while len(rows := np.flatnonzero(~step.done)):
         observations, masks = batch.observe(rows, network.layout)
         kept = random.random(len(rows)) < KEPT
@@ -57,7 +57,7 @@ def _play(
             summaries = network(torch.from_numpy(observations[kept]).to(network.device)).summary
             seen.append((summaries, rows[kept], step.seat[rows[kept]]))
         actions = batch.random_actions()
-        actions[rows] = best_actions(predict(observations, masks)[0], masks)
+        actions[rows] = best_actions(player.outputs(observations, masks).logits, masks)
         step = batch.step(actions)
     shares = step.winners / step.winners.sum(1, keepdims=True) * (rules.players / rules.sides)
     return [(summary, summary.new_tensor(shares[rows, seats])) for summary, rows, seats in seen]

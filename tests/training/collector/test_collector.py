@@ -97,6 +97,26 @@ def test_further_arrays_stay_with_their_decisions_and_tensors_may_keep_gradients
         collector.collect(choose)
 
 
+def test_a_minibatch_has_those_rows_of_everything():
+    out = training.Collector("happy_families", 8, seed=0).collect(at_random(), 60)
+    rows = torch.arange(len(out) - 1, 0, -3)
+    part = out.take(rows)
+    for name in ("observations", "masks", "hands", "actions", "done", "next_observations"):
+        np.testing.assert_array_equal(getattr(part, name), getattr(out, name)[rows])
+    np.testing.assert_array_equal(part.returns(), out.returns()[rows])
+
+
+def test_later_rollouts_leave_an_earlier_one_as_it_was():
+    def part_of_first(later):
+        collector = training.Collector("happy_families", 8, seed=0)
+        part = collector.collect(at_random(), 30).take(np.arange(100))
+        for _ in range(later):
+            collector.collect(at_random(), 10)
+        return part.observations, part.next_masks, part.advantages()
+
+    np.testing.assert_equal(part_of_first(2), part_of_first(0))
+
+
 def test_a_third_array_is_told_to_come_by_name():
     with pytest.raises(envs.ParlourError, match="after actions and values by name"):
         training.Collector("sevens", 4).collect(lambda _, masks: (masks.argmax(1),) * 3)

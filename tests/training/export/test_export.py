@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from parlour import envs, policies, training
-from parlour.training.export import any_table, check_export
+from parlour.training.export import any_table
 
 RULES = envs.Rules.of("sevens")
 LAYOUT = envs.layout_of(RULES, "hand")
@@ -60,13 +60,13 @@ def test_saving_leaves_the_modes_and_the_logging_level_alone(tmp_path):
     ("change", "reason"),
     [
         (lambda logits: logits + torch.rand_like(logits), "differ in their logits"),
-        (lambda logits: logits[:, :, None].squeeze(), "for 1 rows its logits must be"),
+        (lambda logits: logits[:, :, None].squeeze(), r"not \(52,\) for 1"),
         (lambda logits: -logits if logits.shape[0] > 99 else logits, "differ in their logits"),
         (lambda logits: {"policy": logits}, "a dict with 'logits'"),
         (lambda logits: (logits, logits), "its seat_value must be"),
         (lambda logits: -logits if logits.max() > 99 else logits, "branches on a tensor"),
         (lambda logits: logits * torch.nan, "not numbers"),
-        (lambda logits: logits[:, :5], r"must be \(15, 52\)"),
+        (lambda logits: logits[:, :5], "must give 52 logits a row"),
     ],
 )
 def test_a_file_that_would_not_play_as_its_module_is_never_written(tmp_path, change, reason):
@@ -104,7 +104,7 @@ def test_a_module_with_a_state_becomes_a_bot_with_memory(tmp_path):
     ],
 )
 def test_the_kept_graphs_are_those_of_our_networks_at_any_size(
-    game, players, rules, width, history_length, encoding, monkeypatch
+    game, players, rules, width, history_length, encoding, monkeypatch, tmp_path
 ):
     """If one fails after a change to a network: python -m parlour.training.export.any_table"""
     monkeypatch.setattr(torch.onnx, "export", lambda *_, **__: pytest.fail("no graph is kept"))
@@ -115,8 +115,10 @@ def test_the_kept_graphs_are_those_of_our_networks_at_any_size(
         network.add_win_head()
     for weight in network.parameters():
         weight.data += 0.1 * torch.randn_like(weight)
-    outputs = {output.name for output in check_export(network, layout).graph.output}
-    assert ("win_chance" in outputs, "belief" in outputs) == (has_head, network.has_belief)
+    path = training.save_policy(network, tmp_path / "p.onnx")
+    bot = policies.load(path, game, players, **rules)
+    assert (bot.gives("win_chance"), bot.gives("belief")) == (has_head, network.has_belief)
+    assert bot.network is not None  # It plays in compiled code.
 
 
 def test_a_graph_for_any_table_is_exported_afresh(tmp_path, monkeypatch):

@@ -57,8 +57,10 @@ def test_compiled_features_give_the_outputs_of_the_graphs(rules, encoding):
     if encoding == "events":
         corrupt(observations, network.layout, 0.6, np.random.default_rng(0))
     graph = as_graph(network, observations)
-    for predict in (network.predict, network.predictor()):
-        logits, values = predict(observations, masks)
+    in_torch, frozen = TorchBot(network), TorchBot(network)
+    frozen.freeze()
+    for bot in (in_torch, frozen):
+        logits, values = bot.predict(observations, masks)
         np.testing.assert_allclose(logits[masks > 0], graph.logits[masks > 0], atol=1e-3)
         np.testing.assert_allclose(values, graph.value, atol=1e-3)
     belief = graph.belief

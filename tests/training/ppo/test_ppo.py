@@ -73,7 +73,8 @@ def test_a_student_draws_near_its_teacher_in_any_encoding(teacher, encoding):
 def test_a_teacher_teaches_only_where_it_fits():
     tables = [{"vary": {"scoring": ["cards", "pips"], "suits": [4, 3]}}]
     with learner_of("sevens", teacher="champion", tables=tables) as learner:
-        samples = {a.collector.rules.actions: a.collect(0) for a in learner.actors[0]}
+        learner.iterate(0)
+        samples = {a.collector.rules.actions: a.rollout.extras for a in learner.actors[0]}
     assert set(samples[52]["teacher_probs"].sum(1).round(4)) == {0, 1}
     assert "teacher_probs" not in samples[39]
 
