@@ -222,7 +222,7 @@ def _learn(learner: Learner, progress: Progress, folder: Path, quiet: bool) -> N
 
 def _check(network: Network, progress: Progress) -> Check:
     recipe, bot = progress.recipe, TorchBot(network)
-    bot.predict = network.predictor()
+    bot.freeze()
     score = evaluate(
         recipe.game, bot, "expert", recipe.players, recipe.check_deals, _CHECK_SEED, **recipe.rules
     )

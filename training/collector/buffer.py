@@ -8,6 +8,8 @@ from parlour.envs.engine.records import Array
 
 from .rollout import DECISION, NO_ROW, Columns, Rollout
 
+ROWS_AT_ONCE = 256  # So that a copy stays in the processor's cache.
+
 
 class Buffer:
     """The decisions that no rollout has had yet, oldest first. Games are numbered as dealt.
@@ -67,7 +69,7 @@ class Buffer:
         )
 
     def forget_taken(self) -> None:
-        """Close up the decisions that wait: in place if the rollout is gone, as new pages are slow."""
+        """Close up the rows that wait: in place if the rollout is gone, as new pages are slow."""
         if self._taken is None:
             return
         (taken, in_use), self._taken = self._taken, None
@@ -75,7 +77,9 @@ class Buffer:
         for columns in (self.columns, self.extras):
             for name, column in columns.items():
                 columns[name] = column if in_use() is None else np.empty_like(column)
-                columns[name][: len(kept)] = column[kept]
+                for start in range(0, len(kept), ROWS_AT_ONCE):
+                    rows = kept[start : start + ROWS_AT_ONCE]
+                    columns[name][start : start + len(rows)] = column[rows]
         moved = np.append(np.where(taken, NO_ROW, (~taken).cumsum() - 1), NO_ROW)
         following = self.columns["decisions"]["following"][: len(kept)]
         following[:], self._latest, self._count = moved[following], moved[self._latest], len(kept)

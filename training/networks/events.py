@@ -29,7 +29,7 @@ def unpadded(events: Tensor) -> Tensor:
     used = events[:, :, 0].sum(0).sign()
     length = (used * torch.ones_like(used).cumsum(0)).max().clamp(min=1).long().item()
     torch._check(length >= 1)
-    return events.narrow(1, 0, length)  # type: ignore[call-overload]
+    return events.narrow(1, 0, length)  # type: ignore[arg-type]
 
 
 def _which(flags: Tensor) -> Tensor:

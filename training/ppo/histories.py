@@ -27,6 +27,6 @@ def corrupt(observations: Array, layout: Layout, share: float, random: np.random
 
     remembered = (length + 1) ** random.random((size, 1)) - 1  # Short ones matter most.
     lost = (struck & (fault == GAPPED)) | ((ages + 1 > remembered) & (fault == CUT))
-    events[lost] = 0
-    closed_up = np.take_along_axis(events, lost.argsort(1, kind="stable")[:, :, None], 1)
+    kept, closed_up = real & ~lost, np.zeros_like(events)
+    closed_up[ages < kept.sum(1, keepdims=True)] = events[kept]
     observations[rows, part] = closed_up.reshape(size, length * 4)

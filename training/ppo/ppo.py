@@ -159,13 +159,13 @@ class Objective(NamedTuple):
 def clipped_objective(logits: Tensor, batch: Mapping[str, Tensor], clip: float) -> Objective:
     """`batch` has the `masks`, the `actions`, their old `log_probs` and their `advantages`."""
     illegal, advantages = batch["masks"] == 0, batch["advantages"]
-    log_probs = logits.masked_fill(illegal, -1e4).log_softmax(1)
+    logits = logits.masked_fill(illegal, -1e4)
+    log_probs = logits.log_softmax(1)
     log_ratio = log_probs.gather(1, batch["actions"][:, None])[:, 0] - batch["log_probs"]
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - clip, 1 + clip)
     losses = -torch.minimum(ratio.clamp(max=MAX_RATIO) * advantages, clipped * advantages)
-    # The floor keeps `exp` off its slow path for numbers that underflow.
-    entropies = -(log_probs.clamp(min=-30).exp() * log_probs).sum(1)
+    entropies = -(logits.softmax(1) * log_probs).sum(1)
     with torch.no_grad():
         approx_kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
     return Objective(losses, entropies, log_probs, approx_kl, clip_fraction)
