@@ -316,7 +316,7 @@ def test_our_network_knows_its_encoding(path):
 
 
 def test_a_module_of_the_wrong_shape_is_not_saved(path):
-    with pytest.raises(envs.ParlourError, match="must give 52 logits"):
+    with pytest.raises(envs.ParlourError, match=r"logits must be \(\d+, 52\)"):
         training.save_policy(torch.nn.Linear(809, 5), path, "sevens")
 
 
