@@ -117,7 +117,8 @@ def test_the_kept_graphs_are_those_of_our_networks_at_any_size(
         weight.data += 0.1 * torch.randn_like(weight)
     path = training.save_policy(network, tmp_path / "p.onnx")
     bot = policies.load(path, game, players, **rules)
-    assert (bot.gives("win_chance"), bot.gives("belief")) == (has_head, network.has_belief)
+    outputs = bot.graph.outputs
+    assert ("win_chance" in outputs, "belief" in outputs) == (has_head, network.has_belief)
     assert bot.network is not None  # It plays in compiled code.
 
 
