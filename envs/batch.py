@@ -26,6 +26,7 @@ from .errors import IllegalMove
 from .notation import Position
 from .render.scene import Scene, scene_of
 from .spec.layout import Layout, layout_of, masks_only, plan_of, state_layout
+from .spec.order import in_order, plain_actions, whole_numbers
 from .spec.rules import MOST_GAMES, Rules, blank_games, check_rules, setup_of
 from .step import Reward, Step, paid_by, reward_weights
 
@@ -58,10 +59,14 @@ class Batch:
         redeal: bool = True,
         keep_events: bool = False,
         threads: int = 1,
+        canonical: bool = False,
     ) -> None:
         self._rules = check_rules(rules)
         self._size = size = whole("size", size, 1, MOST_GAMES)
-        self._layout = layout_of(rules, "hand" if encoding is None else encoding, history_length)
+        shown = "hand" if encoding is None else encoding
+        self._layout = layout_of(rules, shown, history_length, canonical)
+        if canonical and encoding is None:
+            raise ParlourError("canonical=True needs an encoding, from which the order comes")
         self._plan = masks_only(rules) if encoding is None else plan_of(rules, self._layout)
         self._settings = Settings(
             check_flag("redeal", redeal), dealing.forfeits(illegal), *reward_weights(reward)
@@ -78,6 +83,7 @@ class Batch:
         try:
             self._games, self._streams = blank_games(rules, size), np.zeros(size, STREAM)
             self._logs = new_logs(size, max(self._layout.history_length, 2 * self._headroom))
+            self._orders = np.zeros((size, rules.actions), np.int16) if canonical else None
             self._outputs = Outputs(
                 np.zeros((size, self._plan.width), np.float32),
                 np.zeros((size, rules.actions), np.int8),
@@ -239,12 +245,14 @@ class Batch:
             which, moves = self._checked_moves(actions, rows, self._settings.forfeit)
             if self._headroom:
                 self._make_room()
-            if self._reward_function:
+            if self._reward_function or self._orders is not None:
                 moving = which[self.movers(which) >= 0]
             if self._threads > 1:
                 self._step_on_threads(which, moves)
             else:
                 self._step(which, moves)
+            if self._orders is not None:
+                self._reorder(self._orders, moving)
             if self._reward_function:
                 paid = paid_by(self._reward_function, self._last)[moving]
                 self._outputs.rewards[which] = 0
@@ -272,7 +280,9 @@ class Batch:
             self._run(
                 stepping.random_actions, self._outputs.choices, self._deck, self._streams, actions
             )
-            return actions
+            if self._orders is None:
+                return actions
+            return (self._orders == actions[:, None]).argmax(1)
 
     def random_playouts(self) -> tuple[Array, int]:
         """Play a copy of every game to its end, at random.
@@ -298,6 +308,12 @@ class Batch:
         Returns:
             The observations and the action masks, in new arrays.
         """
+        return self._observe(rows, layout, seats)[:2]
+
+    def _observe(
+        self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None
+    ) -> tuple[Array, Array, Array | None]:
+        """With the `orders` too, if the layout is canonical."""
         with self._lock:
             if layout is not self._shown[0]:  # Checking one costs as much as writing a row.
                 self._shown = layout, plan_of(self._rules, layout)
@@ -309,7 +325,7 @@ class Batch:
             masks = np.empty((len(which), self._action_count), np.int8)
             shown = which, observers, plan.offsets, out, masks
             self._run(stepping.show_rows, self._games, self._logs, *shown)
-            return out, masks
+            return out, masks, plan.reorder(self._rules, out, masks)
 
     def state(self, rows: ArrayLike | None = None) -> Array:
         """Encode every hand and the table, for critics.
@@ -330,12 +346,14 @@ class Batch:
 
         Returns:
             Whether each seat holds each card: rows x seats x cards, starting with the mover.
+            A canonical batch has the cards in the mover's order.
         """
         with self._lock:
             which, players = self._rows(rows), self._rules.players
             seats = (self.movers(which).clip(0)[:, None] + np.arange(players)) % players
             sets = self._games["hands"][which[:, None], seats].astype("<i8")
-        return np.unpackbits(sets[..., None].view("u1"), 2, self._deck, "little").view(bool)
+            held = np.unpackbits(sets[..., None].view("u1"), 2, self._deck, "little").view(bool)
+            return held if self._orders is None else in_order(self._orders[which], held)
 
     def movers(self, rows: ArrayLike | None = None) -> Array:
         """Say whose turn it is.
@@ -404,8 +422,13 @@ class Batch:
         """Whether compiled code can make many moves in a game with no help from Python."""
         return not (self._headroom or self._reward_function or self._settings.redeal)
 
+    def _check_plain_order(self) -> None:
+        if self._orders is not None:
+            raise ParlourError("a bot cannot choose in a batch with canonical=True: call its act")
+
     def _apply(self, kernel: Any, rows: ArrayLike | None, *arguments: Any) -> None:
         """Run a compiled bot's kernel on the batch's own arrays, and then `arguments`."""
+        self._check_plain_order()
         with self._lock:
             shared = self._games, self._logs, self._rows(rows), self._settings, self._plan.offsets
             self._run(kernel, *shared, self._outputs, *arguments)
@@ -429,9 +452,11 @@ class Batch:
     def _checked_moves(
         self, actions: ArrayLike, rows: ArrayLike | None, forfeit: bool
     ) -> tuple[Array, Array]:
-        which, moves = self._rows(rows, distinct=True), _whole_numbers(actions)
+        which, moves = self._rows(rows, distinct=True), whole_numbers(actions)
         if moves is None or len(moves) != len(which):
             raise IllegalMove(f"expected {len(which)} whole-number actions, not {quote(actions)}")
+        if self._orders is not None:
+            moves = plain_actions(self._orders[which], moves)
         limits = self._deck, self._action_count, forfeit
         refused = stepping.first_refused(self._outputs.choices, which, moves, *limits)
         if refused >= 0:
@@ -443,7 +468,14 @@ class Batch:
     def _open(self, which: Array) -> Step:
         shared = self._settings.redeal, self._plan.offsets, self._outputs
         self._run(stepping.open_rows, self._games, self._logs, which, *shared)
+        if self._orders is not None:
+            self._reorder(self._orders, np.unique(which))
         return self._last
+
+    def _reorder(self, orders: Array, which: Array) -> None:
+        """These rows of the step have just been written, in the plain order."""
+        shown = self._outputs.observations, self._outputs.masks
+        orders[which] = self._plan.reorder(self._rules, *shown, which)
 
     def _make_room(self) -> None:
         if self._headroom:
@@ -473,18 +505,8 @@ class Batch:
         return given if len(given) == size else given.repeat(size)
 
 
-def _whole_numbers(values: Any) -> Array | None:
-    """A copy, which no other thread can change after it is checked."""
-    try:
-        array = np.asarray(values)
-    except (TypeError, ValueError, RuntimeError):  # Ragged, or a tensor that NumPy cannot read.
-        return None
-    fits = array.ndim == 1 and (array.dtype.kind in "iu" or not len(array))
-    return array.astype(np.int64) if fits else None
-
-
 def _check_indices(what: str, values: Any, bound: int, distinct: bool = False) -> Array:
-    array = _whole_numbers(values)
+    array = whole_numbers(values)
     if array is None or (order := stepping.order_of(array, bound)) == stepping.OUT_OF_RANGE:
         raise ParlourError(f"{what} must be a list of whole numbers from 0 to {bound - 1}")
     if distinct and order == stepping.UNORDERED and np.bincount(array).max() > 1:
@@ -500,6 +522,7 @@ def _with_own_arrays(state: dict[str, Any]) -> dict[str, Any]:
     return state | {
         **{key: copy_of(state[key]) for key in ("_games", "_logs", "_streams")},
         "_variants": dict(state["_variants"]),
+        "_orders": copy.copy(state["_orders"]),
         "_random": copy.deepcopy(state["_random"]),
         "_outputs": Outputs(*(array.copy() for array in state["_outputs"])),
     }
@@ -513,6 +536,7 @@ def batch(
     encoding: str | None = "knowledge",
     *,
     history_length: int | None = None,
+    canonical: bool = False,
     reward: Reward = "win",
     illegal: str = "raise",
     redeal: bool = True,
@@ -529,6 +553,7 @@ def batch(
         seed: It decides the deals and `random_actions`.
         encoding: A name in `ENCODINGS`, or None for steps that hold only masks.
         history_length: How many events are kept for the `history` and `events` encodings.
+        canonical: Show each mover the cards in a canonical order, and take its actions in it.
         reward: `win`, `score`, a pair of weights for those two, or a function of each `Step`.
         illegal: Whether an illegal move is to `raise` or to `forfeit`.
         redeal: If false, a finished game stays `done`, with a `seat` of -1, and ignores its action.
@@ -539,5 +564,5 @@ def batch(
     Returns:
         The batch.
     """
-    settings = encoding, history_length, reward, illegal, redeal, keep_events, threads
+    settings = encoding, history_length, reward, illegal, redeal, keep_events, threads, canonical
     return Batch(Rules.of(game, players, **rules), size, seed, *settings)

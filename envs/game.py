@@ -252,6 +252,21 @@ class Game:
             seat = self._rules.check_seat(seat)
         return self._show(seat, last[1])
 
+    def action_order(self, seat: int, layout: Layout) -> Array:
+        """Say what the actions of `observe` stand for, which differs for a canonical layout.
+
+        Args:
+            seat: The observer.
+            layout: From `layout_of`.
+
+        Returns:
+            For each action of the mask, the one to give `step`. They begin with the cards as shown.
+        """
+        plan = plan_of(self._rules, layout)
+        seen = self._show(self._rules.check_seat(seat), plan._replace(ordering=None))
+        orders = plan.reorder(self._rules, seen["observation"][None], seen["action_mask"][None])
+        return np.arange(self._action_count) if orders is None else orders[0].astype(np.int64)
+
     def state(self) -> Array:
         """Encode every hand and the table, for critics.
 
@@ -326,6 +341,8 @@ class Game:
     def _show(self, seat: int, plan: Plan) -> dict[str, Array]:
         out, mask = np.empty(plan.width, np.float32), np.empty(self._action_count, np.int8)
         self._run(stepping.show_one, self._games, self._logs, seat, plan.offsets, out, mask)
+        if plan.ordering:
+            plan.reorder(self._rules, out[None], mask[None])
         return {"observation": out, "action_mask": mask}
 
     def _mask(self) -> Array:

@@ -1,5 +1,6 @@
 """What a move leads to, and what it pays."""
 
+import functools
 import math
 from collections.abc import Callable
 from numbers import Real
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from parlour.core.errors import ParlourError, one_of, quote
 
 from .engine.records import Array
+from .spec.layout import Layout, plan_of
 
 
 class Step(NamedTuple):
@@ -53,6 +55,19 @@ def reward_weights(reward: Reward) -> tuple[float, float]:
     if not all(isinstance(weight, Real) and abs(weight) < 1e30 for weight in reward):
         raise ParlourError(f"a reward's weights must be two numbers, not {quote(reward)}")
     return float(reward[0]), float(reward[1])
+
+
+def shown_in(layout: Layout, reward: Reward) -> Reward:
+    """For a plain batch whose learner has this layout: a function sees what the learner does."""
+    if callable(reward) and layout.canonical:
+        return functools.partial(_pay_in_order, layout, reward)
+    return reward
+
+
+def _pay_in_order(layout: Layout, reward: RewardFunction, step: Step) -> ArrayLike:
+    step = step._replace(observation=step.observation.copy(), action_mask=step.action_mask.copy())
+    plan_of(layout.rules, layout).reorder(layout.rules, step.observation, step.action_mask)
+    return reward(step)
 
 
 def paid_by(reward: RewardFunction, step: Step) -> Array:

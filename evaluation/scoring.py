@@ -1,6 +1,7 @@
 """One policy against a table of others."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -123,6 +124,7 @@ def evaluate(
     *,
     split: bool = False,
     temperature: float = 0,
+    any_table: bool = False,
     results: PathLike | None = None,
     records: PathLike | None = None,
     ray: str | None = None,
@@ -140,6 +142,7 @@ def evaluate(
         seed: Fixes the deals and the bots' choices.
         split: Gives the policy every other seat, instead of one.
         temperature: Above 0, a network that is scored samples its moves.
+        any_table: Seat policy files wherever their graphs can run.
         results: A CSV file for each deal's result. It is written once all are played.
         records: A folder for every game's record. They are written as they are played.
         ray: A Ray cluster's address, or `"local"`, to spread the work.
@@ -152,9 +155,10 @@ def evaluate(
         BotFailed: A bot raised, or moved illegally.
     """
     rules, seed = Rules.of(game, players, **options), check_seed(seed)
-    bot, seeds = load_for(policy, rules, temperature=temperature), deals_for(seed, deals)
+    load = functools.partial(load_for, rules=rules, any_table=any_table)
+    bot, seeds = load(policy, temperature=temperature), deals_for(seed, deals)
     theirs = np.flatnonzero(lineup_of(rules, split))
-    opponents = Opponents(against, len(theirs), lambda member: load_for(member, rules))
+    opponents = Opponents(against, len(theirs), load)
     bots, lineups = [bot, *opponents.bots], np.zeros((len(seeds), rules.players), np.int32)
     lineups[:, theirs] = 1 + opponents.draw(np.random.default_rng([seed, 1]), len(seeds))
     names = [seated.name for seated in bots]  # A policy file's name is its path.

@@ -92,13 +92,16 @@ class SuiteResult:
     parlour: str = __version__
 
 
-def run_suite(game: str, policy: Any, *, version: int = 1, ray: str | None = None) -> SuiteResult:
+def run_suite(
+    game: str, policy: Any, *, version: int = 1, any_table: bool = False, ray: str | None = None
+) -> SuiteResult:
     """Score a policy at every table of the suite that it fits, against each of its opponents.
 
     Args:
         game: The game's name.
         policy: Anything that `policies.load` takes, or a list: one recipe, from several seeds.
         version: The suite's version.
+        any_table: Seat policy files wherever their graphs can run.
         ray: A Ray cluster's address, or `"local"`, to spread the work.
 
     Returns:
@@ -112,7 +115,9 @@ def run_suite(game: str, policy: Any, *, version: int = 1, ray: str | None = Non
     opponents = {
         Rules.of(game, players, **options): names for players, options, names in suite.tables[game]
     }
-    seated, skipped = zip(*(_seat(policy, list(opponents)) for policy in policies), strict=True)
+    seated, skipped = zip(
+        *(_seat(policy, list(opponents), any_table) for policy in policies), strict=True
+    )
     if any(bots.keys() != seated[0].keys() for bots in seated):
         raise ParlourError(f"the policies {quote(policies)} must all fit the same tables")
 
@@ -140,12 +145,12 @@ def run_suite(game: str, policy: Any, *, version: int = 1, ray: str | None = Non
     )
 
 
-def _seat(policy: Any, tables: list[Rules]) -> tuple[dict[Rules, Bot], list[str]]:
+def _seat(policy: Any, tables: list[Rules], any_table: bool) -> tuple[dict[Rules, Bot], list[str]]:
     """A bot for each table that the policy fits, and why it does not fit the others."""
     bots, reasons = {}, []
     for rules in tables:
         try:
-            bots[rules] = load_for(policy, rules)
+            bots[rules] = load_for(policy, rules, any_table=any_table)
         except ParlourError as error:
             reasons.append(str(error))
     if not bots:

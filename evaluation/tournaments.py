@@ -91,6 +91,7 @@ def tournament(
     deals: int = 1000,
     seed: int = 0,
     *,
+    any_table: bool = False,
     ray: str | None = None,
     **options: Any,
 ) -> Tournament:
@@ -102,6 +103,7 @@ def tournament(
         players: The number of seats.
         deals: The number of deals in each match.
         seed: Fixes the deals and the bots' choices.
+        any_table: Seat policy files wherever their graphs can run.
         ray: A Ray cluster's address, or `"local"`, to spread the work.
         **options: The game's options.
 
@@ -112,7 +114,7 @@ def tournament(
     seeds = deals_for(seed, deals)
     if isinstance(policies, str) or len(policies) < 2:
         raise ParlourError("a tournament needs at least two policies")
-    bots = [load_for(policy, rules) for policy in policies]
+    bots = [load_for(policy, rules, any_table=any_table) for policy in policies]
     names = [bot.name for bot in bots]
     entrants = [
         Entrant(f"{name} #{index + 1}" if names.count(name) > 1 else name)

@@ -1,4 +1,7 @@
-"""MaskablePPO in one seat of Happy Families, against three card counters."""
+"""MaskablePPO's plain MlpPolicy in one seat, against three card counters.
+
+python stable_baselines.py [STEPS] [GAME] [SEED]
+"""
 
 import sys
 
@@ -7,19 +10,23 @@ from sb3_contrib import MaskablePPO
 from parlour import evaluation, training
 
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
-env = training.ParlourVecEnv("happy_families", 256, opponents="expert", reward="score", flat=True)
+game = sys.argv[2] if len(sys.argv) > 2 else "happy_families"
+seed = int(sys.argv[3]) if len(sys.argv) > 3 else 0
+
+# As the -v1 ids are, but with every game in one batch.
+env = training.ParlourVecEnv(game, 256, flat=True, canonical=True, reward="score")
 model = MaskablePPO(
-    training.SharedPolicy,
+    "MlpPolicy",
     env,
-    learning_rate=2e-3,
-    n_steps=32,
+    learning_rate=1e-3,
+    n_steps=16,
     batch_size=512,
-    n_epochs=1,
+    n_epochs=2,
     gamma=1,
-    gae_lambda=0.8,
-    seed=0,
+    gae_lambda=0.7,
+    seed=seed,
 )
 model.learn(steps)
 
 policy = training.save_policy(model, "maskable.onnx")
-print(evaluation.evaluate("happy_families", policy, against="expert", deals=500))
+print(evaluation.evaluate(game, policy, against="expert", deals=2500))

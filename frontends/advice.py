@@ -31,6 +31,7 @@ class Adviser:
     playouts: int | None = None
     holders: bool = False
     explain: bool = False
+    any_table: bool = False
 
     def __post_init__(self) -> None:
         if self.seed is not None:
@@ -51,15 +52,16 @@ class Adviser:
 
     def _bot_for(self, view: View) -> Bot:
         """The bot, seeded for this position. One fixed seed would repeat one choice in them all."""
-        bot = copy.copy(_bot(self.policy, view.rules, self.temperature, self.playouts))
+        settings = self.temperature, self.playouts, self.any_table
+        bot = copy.copy(_bot(self.policy, view.rules, *settings))
         seed = 0 if self.seed is None and not view.may_recur else check_seed(self.seed)
         bot.reseed(hashed_seed(seed, _facts(view)))
         return bot
 
 
 @functools.lru_cache(maxsize=128)
-def _bot(policy: str | PolicyFile, rules: Rules, temperature: float, playouts: int | None) -> Bot:
-    return load_for(policy, rules, 0, temperature, playouts)
+def _bot(policy: str | PolicyFile, rules: Rules, *settings: Any) -> Bot:
+    return load_for(policy, rules, 0, *settings)
 
 
 def hashed_seed(*facts: object) -> int:

@@ -6,12 +6,14 @@ import json
 import os
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from parlour.core.errors import fold, quote, suggest
+from parlour.core.errors import check_flag, fold, quote, suggest
 from parlour.envs import ParlourError, Rules
 from parlour.envs.dealing import check_seed
+from parlour.envs.engine.records import MAX_SEATS
 
 from .levels import LEVELS, LevelBot
 from .policy import Bot
@@ -47,6 +49,7 @@ def load(
     *,
     temperature: float = 0,
     playouts: int | None = None,
+    any_table: bool = False,
     **rules: Any,
 ) -> Bot:
     """Load a bot.
@@ -58,6 +61,7 @@ def load(
         seed: Makes the bot's chance choices repeat.
         temperature: Above 0, a network samples its moves.
         playouts: The budget of `search` for each move.
+        any_table: Seat a policy file wherever its graph can run, not only where it was trained.
         **rules: The table's options.
 
     Returns:
@@ -71,7 +75,7 @@ def load(
     if game is None:
         raise ParlourError(f"say which game {quote(policy)} is to play, with game=")
     checked = Rules.of(game, 4 if players is None else players, **rules)
-    return load_for(policy, checked, seed, temperature, playouts)
+    return load_for(policy, checked, seed, temperature, playouts, any_table)
 
 
 def load_for(
@@ -80,8 +84,11 @@ def load_for(
     seed: int | None = None,
     temperature: float = 0,
     playouts: int | None = None,
+    any_table: bool = False,
 ) -> Bot:
     """`load`, for rules that are already checked."""
+    if check_flag("any_table", any_table):
+        policy = for_any_table(policy, rules.game)
     name = built_in_name(policy)
     if playouts is not None and name != "search":
         raise ParlourError("only search takes a budget of playouts")
@@ -105,6 +112,17 @@ def load_for(
         policy = copy.copy(policy)
         policy.reseed(check_seed(seed))
     return policy.at(rules)
+
+
+def for_any_table(policy: Any, game: str) -> Any:
+    """A file that fits wherever its graph can run. No other kind of policy has a limit to lift."""
+    if not (
+        names_file(policy) or isinstance(policy, PolicyFile) or built_in_name(policy) in _SHIPPED
+    ):
+        return policy
+    file = policy_file(policy, game)
+    limits = {"players": [*range(2, MAX_SEATS + 1)], "decks": None, "rules": None}
+    return replace(file, metadata=file.metadata.model_copy(update=limits), any_table=True)
 
 
 def _shipped_for(name: str, rules: Rules) -> PolicyFile:

@@ -34,6 +34,7 @@ def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
         view.rules.spec.compiled.run(
             _replay, record, ring, replayed, index, hand, plan.offsets, *seen
         )
+        plan.reorder(view.rules, *seen)
         replayed = index
         yield seen
 

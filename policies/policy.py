@@ -14,6 +14,7 @@ from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.spec import Move
 from parlour.envs.spec.layout import layout_of
+from parlour.envs.spec.order import plain_actions
 
 from . import choosing, reasons
 
@@ -46,6 +47,7 @@ class Bot:
         temperature: As given to `load`.
         encoding: The encoding of the observations that `act` takes, or None if it takes none.
         history_length: How many events those observations hold.
+        canonical: Whether they, the masks and the actions of `act` are in the canonical order.
         has_memory: Whether it carries a state from each move of a seat to the next.
         reads_positions: Whether it needs a batch to keep every event.
         is_users: Whether it runs a user's code, which must not learn a deal from its seed.
@@ -55,7 +57,7 @@ class Bot:
     temperature: float = 0
     encoding: str | None = None
     history_length: int | None = None
-    has_memory = reads_positions = is_users = False
+    canonical = has_memory = reads_positions = is_users = False
     compiled: Any = None
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
@@ -185,7 +187,7 @@ class Bot:
         """The layout of the observations that `act` takes."""
         if self.encoding is None:
             raise ParlourError(f"policy {quote(self.name)} reads no observations: call its move")
-        return layout_of(self.rules, self.encoding, self.history_length)
+        return layout_of(self.rules, self.encoding, self.history_length, self.canonical)
 
     def decide(self, view: View) -> Decision:
         """Weigh the moves of one position.
@@ -209,10 +211,13 @@ class Bot:
         Returns:
             A legal action for each row, and the seats' next memories.
         """
+        batch._check_plain_order()
         if self.reads_positions or (self.has_memory and state is None):
             views = map(read_position, batch.positions(rows))
             return np.array([self.decide(view).action for view in views]), None
-        return self._act(*batch.observe(rows, self.layout), state)
+        observations, masks, orders = batch._observe(rows, self.layout)
+        actions, state = self._act(observations, masks, state)
+        return plain_actions(orders, actions), state
 
     def probabilities(self, batch: Batch, rows: Array) -> Array:
         """Weigh the moves of some unfinished games, as a teacher does.

@@ -12,7 +12,8 @@ from parlour.core.errors import quote
 from parlour.core.files import MEGABYTE, PathLike, first_problem, read_bytes, write_atomically
 from parlour.core.version import __version__
 from parlour.envs import Layout, ParlourError, Rules
-from parlour.envs.spec.layout import ENCODINGS, HISTORY_LENGTH, VERSION
+from parlour.envs.spec.layout import ENCODINGS, HISTORY_LENGTH, VERSION, layout_of
+from parlour.envs.spec.order import ORDER_VERSION
 
 MOST_BYTES = 200 * MEGABYTE
 _KEY = "parlour"
@@ -33,7 +34,8 @@ _VERSION_1_RULES: dict[str, dict[str, list[Any]]] = {
 
 
 class Metadata(BaseModel):
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2, 3] = 1
+    """A file is of version 3 only if it is canonical, so that earlier releases refuse it."""
     parlour: str | None = None
     """The release that wrote the file."""
     game: str
@@ -45,6 +47,8 @@ class Metadata(BaseModel):
     encoding: str
     encoding_version: int = VERSION
     history_length: int = HISTORY_LENGTH
+    canonical: int = 0
+    """The version of the canonical order that it reads and acts in, or 0 for none."""
     network: dict[str, int] | None = None
     """The size of one of our own networks, whose weights can be read back by name."""
     fingerprint: str | None = None
@@ -69,7 +73,7 @@ class Metadata(BaseModel):
                 if name not in _FREE and _written(table, name) not in values.setdefault(name, []):
                     values[name].append(_written(table, name))
         fields = {
-            "version": 2,
+            "version": 3 if layout.canonical else 2,
             "parlour": __version__,
             "game": layout.game,
             "players": sorted({table.players for table in tables}),
@@ -77,8 +81,12 @@ class Metadata(BaseModel):
             "rules": None if any_rules else values,
             "encoding": layout.encoding,
             "history_length": layout.history_length,
+            "canonical": ORDER_VERSION * layout.canonical,
         }
         return cls.model_validate(fields | more)
+
+    def layout(self, rules: Rules) -> Layout:
+        return layout_of(rules, self.encoding, self.history_length, bool(self.canonical))
 
     def misfit(self, rules: Rules) -> str | None:
         """Why the policy cannot play at a table, if it cannot."""
@@ -88,6 +96,10 @@ class Metadata(BaseModel):
             return (
                 f"needs version {self.encoding_version} of the encoding {quote(self.encoding)}, "
                 "which this release lacks"
+            )
+        if self.canonical not in (0, ORDER_VERSION):
+            return (
+                f"needs version {self.canonical} of the canonical order, which this release lacks"
             )
         if rules.players not in self.players:
             return f"is for {' or '.join(map(str, self.players[:8]))} players, not {rules.players}"
@@ -141,6 +153,8 @@ class PolicyFile:
     metadata: Metadata
     loops: bool = False
     """Whether the graph has a loop, which might never end."""
+    any_table: bool = False
+    """Whether only a trial of the graph can say where it fits."""
 
     @classmethod
     def read(cls, path: PathLike, name: str | None = None) -> "PolicyFile":

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from parlour.core.errors import quote
-from parlour.envs import Batch, Game, Layout, ParlourError, Rules, View, layout_of, read_position
+from parlour.envs import Batch, Game, Layout, ParlourError, Rules, View, read_position
 from parlour.envs.engine.intrinsics import scratch
 from parlour.envs.engine.records import Array, Record
-from parlour.envs.positions.view import view_log
+from parlour.envs.positions.view import view_log, view_shown
+from parlour.envs.spec.order import in_plain_order, plain_actions
 
 from . import choosing
 from .choosing import MOST_ACTIONS
@@ -39,6 +40,7 @@ class NetworkBot(Bot):
             raise ParlourError(f"temperature must be 0 or more, not {quote(temperature)}")
         self.temperature = self.sampling_temperature = float(temperature)
         self.encoding, self.history_length = layout.encoding, layout.history_length
+        self.canonical = layout.canonical
 
     def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         """Float32 logits with the shape of `masks`, and the next state."""
@@ -57,13 +59,17 @@ class NetworkBot(Bot):
         return choose_compiled(batch, self, rows), None
 
     def decide(self, view: View) -> Decision:
-        logits, masks = self._logits_at(view), view.mask[None]
-        probs = self._softmax(logits, masks)[0]
+        state = self.initial_state(1)
+        for earlier in earlier_turns(view, self.layout) if self.has_memory else ():
+            _, state = self.logits(*earlier, state)
+        observations, masks, orders = view_shown(view, self.layout)
+        logits, _ = self.logits(observations, masks, state)
+        probs = in_plain_order(orders, self._softmax(logits, masks))[0]
         if view.may_recur:
             blind = not len(view_log(view))
             action, probs = choosing.draw_restlessly(probs, view.mask, blind, self._stream)
             return Decision(action, probs, probs)
-        action = int(self._pick(logits, masks)[0])
+        action = int(plain_actions(orders, self._pick(logits, masks))[0])
         if self.sampling_temperature:
             return Decision(action, probs, probs)
         return Decision.certain(action, self.rules)._replace(probabilities=probs)
@@ -72,8 +78,9 @@ class NetworkBot(Bot):
         if self.has_memory:
             views = map(read_position, batch.positions(rows))
             return np.array([self.decide(view).probabilities for view in views])
-        observations, masks = batch.observe(rows, self.layout)
-        return self._softmax(self.logits(observations, masks, None)[0], masks)
+        observations, masks, orders = batch._observe(rows, self.layout)
+        logits, _ = self.logits(observations, masks, None)
+        return in_plain_order(orders, self._softmax(logits, masks))
 
     def _act(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         free = np.count_nonzero(masks, axis=1) > 1
@@ -85,12 +92,6 @@ class NetworkBot(Bot):
         if free.any():
             actions[free] = self._act(observations[free], masks[free], None)[0]
         return actions, None
-
-    def _logits_at(self, view: View) -> Array:
-        state = self.initial_state(1)
-        for observations, masks in earlier_turns(view, self.layout) if self.has_memory else ():
-            _, state = self.logits(observations, masks, state)
-        return self.logits(view.observe(self.layout)[None], view.mask[None], state)[0]
 
     def _softmax(self, logits: Array, masks: Array) -> Array:
         return choosing.softmax(logits, masks, self.sampling_temperature or 1)
@@ -119,9 +120,9 @@ class TrainedBot(NetworkBot):
     def __init__(
         self, file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0
     ) -> None:
-        self.file, self.name = file, file.name
+        self.file, self.name, self.rules = file, file.name, rules
         self.check_fits(rules)
-        layout = layout_of(rules, file.metadata.encoding, file.metadata.history_length)
+        layout = file.metadata.layout(rules)
         super().__init__(file.name, layout, seed, temperature)
         self.graph = Graph(file)
         self.has_memory = "state" in self.graph.inputs
@@ -133,6 +134,8 @@ class TrainedBot(NetworkBot):
     def check_fits(self, rules: Rules) -> None:
         if misfit := self.file.metadata.misfit(rules):
             raise ParlourError(f"policy {quote(self.name)} {misfit}")
+        if self.file.any_table and rules != self.rules:
+            TrainedBot(self.file, rules)  # For its trial of the graph.
 
     def initial_state(self, count: int) -> State:
         return np.zeros((count, *self.graph.state_shape()), np.float32) if self.has_memory else None

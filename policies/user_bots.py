@@ -12,6 +12,8 @@ import numpy as np
 from parlour.core.errors import quote
 from parlour.envs import Batch, IllegalMove, ParlourError, Rules, View, layout_of
 from parlour.envs.engine.records import Array
+from parlour.envs.positions.view import view_shown
+from parlour.envs.spec.order import plain_actions
 
 from .memory import earlier_turns
 from .policy import Bot, BotFailed, Decision, State, blamed_on
@@ -41,7 +43,8 @@ class UserBot(Bot):
         with blaming(name):
             if _acts(self.bot):
                 length = getattr(self.bot, "history_length", None)
-                layout = layout_of(rules, self.bot.encoding, length)
+                self.canonical = getattr(self.bot, "canonical", False)
+                layout = layout_of(rules, self.bot.encoding, length, self.canonical)
                 self.encoding, self.history_length = layout.encoding, layout.history_length
                 self.has_memory = _defines(self.bot, "initial_state")
             self.reads_positions = self.encoding is None
@@ -96,7 +99,8 @@ class UserBot(Bot):
         state = self.initial_state(1)
         for observations, masks in earlier_turns(view, self.layout) if self.has_memory else ():
             _, state = self._act(observations, masks, state)
-        return int(self._act(view.observe(self.layout)[None], view.mask[None], state)[0][0])
+        observations, masks, orders = view_shown(view, self.layout)
+        return int(plain_actions(orders, self._act(observations, masks, state)[0])[0])
 
     def _act(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         with blaming(self.name):

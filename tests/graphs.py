@@ -1,5 +1,6 @@
 """Policy files written without torch, as another framework's user would."""
 
+import numpy as np
 import onnx.parser
 
 from parlour import envs
@@ -60,3 +61,16 @@ def write_graph(path, text, rules, numbers, **metadata):
 def remembering(path, rules, **metadata):
     targets = rules.actions // len(rules.deck.cards)
     return write_graph(path, REMEMBERING, rules, {"TARGETS": targets}, **metadata)
+
+
+def linear(path, layout, **metadata):
+    """Whole-number weights on what is above 0, so that many moves tie, and exactly."""
+    text = """policy (float[batch, width] observation) => (float[batch, actions] logits) {
+        marks = Sign(observation)
+        logits = MatMul(marks, weights)
+    }"""
+    model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["" : 18]>' + text)
+    weights = np.random.default_rng(0).random((layout.width, layout.rules.actions)) < 0.05
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights.astype("f4"), "weights"))
+    write_policy(path, model, Metadata.of([layout.rules], layout, **metadata))
+    return path

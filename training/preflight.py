@@ -48,6 +48,8 @@ def _check_part(
         start, network = stages[as_key(recipe.init)]
         if start.encoding != recipe.encoding:
             raise ParlourError(f"init has the encoding {start.encoding}, not {recipe.encoding}")
+        if start.canonical != recipe.canonical:
+            raise ParlourError(f"init needs canonical={start.canonical}")
     else:
         network = network_for(recipe, module)
     tables = [rules for rules, _ in recipe.mix()]

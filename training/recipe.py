@@ -51,6 +51,7 @@ class Recipe(Section):
     fits_any_rules: bool = False
     encoding: Annotated[str, _choice("encoding", *ENCODINGS)] = "knowledge"
     history_length: int | None = None
+    canonical: bool = False
 
     algo: Annotated[str, _choice("algo", "ppo", "maskable-ppo")] = "ppo"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -189,7 +190,9 @@ class Recipe(Section):
         return list(groups.values())
 
     def layout(self, rules: Rules | None = None) -> Layout:
-        return layout_of(rules or self.main_table(), self.encoding, self.history_length)
+        return layout_of(
+            rules or self.main_table(), self.encoding, self.history_length, self.canonical
+        )
 
     def copying(self, spent: float) -> float:
         """How far the teacher takes the place of the reward, with this much of the budget spent."""
@@ -297,6 +300,7 @@ def with_defaults(asked: dict[str, Any], earlier: dict[str, Recipe] | None = Non
             stage = (earlier or asked.get("stages", {})).get(as_key(asked["init"]))
             start = stage or policy_file(asked["init"], asked["game"]).metadata
             defaults = {"encoding": start.encoding, "history_length": start.history_length}
+            defaults["canonical"] = bool(start.canonical)
     kind = _validated(defaults | {key: asked[key] for key in asked.keys() & _PICKS_DEFAULTS})
     for stem in (kind.game, kind.encoding, f"{kind.game}_{kind.encoding}", as_key(kind.algo)):
         if (_CONFIGS / f"{stem}.toml").is_file():

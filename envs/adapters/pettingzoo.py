@@ -34,6 +34,7 @@ class _AllSeatsEnv:
         encoding: str = "knowledge",
         *,
         history_length: int | None = None,
+        canonical: bool = False,
         reward: Reward = "win",
         illegal: str = "raise",
         render_mode: str | None = None,
@@ -41,7 +42,7 @@ class _AllSeatsEnv:
         **rules: Any,
     ) -> None:
         self.rules = Rules.of(game, players, **rules)
-        self.layout = env_layout(self.rules, encoding, history_length)
+        self.layout = env_layout(self.rules, encoding, history_length, canonical)
         reward_weights(reward)
         forfeits(illegal)
         self._reward, self._illegal = reward, illegal
@@ -90,6 +91,11 @@ class _AllSeatsEnv:
     def _check_dealt(self) -> None:
         if not self._dealt:
             raise ParlourError("call reset() first")
+
+    def _plain(self, action: Any) -> Any:
+        """What the mover's action in the canonical order stands for."""
+        orders = self.game.action_order(self.game.seat or 0, self.layout)
+        return int(orders[self.rules.check_action(action)])
 
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
         # Entropy is not drawn before now, so that copies of a new env deal different games.
@@ -149,7 +155,7 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Observation, Any]):
                 }
             self._was_dead_step(action)
             return
-        game.step(action)
+        game.step(self._plain(action) if self.layout.canonical else action)
         outcome = game._outcome
         self._cumulative_rewards[agent] = 0.0
         if outcome & PAID or self._paid:  # Most moves pay nothing, and leave the dicts alone.
@@ -185,7 +191,7 @@ class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Observation, Any]):
         agents, mover = self.agents, self.agents[self.game.seat or 0]
         if mover not in actions:
             raise IllegalMove(f"it is {mover}'s turn, but it has no action")
-        self.game.step(actions[mover])
+        self.game.step(self._plain(actions[mover]) if self.layout.canonical else actions[mover])
         infos = self._infos(mover if self.game.forfeited else None)
         if self.game.over:
             self.agents = []
@@ -204,8 +210,9 @@ def make(game: str, players: int = 4, encoding: str = "knowledge", **options: An
         game: A name in `GAMES`.
         players: From 2 to 8.
         encoding: A name in `ENCODINGS`.
-        **options: The game's rule options; `history_length`, `reward` and `illegal`, as for
-            `batch`; `render_mode`; and `render_seat`, without which a render opens every hand.
+        **options: The game's rule options; `history_length`, `canonical`, `reward` and `illegal`,
+            as for `batch`; `render_mode`; and `render_seat`, without which a render opens every
+            hand.
 
     Returns:
         An `AECEnv`, whose agents are `player_0` onward.

@@ -11,11 +11,12 @@ from parlour.core.errors import ParlourError
 from parlour.envs.dealing import check_seed
 from parlour.envs.render import RENDER_MODES
 from parlour.envs.spec.layout import Layout, layout_of
+from parlour.envs.spec.order import ORDER_VERSION
 from parlour.envs.spec.rules import Rules
 
 RENDERING: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 MOST_REDEALS = 1000
-_LABEL, _LABEL_VERSION = "parlour", 1
+_LABEL, _LABEL_VERSION = "parlour", 2
 
 
 def box_of(layout: Layout) -> spaces.Box:
@@ -31,12 +32,13 @@ def spaces_of(layout: Layout, flat: bool = False) -> tuple[spaces.Space[Any], sp
     box, actions = box_of(layout), spaces.Discrete(rules.actions)
     for space in (box, actions):  # A wrapper may replace either.
         vars(space)[_LABEL] = {
-            "version": _LABEL_VERSION,
+            "version": 1 + layout.canonical,  # A release that has no order must refuse it.
             "game": rules.game,
             "players": rules.players,
             "rules": copy.deepcopy(rules.changed),
             "encoding": layout.encoding,
             "history_length": layout.history_length,
+            "canonical": ORDER_VERSION * layout.canonical,
         }
     mask = spaces.Box(0, 1, (rules.actions,), np.int8)
     return box if flat else spaces.Dict(observation=box, action_mask=mask), actions
@@ -48,10 +50,11 @@ def read_label(observation_space: Any, action_space: Any) -> Layout | None:
     label = getattr(action_space, _LABEL, None) or getattr(box, _LABEL, None)
     if label is None:
         return None
-    if label["version"] > _LABEL_VERSION:
+    order = label.get("canonical", 0)
+    if label["version"] > _LABEL_VERSION or order > ORDER_VERSION:
         raise ParlourError("these spaces come from a later release of Parlour: upgrade it")
     rules = Rules.of(label["game"], label["players"], **label["rules"])
-    return layout_of(rules, label["encoding"], label["history_length"])
+    return layout_of(rules, label["encoding"], label["history_length"], bool(order))
 
 
 def observation_part(whole: Any) -> Any:

@@ -89,10 +89,7 @@ class View:
         Returns:
             The observation that an env would give the seat here.
         """
-        plan = plan_of(self.rules, layout)
-        return self._show(self._deduced if layout.encoding == "knowledge" else self._reading, plan)[
-            0
-        ]
+        return view_shown(self, layout)[0][0]
 
     def check_turn(self) -> None:
         """Raise `PositionError` unless it is the seat's turn."""
@@ -162,6 +159,14 @@ class View:
         run = reading.rules.spec.compiled.run
         run(stepping.show_one, reading.record, reading.logs, self._seat, plan.offsets, out, mask)
         return out, mask
+
+
+def view_shown(view: View, layout: Layout) -> tuple[Array, Array, Array | None]:
+    """For bots: the observation, the mask and any canonical `orders`, as batches of one."""
+    plan = plan_of(view.rules, layout)
+    seen, _ = view._show(view._deduced if layout.encoding == "knowledge" else view._reading, plan)
+    observations, masks = seen[None], view.mask[None]
+    return observations, masks, plan.reorder(view.rules, observations, masks)
 
 
 def view_record(view: View) -> Array:

@@ -17,6 +17,7 @@ class Part(NamedTuple):
     """A slice of an observation, which `hooks.encode` finds as `at.NAME`.
 
     It is in the shared block (`table`) or each seat's, and in the given encodings or else in all.
+    If it has a number `per` card or family, the canonical order moves them.
     """
 
     block: Literal["table", "seat"]
@@ -25,6 +26,7 @@ class Part(NamedTuple):
     meaning: str
     encodings: tuple[str, ...] = ()
     high: float = 1.0
+    per: Literal["card", "family"] | None = None
 
 
 class GameSpec:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parlour.core.errors import ParlourError, one_of, whole
+from parlour.core.errors import ParlourError, check_flag, one_of, whole
 from parlour.envs.engine import encoding as codes
 from parlour.envs.engine.records import Array
 
 from .game import Part
-from .rules import Rules, check_rules, setup_of
+from .order import Ordering, order_cards, reorder_rows
+from .rules import Rules, blank_games, check_rules, setup_of
 
 ENCODINGS = ("hand", "history", "knowledge", "events")
 VERSION = 1
@@ -42,6 +43,7 @@ class Layout:
         meanings: What each part holds, in words.
         high: The largest number that an observation can hold. The smallest is 0.
         version: It rises if an encoding ever changes.
+        canonical: Whether observations, masks and actions have the cards in the canonical order.
     """
 
     rules: Rules = field(compare=False, repr=False)
@@ -54,6 +56,12 @@ class Layout:
     meanings: dict[str, str]
     high: float
     version: int = VERSION
+    canonical: bool = False
+
+    @functools.cached_property
+    def plain(self) -> "Layout":
+        """The same layout, with the cards in the deck's own order."""
+        return _lay_out(self.rules, self.encoding, self.history_length, False)[0]
 
     @functools.cached_property
     def table_width(self) -> int:
@@ -91,10 +99,29 @@ class Plan(NamedTuple):
     offsets: Array
     width: int
     events_read: int
+    ordering: Ordering | None = None
+
+    def reorder(
+        self, rules: Rules, observations: Array, masks: Array, rows: Array | None = None
+    ) -> Array | None:
+        """If it is canonical, put the engine's own plain arrays in that order, in place.
+
+        Returns the `orders`: for each of those rows, the plain action that each action stands for.
+        """
+        if self.ordering is None:
+            return None
+        rows = np.arange(len(masks)) if rows is None else rows
+        orders = np.empty((len(rows), masks.shape[1]), np.int16)
+        shown = rows, observations, masks, orders
+        rules.spec.compiled.run(reorder_rows, self.ordering, self.offsets, *shown)
+        return orders
 
 
 def layout_of(
-    rules: Rules, encoding: str = "knowledge", history_length: int | None = None
+    rules: Rules,
+    encoding: str = "knowledge",
+    history_length: int | None = None,
+    canonical: bool = False,
 ) -> Layout:
     """The layout of an encoding that a seat may observe.
 
@@ -102,6 +129,8 @@ def layout_of(
         rules: From `Rules.of`.
         encoding: A name in `ENCODINGS`.
         history_length: Events to hold, up to 4,096. By default 128 for `events`, and otherwise 32.
+        canonical: Show the cards in a canonical order, so that a plain network need not learn each
+            family apart. `Game.action_order` gives the way back.
 
     Returns:
         The layout, which `Game.observe`, `Batch.observe` and `View.observe` take.
@@ -110,12 +139,14 @@ def layout_of(
     if history_length is None:
         history_length = EVENTS_LENGTH if encoding == "events" else HISTORY_LENGTH
     length = whole("history_length", history_length, 1, LONGEST_HISTORY)
-    return _lay_out(check_rules(rules), encoding, length)[0]
+    return _lay_out(check_rules(rules), encoding, length, check_flag("canonical", canonical))[0]
 
 
-def env_layout(rules: Rules, encoding: str, history_length: int | None) -> Layout:
+def env_layout(
+    rules: Rules, encoding: str, history_length: int | None, canonical: bool = False
+) -> Layout:
     """`layout_of` for a user's own settings, of which none may go without effect."""
-    layout = layout_of(rules, encoding, history_length)
+    layout = layout_of(rules, encoding, history_length, canonical)
     if history_length is not None and "events" not in layout.table:
         raise ParlourError(
             f"history_length has no effect on the {layout.encoding} encoding: "
@@ -133,11 +164,11 @@ def state_layout(rules: Rules) -> Layout:
     Returns:
         The layout of the `hand` encoding, with `cards` added to each seat's block.
     """
-    return _lay_out(check_rules(rules), "state", HISTORY_LENGTH)[0]
+    return _lay_out(check_rules(rules), "state", HISTORY_LENGTH, False)[0]
 
 
 def masks_only(rules: Rules) -> Plan:
-    return _lay_out(rules, "hand", HISTORY_LENGTH)[1]._replace(width=0)
+    return _lay_out(rules, "hand", HISTORY_LENGTH, False)[1]._replace(width=0)
 
 
 def plan_of(rules: Rules, layout: Layout) -> Plan:
@@ -145,7 +176,7 @@ def plan_of(rules: Rules, layout: Layout) -> Plan:
     if isinstance(layout, Layout) and type(length := layout.history_length) is int:
         encoding = one_of("encoding", layout.encoding, _CODES)
         if 1 <= length <= LONGEST_HISTORY:
-            own, plan = _lay_out(rules, encoding, length)
+            own, plan = _lay_out(rules, encoding, length, bool(layout.canonical))
             if layout is own or _form(layout) == _form(own):
                 return plan
     raise ParlourError(f"that layout is not one of {rules}")
@@ -156,7 +187,7 @@ def _form(layout: Layout) -> tuple[Any, ...]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _lay_out(rules: Rules, encoding: str, length: int) -> tuple[Layout, Plan]:
+def _lay_out(rules: Rules, encoding: str, length: int, canonical: bool) -> tuple[Layout, Plan]:
     kinds, every = _kinds(rules), _parts(rules, length, *rules.deck.shape)
     parts = [part for part in every if encoding in (part.encodings or _CODES) and part.size]
     meanings, high = {part.name: part.meaning for part in parts}, max(part.high for part in parts)
@@ -176,7 +207,20 @@ def _lay_out(rules: Rules, encoding: str, length: int) -> tuple[Layout, Plan]:
     plan = Plan(
         np.array([tuple(offsets.values())], record), layout.width, length * ("events" in table)
     )
+    if canonical:
+        return replace(layout, canonical=True), plan._replace(ordering=_ordering(layout, parts))
     return layout, plan
+
+
+def _ordering(layout: Layout, parts: list[Part]) -> Ordering:
+    if f"rule_set_{layout.rules.spec.rule_set}" not in vars(order_cards)["implementations"]:
+        raise ParlourError(f"{layout.game} has no canonical order")
+    columns = layout.split(np.arange(layout.width))
+    starts = (
+        [start for part in parts if part.per == per for start in columns[part.name][..., 0].flat]
+        for per in ("card", "family")
+    )
+    return Ordering(blank_games(layout.rules, 1), *(np.array(some, np.int64) for some in starts))
 
 
 def resized(layout: Layout, families: Any, roles: Any) -> Layout:

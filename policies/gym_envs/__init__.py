@@ -27,4 +27,10 @@ def make_vector_env(
     )
 
 
+def make_vector_env_v1(game: str, num_envs: int = 1, **options: Any) -> LearnerVectorEnv:
+    """It resets as Gymnasium's own vector envs do by default."""
+    options.setdefault("autoreset_mode", AutoresetMode.NEXT_STEP)
+    return make_vector_env(game, num_envs, **options)
+
+
 make_env.metadata = RENDERING  # type: ignore[attr-defined]  # gymnasium.make reads it here.

@@ -17,7 +17,8 @@ from parlour.envs.engine.records import Array
 from parlour.envs.render import check_render_mode, rendered
 from parlour.envs.spec.catalog import spec_of
 from parlour.envs.spec.layout import env_layout
-from parlour.envs.step import Reward
+from parlour.envs.spec.order import in_order, plain_actions
+from parlour.envs.step import Reward, shown_in
 from parlour.policies.loading import load_for
 from parlour.policies.seating import CALLER, Lineup, Opponents, events_kept_for
 
@@ -53,11 +54,12 @@ class LearnerGames:
         flat: bool = False,
         render_mode: str | None = None,
         open_hands: bool = False,
+        canonical: bool = False,
         **options: Any,
     ) -> None:
         _check_keywords(game, options)
         self.rules = rules = Rules.of(game, players, **options)
-        self.layout = env_layout(rules, encoding, history_length)
+        self.layout = env_layout(rules, encoding, history_length, canonical)
         self.observation_space, self.action_space = spaces_of(self.layout, flat)
         self.render_mode = check_render_mode(render_mode)
         self._flat = check_flag("flat", flat)
@@ -77,7 +79,7 @@ class LearnerGames:
             rules,
             size,
             encoding=encoding if callable(reward) else None,
-            reward=reward,
+            reward=shown_in(self.layout, reward),
             illegal=illegal,
             redeal=False,
             **kept,
@@ -88,6 +90,7 @@ class LearnerGames:
         self.seats: Array = np.zeros(self.size, np.int64)
         self._lineup = Lineup(self.batch, self._opponents.bots)
         self._earned: Array = np.zeros((self.size, rules.players), np.float32)
+        self._orders: Array | None = None  # Of every game's latest observation.
         self._seeded = self._playable = False
 
     def seed(self, random: np.random.Generator) -> None:
@@ -150,6 +153,8 @@ class LearnerGames:
     def step(self, actions: ArrayLike, rows: Array | None = None) -> tuple[Array, Array]:
         """Play every game, or some, to the learner's next move: its rewards, and an `outcome`."""
         self.check_playable()
+        if self._orders is not None:
+            actions = plain_actions(self._orders if rows is None else self._orders[rows], actions)
         try:
             step, moved = self.batch.step(actions, rows), self.rows if rows is None else rows
         except Exception as error:  # A reward function fails after the move has been made.
@@ -165,7 +170,10 @@ class LearnerGames:
     def observe(self, rows: Array | None = None, over: bool = True) -> tuple[Array, Array]:
         """The learners' observations and masks, in new arrays. It is quicker if none is `over`."""
         seats = None if not over else self.seats if rows is None else self.seats[rows]
-        return self.batch.observe(rows, self.layout, seats)
+        observations, masks, orders = self.batch._observe(rows, self.layout, seats)
+        if rows is None:
+            self._orders = orders
+        return observations, masks
 
     def packed(self, observation: Array, mask: Array) -> Any:
         """As the observation space has it."""
@@ -173,7 +181,7 @@ class LearnerGames:
 
     def masks(self) -> Array:
         self.check_playable()
-        return self.batch.last.action_mask.astype(bool)
+        return in_order(self._orders, self.batch.last.action_mask).astype(bool)
 
     def render(self, row: int, mode: str | None) -> Any:
         self.check_playable()

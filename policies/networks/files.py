@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import onnx
 
-from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
+from parlour.envs import Batch, Layout, ParlourError, Rules
 from parlour.envs.engine.records import Array
 from parlour.policies.graph import Graph
 from parlour.policies.policy_file import PolicyFile
@@ -20,9 +20,9 @@ _GAMES, _MOVES_IN = 8, (0, 2, 5, 10, 20, 35, 60, 100, 150)  # The positions that
 
 def network_in(file: PolicyFile, rules: Rules) -> CompiledNetwork | None:
     """None unless it is one of our own networks, unedited, and agrees with its graph."""
-    notes = file.metadata
-    layout = layout_of(rules, notes.encoding, notes.history_length)
-    network = _checked_network(_Reading(file.data, file, layout)) if notes.network else None
+    layout = file.metadata.layout(rules)
+    ours = file.metadata.network and not layout.canonical
+    network = _checked_network(_Reading(file.data, file, layout)) if ours else None
     return network.at(layout) if network else None
 
 

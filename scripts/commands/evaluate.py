@@ -11,6 +11,7 @@ from parlour.core.errors import printable
 from parlour.envs import Pool
 
 from .options import (
+    AnyTable,
     AsJson,
     Deals,
     Game,
@@ -40,6 +41,7 @@ def command(
     seed: Seed = 0,
     split: Annotated[bool, Option("--split", help="Give the policy every other seat.")] = False,
     temperature: Annotated[float, Option(help="Above 0, a trained policy samples its moves.")] = 0,
+    any_table: AnyTable = False,
     results: Annotated[
         Path | None, Option(metavar="FILE", help="Write each deal's result here, as CSV.")
     ] = None,
@@ -64,6 +66,7 @@ def command(
             seed,
             split=split,
             temperature=temperature,
+            any_table=any_table,
             results=results,
             records=records,
             ray=ray,

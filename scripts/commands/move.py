@@ -12,7 +12,7 @@ from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import ParlourError, position_schema
 from parlour.envs.positions.schema import MOST_BYTES
 
-from .options import POLICY_HELP
+from .options import POLICY_HELP, AnyTable
 
 
 def command(
@@ -32,6 +32,7 @@ def command(
     explain: Annotated[
         bool, Option("--explain", help="Add `why`, a sentence for a player.")
     ] = False,
+    any_table: AnyTable = False,
     schema: Annotated[
         bool, Option("--schema", help="Print the JSON Schema of a position.")
     ] = False,
@@ -41,7 +42,7 @@ def command(
         from parlour.frontends.advice import Adviser
         from parlour.frontends.pipe import answer_lines, parse_request
 
-    adviser = Adviser(policy, seed, temperature, playouts, holders, explain)
+    adviser = Adviser(policy, seed, temperature, playouts, holders, explain, any_table)
     if schema:
         if file is not None or adviser != Adviser("grandmaster"):
             raise ParlourError("--schema takes no position, and no other flag")

@@ -25,6 +25,9 @@ RuleList = Annotated[
 ]
 Deals = Annotated[int, typer.Option(help="Deals; each is played from every seat.")]
 Seed = Annotated[int, typer.Option(help="Fixes the deals and the bots' choices.")]
+AnyTable = Annotated[
+    bool, typer.Option("--any-table", help="Seat a policy file wherever its graph can run.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Ray = Annotated[
     str | None,

@@ -12,7 +12,7 @@ from parlour.core.files import check_writable
 from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import ParlourError, Rules, load_record, save_record
 
-from .options import POLICY_HELP, Game, Players, RuleList, parse_rules
+from .options import POLICY_HELP, AnyTable, Game, Players, RuleList, parse_rules
 
 
 def command(
@@ -27,6 +27,7 @@ def command(
     rule: RuleList = None,
     seed: Annotated[int | None, Option(help="Fixes the deal.")] = None,
     pace: Annotated[float, Option(min=0, max=60, help="Seconds between events.")] = 0.6,
+    any_table: AnyTable = False,
     save: Annotated[
         Path | None,
         Option(
@@ -38,6 +39,7 @@ def command(
     with ctrl_c_held():
         from parlour.frontends.hosted_game import HostedGame, fits
         from parlour.frontends.terminal import play
+        from parlour.policies.loading import for_any_table
 
     if math.isnan(pace):
         raise ParlourError("--pace takes a number of seconds")
@@ -48,7 +50,8 @@ def command(
         check_writable(save)
         if save.is_file() and save.stat().st_size and not _holds_a_game(save):
             raise ParlourError(f"cannot write {quote(str(save))}: it exists, and is not a game")
-    hosted = HostedGame(rules, [None] + [against] * (players - 1), seed)
+    bot = for_any_table(against, rules.game) if any_table else against
+    hosted = HostedGame(rules, [None] + [bot] * (players - 1), seed)
     hosted.check_bots()
     try:
         play(hosted, pace)

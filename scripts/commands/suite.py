@@ -8,7 +8,7 @@ from parlour.core.console import reserved_stdout
 from parlour.core.errors import printable
 from parlour.envs import Rules
 
-from .options import POLICY_HELP, AsJson, Game, Ray, print_json, print_table
+from .options import POLICY_HELP, AnyTable, AsJson, Game, Ray, print_json, print_table
 
 if TYPE_CHECKING:
     from parlour.evaluation import SuiteResult
@@ -21,6 +21,7 @@ def command(
         Argument(help=f"{POLICY_HELP} Or a file for each seed.", show_default=False),
     ],
     version: Annotated[int, Option(help="The suite's version: 1 or 2.")] = 1,
+    any_table: AnyTable = False,
     as_json: AsJson = False,
     ray: Ray = None,
 ) -> None:
@@ -28,7 +29,7 @@ def command(
     from parlour.evaluation import run_suite
 
     with reserved_stdout() as output:
-        result = run_suite(game, policies, version=version, ray=ray)
+        result = run_suite(game, policies, version=version, any_table=any_table, ray=ray)
         (print_json if as_json else _print_result)(result, output)
 
 

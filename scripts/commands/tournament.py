@@ -11,6 +11,7 @@ from parlour.core.errors import ParlourError, quote
 
 from .options import (
     POLICY_HELP,
+    AnyTable,
     AsJson,
     Deals,
     Game,
@@ -32,6 +33,7 @@ def command(
     rule: RuleList = None,
     deals: Deals = 1000,
     seed: Seed = 0,
+    any_table: AnyTable = False,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write results.json, results.csv and report.html here."),
@@ -49,7 +51,9 @@ def command(
     elif overwrite:
         raise ParlourError("--overwrite needs --out")
     with reserved_stdout() as output:
-        results = tournament(game, policies, players, deals, seed, ray=ray, **rules)
+        results = tournament(
+            game, policies, players, deals, seed, any_table=any_table, ray=ray, **rules
+        )
         if as_json:
             print_json(results, output)
         else:

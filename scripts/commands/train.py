@@ -28,6 +28,9 @@ def command(
     ] = None,
     algo: Annotated[str | None, Option(help="ppo or maskable-ppo.")] = None,
     encoding: Annotated[str | None, Option(help="hand, history, events or knowledge.")] = None,
+    canonical: Annotated[
+        bool, Option("--canonical", help="Train a plain network on the cards in a canonical order.")
+    ] = False,
     opponent: Annotated[
         list[str] | None, Option(help="self, past or a policy; repeat for an even mix.")
     ] = None,
@@ -52,6 +55,7 @@ def command(
         "steps": steps,
         "algo": algo,
         "encoding": encoding,
+        "canonical": canonical or None,
         "init": init,
         "teacher": teacher,
         "device": device,

@@ -68,7 +68,7 @@ def grow_past_the_limit(path):
         ),
         (
             lambda path: altered(
-                path, lambda _, notes: Metadata.model_construct(**dict(notes) | {"version": 3})
+                path, lambda _, notes: Metadata.model_construct(**dict(notes) | {"version": 4})
             ),
             "cannot read: version",
         ),

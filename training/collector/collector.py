@@ -10,7 +10,8 @@ from parlour.core.errors import quote, whole
 from parlour.envs import Batch, ParlourError, Rules, layout_of
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
-from parlour.envs.step import Reward
+from parlour.envs.spec.order import in_order, plain_actions
+from parlour.envs.step import Reward, shown_in
 from parlour.policies.loading import load_for
 from parlour.policies.policy import Bot
 from parlour.policies.seating import CALLER, Lineup, events_kept_for
@@ -35,6 +36,8 @@ class Collector:
         seed: Fixes the deals, the seats and the opponents.
         players: The number of seats.
         history_length: How many events an observation holds.
+        canonical: Show `act` the cards in the canonical order, and take its actions in it. The
+            rollout's observations, masks, actions and hands are then in that order too.
         skip_forced: Make the only legal move without asking, and give it no row.
         onlookers: Bots that you will ask about `batch`, which then keeps the events they read.
         **rules: The game's options.
@@ -44,6 +47,8 @@ class Collector:
         layout: The layout of the observations.
         batch: The games.
         rows: The rows of `batch` that `act` is being asked about.
+        orders: With `canonical`, for each of those rows, the batch's action that each of `act`'s
+            stands for. Otherwise None.
         moves: How many moves have been made so far, by every seat.
     """
 
@@ -58,12 +63,13 @@ class Collector:
         *,
         players: int = 4,
         history_length: int | None = None,
+        canonical: bool = False,
         skip_forced: bool = False,
         onlookers: Sequence[Any] = (),
         **rules: Any,
     ) -> None:
         self.rules = Rules.of(game, players, **rules)
-        self.layout = layout_of(self.rules, encoding, history_length)
+        self.layout = layout_of(self.rules, encoding, history_length, canonical)
         self._random = np.random.default_rng(check_seed(seed))
         self._seating = (
             opponents
@@ -114,13 +120,14 @@ class Collector:
         actions = batch.random_actions()  # Right already wherever there is only one legal move.
         self.rows = rows = np.flatnonzero(asked & (sitters == CALLER))
         if len(rows):
-            actions[rows], values, extras = self._checked(act(*self._look()))
+            chosen, values, extras = self._checked(act(*self._look()))
+            actions[rows] = plain_actions(self.orders, chosen)
             self._buffer.write(self._buffer.extras, extras)
         if len(theirs := np.flatnonzero(asked & (sitters != CALLER))):
             actions[theirs] = self._lineup.choose(theirs)
         step = batch.step(actions)
         if len(rows):
-            self._buffer.add(rows, seats[rows], actions[rows], values)
+            self._buffer.add(rows, seats[rows], chosen, values)
         self._buffer.pay(step.rewards, step.done)
         if self._seating.bots and len(over := np.flatnonzero(step.done)):
             self._lineup.seat(over, self._seating.draw(self._random, self._tables[over]))
@@ -128,8 +135,9 @@ class Collector:
 
     def _look(self) -> tuple[Array, Array]:
         """The observations and masks of `rows`, of which the buffer now has a copy."""
-        observations, masks = self.batch.observe(self.rows, self.layout)
-        seen = {"observations": observations, "masks": masks, "hands": self.batch.hands(self.rows)}
+        observations, masks, self.orders = self.batch._observe(self.rows, self.layout)
+        hands = in_order(self.orders, self.batch.hands(self.rows))
+        seen = {"observations": observations, "masks": masks, "hands": hands}
         self._buffer.write(self._buffer.columns, seen)
         return observations, masks
 
@@ -144,7 +152,7 @@ class Collector:
                 "return actions, values, {'log_probs': log_probs}"
             )
         actions, values = array_of(actions), np.zeros(count) if values is None else array_of(values)
-        self.batch.check(actions, self.rows)
+        self.batch.check(plain_actions(self.orders, actions), self.rows)
         if values.size != count or values.dtype.kind not in "fiu" or not np.isfinite(values).all():
             raise ParlourError(f"act must give {count} finite values, or none, not {quote(values)}")
         arrays = {name: array_of(extra) for name, extra in extras.items()}
@@ -172,6 +180,7 @@ class Collector:
         if callable(reward):  # It may read the step's observations, which must be the learner's.
             events["keep_events"] |= events["history_length"] > length
             events["history_length"], encoding = length, self.layout.encoding
+            reward = shown_in(self.layout, reward)
         seed = int(self._random.integers(2**63))
         return Batch(self.rules, size, seed, encoding, reward=reward, **events)
 

@@ -22,6 +22,10 @@ NETWORKS = {
     "asking": (AskingNetwork, AskingBeliefNetwork),
     "sevens": (SevensNetwork, SevensBeliefNetwork),
 }
+_NEEDS_NO_ORDER = (
+    "our networks share their weights across the cards, so they take no canonical order: "
+    "set canonical=False, or use a plain network"
+)
 
 
 def network_of(layout: Layout, width: int = 32) -> SharedNetwork:
@@ -35,6 +39,8 @@ def network_of(layout: Layout, width: int = 32) -> SharedNetwork:
         A torch module from observations to outputs with the names `logits` and `value`, which
         also unpack as that pair. Only the logits of legal actions mean anything.
     """
+    if layout.canonical:
+        raise ParlourError(_NEEDS_NO_ORDER)
     rule_set = layout.rules.spec.rule_set
     if rule_set not in NETWORKS:
         raise ParlourError(f"NETWORKS has no network for the rule set {rule_set}: bring your own")
@@ -48,6 +54,8 @@ def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str]
     if module is not None:
         if recipe.init or not isinstance(module, nn.Module):
             raise ParlourError("your own network must be a torch module, with no init")
+        if recipe.canonical and isinstance(module, SharedNetwork):
+            raise ParlourError(_NEEDS_NO_ORDER)
         network = ModuleNetwork(recipe.layout(), module, recipe.width)
     elif recipe.init:
         network = _from_file(recipe.init, recipe)
@@ -61,8 +69,8 @@ def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str]
 
 
 def _with_weights_named(names: Collection[str], layout: Layout, width: int) -> Network:
-    """Release 0.1.0 trained a perceptron on `hand` and `history`, and its files still open."""
-    if not any(name.endswith("module.0.weight") for name in names):
+    """A perceptron reads the canonical order. Release 0.1.0 trained one on `hand` and `history`."""
+    if not layout.canonical and not any(name.endswith("module.0.weight") for name in names):
         return network_of(layout, width)
     network = ModuleNetwork(layout, perceptron(layout.width, width, layout.rules.actions), width)
     network.sizes = {"width": width}
@@ -77,6 +85,8 @@ def _from_file(policy: str, recipe: Recipe) -> Network:
             f"{label} is for {quote(notes.game)} with the encoding {quote(notes.encoding)}, "
             f"not {recipe.game} with {recipe.encoding}"
         )
+    if bool(notes.canonical) != recipe.canonical:
+        raise ParlourError(f"{label} needs canonical={bool(notes.canonical)}")
     if not notes.network or not 4 <= notes.network.get("width", 0) <= 2048:
         raise ParlourError(
             f"{label} is not one of Parlour's own networks, so it cannot be fine-tuned"

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from parlour.envs import Rules, state_layout
 from parlour.envs.engine.records import Array
+from parlour.envs.spec.order import in_order
 from parlour.policies.choosing import new_stream, sampled_actions
 from parlour.training.collector import Collector, Rollout
 from parlour.training.learner import Learner
@@ -220,6 +221,7 @@ class Actor:
             seeds[3],
             players=rules.players,
             history_length=layout.history_length,
+            canonical=layout.canonical,
             skip_forced=True,
             onlookers=[self._teacher.at(rules)] if self._teacher else [],
             **rules.changed,
@@ -269,4 +271,5 @@ class Actor:
             extras["teacher_probs"], taught = np.zeros(masks.shape, np.float32), self._taught[rows]
             if self._copying and taught.any():
                 extras["teacher_probs"][taught] = self._teacher.probabilities(batch, rows[taught])
+                extras["teacher_probs"] = in_order(self.collector.orders, extras["teacher_probs"])
         return actions, values, extras

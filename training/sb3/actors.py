@@ -129,7 +129,14 @@ def _compare(
     actor: nn.Module, policy: Any, layout: Layout, scalers: Sequence[VecNormalize]
 ) -> None:
     """A subclass may act by code of its own, so ask it for its moves in real positions."""
-    batch = Batch(layout.rules, _GAMES_COMPARED, 0, layout.encoding, layout.history_length)
+    batch = Batch(
+        layout.rules,
+        _GAMES_COMPARED,
+        0,
+        layout.encoding,
+        layout.history_length,
+        canonical=layout.canonical,
+    )
     step, their_state, space = batch.reset(), None, policy.observation_space
     recurrent = isinstance(actor, _RecurrentActor)
     maskable = isinstance(policy, MaskableActorCriticPolicy)

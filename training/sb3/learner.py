@@ -38,6 +38,7 @@ class MaskableLearner(Learner):
             players=recipe.players,
             encoding=recipe.encoding,
             history_length=recipe.history_length if recipe.has_history else None,
+            canonical=recipe.canonical,
             **recipe.rules,
         )
         self._model = MaskablePPO(

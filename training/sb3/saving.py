@@ -24,6 +24,7 @@ def save_policy(
     encoding: str | None = None,
     history_length: int | None = None,
     *,
+    canonical: bool | None = None,
     vec_normalize: Any = None,
     **rules: Any,
 ) -> Path:
@@ -40,6 +41,7 @@ def save_policy(
         players: The seats at the table.
         encoding: The encoding that it reads.
         history_length: The events that the encoding holds.
+        canonical: Whether it reads and acts in the canonical order.
         vec_normalize: The `VecNormalize` of a model that was loaded without it.
         **rules: The table's options.
 
@@ -53,7 +55,7 @@ def save_policy(
     from .actors import actor_of
     from .wrappers import checked_scalers
 
-    given = game, players, encoding, history_length, rules
+    given = game, players, encoding, history_length, canonical, rules
     if isinstance(model, BaseAlgorithm):
         layout = _layout_learnt(model, given)
         module = actor_of(model.policy, layout, checked_scalers(model, vec_normalize, layout))
@@ -69,10 +71,10 @@ def save_policy(
     sizes = None
     if isinstance(module, Network):
         own, sizes = module.layout, module.sizes
-        if (own.game, own.encoding) != (layout.game, layout.encoding):
+        if (own.game, _reading(own)) != (layout.game, _reading(layout)):
             raise ParlourError(
-                f"the network reads the encoding {own.encoding} of {own.game}, "
-                f"not {layout.encoding} of {layout.game}"
+                f"the network reads the encoding {_reading(own)} of {own.game}, "
+                f"not {_reading(layout)} of {layout.game}"
             )
     export(module, path, layout, Metadata.of([layout.rules], layout, network=sizes))
     return Path(path)
@@ -82,14 +84,14 @@ def _layout_learnt(model: Any, given: tuple[Any, ...]) -> Layout:
     """From the labels on its spaces and its env's. A zip of the first release has none."""
     made_for = read_label(model.observation_space, model.action_space)
     latest = model.env and read_label(model.env.observation_space, model.env.action_space)
-    if made_for and latest and made_for.encoding != latest.encoding:
+    if made_for and latest and _reading(made_for) != _reading(latest):
         raise ParlourError(
-            f"the model was made for the encoding {made_for.encoding}, "
-            f"but its env gives {latest.encoding}"
+            f"the model was made for the encoding {_reading(made_for)}, "
+            f"but its env gives {_reading(latest)}"
         )
     known = latest or made_for
     layout = _completed(known, *given)
-    if known and len({(one.rules, one.encoding, one.width) for one in (known, layout)}) > 1:
+    if known and len({(one.rules, _reading(one), one.width) for one in (known, layout)}) > 1:
         raise ParlourError(f"the model learnt at {_described(known)}, not {_described(layout)}")
     ours, actions = spaces_of(layout)
     assert isinstance(ours, spaces.Dict)
@@ -108,6 +110,7 @@ def _completed(
     players: int | None,
     encoding: str | None,
     history_length: int | None,
+    canonical: bool | None,
     options: dict[str, Any],
 ) -> Layout:
     """The arguments, with those left out taken from what is known, or else from the defaults."""
@@ -115,15 +118,20 @@ def _completed(
         if game is None:
             raise ParlourError("say which game this model plays, with game=")
         rules = Rules.of(game, 4 if players is None else players, **options)
-        return layout_of(rules, encoding or "knowledge", history_length)
+        return layout_of(rules, encoding or "knowledge", history_length, canonical or False)
     if game is not None and game_name(game) != known.game:
         raise ParlourError(f"the model plays {known.game}, not {game_name(game)}")
     options = tidy_keys(options, known.rules.spec.options, f"{known.game} has no option")
     players = known.players if players is None else players
     rules = Rules.of(known.game, players, **known.rules.changed | options)
     length = known.history_length if history_length is None else history_length
-    return layout_of(rules, encoding or known.encoding, length)
+    canonical = known.canonical if canonical is None else canonical
+    return layout_of(rules, encoding or known.encoding, length, canonical)
+
+
+def _reading(layout: Layout) -> str:
+    return layout.encoding + " in the canonical order" * layout.canonical
 
 
 def _described(layout: Layout) -> str:
-    return f"{layout.rules} (encoding {layout.encoding}, history_length {layout.history_length})"
+    return f"{layout.rules} (encoding {_reading(layout)}, history_length {layout.history_length})"

@@ -117,7 +117,11 @@ def _changes_play(env: Any, layout: Layout) -> bool:
     rules, flat = layout.rules, isinstance(env.unwrapped.observation_space, gymnasium.spaces.Box)
     options = {"players": rules.players, "opponents": "random", "flat": flat, **rules.changed}
     length = layout.history_length if "events" in layout.table else None
-    options |= {"encoding": layout.encoding, "history_length": length}
+    options |= {
+        "encoding": layout.encoding,
+        "history_length": length,
+        "canonical": layout.canonical,
+    }
     try:
         if isinstance(env, VecEnv):
             bare: VecEnv = ParlourVecEnv(rules.game, env.num_envs, **options)

@@ -24,10 +24,13 @@ from parlour.envs.engine.simd import (
     store_lanes,
 )
 from parlour.envs.spec import Deck, Part
+from parlour.envs.spec.order import order_cards
+from parlour.envs.spec.sorting import WIDE, break_ties, rank
 
 from .rules import ASKING, askable, families_touched
 
 QUIET_SCALE = 100
+CERTAIN = 512  # A chance of 1, as a whole number to sort by.
 
 
 def parts_for(deck: Deck, families: int, roles: int) -> list[Part]:
@@ -43,9 +46,9 @@ def parts_for(deck: Deck, families: int, roles: int) -> list[Part]:
         "shown": "It holds at least one marked card of each family that has any marked",
         "chance": "The estimated chance that it holds each card that the observer could ask for",
     }
-    unseen = f"Cards held that the table has not seen {per_card}"
+    unseen, laid = f"Cards held that the table has not seen {per_card}", "The families that it laid"
     return [
-        Part("table", "hand", cards, "The observer's cards"),
+        Part("table", "hand", cards, "The observer's cards", per="card"),
         Part("table", "pile", 1, f"Cards in the pile {per_card}"),
         Part("table", "quiet", 1, f"Asks since the last family or draw / {QUIET_SCALE}, at most 1"),
         Part("table", "stall", 1, "The same count / `stall_limit`"),
@@ -55,10 +58,13 @@ def parts_for(deck: Deck, families: int, roles: int) -> list[Part]:
         Part("seat", "score", 1, f"Families laid / {len(deck.families)}"),
         Part("seat", "to_move", 1, "It is this seat's turn"),
         Part("seat", "partner", 1, "It is the observer's partner"),
-        Part("seat", "face_up", families, "The families that it laid, where they lie face up"),
+        Part("seat", "face_up", families, f"{laid}, where they lie face up", per="family"),
         Part("seat", "unseen", 1, unseen, ("knowledge",)),
-        Part("seat", "laid", families, "The families that it laid", ("knowledge", "events")),
-        *(Part("seat", name, cards, text, ("knowledge",)) for name, text in knowledge.items()),
+        Part("seat", "laid", families, laid, ("knowledge", "events"), per="family"),
+        *(
+            Part("seat", name, cards, text, ("knowledge",), per="card")
+            for name, text in knowledge.items()
+        ),
     ]
 
 
@@ -88,6 +94,31 @@ def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None
             _put_notes(public, other, block, at, out)
     if at.encoding == KNOWLEDGE:
         put_chances(public, seat, hand, out, seat_block(at, 1) + at.chance, at.seat_width)
+
+
+@ASKING.implements(order_cards)
+def order_of_cards(
+    rules: Record, at: Record, seen: Array, hand: int, salt: int, order: Array
+) -> None:
+    """Families by cards held, then by summed best `chance`; roles by that, the observer's last."""
+    roles, best, scores = rules.family_size, scratch(np.int32, WIDE), scratch(np.int32, WIDE)
+    for card in range(WIDE):
+        best[card], scores[card] = ~hand >> card & 1, 0
+    for step in range(1, rules.players if at.encoding == KNOWLEDGE else 0):
+        chances = seen[seat_block(at, step) + at.chance :]
+        for card in range(rules.cards):
+            best[card] = max(best[card], np.int32(chances[card] * np.float32(CERTAIN)))
+    for family in range(rules.families):
+        score = count(hand & family_cards(rules, family)) * CERTAIN * roles
+        for role in range(roles):
+            score += best[np.uint64(family * roles + role)]
+        scores[family] = score
+    break_ties(scores, salt + WIDE)
+    break_ties(best, salt)
+    for family in range(rules.families):
+        first = rank(scores, family, (1 << rules.families) - 1) * roles
+        for card in range(family * roles, (family + 1) * roles):
+            put(order, first + rank(best, card, family_cards(rules, family)), card)
 
 
 @inlined

@@ -1,11 +1,15 @@
 """The parts of an observation, and their writer."""
 
+import numpy as np
+
 from parlour.envs.engine import hooks
 from parlour.envs.engine.encoding import KNOWLEDGE, put, put_cards, put_few, seat_block
-from parlour.envs.engine.intrinsics import count, lowest
+from parlour.envs.engine.intrinsics import count, lowest, scratch
 from parlour.envs.engine.jit import inlined
-from parlour.envs.engine.records import Array, Record, all_cards, seat_after
+from parlour.envs.engine.records import Array, Record, all_cards, family_cards, seat_after
 from parlour.envs.spec import Part, Setup
+from parlour.envs.spec.order import order_cards
+from parlour.envs.spec.sorting import WIDE, above, break_ties, rank
 
 from .rules import SEVENS, most_points
 
@@ -24,16 +28,19 @@ def parts_for(setup: Setup, suits: int, ranks: int) -> list[Part]:
         "chance": "The estimated chance that it holds each card that the observer cannot see",
     }
     return [
-        Part("table", "hand", cards, "The observer's cards"),
-        Part("table", "down", cards, "Cards on the table"),
-        Part("table", "playable", cards, "Cards that may go next, whoever holds them"),
+        Part("table", "hand", cards, "The observer's cards", per="card"),
+        Part("table", "down", cards, "Cards on the table", per="card"),
+        Part("table", "playable", cards, "Cards that may go next, whoever holds them", per="card"),
         Part("table", "pivot", ranks, "The rank that starts a row, once a card is down"),
         Part("table", "rules", 3, flags),
         Part("table", "hands_left", 1, f"Hands to come after this one / {TOTAL_SCALE}"),
         Part("seat", "size", 1, f"Cards held / {len(setup.deck.cards)}"),
         Part("seat", "total", 1, total, high=highest),
         Part("seat", "to_move", 1, "It is this seat's turn, as far as the observer knows"),
-        *(Part("seat", name, cards, text, ("knowledge",)) for name, text in knowledge.items()),
+        *(
+            Part("seat", name, cards, text, ("knowledge",), per="card")
+            for name, text in knowledge.items()
+        ),
     ]
 
 
@@ -59,6 +66,43 @@ def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None
             put_cards(out, block + at.lacks, public.lacks[other] & ~public.down, deck)
             hidden = (all_cards(rules) & ~public.down & ~hand) * (other != seat)
             _put_chances(public, seat, other, hidden, out, block + at.chance)
+
+
+@SEVENS.implements(order_cards)
+def order_of_cards(
+    rules: Record, at: Record, seen: Array, hand: int, salt: int, order: Array
+) -> None:
+    """The cards that start the rows, and then each half of a row, read from its open end.
+
+    The halves that the observer can play on come first, and those of unopened rows last.
+    """
+    suits, ranks, down = rules.families, rules.family_size, above(seen, at.down, rules.cards, 0)
+    pivot = lowest(above(seen, at.pivot, ranks, 0) or 1 << ranks // 2)
+    playable = hand & above(seen, at.playable, rules.cards, 0)
+    rows, halves = scratch(np.int32, WIDE), scratch(np.int32, WIDE)
+    for index in range(WIDE):
+        rows[index] = halves[index] = 0
+    for suit in range(suits):
+        start, held = suit * ranks + pivot, count(hand & family_cards(rules, suit))
+        rows[suit] = (hand >> start & 1) << 5 | (~down >> start & 1) << 4 | held
+    break_ties(rows, salt + WIDE)
+    for suit in range(suits):
+        start, place = suit * ranks + pivot, rank(rows, suit, (1 << suits) - 1)
+        put(order, place, start)
+        for up in range(2):
+            cards = family_cards(rules, suit) & (-2 << start if up else (1 << start) - 1)
+            state = suits + (playable & cards != 0) if down >> start & 1 else place
+            left = count(hand & cards) << 4 | count(cards & ~down)
+            halves[2 * suit + up] = count(cards) << 11 | state << 8 | left
+    break_ties(halves, salt)
+    longer = max(pivot, ranks - 1 - pivot)
+    for half in range(2 * suits):
+        start, step = (half >> 1) * ranks + pivot, 2 * (half & 1) - 1
+        length, left = halves[half] >> 27, halves[half] >> 16 & 15
+        before = rank(halves, half, (1 << 2 * suits) - 1)
+        first = suits + before * length + min(before, suits) * (longer - length)
+        for place in range(length):
+            put(order, first + place, start + step * (place + 1 - left + length * (place < left)))
 
 
 @inlined

@@ -6,10 +6,8 @@ export const range = (length) => [...Array(length).keys()];
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-/** A 1 at each member's index. @param {Iterable<number>} members @param {number} length */
-export function marks(members, length) {
-  /** @type {number[]} */
-  const row = Array(length).fill(0);
-  for (const member of members) row[member] = 1;
-  return row;
+/** A 1 in each place that shows a member. @param {Iterable<number>} members @param {number[]} order */
+export function marks(members, order) {
+  const marked = new Set(members);
+  return order.map((shown) => +marked.has(shown));
 }

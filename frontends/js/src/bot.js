@@ -4,6 +4,7 @@ import { RESTLESS } from "./generated.js";
 import { lapsing, remembered } from "./levels.js";
 import { misfit } from "./metadata.js";
 import { observe } from "./observation.js";
+import { cardOrder } from "./order.js";
 import { earlierViews } from "./positions/memory.js";
 import { readPosition } from "./positions/read.js";
 import { moveOf } from "./rules.js";
@@ -48,7 +49,12 @@ export class Bot {
 
   /** @param {View} view @param {number[]} actions @param {boolean} wholeLog */
   async #choose(view, actions, wholeLog) {
-    const { scores, winChance } = await this.#score(view, actions, wholeLog);
+    // The network acts in its own order of the cards, and breaks ties in it.
+    const order = cardOrder(view, this.#network.metadata.canonical > 0);
+    const shown = actions.map(
+      (action) => action - (action % order.length) + order.indexOf(action % order.length),
+    );
+    const { scores, winChance } = await this.#score(view, shown, wholeLog);
     let chances = softmax(scores, this.#temperature || 1);
     // With no log to show that its best move has failed, a bot would make it for ever.
     const mayRecur = !wholeLog && view.rules.ruleSet.mayRecur(view);
@@ -57,7 +63,7 @@ export class Bot {
     }
     const samples = this.#temperature || mayRecur;
     return {
-      move: moveOf(view, actions[samples ? this.#draw(chances) : best(scores, actions)]),
+      move: moveOf(view, actions[samples ? this.#draw(chances) : best(scores, shown)]),
       probabilities: actions.map((action, index) => ({
         move: moveOf(view, action),
         probability: chances[index],
@@ -69,12 +75,13 @@ export class Bot {
   /** @param {View} view @param {number[]} actions @param {boolean} wholeLog */
   async #score(view, actions, wholeLog) {
     const [network, level] = [this.#network, this.#level];
-    const { encoding, history_length } = network.metadata;
+    const { encoding, history_length, canonical } = network.metadata;
     const filter =
       level &&
       ((/** @type {Logged[]} */ events) =>
         remembered(events, view.seat, level.span * view.rules.players));
-    const encode = (/** @type {View} */ seen) => observe(seen, encoding, history_length, filter);
+    const encode = (/** @type {View} */ seen) =>
+      observe(seen, encoding, history_length, cardOrder(seen, canonical > 0), filter);
     const earlier = network.hasMemory && wholeLog ? Array.from(earlierViews(view), encode) : [];
     const { logits, win_chance } = await network.run(view.rules, [...earlier, encode(view)]);
     const scores = actions.map((action) => Math.min(Math.max(logits[action], -1e30), 1e30));

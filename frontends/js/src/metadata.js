@@ -13,6 +13,7 @@ import { rulesOf } from "./rules.js";
  * @property {string} encoding
  * @property {number} encoding_version
  * @property {number} history_length
+ * @property {number} canonical The version of the order of the cards, or 0 for the deck's own.
  */
 
 const METADATA_FIELD = 14; // Of ONNX's ModelProto. Each entry is a key, then a value.
@@ -23,7 +24,7 @@ const VERSION_1_OPTIONS = {
   sept_familles: ["next_turn", "hand_size", "lucky_draw"],
   sevens: ["start", "hands"],
 };
-const DEFAULTS = { version: 1, decks: null, encoding_version: 1, history_length: 32 };
+const DEFAULTS = { version: 1, decks: null, encoding_version: 1, history_length: 32, canonical: 0 };
 
 /** onnxruntime-web does not give a model's metadata. @param {Uint8Array} bytes @returns {Metadata} */
 export function readMetadata(bytes) {
@@ -41,8 +42,8 @@ export function readMetadata(bytes) {
 
 /** @param {Metadata} metadata */
 function checked(metadata) {
-  const { version, encoding, encoding_version, history_length } = metadata;
-  const known = [1, 2].includes(version) && encoding_version === 1;
+  const { version, encoding, encoding_version, history_length, canonical } = metadata;
+  const known = [1, 2, 3].includes(version) && encoding_version === 1 && [0, 1].includes(canonical);
   const sound = Array.isArray(metadata.players) && history_length >= 1 && history_length <= 4096;
   ensure(known && sound, "the policy has metadata that this release cannot read");
   const playable = ["events", "hand"].includes(encoding);

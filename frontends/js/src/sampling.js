@@ -9,10 +9,10 @@ export function softmax(scores, temperature) {
   return weights.map((weight) => weight / total);
 }
 
-const word = (/** @type {bigint} */ number) => BigInt.asUintN(64, number);
+export const word = (/** @type {bigint} */ number) => BigInt.asUintN(64, number);
 
 /** SplitMix64's mixer. @param {bigint} bits */
-function scramble(bits) {
+export function scramble(bits) {
   bits = word((bits ^ (bits >> 30n)) * 0xbf58476d1ce4e5b9n);
   bits = word((bits ^ (bits >> 27n)) * 0x94d049bb133111ebn);
   return bits ^ (bits >> 31n);
@@ -37,9 +37,9 @@ export function sampler(seed) {
 export function best(scores, actions) {
   const top = Math.max(...scores);
   const ties = [...scores.keys()].filter((index) => scores[index] >= top - 1e-5);
-  const digest = actions.reduce(
-    (hash, action) => word(hash * 1099511628211n + BigInt(action + 1)),
-    0n,
-  );
+  ties.sort((one, other) => actions[one] - actions[other]);
+  const digest = [...actions]
+    .sort((one, other) => one - other)
+    .reduce((hash, action) => word(hash * 1099511628211n + BigInt(action + 1)), 0n);
   return ties[Number(scramble(digest) % BigInt(ties.length))];
 }

@@ -86,7 +86,13 @@ export interface RuleSet {
   readSnapshot(view: View): void;
   legal(view: View): number[];
   /** The shared block before its events, and a seat's block. */
-  encode(view: View, encoding: string): { shared: number[]; own(seat: number): number[] };
+  encode(
+    view: View,
+    encoding: string,
+    order: number[],
+  ): { shared: number[]; own(seat: number): number[] };
+  /** The card in each place of the canonical order. `salt` breaks ties. */
+  orderCards(view: View, salt: number): number[];
   /** Whether a fruitless round could bring back a position with no whole log. */
   mayRecur(view: View): boolean;
   /** These throw at what the rules do not allow. An event is checked before it is applied. */

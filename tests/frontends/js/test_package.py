@@ -11,7 +11,7 @@ import graphs
 import onnx
 import parity
 import pytest
-from helpers import ROOT, after
+from helpers import ROOT, after, variants, walk
 
 from parlour import envs, policies
 from parlour.core.version import __version__
@@ -117,6 +117,25 @@ def test_a_users_file_with_memory_agrees_too(app, tmp_path, game):
     games = [after(moves, game, seed=moves) for moves in range(1, 30, 4)]
     requests = [{"game": game, "policy": path, "position": g.position(g.seat)} for g in games]
     assert largest_gap(requests, parity.in_node(app, requests, [path])) < parity.TOLERANCE
+
+
+def test_a_canonical_file_agrees_too(app, tmp_path):
+    requests, bots = [], {}
+    for game, players in itertools.product(envs.GAMES, (3, 4)):
+        for rules, encoding in zip(
+            variants(game, players, 3), ("events", "hand", "events"), strict=True
+        ):
+            layout = envs.layout_of(rules, encoding, canonical=True)
+            path = str(graphs.linear(tmp_path / f"{len(requests)}.onnx", layout))
+            bots[path] = policies.load(path, **rules.changed)
+            for turn, played in enumerate(walk(rules, players, limit=150)):
+                if turn % 11 == 0 and not played.over:
+                    position = played.position(played.seat)
+                    requests.append({"game": game, "policy": path, "position": position})
+    answers = parity.in_node(app, requests, {request["policy"] for request in requests})
+    assert largest_gap(requests, answers) < parity.TOLERANCE
+    for request, answer in zip(requests, answers, strict=True):
+        assert answer["move"] == bots[request["policy"]].move(request["position"])
 
 
 def test_chromium_agrees_with_python(browser, site):

@@ -3,6 +3,7 @@ import { marks, range, sum } from "../arrays.js";
 import { Deck } from "../deck.js";
 import { ParlourError, ensure, fold, list, quote, whole } from "../errors.js";
 import { KINDS, LIMITS, WORDS } from "../generated.js";
+import { bestFirst } from "../order.js";
 import { PILE } from "../positions/referee.js";
 
 /** @import { Referee } from "../positions/referee.js" */
@@ -140,10 +141,12 @@ export function legal({ rules: { deck, players }, seat, hand, sizes }) {
     .flatMap((block) => wanted.map((card) => block * cards + card));
 }
 
-/** @param {View} view @param {string} encoding */
-export function encode({ rules, seat, hand, sizes, pile, laid, quiet }, encoding) {
+/** @param {View} view @param {string} encoding @param {number[]} order */
+export function encode({ rules, seat, hand, sizes, pile, laid, quiet }, encoding, order) {
   const { deck, options } = rules;
   const [cards, families] = [deck.cards.length, deck.families.length];
+  const roles = deck.roles.length;
+  const familyOrder = range(families).map((place) => Math.floor(order[place * roles] / roles));
   const flags = [
     options.next_turn === "asked",
     options.lucky_draw,
@@ -155,7 +158,7 @@ export function encode({ rules, seat, hand, sizes, pile, laid, quiet }, encoding
   ];
   return {
     shared: [
-      ...marks(hand, cards),
+      ...marks(hand, order),
       pile / cards,
       Math.min(quiet / 100, 1),
       quiet / options.stall_limit,
@@ -167,10 +170,21 @@ export function encode({ rules, seat, hand, sizes, pile, laid, quiet }, encoding
       laid[other].length / families,
       +(other === seat),
       +(options.teams && other !== seat && (other - seat) % 2 === 0),
-      ...marks(options.open_memory ? laid[other] : [], families),
-      ...(encoding === "events" ? marks(laid[other], families) : []),
+      ...marks(options.open_memory ? laid[other] : [], familyOrder),
+      ...(encoding === "events" ? marks(laid[other], familyOrder) : []),
     ],
   };
+}
+
+/** Families by cards held, and the observer's own cards last in each. @param {View} view @param {number} salt */
+export function orderCards({ rules: { deck }, hand }, salt) {
+  const roles = deck.roles.length;
+  const cardsOf = (/** @type {number} */ family) =>
+    range(roles).map((role) => family * roles + role);
+  const held = (/** @type {number} */ family) => sum(marks(hand, cardsOf(family)));
+  return bestFirst(range(deck.families.length), held, salt + 64).flatMap((family) =>
+    bestFirst(cardsOf(family), (card) => +!hand.has(card), salt),
+  );
 }
 
 /** The count of fruitless asks stands still if the log does not reach its start. @param {View} view */

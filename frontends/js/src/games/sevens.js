@@ -3,6 +3,7 @@ import { marks, range, sum } from "../arrays.js";
 import { Deck } from "../deck.js";
 import { ensure, fold, list, oneOf } from "../errors.js";
 import { KINDS, LIMITS, WORDS } from "../generated.js";
+import { bestFirst } from "../order.js";
 
 /** @import { Referee } from "../positions/referee.js" */
 /** @import { Game, Logged, Rules, View } from "../types.d.ts" */
@@ -117,17 +118,17 @@ function playable({ rules: { deck, options }, down, pivot }) {
 /** @param {View} view */
 export const legal = (view) => playable(view).filter((card) => view.hand.has(card));
 
-/** @param {View} view */
-export function encode(view) {
+/** @param {View} view @param {string} _encoding @param {number[]} order */
+export function encode(view, _encoding, order) {
   const { rules, position, seat, hand, down, pivot, sizes } = view;
   const { start, hands, scoring, holderStarts } = rules.options;
   const cards = rules.deck.cards.length;
   return {
     shared: [
-      ...marks(hand, cards),
-      ...marks(down, cards),
-      ...marks(playable(view), cards),
-      ...marks(down.size ? [pivot] : [], rules.deck.roles.length),
+      ...marks(hand, order),
+      ...marks(down, order),
+      ...marks(playable(view), order),
+      ...marks(down.size ? [pivot] : [], range(rules.deck.roles.length)),
       +(start === "7D"),
       start === "any_seven" ? 0.5 : +!holderStarts,
       +(hands > 1) * (scoring === "pips" ? 0.5 : 1),
@@ -139,6 +140,36 @@ export function encode(view) {
       +(other === seat),
     ],
   };
+}
+
+/** The cards that start the rows, then each half of a row from its open end. @param {View} view @param {number} salt */
+export function orderCards(view, salt) {
+  const { hand, down } = view;
+  const [suits, ranks] = [view.rules.deck.families.length, view.rules.deck.roles.length];
+  const [pivot, ends] = [down.size ? view.pivot : ranks >> 1, playable(view)];
+  const startOf = (/** @type {number} */ suit) => suit * ranks + pivot;
+  const held = (/** @type {number[]} */ cards) => sum(marks(hand, cards));
+  const rowScore = (/** @type {number} */ suit) =>
+    (held([startOf(suit)]) << 5) |
+    (+!down.has(startOf(suit)) << 4) |
+    held(range(ranks).map((rank) => suit * ranks + rank));
+  const rows = bestFirst(range(suits), rowScore, salt + 64);
+  const halves = range(2 * suits).map((half) => {
+    const [suit, step] = [half >> 1, half & 1 ? 1 : -1];
+    const cards = range(step > 0 ? ranks - 1 - pivot : pivot).map(
+      (place) => startOf(suit) + step * (place + 1),
+    );
+    const left = cards.filter((card) => !down.has(card));
+    const canPlay = marks(ends, cards).some((fits, place) => fits && hand.has(cards[place]));
+    const state = down.has(startOf(suit)) ? suits + +canPlay : rows.indexOf(suit);
+    const played = cards.length - left.length;
+    return {
+      cards: [...cards.slice(played), ...cards.slice(0, played)],
+      score: (cards.length << 11) | (state << 8) | (held(cards) << 4) | left.length,
+    };
+  });
+  const sorted = bestFirst(range(2 * suits), (half) => halves[half].score, salt);
+  return [...rows.map(startOf), ...sorted.flatMap((half) => halves[half].cards)];
 }
 
 /** @param {Referee} referee @param {number} seat */
