@@ -1,22 +1,26 @@
-"""Scoring policies: one match, a tournament, or the fixed suite."""
+"""Scoring policies: one match, a tournament, the fixed suite, or a review of one game."""
 
 from parlour.policies.policy import BotFailed
 
 from .cluster import connected as ray_cluster
 from .exact import nash_conv
 from .reports import write_report
+from .reviews import Review, Verdict, review
 from .scoring import Score, evaluate
 from .suites import SuiteResult, run_suite
 from .tournaments import Tournament, tournament
 
 __all__ = [
     "BotFailed",
+    "Review",
     "Score",
     "SuiteResult",
     "Tournament",
+    "Verdict",
     "evaluate",
     "nash_conv",
     "ray_cluster",
+    "review",
     "run_suite",
     "tournament",
     "write_report",

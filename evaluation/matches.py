@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.envs import Batch, ParlourError, Rules, layout_of
+from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
 from parlour.envs.engine.records import Array
 from parlour.policies import Bot
 from parlour.policies.seating import Lineup, events_kept_for
@@ -99,14 +99,17 @@ class Piece:
         )
 
 
-def _count_sure_misses(batch: Batch, rows: Array, asks: Array) -> int:
-    """The asks that the history has proved will miss, where another legal one might hit."""
-    layout = layout_of(batch.rules, "knowledge")
-    seen, masks = batch.observe(rows, layout)
+def sure_to_miss(layout: Layout, seen: Array, masks: Array, asks: Array) -> Array:
+    """Whether the history has proved that each ask will miss, where another legal one might hit."""
     chances = layout.split(seen)["chance"][:, 1:]  # An estimate, but a 0 is never wrong.
-    hopeless = chances[np.arange(len(rows)), *np.divmod(asks, chances.shape[2])] == 0
-    others = chances[hopeless].reshape(-1, masks.shape[1]) * masks[hopeless]
-    return int(others.any(axis=1).sum())
+    hopeless = chances[np.arange(len(asks)), *np.divmod(asks, chances.shape[2])] == 0
+    hopeless[hopeless] = (chances[hopeless].reshape(-1, masks.shape[1]) * masks[hopeless]).any(1)
+    return hopeless
+
+
+def _count_sure_misses(batch: Batch, rows: Array, asks: Array) -> int:
+    layout = layout_of(batch.rules, "knowledge")
+    return int(sure_to_miss(layout, *batch.observe(rows, layout), asks).sum())
 
 
 def _by_game(played: list[tuple[Array, Array]], size: int) -> list[Array]:

@@ -73,6 +73,14 @@ def print_json(result: Any, file: TextIO | None = None) -> None:
     print(json.dumps(dataclasses.asdict(result)), file=file)
 
 
+def print_result(result: Any, as_json: bool, file: TextIO) -> None:
+    if as_json:
+        print_json(result, file)
+    else:
+        for sheet in result.sheets():
+            print_table(*sheet, file)
+
+
 def print_table(
     title: str, header: list[str], rows: list[list[str]], file: TextIO | None = None
 ) -> None:
