@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -40,9 +41,10 @@ def check_results_file(path: PathLike, reads: Iterable[PathLike]) -> None:
 def write_results(
     path: PathLike, names: Sequence[str], lineups: Array, deals: Array, outcome: Outcome
 ) -> None:
-    """A row for each deal. `lineups` has each seat's index in `names`, before rotation."""
+    """A row for each deal played. `lineups` has each seat's index in `names`, before rotation."""
     seats = [f"seat_{seat}" for seat in range(lineups.shape[1])]
-    columns = (deals, outcome.shares[:, 0], outcome.stalls, lineups)
+    played = len(outcome.shares)
+    columns = (deals[:played], outcome.shares[:, 0], outcome.stalls, lineups[:played])
     rows = (
         [deal, seed, rate, stalled, *(names[index] for index in lineup)]
         for deal, (seed, rate, stalled, lineup) in enumerate(
@@ -51,6 +53,13 @@ def write_results(
     )
     text = csv_text([*_COLUMNS, *seats], rows)
     write_atomically(path, text.encode())
+
+
+def spare_name(path: PathLike) -> Path:
+    """Where a part of the results can go, with no earlier file lost."""
+    path = Path(path)
+    others = (path.with_stem(f"{path.stem}-unfinished{count}") for count in itertools.count(1))
+    return next(name for name in itertools.chain([path], others) if not name.is_file())
 
 
 def count_records(folder: PathLike) -> int:
@@ -64,12 +73,12 @@ def check_records_folder(folder: PathLike) -> None:
 
 
 def write_records(
-    folder: PathLike, rules: Rules, deals: Array, first: int, outcome: Outcome
+    folder: PathLike, rules: Rules, deals: Array, first: int, outcome: Outcome, illegal: str
 ) -> None:
     """The games of one piece, which starts at deal `first`."""
     for seat, games in enumerate(outcome.actions):
         for deal, actions in enumerate(games, first):
-            game = Game(rules, int(deals[deal]))
+            game = Game(rules, int(deals[deal]), illegal=illegal)
             for action in actions.tolist():
                 game.step(action)
             save_record(game, Path(folder, _record_name(deal, seat)))

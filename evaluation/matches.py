@@ -1,33 +1,41 @@
 """Playing given deals at a table of bots, from every rotation of the seats."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
+from parlour.envs.dealing import forfeits
 from parlour.envs.engine.records import Array
 from parlour.policies import Bot
+from parlour.policies.loading import load_for
 from parlour.policies.seating import Lineup, events_kept_for
 
 from .cluster import Runner, one_by_one
 
 DEALS_A_PIECE = 500
+# With a slow bot: few enough that a failure loses little, and then enough for its calls to overlap.
+SLOW_PIECES = 2, 2, 4, 8, 16
 
 
 @dataclass(frozen=True)
 class Outcome:
     """`shares[deal, bot]` is the share of the win that a bot's seats took, over all rotations.
 
-    `moves`, `seconds` and `sure_misses` have a total for each bot, though only those that are being
-    scored are watched for sure misses. `actions[rotation][deal]` are a game's moves, if asked for.
+    `moves`, `fouls`, `seconds` and `sure_misses` have a total for each bot, though only those that
+    are being scored are watched for sure misses. `actions[rotation][deal]` are a game's moves, if
+    asked for.
     """
 
     shares: Array
     games: int
     stalls: Array
     moves: Array
+    fouls: Array
     seconds: Array
     sure_misses: Array
     actions: list[list[Array]] = field(default_factory=list)
@@ -43,6 +51,7 @@ class Outcome:
             sum(part.games for part in parts),
             np.concatenate([part.stalls for part in parts]),
             np.sum([part.moves for part in parts], axis=0),
+            np.sum([part.fouls for part in parts], axis=0),
             np.sum([part.seconds for part in parts], axis=0),
             np.sum([part.sure_misses for part in parts], axis=0),
         )
@@ -67,15 +76,19 @@ class Piece:
         rotations = list({seats.tobytes(): seats for seats in rolled}.values())
         seated = np.concatenate(rotations)
         kept = events_kept_for(self.bots, self.rules)
-        batch = Batch(self.rules, len(seated), 0, None, redeal=False, **kept)
+        illegal = illegal_mode(self.bots)
+        batch = Batch(self.rules, len(seated), 0, None, illegal=illegal, redeal=False, **kept)
         batch.reset(deals=np.tile(self.deals, len(rotations)))
-        lineup = Lineup(batch, self.bots, seated)
+        lineup = Lineup(batch, self.bots, seated, forfeits(illegal))
         lineup.seed_from_deal(int(self.deals[0]))
         sure_misses, played = np.zeros(len(self.bots), np.int64), []
+        quick = np.array([not bot.is_slow for bot in self.bots])
         while len(rows := (~batch.last.done).nonzero()[0]):
+            movers = seated[rows, batch.last.seat[rows]]
+            if not quick.all() and (first := quick[movers]).any():  # A slow bot gets all at once.
+                rows, movers = rows[first], movers[first]
             actions = lineup.choose(rows)
             if self.rules.spec.names_target:
-                movers = seated[rows, batch.last.seat[rows]]
                 for index in range(self.scored):
                     theirs = movers == index
                     sure_misses[index] += _count_sure_misses(batch, rows[theirs], actions[theirs])
@@ -93,6 +106,7 @@ class Piece:
             len(seated),
             step.stalled.reshape(len(rotations), size).sum(axis=0),
             np.array(lineup.moves),
+            np.array(lineup.fouls),
             np.array(lineup.seconds),
             sure_misses,
             [games[start : start + size] for start in range(0, len(games), size)],
@@ -102,7 +116,8 @@ class Piece:
 def sure_to_miss(layout: Layout, seen: Array, masks: Array, asks: Array) -> Array:
     """Whether the history has proved that each ask will miss, where another legal one might hit."""
     chances = layout.split(seen)["chance"][:, 1:]  # An estimate, but a 0 is never wrong.
-    hopeless = chances[np.arange(len(asks)), *np.divmod(asks, chances.shape[2])] == 0
+    rows = np.arange(len(asks))
+    hopeless = (chances[rows, *np.divmod(asks, chances.shape[2])] == 0) & (masks[rows, asks] != 0)
     hopeless[hopeless] = (chances[hopeless].reshape(-1, masks.shape[1]) * masks[hopeless]).any(1)
     return hopeless
 
@@ -132,7 +147,10 @@ def play_pieces(
 ) -> Iterator[Outcome]:
     """`lineup` gives each seat's index in `bots` before rotation, for all deals or for each."""
     lineups = np.broadcast_to(lineup, (len(deals), rules.players))
-    parts = [slice(start, start + DEALS_A_PIECE) for start in range(0, len(deals), DEALS_A_PIECE)]
+    sizes = SLOW_PIECES if any(bot.is_slow for bot in bots) else (DEALS_A_PIECE,)
+    parts, start = list[slice](), 0
+    while start < len(deals):
+        parts.append(slice(start, start := start + sizes[min(len(parts), len(sizes) - 1)]))
     yield from run(
         [Piece(rules, bots, lineups[part], deals[part], keep_actions, scored) for part in parts]
     )
@@ -147,6 +165,20 @@ def play_match(
     scored: int = 1,
 ) -> Outcome:
     return Outcome.joined(list(play_pieces(rules, bots, lineup, deals, run, scored=scored)))
+
+
+def entered(policy: Any, rules: Rules, illegal: str | None, **settings: Any) -> Bot:
+    """`load_for`, with what an illegal move is to do. None leaves that to the bot."""
+    bot = load_for(policy, rules, **settings)
+    if illegal is not None:
+        bot = copy.copy(bot)
+        bot.illegal = "forfeit" if forfeits(illegal) else "raise"
+    return bot
+
+
+def illegal_mode(bots: Sequence[Bot]) -> str:
+    """That of the games at their table. A bot that does not forfeit raises by itself."""
+    return "forfeit" if any(bot.illegal == "forfeit" for bot in bots) else "raise"
 
 
 def lineup_of(rules: Rules, split: bool = False) -> list[int]:

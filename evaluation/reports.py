@@ -1,13 +1,13 @@
-"""A tournament as tables, for the terminal, JSON, CSV and one self-contained HTML page."""
+"""A tournament as JSON, CSV and one self-contained HTML page."""
 
 import base64
 import dataclasses
 import io
 import json
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+import numpy as np
 
 from parlour.core.errors import ParlourError, printable, quote
 from parlour.core.files import PathLike, check_writable, write_atomically
@@ -15,72 +15,8 @@ from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import Rules
 
 from .match_files import csv_text
-from .scoring import Score
+from .sheets import render
 from .tournaments import Tournament
-
-
-class Sheet(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-def rate_text(score: Score) -> str:
-    return f"{score.win_rate:.1%} ({100 * score.interval[0]:.1f} to {100 * score.interval[1]:.1f})"
-
-
-def sheets(results: Tournament) -> list[Sheet]:
-    names = [entrant.name for entrant in results.entrants]
-    standings = [
-        [
-            entrant.name,
-            "" if entrant.rating is None else f"{entrant.rating:+.0f}",
-            f"{entrant.games:,}",
-            f"{entrant.stalled:,}",
-            str(entrant.illegal_moves),
-            f"{1e6 * entrant.seconds / entrant.moves:,.1f}" if entrant.moves else "",
-        ]
-        for entrant in sorted(
-            results.entrants, key=lambda entrant: (entrant.rating is None, -(entrant.rating or 0))
-        )
-    ]
-    gaps = [
-        [
-            gap.first,
-            gap.second,
-            f"{100 * gap.difference:+.1f}",
-            f"{100 * gap.interval[0]:+.1f} to {100 * gap.interval[1]:+.1f}",
-        ]
-        for gap in results.differences
-    ]
-    every = [
-        Sheet(
-            "Ratings from mixed tables",
-            ["policy", "Elo", "games", "stalled", "illegal", "µs a move"],
-            standings,
-        ),
-        _cross_table("Each row against a table of the column", names, results.alone),
-        _cross_table("Evenly split tables", names, results.split),
-        Sheet(
-            "Paired differences against the whole field",
-            ["first", "second", "points", "95% interval"],
-            gaps,
-        ),
-        Sheet(
-            "Withdrawn",
-            ["policy", "reason"],
-            [[e.name, e.failure] for e in results.entrants if e.failure],
-        ),
-    ]
-    return [sheet for sheet in every if sheet.rows]
-
-
-def _cross_table(title: str, names: list[str], scores: Sequence[Score]) -> Sheet:
-    cells = {(score.policy, score.against): rate_text(score) for score in scores}
-    rows = [[row, *(cells.get((row, column), "") for column in names)] for row in names if scores]
-    return Sheet(
-        f"{title} (par {scores[0].par:.1%}, 95% intervals)" if scores else title, ["", *names], rows
-    )
 
 
 def as_json(results: Tournament) -> str:
@@ -98,17 +34,9 @@ def as_csv(results: Tournament) -> str:
 
 
 def as_html(results: Tournament) -> str:
-    import jinja2
-
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        finalize=lambda value: printable(str(value)),
-    )
     rules = Rules.of(results.game, results.players, **results.rules)
-    return pages.get_template("report.html").render(
-        results=results, rules=rules, sheets=sheets(results), plot=_plot(results)
-    )
+    parts = {"rules": rules, "sheets": results.sheets(), "plot": _plot(results)}
+    return render("report.html", results=results, **parts)
 
 
 def _plot(results: Tournament) -> str:
@@ -127,6 +55,7 @@ def _plot(results: Tournament) -> str:
         [entrant.rating or 0 for entrant in results.entrants],
         0.6,
         color="#1f5c45",
+        xerr=[np.ptp(entrant.rating_interval or 0) / 2 for entrant in results.entrants],
     )
     ratings.set_yticks(range(len(names)), map(label, names))
     ratings.set_xlabel("Elo")

@@ -125,7 +125,7 @@ def _verdict(index: int, view: View, move: Move, reviewer: Bot, judge: TrainedBo
     reviewer.reseed(index)  # So that no verdict depends on which others were asked for.
     made, suggested = rules.action_of(move, view.seat), reviewer.decide(view).action
     illegal, sure_miss, cost, error = not mask[made], False, 0.0, 0.0
-    if not illegal and rules.spec.names_target:
+    if rules.spec.names_target:
         layout = layout_of(rules, "knowledge")
         seen = view.observe(layout)[None]
         sure_miss = bool(sure_to_miss(layout, seen, mask[None], np.array([made]))[0])

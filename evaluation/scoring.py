@@ -1,9 +1,7 @@
 """One policy against a table of others."""
 
-import contextlib
 import functools
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,19 +14,19 @@ from parlour.envs import Pool, Rules, held_out_deals
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.policies import Bot
-from parlour.policies.loading import load_for
 from parlour.policies.seating import Opponents
 
 from . import match_files
 from .cluster import runner
-from .matches import DEALS_A_PIECE, Outcome, lineup_of, play_pieces
+from .matches import Outcome, entered, illegal_mode, lineup_of, play_pieces
+from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, rate_interval
 
 MOST_DEALS = 10_000_000
 
 
 @dataclass(frozen=True)
-class Score:
+class Score(Tabulated):
     """The result of a match, with all that it takes to play the match again.
 
     Attributes:
@@ -50,6 +48,7 @@ class Score:
         pool_weights: The exact weights of each pool in `against`, which rounds them.
         sure_misses: The share of the policy's asks that the history had proved would miss, where
             it had another. It shows whether the policy remembers. None in a game with no asks.
+        illegal: How many of the policy's moves were illegal, and so forfeited.
     """
 
     policy: str
@@ -69,6 +68,7 @@ class Score:
     temperature: float = 0
     pool_weights: list[list[float]] = field(default_factory=list)
     sure_misses: float | None = None
+    illegal: int = 0
 
     def __str__(self) -> str:
         low, high = self.interval
@@ -80,7 +80,29 @@ class Score:
         return (
             f"{self.win_rate:.2%} (95% interval {low:.2%} to {high:.2%}; par {self.par:.2%}) "
             f"over {self.games:,} games, {self.stalled:,} stalled{misses}"
+            + f"; {self.illegal:,} illegal moves"
+            * bool(self.illegal)
         )
+
+    def _sheets(self) -> list[Sheet]:
+        return [sheet_of("One match", [self])]
+
+
+def sheet_of(title: str, scores: list[Score]) -> Sheet:
+    header = ["policy", "table", "against", "par", "wins (95% interval)", "games", "stalled"]
+    rows = [
+        [
+            score.policy,
+            str(Rules.of(score.game, score.players, **score.rules)),
+            score.against,
+            f"{score.par:.1%}",
+            rate_text(score.win_rate, score.interval),
+            *(f"{count:,}" for count in (score.games, score.stalled, score.illegal)),
+            "" if score.sure_misses is None else f"{score.sure_misses:.1%}",
+        ]
+        for score in scores
+    ]
+    return Sheet(title, [*header, "illegal", "sure misses"], rows)
 
 
 def score_of(
@@ -94,7 +116,8 @@ def score_of(
 ) -> Score:
     """The score of `bot`, which has that `index` in `outcome`."""
     rates, seats = outcome.shares[:, index], lineup_of(rules, split).count(0)
-    sure_misses = float(outcome.sure_misses[index] / max(outcome.moves[index], 1))
+    fouls = int(outcome.fouls[index])
+    sure_misses = float(outcome.sure_misses[index] / max(outcome.moves[index] - fouls, 1))
     return Score(
         policy=bot.name,
         against=against,
@@ -111,6 +134,7 @@ def score_of(
         seed=seed,
         temperature=bot.temperature,
         sure_misses=sure_misses if rules.spec.names_target else None,
+        illegal=fouls,
     )
 
 
@@ -125,6 +149,7 @@ def evaluate(
     split: bool = False,
     temperature: float = 0,
     any_table: bool = False,
+    illegal: str | None = None,
     results: PathLike | None = None,
     records: PathLike | None = None,
     ray: str | None = None,
@@ -143,7 +168,9 @@ def evaluate(
         split: Gives the policy every other seat, instead of one.
         temperature: Above 0, a network that is scored samples its moves.
         any_table: Seat policy files wherever their graphs can run.
-        results: A CSV file for each deal's result. It is written once all are played.
+        illegal: Whether an illegal move is to `raise`, or to `forfeit`, be counted, and let the
+            game go on. By default a `TextBot` forfeits, and any other bot raises.
+        results: A CSV file for each deal's result. It is written at the end.
         records: A folder for every game's record. They are written as they are played.
         ray: A Ray cluster's address, or `"local"`, to spread the work.
         **options: The game's options.
@@ -152,10 +179,11 @@ def evaluate(
         The policy's score.
 
     Raises:
-        BotFailed: A bot raised, or moved illegally.
+        BotFailed: A bot raised, or moved illegally. This, or Ctrl-C's `KeyboardInterrupt`, has the
+            `score` of the deals that were finished, or None. They are in the files too.
     """
     rules, seed = Rules.of(game, players, **options), check_seed(seed)
-    load = functools.partial(load_for, rules=rules, any_table=any_table)
+    load = functools.partial(entered, rules=rules, illegal=illegal, any_table=any_table)
     bot, seeds = load(policy, temperature=temperature), deals_for(seed, deals)
     theirs = np.flatnonzero(lineup_of(rules, split))
     opponents = Opponents(against, len(theirs), load)
@@ -166,37 +194,48 @@ def evaluate(
         match_files.check_results_file(results, reads=names)
     if records is not None:
         match_files.check_records_folder(records)
-    parts: list[Outcome] = []
-    with _noting_what_is_kept(results, records), runner(ray) as run:
-        for part in play_pieces(rules, bots, lineups, seeds, run, records is not None):
-            if records is not None:
-                match_files.write_records(records, rules, seeds, len(parts) * DEALS_A_PIECE, part)
-            parts.append(replace(part, actions=[]))
-    outcome = Outcome.joined(parts)
-    if results is not None:
-        match_files.write_results(results, names, lineups, seeds, outcome)
-    score = score_of(outcome, rules, seed, bot, _name_of(against, opponents), split)
     entries = against if isinstance(against, list | tuple) else [against]
     pools = [entry.chances().tolist() for entry in entries if isinstance(entry, Pool)]
-    return replace(score, pool_weights=pools)
+
+    def scored(outcome: Outcome, path: PathLike | None) -> Score:
+        if path is not None:
+            match_files.write_results(path, names, lineups, seeds, outcome)
+        score = score_of(outcome, rules, seed, bot, _name_of(against, opponents), split)
+        return replace(score, pool_weights=pools)
+
+    parts, played = list[Outcome](), 0
+    try:
+        with runner(ray) as run:
+            for part in play_pieces(rules, bots, lineups, seeds, run, records is not None):
+                if records is not None:
+                    mode = illegal_mode(bots)
+                    match_files.write_records(records, rules, seeds, played, part, mode)
+                parts.append(replace(part, actions=[]))
+                played += len(part.shares)
+    except BaseException as stop:
+        path = None if results is None else match_files.spare_name(results)
+        _note_what_is_kept(
+            stop, scored(Outcome.joined(parts), path) if parts else None, path, records
+        )
+        raise
+    return scored(Outcome.joined(parts), results)
 
 
 def deals_for(seed: int, deals: int) -> Array:
     return held_out_deals(seed, whole("deals", deals, 1, MOST_DEALS))
 
 
-@contextlib.contextmanager
-def _noting_what_is_kept(results: PathLike | None, records: PathLike | None) -> Iterator[None]:
-    """Whatever stops a match, Ctrl-C included, gets a note on the files that were asked for."""
-    try:
-        yield
-    except BaseException as stop:
-        if records is not None:
-            count = match_files.count_records(records)
-            stop.add_note(f"{count:,} records are kept in {quote(os.fspath(records))}")
-        if results is not None:
-            stop.add_note(f"{quote(os.fspath(results))} was not written")
-        raise
+def _note_what_is_kept(
+    stop: BaseException, score: Score | None, results: PathLike | None, records: PathLike | None
+) -> None:
+    vars(stop)["score"] = score
+    if score:
+        stop.add_note(f"the {score.deals:,} deals that were finished gave {score}")
+    if records is not None:
+        count = match_files.count_records(records)
+        stop.add_note(f"{count:,} records are kept in {quote(os.fspath(records))}")
+    if score and results is not None:
+        stop.add_note(f"their results are in {quote(os.fspath(results))}")
 
 
 def _name_of(against: Any, opponents: Opponents) -> str:

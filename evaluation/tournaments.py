@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,21 +14,25 @@ from parlour.envs import ParlourError, Rules
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.policies import Bot
-from parlour.policies.loading import load_for
 from parlour.policies.policy import BotFailed
 
+from . import rankings
 from .cluster import Runner, runner
-from .matches import Outcome, lineup_of, play_match
+from .matches import Outcome, entered, lineup_of, play_pieces
 from .scoring import Score, deals_for, score_of
+from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, difference_interval
 
 MIXED_TABLES = 16
-RATED_WINS = 20_000  # The rating library takes wins one by one, so more are scaled down to this.
 
 
 @dataclass
 class Entrant:
-    """`rating` is in Elo points, around a mean of 0. A policy that fails plays no further match."""
+    """`rating` is in Elo points, around a mean of 0. A policy that fails plays no further match.
+
+    `rank` is 1 for those in a maximal lottery, 2 for those in one of the rest, and so on. `weight`
+    is its share of that lottery.
+    """
 
     name: str
     rating: float | None = None
@@ -39,6 +42,9 @@ class Entrant:
     stalled: int = 0
     illegal_moves: int = 0
     failure: str | None = None
+    rating_interval: Interval | None = None
+    rank: int | None = None
+    weight: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Difference:
 
 
 @dataclass
-class Tournament:
+class Tournament(Tabulated):
     """The results of every policy against every other.
 
     Attributes:
@@ -61,13 +67,14 @@ class Tournament:
         rules: The options that differ from the defaults.
         deals: The number of deals in each match.
         seed: What fixed the deals and the bots' choices.
-        entrants: Each policy's name, Elo rating and conduct.
+        entrants: Each policy's name, rank, Elo rating with its 95% interval, and conduct.
         alone: A score for each policy against a table of each other.
         split: The same at evenly split tables.
         differences: How much more one policy wins than another, against all entrants.
         complete: Whether every match was played.
         version: The version of this format.
         parlour: The release that played the tournament.
+        cycles: Each three policies that, beyond chance, beat one another in a ring.
     """
 
     game: str
@@ -82,6 +89,58 @@ class Tournament:
     complete: bool = False
     version: int = 1
     parlour: str = __version__
+    cycles: list[list[str]] = field(default_factory=list)
+
+    def _sheets(self) -> list[Sheet]:
+        ranked = sorted(self.entrants, key=lambda one: (one.rank or np.inf, -(one.rating or 0)))
+        conduct = ["games", "stalled", "illegal", "µs a move"]
+        gaps = [
+            [gap.first, gap.second, _signed(100 * gap.difference, 100 * np.array(gap.interval), 1)]
+            for gap in self.differences
+        ]
+        return [
+            Sheet(
+                "Ranks by maximal lotteries, and ratings from mixed tables",
+                ["policy", "rank", "Elo (95% interval)", *conduct],
+                list(map(_standing_row, ranked)),
+            ),
+            Sheet("Cycles", ["beyond chance"], [[" beats ".join(c + c[:1])] for c in self.cycles]),
+            self._cross_table("Each row against a table of the column", self.alone),
+            self._cross_table("Evenly split tables", self.split),
+            Sheet(
+                "Paired differences against the whole field",
+                ["first", "second", "points (95% interval)"],
+                gaps,
+            ),
+            Sheet(
+                "Withdrawn",
+                ["policy", "reason"],
+                [[one.name, one.failure] for one in self.entrants if one.failure],
+            ),
+        ]
+
+    def _cross_table(self, title: str, scores: Sequence[Score]) -> Sheet:
+        if not scores:
+            return Sheet(title, [], [])
+        names = [entrant.name for entrant in self.entrants]
+        cells = {(s.policy, s.against): rate_text(s.win_rate, s.interval) for s in scores}
+        rows = [[row, *(cells.get((row, column), "") for column in names)] for row in names]
+        return Sheet(f"{title} (par {scores[0].par:.1%}, 95% intervals)", ["", *names], rows)
+
+
+def _standing_row(one: Entrant) -> list[str]:
+    shared = f" ({one.weight:.0%})" if one.weight and one.weight < 0.995 else ""
+    return [
+        one.name,
+        f"{one.rank or ''}{shared}",
+        "" if one.rating is None else _signed(one.rating, one.rating_interval, 0),
+        *(f"{count:,}" for count in (one.games, one.stalled, one.illegal_moves)),
+        f"{1e6 * one.seconds / one.moves:,.1f}" if one.moves else "",
+    ]
+
+
+def _signed(value: float, interval: Any, digits: int) -> str:
+    return "{} ({} to {})".format(*(f"{number:+.{digits}f}" for number in (value, *interval)))
 
 
 def tournament(
@@ -92,6 +151,7 @@ def tournament(
     seed: int = 0,
     *,
     any_table: bool = False,
+    illegal: str | None = None,
     ray: str | None = None,
     **options: Any,
 ) -> Tournament:
@@ -104,17 +164,18 @@ def tournament(
         deals: The number of deals in each match.
         seed: Fixes the deals and the bots' choices.
         any_table: Seat policy files wherever their graphs can run.
+        illegal: Whether an illegal move is to `raise` or to `forfeit`, as for `evaluate`.
         ray: A Ray cluster's address, or `"local"`, to spread the work.
         **options: The game's options.
 
     Returns:
-        The results. After Ctrl-C or a bot's failure, they hold the matches that were finished.
+        The results. After Ctrl-C or a bot's failure, they hold the deals that were finished.
     """
     rules, seed = Rules.of(game, players, **options), check_seed(seed)
     seeds = deals_for(seed, deals)
     if isinstance(policies, str) or len(policies) < 2:
         raise ParlourError("a tournament needs at least two policies")
-    bots = [load_for(policy, rules, any_table=any_table) for policy in policies]
+    bots = [entered(policy, rules, illegal, any_table=any_table) for policy in policies]
     names = [bot.name for bot in bots]
     entrants = [
         Entrant(f"{name} #{index + 1}" if names.count(name) > 1 else name)
@@ -125,7 +186,7 @@ def tournament(
         organiser = _Organiser(rules, bots, results, run)
         organiser.cross_table(seeds)
         organiser.mixed_tables(seeds, np.random.default_rng(seed))
-        results.complete = not any(entrant.failure for entrant in entrants)
+        results.complete = not (organiser.stopped or any(one.failure for one in entrants))
     return results
 
 
@@ -135,22 +196,18 @@ class _Organiser:
     bots: list[Bot]
     results: Tournament
     run: Runner
+    stopped: bool = False
 
     def cross_table(self, deals: Array) -> None:
-        rules, alone = self.rules, lineup_of(self.rules)
-        names = [entrant.name for entrant in self.results.entrants]
-        rates = np.full((len(names), len(names), len(deals)), alone.count(0) / rules.players)
-        for pair in itertools.permutations(range(len(names)), 2):
+        rules, alone, count = self.rules, lineup_of(self.rules), len(self.bots)
+        rates = np.full((count, count, len(deals)), alone.count(0) / rules.players)
+        for pair in itertools.permutations(range(count), 2):
             if outcome := self._play(pair, alone, deals):
-                rates[pair] = outcome.shares[:, 0]
+                rates[pair][: len(outcome.shares)] = outcome.shares[:, 0]
                 self.results.alone.append(self._score(outcome, pair, 0))
         standing = self._standing()
-        for first, second in itertools.combinations(standing, 2):
-            ours, theirs = rates[first, standing].mean(0), rates[second, standing].mean(0)
-            gap = float((ours - theirs).mean())
-            self.results.differences.append(
-                Difference(names[first], names[second], gap, difference_interval(ours, theirs))
-            )
+        if len(standing) > 1 and not self.stopped:
+            self._compare(standing, rates[np.ix_(standing, standing)])
         if rules.players % 2 or lineup_of(rules, split=True) == alone:
             return
         for pair in itertools.combinations(standing, 2):
@@ -158,33 +215,46 @@ class _Organiser:
                 self.results.split += [self._score(outcome, pair, side, True) for side in (0, 1)]
 
     def mixed_tables(self, deals: Array, random: np.random.Generator) -> None:
-        """Fit Luce's model, in which a seat wins in proportion to its policy's strength."""
-        import choix  # It loads much of SciPy.
-
-        tables, sides = max(MIXED_TABLES, 2 * len(self.bots)), self.rules.sides
-        wins: list[tuple[int, tuple[int, ...]]] = []
+        count, tables = max(MIXED_TABLES, 2 * len(self.bots)), []
         for table, some_deals in enumerate(
-            np.array_split(np.resize(deals, max(len(deals), tables)), tables)
+            np.array_split(np.resize(deals, max(len(deals), count)), count)
         ):
             standing = self._standing()
             if len(standing) < 2:
                 return
             first = standing[table % len(standing)]
             cycle = [first, *random.permutation([index for index in standing if index != first])]
-            seated = np.resize(random.permutation(np.resize(cycle, sides)), self.rules.players)
+            seated = np.resize(
+                random.permutation(np.resize(cycle, self.rules.sides)), self.rules.players
+            )
             present, lineup = np.unique(seated, return_inverse=True)
             if outcome := self._play(present.tolist(), lineup.tolist(), some_deals):
-                counts = outcome.shares.mean(0) * min(outcome.games, RATED_WINS / tables)
-                for winner, count in zip(present.tolist(), counts, strict=True):
-                    losers = seated.tolist()
-                    losers.remove(winner)
-                    wins += [(winner, tuple(losers))] * round(count)
-        strengths = choix.ilsr_top1(len(self.bots), wins, alpha=0.1, max_iter=1000, tol=1e-4)
-        standing = self._standing()
-        for index in standing:
-            self.results.entrants[index].rating = (
-                float(strengths[index] - strengths[standing].mean()) * 400 / math.log(10)
-            )
+                shares = outcome.shares @ np.eye(len(self.bots))[present]
+                tables.append(rankings.MixedTable(seated, shares, outcome.games))
+        if self.stopped or len(standing := self._standing()) < 2:
+            return
+        for index, rating, margin in zip(
+            standing, *rankings.ratings(tables, standing), strict=True
+        ):
+            entrant = self.results.entrants[index]
+            entrant.rating = float(rating)
+            entrant.rating_interval = float(rating - margin), float(rating + margin)
+
+    def _compare(self, standing: list[int], rates: Array) -> None:
+        """`rates[a, b]` has each deal's wins of one `standing` policy among a table of another."""
+        entrants = [self.results.entrants[index] for index in standing]
+        names, overall = [entrant.name for entrant in entrants], rates.mean(1)
+        beats = np.zeros(rates.shape[:2], bool)
+        for a, b in itertools.combinations(range(len(names)), 2):
+            gap = float((overall[a] - overall[b]).mean())
+            interval = difference_interval(overall[a], overall[b])
+            self.results.differences.append(Difference(names[a], names[b], gap, interval))
+            low, high = difference_interval(rates[a, b], rates[b, a])
+            beats[a, b], beats[b, a] = low > 0, high < 0
+        self.results.cycles = [[names[one] for one in ring] for ring in rankings.cycles(beats)]
+        ranks, weights = rankings.lottery_ranks(rates.mean(2) - rates.mean(2).T)
+        for entrant, rank, weight in zip(entrants, ranks.tolist(), weights.tolist(), strict=True):
+            entrant.rank, entrant.weight = rank, weight
 
     def _score(
         self, outcome: Outcome, pair: Sequence[int], side: int, split: bool = False
@@ -200,22 +270,25 @@ class _Organiser:
     def _play(
         self, present: Sequence[int], lineup: list[int], deals: Array, scored: int = 1
     ) -> Outcome | None:
+        """As much of a match as is played before a bot fails, or Ctrl-C."""
         entrants = [self.results.entrants[index] for index in present]
-        if any(entrant.failure for entrant in entrants):
+        if self.stopped or any(entrant.failure for entrant in entrants):
             return None
+        bots, parts = [self.bots[index] for index in present], list[Outcome]()
         try:
-            outcome = play_match(
-                self.rules, [self.bots[index] for index in present], lineup, deals, self.run, scored
-            )
+            parts.extend(play_pieces(self.rules, bots, lineup, deals, self.run, scored=scored))
         except BotFailed as failure:
             entrants[failure.index].failure = str(failure)
             entrants[failure.index].illegal_moves += failure.illegal
+        except KeyboardInterrupt:
+            self.stopped = True
+        if not parts:
             return None
-        for entrant, moves, seconds in zip(
-            entrants, outcome.moves.tolist(), outcome.seconds.tolist(), strict=True
-        ):
-            entrant.moves += moves
-            entrant.seconds += seconds
+        outcome = Outcome.joined(parts)
+        for index, entrant in enumerate(entrants):
+            entrant.moves += int(outcome.moves[index])
+            entrant.illegal_moves += int(outcome.fouls[index])
+            entrant.seconds += float(outcome.seconds[index])
             entrant.games += outcome.games
             entrant.stalled += outcome.stalled
         return outcome

@@ -107,7 +107,10 @@ def load_for(
     if name in STYLES:
         return ScriptedBot(name, rules, seed)
     if not loaded:
-        return UserBot(policy, rules, seed)
+        users = UserBot(policy, rules, seed)
+        if not (isinstance(users.bot, Bot) and users.bot.is_slow):
+            return users
+        policy = users.bot  # A `TextBot`, which the adapter would ask for one move at a time.
     if seed is not None:
         policy = copy.copy(policy)
         policy.reseed(check_seed(seed))

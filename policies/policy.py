@@ -20,6 +20,8 @@ from . import choosing, reasons
 
 State: TypeAlias = Array | None
 """A bot's memory, with a row for each observation. None for a bot that has none."""
+NO_MOVE = -1
+"""What `choose` gives for a game in which a bot that forfeits has found no legal move."""
 
 
 class Decision(NamedTuple):
@@ -51,13 +53,16 @@ class Bot:
         has_memory: Whether it carries a state from each move of a seat to the next.
         reads_positions: Whether it needs a batch to keep every event.
         is_users: Whether it runs a user's code, which must not learn a deal from its seed.
+        is_slow: Whether its moves are dear, so that a match is played a few deals at a time.
+        illegal: Whether an illegal move of its, in a match, is to `raise` or to `forfeit`.
         compiled: What plays it inside compiled code, if anything can.
     """
 
     temperature: float = 0
     encoding: str | None = None
     history_length: int | None = None
-    canonical = has_memory = reads_positions = is_users = False
+    canonical = has_memory = reads_positions = is_users = is_slow = False
+    illegal = "raise"
     compiled: Any = None
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
@@ -261,6 +266,8 @@ class BotFailed(ParlourError):
         name: Its name.
         illegal: Whether it moved illegally. The error is then an `IllegalMove` too.
         reason: What it raised, or what was wrong with its move.
+        score: From `evaluate`: the `Score` of the deals that were finished, or None.
+        scores: From `run_suite`: that of each match, as far as it was played.
     """
 
     def __init__(self, index: int, name: str, illegal: bool, reason: str) -> None:

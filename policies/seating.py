@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.envs import Batch, ParlourError, Pool, Rules
+from parlour.envs import Batch, IllegalMove, ParlourError, Pool, Rules
 from parlour.envs.engine.records import Array
 
 from .compiled import play_compiled
@@ -25,11 +25,16 @@ class Lineup:
     asked for every move of its seat, even the only legal one.
     """
 
-    def __init__(self, batch: Batch, bots: Sequence[Bot], seated: ArrayLike = CALLER) -> None:
-        """`choose` counts each bot's `moves` and `seconds`, which `play` may not."""
-        self.batch, self.bots = batch, list(bots)
+    def __init__(
+        self, batch: Batch, bots: Sequence[Bot], seated: ArrayLike = CALLER, forfeit: bool = False
+    ) -> None:
+        """`choose` counts each bot's `moves`, `fouls` and `seconds`, which `play` may not.
+
+        With `forfeit`, the batch must forfeit too, and is given the illegal moves of bots that do.
+        """
+        self.batch, self.bots, self._forfeit = batch, list(bots), forfeit
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
-        self.moves, self.seconds = [0] * len(bots), [0.0] * len(bots)
+        self.moves, self.fouls, self.seconds = [0] * len(bots), [0] * len(bots), [0.0] * len(bots)
         self._memories = {index: _Memory(batch) for index, bot in enumerate(bots) if bot.has_memory}
         # The compiled loop gives each place in `bots` a random stream, so none may come twice.
         compiled = {id(bot) for bot in bots if bot.compiled is not None}
@@ -53,7 +58,7 @@ class Lineup:
             memory.begun[rows] = False
 
     def choose(self, rows: Array) -> Array:
-        """A legal action for each of these unfinished games, or 0 where the caller is to move."""
+        """An action for each of these unfinished games, or 0 where the caller is to move."""
         return self._choose(rows, self.seated[rows, self.batch.last.seat[rows]])
 
     def play(self, rows: Array | None = None, rewards: Array | None = None) -> Array:
@@ -86,10 +91,22 @@ class Lineup:
                         actions[theirs] = self._memories[index].choose(bot, rows[theirs])
                     else:
                         actions[theirs] = bot.choose(self.batch, rows[theirs])[0]
+                    if bot.illegal == "forfeit":
+                        actions[theirs] = self._with_fouls(index, rows[theirs], actions[theirs])
                 except Exception as error:
                     raise blamed_on(bot.name, error, index) from error
                 self.seconds[index] += time.perf_counter() - started
                 self.moves[index] += len(theirs)
+        return actions
+
+    def _with_fouls(self, index: int, rows: Array, actions: Array) -> Array:
+        """An illegal action stands in for each that is no action at all, such as `NO_MOVE`."""
+        masks = self.batch.last.action_mask[rows]
+        actions = np.where((actions >= 0) & (actions < masks.shape[1]), actions, masks.argmin(1))
+        fouls = int((masks[np.arange(len(rows)), actions] == 0).sum())
+        if fouls and not self._forfeit:
+            raise IllegalMove("it gave no legal move")
+        self.fouls[index] += fouls
         return actions
 
 

@@ -16,7 +16,7 @@ from parlour.envs.positions.view import view_shown
 from parlour.envs.spec.order import plain_actions
 
 from .memory import earlier_turns
-from .policy import Bot, BotFailed, Decision, State, blamed_on
+from .policy import NO_MOVE, Bot, BotFailed, Decision, State, blamed_on
 
 
 @contextlib.contextmanager
@@ -84,12 +84,21 @@ class UserBot(Bot):
         if self.reads_positions:  # A batch's own positions need be neither read nor copied.
             turns = zip(batch.positions(rows), batch.movers(rows).tolist(), strict=True)
             with blaming(self.name):
-                actions = np.array([self.rules.action_of(self.bot.move(p), s) for p, s in turns])
+                actions = np.array([self._move(*turn) for turn in turns])
         else:
             actions, state = super().choose(batch, rows, state)
-        with blaming(self.name):
-            batch.check(actions, rows)
+        if self.illegal == "raise":
+            with blaming(self.name):
+                batch.check(actions, rows)
         return actions, state
+
+    def _move(self, position: Any, seat: int) -> int:
+        try:
+            return self.rules.action_of(self.bot.move(position), seat)
+        except IllegalMove:
+            if self.illegal == "raise":
+                raise
+            return NO_MOVE
 
     def _move_at(self, view: View) -> int:
         with blaming(self.name):

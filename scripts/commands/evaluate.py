@@ -15,6 +15,7 @@ from .options import (
     AsJson,
     Deals,
     Game,
+    Illegal,
     Players,
     Policy,
     Ray,
@@ -42,6 +43,7 @@ def command(
     split: Annotated[bool, Option("--split", help="Give the policy every other seat.")] = False,
     temperature: Annotated[float, Option(help="Above 0, a trained policy samples its moves.")] = 0,
     any_table: AnyTable = False,
+    illegal: Illegal = None,
     results: Annotated[
         Path | None, Option(metavar="FILE", help="Write each deal's result here, as CSV.")
     ] = None,
@@ -67,6 +69,7 @@ def command(
             split=split,
             temperature=temperature,
             any_table=any_table,
+            illegal=illegal,
             results=results,
             records=records,
             ray=ray,

@@ -28,6 +28,10 @@ Seed = Annotated[int, typer.Option(help="Fixes the deals and the bots' choices."
 AnyTable = Annotated[
     bool, typer.Option("--any-table", help="Seat a policy file wherever its graph can run.")
 ]
+Illegal = Annotated[
+    str | None,
+    typer.Option(metavar="MODE", help="raise, or forfeit: count illegal moves, and play on."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Ray = Annotated[
     str | None,

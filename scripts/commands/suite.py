@@ -34,7 +34,7 @@ def command(
 
 
 def _print_result(result: "SuiteResult", output: TextIO) -> None:
-    from parlour.evaluation.reports import rate_text
+    from parlour.evaluation.sheets import rate_text
 
     seeds = len(result.headlines)
     first = 0 if seeds > 1 else 1  # One policy needs no column for its name.
@@ -44,7 +44,7 @@ def _print_result(result: "SuiteResult", output: TextIO) -> None:
             str(Rules.of(s.game, s.players, **s.rules)),
             s.against,
             f"{s.par:.1%}",
-            rate_text(s),
+            rate_text(s.win_rate, s.interval),
             str(s.stalled),
         ][first:]
         for s in result.scores

@@ -15,14 +15,14 @@ from .options import (
     AsJson,
     Deals,
     Game,
+    Illegal,
     Overwrite,
     Players,
     Ray,
     RuleList,
     Seed,
     checked_rules,
-    print_json,
-    print_table,
+    print_result,
 )
 
 
@@ -34,6 +34,7 @@ def command(
     deals: Deals = 1000,
     seed: Seed = 0,
     any_table: AnyTable = False,
+    illegal: Illegal = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write results.json, results.csv and report.html here."),
@@ -52,13 +53,17 @@ def command(
         raise ParlourError("--overwrite needs --out")
     with reserved_stdout() as output:
         results = tournament(
-            game, policies, players, deals, seed, any_table=any_table, ray=ray, **rules
+            game,
+            policies,
+            players,
+            deals,
+            seed,
+            any_table=any_table,
+            illegal=illegal,
+            ray=ray,
+            **rules,
         )
-        if as_json:
-            print_json(results, output)
-        else:
-            for sheet in reports.sheets(results):
-                print_table(*sheet, output)
+        print_result(results, as_json, output)
     has_news = results.alone or any(entrant.failure for entrant in results.entrants)
     written = reports.write_report(results, out, overwrite) if out and has_news else None
     if not results.complete:

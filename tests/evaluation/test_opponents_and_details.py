@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from parlour import envs, evaluation, policies
-from parlour.evaluation import matches, scoring
+from parlour.evaluation import matches
 
 
 def rows_of(path):
@@ -56,8 +56,7 @@ def test_a_pool_scores_between_its_members_and_each_deal_says_who_sat(tmp_path):
     ("game", "rules"), [("sevens", {"hands": 2}), ("happy_families", {"tiebreak": "replay"})]
 )
 def test_the_records_are_the_games_that_were_scored(tmp_path, monkeypatch, game, rules):
-    for module in (matches, scoring):
-        monkeypatch.setattr(module, "DEALS_A_PIECE", 2)
+    monkeypatch.setattr(matches, "DEALS_A_PIECE", 2)
     match = {"game": game, "policy": "expert", "against": "expert", "deals": 5, **rules}
     score = evaluation.evaluate(**match, results=tmp_path / "deals.csv", records=tmp_path)
     assert score == evaluation.evaluate(**match)

@@ -73,12 +73,22 @@ def test_an_unfinished_tournament_never_replaces_a_report(cli, tmp_path, ctrl_c_
     assert beside.exists() == ("report/unfinished" in result.err) == bool(finished)
 
 
-def test_ctrl_c_in_a_match_says_what_was_kept(cli, monkeypatch, ctrl_c_after):
+@pytest.mark.parametrize("earlier", [False, True])
+def test_ctrl_c_in_a_match_says_what_was_kept(cli, tmp_path, monkeypatch, ctrl_c_after, earlier):
     monkeypatch.setattr(matches, "DEALS_A_PIECE", 2)
+    part = "deals-unfinished1.csv" if earlier else "deals.csv"
+    if earlier:
+        (tmp_path / "deals.csv").write_text("whole")
+    score = evaluation.evaluate("sevens", "expert", deals=2)
     ctrl_c_after(1)
     result = cli("evaluate", "sevens", "expert", "--records", "games", "--results", "deals.csv")
     assert result.code == 130
-    assert result.err == "parlour: 8 records are kept in 'games'; 'deals.csv' was not written"
+    assert result.err == (
+        f"parlour: the 2 deals that were finished gave {score}; 8 records are kept in 'games'; "
+        f"their results are in '{part}'"
+    )
+    assert len((tmp_path / part).read_text().splitlines()) == 1 + 2
+    assert not earlier or (tmp_path / "deals.csv").read_text() == "whole"
 
 
 def test_a_score_holds_all_that_remakes_it(cli):

@@ -1,0 +1,85 @@
+"""Putting policies in order, where strength may not be a ladder."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from parlour.envs.engine.records import Array
+
+ELO = 400 / math.log(10)
+RATED_WINS = 20_000  # The rating library takes wins one by one, so more are scaled down to this.
+
+
+class MixedTable(NamedTuple):
+    seated: Array  # The policy at each seat.
+    shares: Array  # Each policy's share of the win: deals x policies.
+    games: int
+
+
+def ratings(tables: Sequence[MixedTable], rated: Sequence[int]) -> tuple[Array, Array]:
+    """Elo points by Luce's model, in which a seat wins in proportion to its policy's strength.
+
+    Returns them for the `rated` policies, around a mean of 0, and their 95% margins.
+    """
+    import choix  # It loads much of SciPy.
+
+    count, wins = tables[0].shares.shape[1], list[tuple[int, tuple[int, ...]]]()
+    for seated, shares, games in tables:
+        counts = shares.mean(0) * min(games, RATED_WINS / len(tables))
+        for winner, place in zip(*np.unique(seated, return_index=True), strict=True):
+            wins += [(winner, tuple(np.delete(seated, place)))] * round(counts[winner])
+    strengths = choix.ilsr_top1(count, wins, alpha=0.1, max_iter=1000, tol=1e-4)
+
+    # The sandwich estimate, since a deal's games go together. It starts from one game's worth of
+    # doubt, or a policy that never wins would seem to be known exactly.
+    information = np.zeros((count, count))
+    scatter = np.eye(count) * (len(tables[0].shares) / tables[0].games) ** 2
+    for seated, shares, _ in tables:
+        expected = np.bincount(seated, np.exp(strengths[seated]), count)
+        expected /= expected.sum()
+        information += len(shares) * (np.diag(expected) - np.outer(expected, expected))
+        scatter += (shares - expected).T @ (shares - expected)
+    inverse = np.linalg.pinv(information, 1e-10)[rated]
+    inverse -= inverse.mean(0)
+    errors = np.sqrt(np.diag(inverse @ scatter @ inverse.T))
+    return ELO * (strengths[rated] - strengths[rated].mean()), 1.96 * ELO * errors
+
+
+def lottery_ranks(margins: Array) -> tuple[Array, Array]:
+    """Rank 1 for the policies of a maximal lottery, 2 for those of the rest, and so on.
+
+    `margins[a, b]` is how far a beats b. Returns each one's rank, and its weight in that lottery.
+    Copies share a weight evenly.
+    """
+    _, firsts, kinds, copies = np.unique(margins, True, True, True, axis=0)
+    ranks, weights = np.zeros(len(firsts), int), np.zeros(len(firsts))
+    while len(left := np.flatnonzero(ranks == 0)):
+        weights[left] = _maximal_lottery(margins[np.ix_(firsts[left], firsts[left])])
+        ranks[left[weights[left] > 0]] = ranks.max() + 1
+    return ranks[kinds.ravel()], (weights / copies)[kinds.ravel()]
+
+
+def _maximal_lottery(margins: Array) -> Array:
+    """A mix that no policy beats, and which leaves out only those that it beats.
+
+    Tucker's theorem says that there is one. It holds every policy that any unbeaten mix does.
+    """
+    from scipy.optimize import linprog
+
+    count = len(margins)
+    leads = margins.T / (np.abs(margins).max() or 1)
+    # The last unknown is the least that any policy's weight and the mix's lead over it add up to.
+    ones = np.ones((count, 1))
+    limits = np.block([[-leads, 0 * ones], [-leads - np.eye(count), ones]])
+    last = np.eye(count + 1)[-1]
+    mix = linprog(-last, limits, np.zeros(2 * count), [1 - last], [1]).x[:-1]
+    return np.where(mix > leads @ mix, mix, 0)
+
+
+def cycles(beats: Array) -> list[tuple[int, int, int]]:
+    """Each three that beat one another in a ring, once."""
+    rings = itertools.permutations(range(len(beats)), 3)
+    return [(a, b, c) for a, b, c in rings if a < min(b, c) and beats[[a, b, c], [b, c, a]].all()]
