@@ -8,7 +8,8 @@ BUDGETS = {
     "own_loop": 2,
     "stable_baselines": 8192,
     "own_encoding": 1,
-    "events_gru": 1,
+    "own_sequence_model": 1,
+    "cleanrl_ppo": 4096,
     "deep_monte_carlo": 20_000,
 }
 

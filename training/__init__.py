@@ -10,6 +10,7 @@ require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard
 from .collector import Collector, Rollout  # noqa: E402
 from .exploiting import Exploit, exploit  # noqa: E402
 from .networks.factory import network_of  # noqa: E402
+from .networks.families import FamilyEvents, FamilyHead  # noqa: E402
 from .run import Run, train  # noqa: E402
 from .sb3.saving import save_policy  # noqa: E402
 from .sweeps import Spread, sweep  # noqa: E402
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Collector",
     "Exploit",
+    "FamilyEvents",
+    "FamilyHead",
     "ParlourVecEnv",
     "Rollout",
     "Run",

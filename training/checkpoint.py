@@ -26,6 +26,7 @@ class Check:
     win_rate: float
     interval: tuple[float, float]
     par: float
+    sure_misses: float | None = None
 
 
 class Progress(BaseModel):

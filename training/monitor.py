@@ -41,6 +41,8 @@ class Monitor:
             text += f", {progress.curve[-1].win_rate:.1%} against expert"
         if checked:
             scalars["strength/against_expert"] = progress.curve[-1].win_rate
+            if progress.curve[-1].sure_misses is not None:
+                scalars["strength/sure_misses"] = progress.curve[-1].sure_misses
             if not self.bar.console.is_terminal:
                 self.bar.console.print(f"{progress.fraction:4.0%}  {text}")
         self.bar.update(self._task, completed=progress.fraction, description=text)

@@ -26,9 +26,7 @@ def check_recipe(recipe: Recipe, module: nn.Module | None = None, stored: bool =
         for name, stage in recipe.stages.items():
             with naming(f"stage {quote(name)}"):
                 stages[name] = _check_part(stage, None, stages, stored)
-        checked, network = _check_part(recipe, module, stages, stored)
-        if module is not None:
-            check_export(network, network.layout)
+        checked, _ = _check_part(recipe, module, stages, stored)
     return checked.model_copy(update={"stages": {name: part for name, (part, _) in stages.items()}})
 
 
@@ -46,10 +44,11 @@ def _check_part(
         _check_name(name, stages)
     if module is None and recipe.init and as_key(recipe.init) in stages:
         start, network = stages[as_key(recipe.init)]
-        if start.encoding != recipe.encoding:
-            raise ParlourError(f"init has the encoding {start.encoding}, not {recipe.encoding}")
-        if start.canonical != recipe.canonical:
-            raise ParlourError(f"init needs canonical={start.canonical}")
+        for key in ("encoding", "canonical", "network"):
+            if (theirs := getattr(start, key)) != getattr(recipe, key):
+                raise ParlourError(f"init has the {key} {theirs}, not {getattr(recipe, key)}")
+        if start.imports_network:
+            raise ParlourError("your own network must be a torch module, with no init")
     else:
         network = network_for(recipe, module)
     tables = [rules for rules, _ in recipe.mix()]
@@ -60,6 +59,10 @@ def _check_part(
     idle = _idle_keys(recipe, network, tables)
     if not stored:
         _refuse_idle(recipe, idle)
+    if module is not None:
+        idle["network"] = "is a module"
+    if module is not None or recipe.imports_network:
+        check_export(network, network.layout)
     return recipe.with_keys_set(Recipe.model_fields.keys() - idle.keys()), network
 
 
@@ -123,9 +126,9 @@ def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[st
         },
         "needs the encoding events": {"damaged_histories": recipe.encoding != "events"},
         "needs the encoding events or history": {"history_length": not recipe.has_history},
-        "needs our network for events, history or hand": {
-            "belief_weight": not network.has_belief,
-            "win_chance_games": not network.has_summary,
+        "needs a network that gives a belief": {"belief_weight": not network.has_belief},
+        "needs our counting network for events, history or hand": {
+            "win_chance_games": not network.has_summary
         },
         "sizes no layer of a network that gives its own value": {"width": network.width is None},
         "is not that of init, which decides it": {

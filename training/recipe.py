@@ -29,7 +29,9 @@ MOST_BATCHES = 64  # Each table size and deck in a mix needs its own batch of ga
 MOST_STAGES = 16
 _STAGE_NAME = r"^\w{1,40}$"
 _FEW_ROLLOUTS, _FEWEST_GAMES_A_THREAD = 20, 8
-_PICKS_DEFAULTS = ("game", "encoding", "algo")
+COUNTING = "counting"
+_NETWORKS, _READ_EVENTS = (COUNTING, "mlp", "gru", "transformer"), ("gru", "transformer")
+_PICKS_DEFAULTS = ("game", "encoding", "algo", "network", "canonical")
 _MAY_CHANGE_ON_RESUME = ("minutes", "steps", "device")
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -60,6 +62,7 @@ class Recipe(Section):
     device: Annotated[str, _choice("device", "cpu", "cuda")] = "cpu"
     threads: Annotated[int, Field(ge=1, le=64)] = 2
     init: str | None = None
+    network: str = COUNTING
     width: Annotated[int, Field(ge=4, le=2048)] = 48
 
     opponents: dict[str, Weight] = Field({SELF: 1})
@@ -88,6 +91,11 @@ class Recipe(Section):
     checkpoint_seconds: Weight = 10
 
     stages: dict[Annotated[str, Field(pattern=_STAGE_NAME)], "Recipe"] = Field({})
+
+    @field_validator("network")
+    @classmethod
+    def _tidy_network(cls, name: str) -> str:
+        return name.strip() if ":" in name else one_of("network", name, _NETWORKS)
 
     @field_validator("opponents")
     @classmethod
@@ -120,6 +128,10 @@ class Recipe(Section):
     @property
     def has_history(self) -> bool:
         return self.encoding in ("events", "history")
+
+    @property
+    def imports_network(self) -> bool:
+        return self.network not in _NETWORKS
 
     @property
     def parts(self) -> list["Recipe"]:
@@ -301,11 +313,21 @@ def with_defaults(asked: dict[str, Any], earlier: dict[str, Recipe] | None = Non
             start = stage or policy_file(asked["init"], asked["game"]).metadata
             defaults = {"encoding": start.encoding, "history_length": start.history_length}
             defaults["canonical"] = bool(start.canonical)
+            defaults["network"] = stage.network if stage else network_named_in(start)
     kind = _validated(defaults | {key: asked[key] for key in asked.keys() & _PICKS_DEFAULTS})
-    for stem in (kind.game, kind.encoding, f"{kind.game}_{kind.encoding}", as_key(kind.algo)):
+    defaults.setdefault("network", "mlp" if kind.canonical else COUNTING)
+    encoding = "events" if kind.network in _READ_EVENTS else kind.encoding
+    defaults.setdefault("encoding", encoding)
+    for stem in (kind.game, encoding, f"{kind.game}_{encoding}", as_key(kind.algo)):
         if (_CONFIGS / f"{stem}.toml").is_file():
             defaults = layered(defaults, read_settings(stem))
     return _validated(layered(defaults, asked)).with_keys_set(asked)
+
+
+def network_named_in(metadata: Any) -> str:
+    """Which of our networks a policy file holds. A name in a file is never imported."""
+    name = metadata.recipe.get("network")
+    return name if name in _NETWORKS else "mlp" if metadata.canonical else COUNTING
 
 
 def resumed(stored: Recipe, asked: dict[str, Any]) -> Recipe:

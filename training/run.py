@@ -45,8 +45,8 @@ class Run:
         policy: The policy file.
         steps: The steps that it trained for.
         seconds: How long those took, without its stages.
-        curve: Its checks against `expert`, each with `steps`, `seconds`, `win_rate`, `interval`
-            and `par`.
+        curve: Its checks against `expert`, each with `steps`, `seconds`, `win_rate`, `interval`,
+            `par` and `sure_misses`.
         recipe: Every key that had an effect, so that `train(**run.recipe)` trains it again.
         parlour: The release that trained it.
     """
@@ -67,7 +67,7 @@ def train(
     config: PathLike | None = None,
     out: PathLike | None = None,
     *,
-    network: nn.Module | None = None,
+    network: nn.Module | str | None = None,
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
@@ -79,7 +79,8 @@ def train(
         game: The game's name.
         config: A TOML recipe, or the name of one in configs/.
         out: The run's folder, by default runs/GAME.
-        network: A torch module of your own, from observations to logits, or to logits and values.
+        network: `counting`, `mlp`, `gru` or `transformer`; a torch module of your own; or
+            `module:object` for one.
         resume: Go on from the folder's last checkpoint. Only the budget and device may change.
         overwrite: Replace the run in the folder, once the new one is finished.
         quiet: Show no progress.
@@ -90,7 +91,10 @@ def train(
     """
     if resume and overwrite:
         raise ParlourError("choose either resume or overwrite")
-    asked = asked_settings(game, config, settings)
+    name, module = (network, None) if isinstance(network, str) else (None, network)
+    asked = asked_settings(game, config, settings | {"network": name})
+    if module is not None:
+        asked.pop("network", None)  # It lies over a config's, as any keyword does.
     folder = Path(out or f"runs/{asked['game']}")
     checkpoint = latest_checkpoint(folder)
     # Earlier releases wrote no checkpoint of the whole run before its stages were finished.
@@ -102,15 +106,15 @@ def train(
         recipe, finished = with_defaults(asked), False
     if finished and not quiet:
         print(f"{quote(str(folder))} is already finished", file=sys.stderr)
-    if not finished or network is not None:
+    if not finished or module is not None:
         with ctrl_c_held():
             check_device(recipe)
-            recipe = check_recipe(recipe, network, stored=resume and checkpoint.exists())
+            recipe = check_recipe(recipe, module, stored=resume and checkpoint.exists())
     # A run may replace the policy that it starts from, since its checkpoint holds those weights.
     inputs = recipe.files_read(replaced=(folder / POLICY).resolve())
     with claimed(folder, run_files(folder, recipe.stages), inputs, resume, overwrite) as place:
         try:
-            progress = run_recipe(recipe, place, {}, quiet, network)
+            progress = run_recipe(recipe, place, {}, quiet, module)
         except KeyboardInterrupt as stop:
             if (place / CHECKPOINT).exists():
                 stop.add_note("stopped. To go on, use --resume" + ", not --overwrite" * overwrite)
@@ -226,7 +230,14 @@ def _check(network: Network, progress: Progress) -> Check:
     score = evaluate(
         recipe.game, bot, "expert", recipe.players, recipe.check_deals, _CHECK_SEED, **recipe.rules
     )
-    return Check(progress.steps, progress.seconds, score.win_rate, score.interval, score.par)
+    return Check(
+        progress.steps,
+        progress.seconds,
+        score.win_rate,
+        score.interval,
+        score.par,
+        score.sure_misses,
+    )
 
 
 @contextlib.contextmanager

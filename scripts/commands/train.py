@@ -28,6 +28,9 @@ def command(
     ] = None,
     algo: Annotated[str | None, Option(help="ppo or maskable-ppo.")] = None,
     encoding: Annotated[str | None, Option(help="hand, history, events or knowledge.")] = None,
+    network: Annotated[
+        str | None, Option(help="counting, mlp, gru, transformer, or module:object for your own.")
+    ] = None,
     canonical: Annotated[
         bool, Option("--canonical", help="Train a plain network on the cards in a canonical order.")
     ] = False,
@@ -55,6 +58,7 @@ def command(
         "steps": steps,
         "algo": algo,
         "encoding": encoding,
+        "network": network,
         "canonical": canonical or None,
         "init": init,
         "teacher": teacher,

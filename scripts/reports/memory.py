@@ -1,90 +1,122 @@
-"""Strength against memory: python -m parlour.scripts.reports.memory [lengths | encodings].
+"""The memory benchmark: how well, how soon and how far back a network learns to remember.
 
-`lengths` prints a table and draws docs/pictures/memory.png. Runs are kept in runs/memory, so a
-report that was stopped goes on from where it was.
+Each network is trained from scratch at a ladder of tables, and plays three `expert`. Finished runs
+are kept, so a benchmark that was stopped goes on from where it was.
 """
 
-import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import typer
 from matplotlib.figure import Figure
 
-from parlour.envs import GAMES
-from parlour.training import train
-from parlour.training.checkpoint import Check
+from parlour import evaluation, policies, training
+from parlour.core.errors import as_key, one_of
+from parlour.envs.engine.records import Array
 from parlour.training.folder import CHECKPOINT
 
-RUNS, PICTURE = Path("runs/memory"), Path("docs/pictures/memory.png")
-LENGTHS, LENGTH_STEPS, LENGTH_DEALS = (4, 8, 16, 32, 64, 128), 600_000, 1000
-SEEDS = {"happy_families": 3}
-ENCODING_STEPS, ENCODING_DEALS = 3_000_000, 12_500
+# Players, families and steps. None is the game's own deck.
+LADDER = ((3, 3, 150_000), (4, 6, 300_000), (4, None, 500_000))
+LENGTHS, DEALS, CHECKS, CHECK_DEALS = (2, 8, 32, 128), 250, 6, 50
+NO_MEMORY = "none"  # Our counting network, shown only the hand and the table.
 
 
-def measure(game: str, deals: int, **settings: Any) -> Check:
-    """Train from scratch by the default recipe, then play three `expert` from every seat."""
-    out = RUNS / "-".join(map(str, [game, *settings.values()]))
-    resume = (out / CHECKPOINT).exists()
-    run = train(
-        game, out=out, resume=resume, quiet=True, threads=1, checks=1, check_deals=deals, **settings
+class Forgetful:
+    """A policy that is shown only the newest events."""
+
+    def __init__(self, bot: policies.Bot, length: int) -> None:
+        self._bot, self.encoding, self.history_length = bot, bot.encoding, bot.history_length
+        events = bot.layout.table.get("events", slice(0, 0))
+        self._forgotten = slice(events.start + 4 * length, events.stop)
+        if bot.has_memory:
+            self.initial_state = bot.initial_state
+
+    def act(self, observations: Array, *rest: Array) -> Any:
+        observations[:, self._forgotten] = 0
+        return self._bot.act(observations, *rest)
+
+
+def measure(game: str, network: str, rung: int, seed: int, out: Path) -> tuple[Array, Array]:
+    """Rows of (steps, wins, sure misses) in training, and of (events shown, the same) after it."""
+    players, families, steps = LADDER[rung]
+    rules = {"families": families} if families else {}
+    folder = out / f"{game}-{as_key(network.replace(':', ' '))}-table{rung}-seed{seed}"
+    run = training.train(
+        game,
+        out=folder,
+        network="counting" if network == NO_MEMORY else network,
+        encoding="hand" if network == NO_MEMORY else "events",
+        players=players,
+        rules=rules,
+        steps=steps,
+        seed=seed,
+        threads=1,
+        checks=CHECKS,
+        check_deals=CHECK_DEALS,
+        resume=(folder / CHECKPOINT).exists(),
+        quiet=True,
     )
-    return run.curve[-1]
+    if not (kept := folder / "by_length.csv").exists():
+        bot, rows = policies.load(run.policy, game, players, **rules), []
+        for length in LENGTHS:
+            cut = Forgetful(bot, length)
+            score = evaluation.evaluate(game, cut, "expert", players, DEALS, **rules)
+            rows.append((length, score.win_rate, score.sure_misses))
+        np.savetxt(kept, np.array(rows), delimiter=",")
+    curve = [(check.steps, check.win_rate, check.sure_misses) for check in run.curve]
+    return np.array(curve), np.loadtxt(kept, delimiter=",")
 
 
-def _cell(check: Check) -> str:
-    return f"{100 * check.win_rate:.1f} ± {50 * (check.interval[1] - check.interval[0]):.1f}"
+def draw(row: Any, name: str, seeds: list[tuple[Array, Array]]) -> None:
+    """A line for the mean of the seeds, in a band from the lowest to the highest."""
+    for pair, runs in zip((row[:2], row[2:]), zip(*seeds, strict=True), strict=True):
+        for axes, percents in zip(pair, 100 * np.array(runs).T[1:], strict=True):
+            axes.plot(runs[0][:, 0], percents.mean(1), marker=".", label=name.replace("$", r"\$"))
+            axes.fill_between(runs[0][:, 0], percents.min(1), percents.max(1), alpha=0.2)
 
 
-def _print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def label(row: Any, table: str, players: int) -> None:
+    for axes, what in zip(row, ("wins", "sure misses") * 2, strict=True):
+        axes.set_title(f"{table}: {what}, %", fontsize=10)
+        if what == "wins":
+            axes.axhline(100 / players, color="grey", linestyle="--", linewidth=1)
+        axes.set_ylim(bottom=0)
+        axes.spines[["top", "right"]].set_visible(False)
+    for axes in row[:2]:
+        axes.set_xlabel("thousand steps")
+        axes.xaxis.set_major_formatter(lambda steps, _: f"{steps / 1000:.0f}")
+    for axes in row[2:]:
+        axes.set(xscale="log", xlabel="events shown after training")
+        axes.set_xticks(LENGTHS, map(str, LENGTHS))
+        axes.minorticks_off()
 
 
-def _print_header(first: str) -> None:
-    _print_row(first, *GAMES.values())
-    print("|---" * (1 + len(GAMES)) + "|")
-
-
-def encodings() -> None:
-    _print_header("Encoding")
-    for name in ("events", "history"):
-        row = [measure(game, ENCODING_DEALS, encoding=name, steps=ENCODING_STEPS) for game in GAMES]
-        _print_row(f"`{name}`", *map(_cell, row))
-
-
-def lengths() -> None:
-    _print_header("Events remembered")
-    wins: dict[str, list[list[float]]] = {game: [] for game in GAMES}
-    for length in LENGTHS:
-        for game, rows in wins.items():
-            settings = {"encoding": "events", "history_length": length, "steps": LENGTH_STEPS}
-            seeds = range(SEEDS.get(game, 1))
-            checks = [measure(game, LENGTH_DEALS, **settings, seed=seed) for seed in seeds]
-            rows.append([100 * check.win_rate for check in checks])
-        _print_row(length, *(", ".join(f"{win:.1f}" for win in row[-1]) for row in wins.values()))
-    draw(wins)
-
-
-def draw(wins: dict[str, list[list[float]]]) -> None:
-    """A dot for each seed, and a line through their means."""
-    figure = Figure((6.4, 3.8), dpi=120, layout="constrained")
-    axes = figure.add_subplot(
-        xlabel="events remembered", ylabel="wins against three expert, %", xscale="log"
-    )
-    for game, rows in wins.items():
-        (line,) = axes.plot(LENGTHS, np.mean(rows, 1), label=GAMES[game])
-        axes.plot(LENGTHS, rows, ".", color=line.get_color())
-    axes.axhline(25, color="grey", linestyle="--", linewidth=1, label="par")
-    axes.set_xticks(LENGTHS, map(str, LENGTHS))
-    axes.set_ylim(bottom=0)
-    axes.minorticks_off()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
-    PICTURE.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(PICTURE)
+def main(
+    networks: Annotated[
+        list[str] | None, typer.Argument(help="none, gru, transformer, counting or module:object.")
+    ] = None,
+    game: Annotated[str, typer.Option(help="happy_families or sept_familles.")] = "happy_families",
+    seeds: Annotated[int, typer.Option(min=1)] = 3,
+    out: Annotated[Path, typer.Option(help="For the runs and memory.png.")] = Path("runs/memory"),
+) -> None:
+    game = one_of("game", game, ("happy_families", "sept_familles"))
+    names = networks or [NO_MEMORY, "gru", "transformer", "counting"]
+    figure = Figure((14, 8), dpi=90, layout="constrained")
+    grid: Any = figure.subplots(len(LADDER), 4)
+    print("| Wins (sure misses) |", " | ".join(names), "|\n" + "|---" * (1 + len(names)) + "|")
+    for rung, (players, families, _) in enumerate(LADDER):
+        table, cells = f"{players} players, {families or 'all'} families", []
+        for name in names:
+            results = [measure(game, name, rung, seed, out) for seed in range(seeds)]
+            _, wins, misses = 100 * np.mean([by_length[-1] for _, by_length in results], 0)
+            cells.append(f"{wins:.1f} ({misses:.1f})")
+            draw(grid[rung], name, results)
+        label(grid[rung], table, players)
+        print(f"| {table} |", " | ".join(cells), "|", flush=True)
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.savefig(out / "memory.png")
 
 
 if __name__ == "__main__":
-    reports = {"lengths": lengths, "encodings": encodings}
-    for asked in sys.argv[1:] or reports:
-        reports.get(asked, lambda: sys.exit(__doc__))()
+    typer.run(main)

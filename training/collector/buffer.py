@@ -23,7 +23,7 @@ class Buffer:
         self._count = 0
         self._taken: tuple[Array, weakref.ref[Array]] | None = None
         self._latest = np.full((size, players), NO_ROW)  # Each seat's unsettled decision.
-        self._games, self._dealt = np.arange(size), size
+        self.games, self._dealt = np.arange(size), size
 
     def write(self, columns: Columns, arrays: Columns) -> None:
         """Copy in the rows of the decisions that are about to be added."""
@@ -37,7 +37,7 @@ class Buffer:
     def add(self, rows: Array, seats: Array, actions: Array, values: Array) -> None:
         """Note a decision in each of these rows of the batch, which settles that seat's last."""
         new = np.zeros(len(rows), DECISION)
-        new["game"], new["seat"], new["action"] = self._games[rows], seats, actions
+        new["game"], new["seat"], new["action"] = self.games[rows], seats, actions
         new["following"], new["value"] = NO_ROW, values
         self.write(self.columns, {"decisions": new})
         last, places = self._latest[rows, seats], self._count + np.arange(len(rows))
@@ -53,14 +53,14 @@ class Buffer:
         last = self._latest[over]
         decisions["done"][last[last != NO_ROW]] = True
         self._latest[over] = NO_ROW
-        self._games[over] = self._dealt + np.arange(len(over))
+        self.games[over] = self._dealt + np.arange(len(over))
         self._dealt += len(over)
 
     def take(self, whole_games: bool) -> Rollout:
         """Hand over the settled decisions, or those of finished games. The rest wait here."""
         decisions = self.columns["decisions"][: self._count]
         if whole_games:
-            waiting = np.isin(decisions["game"], self._games)
+            waiting = np.isin(decisions["game"], self.games)
         else:
             waiting = (decisions["following"] == NO_ROW) & ~decisions["done"]
         self._taken = ~waiting, weakref.ref(decisions)  # Which only rollouts hold.

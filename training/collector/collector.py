@@ -47,6 +47,9 @@ class Collector:
         layout: The layout of the observations.
         batch: The games.
         rows: The rows of `batch` that `act` is being asked about.
+        games: For each of those, a number that no other game of this collector has.
+        seats: The seat that is to move in each.
+        starts: Whether it is that seat's first decision of the hand, when a memory starts afresh.
         orders: With `canonical`, for each of those rows, the batch's action that each of `act`'s
             stands for. Otherwise None.
         moves: How many moves have been made so far, by every seat.
@@ -85,7 +88,9 @@ class Collector:
         self._lineup = Lineup(self.batch, bots, self._seating.draw(self._random, self._tables))
         # By sitter, the learner last. A bot with memory must see every move of its seat.
         self._always_asked = np.array([*(bot.has_memory for bot in bots), not skip_forced])
-        self.rows, self.moves = np.arange(0), 0
+        self.rows = self.games = self.seats = np.arange(0)
+        self.starts, self.moves = np.zeros(0, bool), 0
+        self._hands_seen = np.zeros((self.batch.size, self.rules.players), np.uint64)
         self._buffer = Buffer(self.batch.size, self.rules.players)
         self._look()  # So that even an empty rollout has its shapes.
         self._extras_form: dict[str, str] | None = None
@@ -120,7 +125,11 @@ class Collector:
         actions = batch.random_actions()  # Right already wherever there is only one legal move.
         self.rows = rows = np.flatnonzero(asked & (sitters == CALLER))
         if len(rows):
+            self.games, self.seats = self._buffer.games[rows], seats[rows].astype(np.int64)
+            hands = batch.hand_keys(rows)
+            self.starts = self._hands_seen[rows, self.seats] != hands
             chosen, values, extras = self._checked(act(*self._look()))
+            self._hands_seen[rows, seats[rows]] = hands
             actions[rows] = plain_actions(self.orders, chosen)
             self._buffer.write(self._buffer.extras, extras)
         if len(theirs := np.flatnonzero(asked & (sitters != CALLER))):

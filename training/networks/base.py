@@ -58,9 +58,11 @@ class Network(nn.Module):
         has_summary: Its outputs have a `summary`, and a `win_chance` once it has a `win_head`.
         has_critic: Training values a position by `critic_value`, which sees every hand.
         fits_any_table: One set of weights plays any deck and table size.
+        state_shape: That of a seat's memory, if it takes a `state` and gives the `next_state`.
     """
 
     sizes: dict[str, int] | None = None
+    state_shape: tuple[int, ...] | None = None
     has_belief = has_summary = has_critic = fits_any_table = False
 
     def __init__(self, layout: Layout, width: int | None) -> None:

@@ -1,6 +1,8 @@
 """Making the network that a recipe asks for: new, from a policy file, or for a checkpoint."""
 
-from collections.abc import Collection
+import inspect
+import pkgutil
+from collections.abc import Callable, Collection
 
 import torch
 from torch import nn
@@ -8,19 +10,26 @@ from torch import nn
 from parlour.core.errors import quote
 from parlour.envs import Layout, ParlourError
 from parlour.policies.loading import policy_file
-from parlour.training.recipe import Recipe
+from parlour.training.recipe import COUNTING, Recipe, network_named_in
 
 from .asking import AskingNetwork
 from .base import Network, SharedNetwork
 from .belief_asking import AskingBeliefNetwork
 from .belief_sevens import SevensBeliefNetwork
+from .families import GRUNetwork, TransformerNetwork
 from .modules import ModuleNetwork, perceptron
 from .sevens import SevensNetwork
 
-# For each rule set: its network on `knowledge`, and on the other encodings.
+# For each rule set: its counting network on `knowledge`, and on the other encodings.
 NETWORKS = {
     "asking": (AskingNetwork, AskingBeliefNetwork),
     "sevens": (SevensNetwork, SevensBeliefNetwork),
+}
+# These are trained and saved just as a user's module is.
+MODULES: dict[str, Callable[[Layout, int], nn.Module]] = {
+    "mlp": lambda layout, width: perceptron(layout.width, width, layout.rules.actions),
+    "gru": GRUNetwork,
+    "transformer": TransformerNetwork,
 }
 _NEEDS_NO_ORDER = (
     "our networks share their weights across the cards, so they take no canonical order: "
@@ -29,7 +38,7 @@ _NEEDS_NO_ORDER = (
 
 
 def network_of(layout: Layout, width: int = 32) -> SharedNetwork:
-    """Make our network for a game and encoding, with new weights.
+    """Make our counting network for a game and encoding, with new weights.
 
     Args:
         layout: The layout of the observations.
@@ -51,6 +60,8 @@ def network_of(layout: Layout, width: int = 32) -> SharedNetwork:
 def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str] = ()) -> Network:
     """`module` is a user's. `saved` names the weights that it is about to be given, if any."""
     network: Network
+    if module is None and recipe.imports_network:
+        module = _imported(recipe.network, recipe.layout())
     if module is not None:
         if recipe.init or not isinstance(module, nn.Module):
             raise ParlourError("your own network must be a torch module, with no init")
@@ -60,20 +71,38 @@ def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str]
     elif recipe.init:
         network = _from_file(recipe.init, recipe)
     else:
-        network = _with_weights_named(saved, recipe.layout(), recipe.width)
+        network = _built_in(recipe.network, saved, recipe.layout(), recipe.width)
     sizes = {(recipe.layout(rules).width, rules.actions) for rules, _ in recipe.mix()}
     own_sizes = network.layout.width, network.layout.rules.actions
     if not network.fits_any_table and sizes != {own_sizes}:
         raise ParlourError("this network fits one table size and deck, so tables cannot vary them")
+    if network.state_shape is not None and recipe.algo != "ppo":
+        raise ParlourError("a network with a state needs the ppo algo")
     return network
 
 
-def _with_weights_named(names: Collection[str], layout: Layout, width: int) -> Network:
-    """A perceptron reads the canonical order. Release 0.1.0 trained one on `hand` and `history`."""
-    if not layout.canonical and not any(name.endswith("module.0.weight") for name in names):
+def _imported(name: str, layout: Layout) -> nn.Module:
+    """`module:object` is a torch module, or makes one: from the layout, if it asks for one."""
+    try:
+        found = pkgutil.resolve_name(name)
+        if isinstance(found, nn.Module):
+            return found
+        first = next(iter(inspect.signature(found).parameters.values()), None)
+        named = first and first.kind is not first.VAR_POSITIONAL
+        asks = first and named and (first.name == "layout" or first.default is first.empty)
+        return found(layout) if asks else found()
+    except (Exception, SystemExit) as error:  # A user's code can raise anything.
+        reason = error if isinstance(error, ParlourError) else quote(error)
+        raise ParlourError(f"cannot make the network {quote(name)}: {reason}") from error
+
+
+def _built_in(name: str, saved: Collection[str], layout: Layout, width: int) -> Network:
+    if any(weight.endswith("module.0.weight") for weight in saved):
+        name = "mlp"  # Release 0.1.0 trained one on `hand` and `history`, and did not say so.
+    if name == COUNTING:
         return network_of(layout, width)
-    network = ModuleNetwork(layout, perceptron(layout.width, width, layout.rules.actions), width)
-    network.sizes = {"width": width}
+    network = ModuleNetwork(layout, MODULES[name](layout, width), width)
+    network.width, network.sizes = width, {"width": width}
     return network
 
 
@@ -91,8 +120,10 @@ def _from_file(policy: str, recipe: Recipe) -> Network:
         raise ParlourError(
             f"{label} is not one of Parlour's own networks, so it cannot be fine-tuned"
         )
+    if network_named_in(notes) != recipe.network:
+        raise ParlourError(f"{label} has the network {network_named_in(notes)}")
     saved = file.weights()
-    network = _with_weights_named(saved, recipe.layout(), notes.network["width"])
+    network = _built_in(recipe.network, saved, recipe.layout(), notes.network["width"])
     for name, weight in network.named_parameters():
         found = saved.get(f"network.{name}")
         if found is None or found.shape != weight.shape:

@@ -1,6 +1,7 @@
 """Any torch module as a `Network`."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -19,9 +20,12 @@ class ModuleNetwork(Network):
     """A module that gives no value gets a perceptron of this `width` for it."""
 
     def __init__(self, layout: Layout, module: nn.Module, width: int) -> None:
+        state_shape = getattr(module, "state_shape", None)
         try:
+            state = [] if state_shape is None else [torch.zeros(2, *state_shape)]
             with modes_kept(module), torch.no_grad():
-                trial = named_outputs(module.cpu().eval()(torch.zeros(2, layout.width)))
+                given = module.cpu().eval()(torch.zeros(2, layout.width), *state)
+            trial = named_outputs(given, bool(state))
         except ParlourError:
             raise
         except Exception as error:  # A user's module can raise anything.
@@ -30,16 +34,21 @@ class ModuleNetwork(Network):
             ) from error
         if not any(weight.requires_grad for weight in module.parameters()):
             raise ParlourError("the network has no parameter that can be trained")
+        if trial.belief is not None:
+            _check_chances(trial.belief)
         super().__init__(layout, width if trial.value is None else None)
-        self.has_belief = trial.belief_loss is not None
+        self.has_belief = trial.belief is not None or trial.belief_loss is not None
+        self.state_shape = state_shape
         self.module, self.value = module, perceptron(layout.width, width, 1)
         # As a pretrained batch norm is, to keep its statistics.
         self._held_in_evaluation = [
             name for name, layer in module.named_modules() if module.training > layer.training
         ]
 
-    def forward(self, observations: Tensor) -> Outputs:
-        outputs = named_outputs(self.module(observations))
+    def forward(self, observations: Tensor, *state: Tensor) -> Outputs:
+        outputs = named_outputs(self.module(observations, *state), bool(state))
+        if outputs.belief is not None and outputs.belief_loss is None:
+            outputs.belief_loss = functools.partial(_belief_loss, outputs.belief)
         if outputs.value is None:
             outputs.value = self.value(observations)[:, 0]
         return outputs
@@ -49,6 +58,39 @@ class ModuleNetwork(Network):
         for name in self._held_in_evaluation:
             self.module.get_submodule(name).training = False
         return self
+
+
+def _check_chances(belief: Tensor) -> None:
+    if belief.min() < 0 or belief.max() > 1:
+        raise ParlourError("the network's belief must be chances from 0 to 1, not logits")
+
+
+def _belief_loss(belief: Tensor, hands: Tensor) -> Tensor:
+    """Each opponent's binary cross-entropy, so that a softmax and a sigmoid both learn from it."""
+    _check_chances(belief)
+    loss = nn.functional.binary_cross_entropy(belief[:, 1:].nan_to_num(), hands[:, 1:].float())
+    return loss * (hands.shape[1] - 1)
+
+
+def unrolled(
+    network: Network, observations: Tensor, states: Tensor, sizes: Sequence[int]
+) -> Outputs:
+    """Run a network with a state along packed sequences, so that gradients reach earlier moves.
+
+    The first `sizes[0]` rows start the sequences, from their `states`. Each next part goes on with
+    the first rows of the one before.
+    """
+    steps, state = [], states
+    for part in observations.split(sizes):
+        steps.append(network(part, state[: len(part)]))
+        state = steps[-1].next_state
+
+    def belief_loss(hands: Tensor) -> Tensor:
+        parts = zip(steps, hands.split(sizes), strict=True)
+        return sum(step.belief_loss(part) * len(part) for step, part in parts) / len(hands)
+
+    logits, values = map(torch.cat, zip(*steps, strict=True))
+    return Outputs(logits, values, belief_loss=belief_loss)
 
 
 def named_outputs(given: Any, has_memory: bool = False) -> Outputs:

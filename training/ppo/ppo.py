@@ -21,10 +21,12 @@ from parlour.training.collector import Collector, Rollout
 from parlour.training.learner import Learner
 from parlour.training.networks.base import Network, replica
 from parlour.training.networks.bot import TorchBot
+from parlour.training.networks.modules import unrolled
 from parlour.training.recipe import PAST, Recipe
 
 from .histories import corrupt
 from .opponents import OneKindAGame, fitted
+from .sequences import episodes_in, packed
 
 VALUE_WEIGHT, MAX_GRAD_NORM = 0.5, 1.0
 # PPO's clip leaves a bad move's ratio unbounded, and a few of those would swamp the gradient.
@@ -91,7 +93,7 @@ class PPO(Learner):
         """One for each step of the rollout. Most hold one actor's rows, which is quickest."""
         sizes = [len(actor.rollout) for actor in actors]
         owners = np.repeat(np.arange(len(actors)), sizes)
-        rows = np.concatenate([self.random.permutation(size) for size in sizes])
+        rows = np.concatenate([actor.shuffled(self.random) for actor in actors])
         minibatches = []
         for places in np.array_split(np.arange(len(rows)), self.recipe.rollout_steps):
             parts = [
@@ -115,7 +117,11 @@ class PPO(Learner):
         self, network: Network, batch: dict[str, Tensor], spent: float
     ) -> dict[str, Tensor]:
         """The `loss` to descend, and what is logged."""
-        recipe, outputs = self.recipe, network(batch["observations"])
+        recipe, observations = self.recipe, batch["observations"]
+        if network.state_shape is None:
+            outputs = network(observations)
+        else:
+            outputs = unrolled(network, observations, batch["memory"], batch["packing"].tolist())
         policy = clipped_objective(outputs.logits, batch, recipe.clip)
         policy_losses = policy.losses - recipe.entropy_weight(spent) * policy.entropies
         logged = {
@@ -222,10 +228,11 @@ class Actor:
             players=rules.players,
             history_length=layout.history_length,
             canonical=layout.canonical,
-            skip_forced=True,
+            skip_forced=not self._player.has_memory,
             onlookers=[self._teacher.at(rules)] if self._teacher else [],
             **rules.changed,
         )
+        self._memory = self._player.initial_state(size * rules.players)
 
     def collect(self, spent: float) -> None:
         """Play the next `rollout`, and estimate its `returns` and `advantages`."""
@@ -237,13 +244,24 @@ class Actor:
         self.rollout = self.collector.collect(self._act, self._recipe.rollout_steps)
         advantages = self.rollout.advantages(gamma=1, lam=self._recipe.gae_lambda)
         self.returns, self.advantages = self.rollout.values + advantages, normalised(advantages)
+        if self._memory is not None:
+            self._episodes = episodes_in(self.rollout)
+
+    def shuffled(self, random: np.random.Generator) -> Array:
+        """The rollout's rows. With a memory, each seat's moves of a hand stay together."""
+        order = random.permutation(len(self.rollout))
+        return order if self._memory is None else order[self._episodes].argsort(kind="stable")
 
     def batch(self, rows: Array) -> dict[str, Tensor]:
         """What the losses need of some rows of the rollout."""
+        packing = np.array([len(rows)])
+        if self._memory is not None:
+            rows, packing = packed(rows, self._episodes[rows])
         part = self.rollout.take(rows)
         if self._corrupted:
             part.observations[:, self.network.layout.table["events"]] = part.extras.pop("events")
         arrays = part.extras | {
+            "packing": packing,
             "observations": part.observations,
             "masks": part.masks,
             "actions": part.actions,
@@ -262,7 +280,13 @@ class Actor:
             corrupt(observations, network.layout, self._corrupted, self._random)
             extras["events"] = observations[:, network.layout.table["events"]].astype(np.int8)
         values: Array | Tensor
-        logits, values = self._player.predict(observations, masks)
+        if self._memory is None:
+            logits, values, _ = self._player.predict(observations, masks, None)
+        else:
+            seats, starts = rows * batch.rules.players + self.collector.seats, self.collector.starts
+            self._memory[seats[starts]] = 0
+            extras |= {"memory": (memory := self._memory[seats]), "starts": starts}
+            logits, values, self._memory[seats] = self._player.predict(observations, masks, memory)
         actions, extras["log_probs"] = sampled_actions(logits, masks, 1.0, self._stream)
         if network.has_critic:
             extras["states"] = batch.observe(rows, state_layout(batch.rules))[0]

@@ -1,0 +1,166 @@
+"""Networks that learn to remember: a sequence model reads each family's events, and counts nothing.
+
+Families are interchangeable, so one set of weights reads them all. A network that must learn each
+one apart learns next to nothing. In Sevens a family is a suit.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from parlour.envs import Layout, ParlourError
+
+from .base import Parts
+from .events import KNOCK, LAID
+
+_BY_CARD = ("hand", "down", "playable")
+_NOT_CONTEXT = (*_BY_CARD, "events", "face_up", "laid")
+HIT_BIAS = 4  # How much an ask's logit gains from the belief that it will hit.
+
+
+class FamilyEvents(nn.Module):
+    """The first layer: from observations to a sequence of tokens for each family.
+
+    A family's sequence is the latest events that name one of its cards, and any knocks, oldest
+    first and padded in front. Only the families of which the observer holds a card need be read.
+
+    Args:
+        layout: A layout of the `events` encoding.
+        width: The size of a token.
+        length: The most events in a sequence.
+
+    Returns:
+        When called, sequences x `length` x `width`, for a sequence model with the batch first.
+    """
+
+    def __init__(self, layout: Layout, width: int, length: int = 8) -> None:
+        super().__init__()
+        if layout.encoding != "events" or layout.canonical:
+            raise ParlourError("a network that reads by family needs events, in the plain order")
+        self.layout, self.length = layout, length
+        seats, roles = layout.players + 1, layout.rules.deck.shape[1]
+        self.tokens = nn.Embedding((KNOCK + 1) * seats * seats * roles, width)
+        self.ages = nn.Linear(1, width, bias=False)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        parts, seats = self.layout.split(observations), self.layout.players + 1
+        families, roles = self.layout.rules.deck.shape
+        kind, seat, target, card = parts["events"].unflatten(1, (-1, 4)).unbind(2)
+        family = ((card - 1) / roles).floor()
+        role = card - 1 - family * roles
+        token = ((kind * seats + seat) * seats + target) * roles + role * card.sign()
+        token = nn.functional.pad(token, (0, 1)).long()  # The padding is older than any event.
+
+        read = _families_read(parts, roles)
+        rows = read // families
+        named = torch.where(kind == LAID, -1, family)[rows] == (read - rows * families)[:, None]
+        ages = _newest(named | (kind == KNOCK)[rows], self.length).flip(1)
+        staleness = (ages + 1.0).log()[:, :, None] / 2 - 1
+        return self.tokens(token[rows].gather(1, ages)) + self.ages(staleness)
+
+
+class FamilyHead(nn.Module):
+    """The last layers: from what a sequence model made of each family to the network's outputs.
+
+    Args:
+        layout: That of the `FamilyEvents`.
+        width: The size of what the sequence model gives for each sequence.
+        hidden: The size of these layers.
+
+    Returns:
+        When called with sequences x `width` and the observations, a dict of `logits`, `value`
+        and `belief`.
+    """
+
+    def __init__(self, layout: Layout, width: int, hidden: int = 96) -> None:
+        super().__init__()
+        self.layout, rules = layout, layout.rules
+        (families, roles), parts = rules.deck.shape, layout.split(torch.zeros(1, layout.width))
+        self.table = nn.Linear(_context(parts).shape[1], hidden)
+        self.first = nn.Linear(width + _cards(parts, roles).shape[1], hidden)
+        self.second = nn.Linear(hidden, hidden)
+        self.logits = nn.Linear(hidden, rules.actions // families, bias=False)
+        self.belief = nn.Linear(hidden, layout.players * roles, bias=False)
+        self.value = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        for layer in (self.logits, self.belief):
+            nn.init.normal_(layer.weight, std=0.01)
+
+    def forward(self, memory: Tensor, observations: Tensor) -> dict[str, Tensor]:
+        parts, (families, roles) = self.layout.split(observations), self.layout.rules.deck.shape
+        read, table = _families_read(parts, roles), self.table(_context(parts))
+        cards = _cards(parts, roles)[read]
+        units = self.first(torch.cat([memory, cards], 1)) + table[read // families]
+        units = self.second(units.relu()).relu() * cards[:, :roles].amax(1, keepdim=True)
+
+        def by_family(values: Tensor) -> Tensor:
+            blank = values.new_zeros(observations.shape[0] * families, values.shape[1])
+            return blank.index_copy(0, read, values).unflatten(0, (-1, families))
+
+        def by_card(layer: nn.Linear) -> Tensor:
+            values = by_family(layer(units)).unflatten(2, (-1, roles))
+            return values.transpose(1, 2).flatten(2)
+
+        # The first holder is the pile, in the observer's place.
+        pile = parts.get("pile", 0 * table[:, :1])
+        sizes = torch.cat([pile[:, None], parts["size"][:, 1:]], 1)
+        chances = (by_card(self.belief) + (sizes + 1e-6).log()).softmax(1)[:, 1:]
+        chances = chances * _unseen(parts, roles)[:, None]
+        logits = by_card(self.logits)
+        if self.layout.rules.spec.names_target:
+            logits = logits + HIT_BIAS * chances.detach()  # The belief answers to the hands alone.
+        return {
+            "logits": logits.flatten(1),
+            "value": self.value(torch.cat([by_family(units).sum(1) / 4, table.relu()], 1)),
+            "belief": torch.cat([parts["hand"][:, None], chances], 1),
+        }
+
+
+class GRUNetwork(nn.Module):
+    def __init__(self, layout: Layout, width: int) -> None:
+        super().__init__()
+        self.events, self.head = FamilyEvents(layout, width), FamilyHead(layout, width, 2 * width)
+        self.gru = nn.GRU(width, width, batch_first=True)
+
+    def forward(self, observations: Tensor) -> dict[str, Tensor]:
+        return self.head(self.gru(self.events(observations))[0][:, -1], observations)
+
+
+class TransformerNetwork(nn.Module):
+    """It needs no positions, since each token has its age."""
+
+    def __init__(self, layout: Layout, width: int) -> None:
+        super().__init__()
+        if width % 4:
+            raise ParlourError("a transformer's width must be a multiple of its 4 heads")
+        self.events, self.head = FamilyEvents(layout, width), FamilyHead(layout, width, 2 * width)
+        self.attention = nn.TransformerEncoderLayer(width, 4, 2 * width, 0, batch_first=True)
+
+    def forward(self, observations: Tensor) -> dict[str, Tensor]:
+        return self.head(self.attention(self.events(observations)).mean(1), observations)
+
+
+def _families_read(parts: Parts, roles: int) -> Tensor:
+    """Row x families + family. A graph reads them all, so that its sizes are known."""
+    held = parts["hand"].reshape(-1, roles).amax(1)
+    return torch.arange(held.shape[0]) if torch.compiler.is_exporting() else held.nonzero()[:, 0]
+
+
+def _newest(marked: Tensor, count: int) -> Tensor:
+    """The places of the first marks in each row, or the row's length where there are too few."""
+    length, ranks = marked.shape[1], marked.long().cumsum(1) * marked
+    places = torch.arange(length, device=marked.device).expand_as(ranks)
+    found = ranks.new_full((ranks.shape[0], count + 2), length)
+    return found.scatter(1, ranks.clamp(max=count + 1), places)[:, 1:-1]
+
+
+def _cards(parts: Parts, roles: int) -> Tensor:
+    return torch.cat([parts[name].reshape(-1, roles) for name in _BY_CARD if name in parts], 1)
+
+
+def _context(parts: Parts) -> Tensor:
+    return torch.cat([parts[name].flatten(1) for name in parts if name not in _NOT_CONTEXT], 1)
+
+
+def _unseen(parts: Parts, roles: int) -> Tensor:
+    """The cards that are neither in the observer's hand nor on the table."""
+    down = parts["down"] if "down" in parts else parts["laid"].sum(1).repeat_interleave(roles, 1)
+    return (1 - parts["hand"] - down).relu()
