@@ -15,8 +15,8 @@ from parlour.training.ppo.sequences import packed
 from parlour.training.recipe import with_defaults
 
 
-def played(game, moves=40, **options):
-    batch = envs.batch(game, 32, seed=0, encoding="events", **options)
+def played(game, moves=40, size=32, **options):
+    batch = envs.batch(game, size, seed=0, encoding="events", **options)
     step = batch.reset()
     for _ in range(moves):
         step = batch.step(batch.random_actions())
@@ -67,7 +67,7 @@ def test_renaming_the_families_renames_the_outputs(name):
 
 def test_the_gru_knows_nothing_at_first_and_learns_who_took_a_card():
     table = {"players": 3, "rules": {"families": 3}, "network": "gru", "games": 256}
-    batch, seen = played("happy_families", 5, players=3, families=3)
+    batch, seen = played("happy_families", 5, 256, players=3, families=3)
     kind, taker, _, card = (
         seen[:, batch.layout.table["events"]].long().unflatten(1, (-1, 4))[:, 1].T
     )
@@ -126,9 +126,11 @@ HAND = envs.layout_of(envs.Rules.of("sevens"), "hand")
 
 
 def test_a_users_belief_learns_from_the_true_hands():
-    with learner_of("sevens", Believer(HAND), encoding="hand") as learner:
-        losses = [learner.iterate(0)[1]["belief_loss"] for _ in range(4)]
-    assert losses[-1] < 0.75 * losses[0]
+    def loss(weight):
+        with learner_of("sevens", Believer(HAND), encoding="hand", belief_weight=weight) as learner:
+            return [learner.iterate(0)[1]["belief_loss"] for _ in range(4)][-1]
+
+    assert loss(3) < 0.8 * loss(0)
 
 
 def test_a_belief_of_logits_is_refused_before_training(tmp_path):
