@@ -35,6 +35,7 @@ class NetworkPlayer(NamedTuple):
     temperature: float
     span: float = 0
     lapse: float = 0
+    style: int = 0
 
 
 # A bot as the loop takes it. `act` is an address, or 0 for a scripted bot.
@@ -78,7 +79,7 @@ def _seat(rules: Rules, *bots: int | NetworkPlayer) -> tuple[Array, Array, int, 
             own = bot.network.layout
             layout = layout_of(rules, own.encoding, own.history_length)
             act, network = address_of_kernel(bot.act, *_ACT), bot.network.at(layout)
-            players[index] = 0, act, bot.temperature, bot.span, bot.lapse, network.record[0]
+            players[index] = bot.style, act, bot.temperature, bot.span, bot.lapse, network.record[0]
             widest = max(widest, network.widest)
         plans.append(plan_of(rules, layout))
     offsets = np.concatenate([plan.offsets for plan in plans], dtype=plans[0].offsets.dtype)

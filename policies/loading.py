@@ -30,10 +30,10 @@ BUILT_IN = {
     "champion": "A network trained on the engine's deductions, for the published decks",
     "grandmaster": "A network that reads the raw events, and plays any deck and table",
     "search": "The grandmaster, checked by playing out deals that fit what it has seen",
-    "beginner": "The weakest opponent for people: a grandmaster that forgets almost at once",
-    "easy": "A grandmaster with a short memory",
+    "beginner": "The weakest opponent for people: it plays by habit, and recalls its own asks",
+    "easy": "It leans on a better habit, or plans on what has happened to itself",
     "medium": "A grandmaster that forgets enough to be a match for the card counter",
-    "hard": "A grandmaster that forgets only what happened long ago",
+    "hard": "A grandmaster that forgets only the older news of others, and seldom lapses",
 }
 """The names that `load` knows, and what each bot is."""
 _WEIGHTS = Path(__file__).parent / "weights"

@@ -18,7 +18,8 @@ from parlour.envs.games.sevens import deck as suit_deck
 from parlour.envs.games.sevens import spec as sevens
 from parlour.envs.positions import schema
 from parlour.envs.spec.options import LONGEST_NAME
-from parlour.policies import choosing, levels, load, memory
+from parlour.policies import choosing, load, memory
+from parlour.policies.levels import settings as levels
 
 PACKAGE = Path("frontends/js")
 VECTOR_HISTORY = 8
@@ -97,6 +98,7 @@ def generated() -> str:
         "SNAPSHOT_KEYS": ('(keyof import("./index.d.ts").Position)[]', _json(schema.SNAPSHOT_KEYS)),
         "RESTLESS": (None, _json(choosing.RESTLESS)),
         "LEVELS": (None, _json(levels.LEVELS)),
+        "HABITS": (None, _json({habit.name: habit for habit in levels.Habit})),
         "LEVEL_TEMPERATURE": (None, _json(levels.TEMPERATURE)),
     }
     return "// Written by `python -m parlour.scripts.checks.javascript`. Do not edit.\n" + "".join(

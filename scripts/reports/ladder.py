@@ -1,38 +1,88 @@
-"""Each level against the one below: python -m parlour.scripts.reports.ladder [GAME…]."""
+"""Check the levels' settings: python -m parlour.scripts.reports.ladder [GAME…].
 
+It prints the tables of docs/results.md, and fails if a figure is outside its bounds.
+"""
+
+import collections
 import itertools
 import sys
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from parlour.envs import GAMES, Rules, held_out_deals
+from parlour.envs import GAMES, Batch, Rules
 from parlour.envs.spec.catalog import game_name
 from parlour.evaluation import evaluate
-from parlour.evaluation.matches import play_match
 from parlour.policies.levels import LEVELS
 from parlour.policies.loading import load_for
+from parlour.policies.seating import Lineup
 
-SEED, GAMES_AMONG_EQUALS = 15, 1500
-DEALS = {"happy_families": 750, "sept_familles": 750, "sevens": 5000}
-
-
-def split_table(game: str, policy: str, against: str) -> str:
-    result = evaluate(game, policy, against, deals=DEALS[game], seed=SEED, split=True)
-    return f"{100 * result.win_rate:.1f} ± {50 * (result.interval[1] - result.interval[0]):.1f}"
-
-
-def stalls(game: str, level: str) -> int:
-    rules, deals = Rules.of(game), held_out_deals(SEED, GAMES_AMONG_EQUALS)
-    return play_match(rules, [load_for(level, rules)], [0] * rules.players, deals).stalled
+SEED, GAMES_AMONG_EQUALS = 15, 1000
+DEALS = {"happy_families": 2500, "sept_familles": 2500, "sevens": 20_000}
+# The bounds of a win rate, for each rule set.
+STEP = {"asking": (0.6, 1), "sevens": (0.51, 1)}
+AGAINST_EXPERT = 0.4, 0.6
+MOST_WRONG_SEAT = 0.03
+CIRCLE, MOST_CIRCLES = 5, 0.02  # A circle is a seat taking one card from one seat so many times.
 
 
-def main(games: list[str]) -> None:
+class Manners(NamedTuple):
+    wrong_seat: float  # The share of asks that miss a card which the asker once handed over.
+    circles: float  # The share of games with a circle.
+    stalled: int
+
+
+def manners(rules: Rules, policy: str, games: int) -> Manners:
+    """How a table of one policy plays an asking game."""
+    batch = Batch(rules, games, SEED, None, 128, redeal=False, keep_events=True)
+    batch.reset()
+    Lineup(batch, [load_for(policy, rules, SEED)], 0).play()
+    asks = wrong = circles = 0
+    for position in batch.positions(seats=0):
+        given, takings = set(), collections.Counter[tuple[int, int, str]]()
+        for ask in (event for event in position["events"] if event["type"] == "ask"):
+            asks += 1
+            if ask["given"]:
+                given.add((ask["target"], ask["card"]))
+                takings[ask["seat"], ask["target"], ask["card"]] += 1
+            else:
+                wrong += (ask["seat"], ask["card"]) in given
+        circles += max(takings.values(), default=0) >= CIRCLE
+    return Manners(wrong / asks, circles / games, int(batch.last.stalled.sum()))
+
+
+def _strength(games: list[str]) -> Iterator[str]:
+    """Prints a table, and yields its faults."""
     print("| Two against two |", *(f"{GAMES[game]} |" for game in games))
     print("|---" * (1 + len(games)) + "|")
     for against, policy in [*itertools.pairwise([*LEVELS, "grandmaster"]), ("expert", "medium")]:
-        cells = (f"{split_table(game, policy, against)} |" for game in games)
+        cells = []
+        for game in games:
+            score = evaluate(game, policy, against, deals=DEALS[game], seed=SEED, split=True)
+            low, high = score.interval
+            cells.append(f"{100 * score.win_rate:.1f} ± {50 * (high - low):.1f} |")
+            step = STEP[Rules.of(game).spec.rule_set]
+            least, most = AGAINST_EXPERT if against == "expert" else step
+            if not least <= score.win_rate <= most:
+                yield f"{game}: {policy} should win {least:.0%} to {most:.0%} against {against}"
         print(f"| `{policy}` against `{against}` |", *cells, flush=True)
+
+
+def _among_equals(game: str) -> Iterator[str]:
+    print(f"\n| {GAMES[game]} | Asks of the wrong seat | Games with a circle | Stalled |")
+    print("|---" * 4 + "|")
+    for policy in (*LEVELS, "grandmaster"):
+        wrong, circles, stalled = manners(Rules.of(game), policy, GAMES_AMONG_EQUALS)
+        print(f"| `{policy}` | {wrong:.2%} | {circles:.1%} | {stalled} |", flush=True)
+        if policy in LEVELS and (wrong >= MOST_WRONG_SEAT or circles > MOST_CIRCLES or stalled):
+            yield f"{game}: {policy} loses track of its own cards"
+
+
+def main(games: list[str]) -> None:
+    faults = list(_strength(games))
     for game in games:
-        counts = {level: stalls(game, level) for level in LEVELS}
-        print(f"\n{game}: stalls in {GAMES_AMONG_EQUALS:,} games among equals: {counts}")
+        faults += _among_equals(game) if Rules.of(game).spec.names_target else ()
+    if faults:
+        sys.exit("\n".join([*faults, "Change the settings in policies/levels/settings.py."]))
 
 
 if __name__ == "__main__":

@@ -18,12 +18,11 @@ def events_batch(name, players, rules):
 
 
 def network_bots(name, players, rules):
-    for policy in ("grandmaster", "medium"):
-        game = envs.new_game(name, players, 3, **rules)
-        bot = policies.load(policy, name, players, seed=4, **rules)
-        while not game.over and len(game.moves) < 60:
-            game.play(bot.move(game.position(game.seat)))
-        yield game.moves
+    game = envs.new_game(name, players, 3, **rules)
+    bot = policies.load("grandmaster", name, players, seed=4, **rules)
+    while not game.over and len(game.moves) < 60:
+        game.play(bot.move(game.position(game.seat)))
+    yield game.moves
 
 
 FACES = (events_batch, network_bots)

@@ -1,9 +1,9 @@
 // From a position to a move, by a network's logits.
 import { ParlourError } from "./errors.js";
 import { RESTLESS } from "./generated.js";
-import { lapsing, remembered } from "./levels.js";
+import { remembered, withHabit } from "./levels.js";
 import { misfit } from "./metadata.js";
-import { observe } from "./observation.js";
+import { latestEvents, observe } from "./observation.js";
 import { cardOrder } from "./order.js";
 import { earlierViews } from "./positions/memory.js";
 import { readPosition } from "./positions/read.js";
@@ -12,7 +12,7 @@ import { best, sampler, softmax } from "./sampling.js";
 
 /** @import { Advice } from "./index.d.ts" */
 /** @import { Network } from "./network.js" */
-/** @import { Game, Logged, View } from "./types.d.ts" */
+/** @import { Level, View } from "./types.d.ts" */
 
 export class Bot {
   #network;
@@ -21,7 +21,7 @@ export class Bot {
   #draw;
 
   /**
-   * @param {Network} network @param {Game["levels"][string] | undefined} level
+   * @param {Network} network @param {Level | undefined} level
    * @param {number} seed @param {number} temperature
    */
   constructor(network, level, seed, temperature) {
@@ -76,16 +76,14 @@ export class Bot {
   async #score(view, actions, wholeLog) {
     const [network, level] = [this.#network, this.#level];
     const { encoding, history_length, canonical } = network.metadata;
-    const filter =
-      level &&
-      ((/** @type {Logged[]} */ events) =>
-        remembered(events, view.seat, level.span * view.rules.players));
+    const events = level && remembered(view, latestEvents(view, history_length), level);
     const encode = (/** @type {View} */ seen) =>
-      observe(seen, encoding, history_length, cardOrder(seen, canonical > 0), filter);
+      observe(seen, encoding, history_length, cardOrder(seen, canonical > 0), events);
     const earlier = network.hasMemory && wholeLog ? Array.from(earlierViews(view), encode) : [];
     const { logits, win_chance } = await network.run(view.rules, [...earlier, encode(view)]);
     const scores = actions.map((action) => Math.min(Math.max(logits[action], -1e30), 1e30));
-    if (level) return { scores: lapsing(scores, level.lapse) };
+    const inMind = events?.filter((event) => event !== undefined) ?? [];
+    if (level) return { scores: withHabit(view, level, inMind, actions, scores) };
     return { scores, winChance: network.hasMemory ? undefined : win_chance?.[0] };
   }
 }

@@ -4,17 +4,20 @@ import { range } from "./arrays.js";
 
 /** @import { Logged, View } from "./types.d.ts" */
 
+/** Newest first. @param {View} view @param {number} length */
+export const latestEvents = (view, length) => view.log.slice(-length).reverse();
+
 /**
  * @param {View} view @param {string} encoding @param {number} length of the history
  * @param {number[]} [order] the card to show in each place
- * @param {(events: Logged[]) => boolean[]} [filter] which events, newest first, to show
+ * @param {(Logged | undefined)[]} [events] those to show, newest first, with any gaps
  */
 export function observe(
   view,
   encoding,
   length,
   order = range(view.rules.deck.cards.length),
-  filter,
+  events = latestEvents(view, length),
 ) {
   const { players, ruleSet, deck } = view.rules;
   const { shared, own } = ruleSet.encode(view, encoding, order);
@@ -23,12 +26,11 @@ export function observe(
   const observation = new Float32Array(shared.length + 4 * room + seats.length);
   observation.set(shared);
   observation.set(seats, shared.length + 4 * room);
-  const events = room ? view.log.slice(-room).reverse() : [];
-  const shown = filter?.(events);
   const steps = (/** @type {number} */ seat) =>
     seat < 0 ? 0 : ((seat - view.seat + players) % players) + 1;
-  for (const [age, { kind, seat, target, card }] of events.entries()) {
-    if (shown && !shown[age]) continue;
+  for (const [age, event] of events.slice(0, room).entries()) {
+    if (!event) continue;
+    const { kind, seat, target, card } = event;
     const seen = kind !== KINDS.draw || seat === view.seat;
     const size = kind === KINDS.family ? deck.roles.length : 1;
     const place = Math.floor(order.indexOf(card * size) / size);

@@ -10,7 +10,14 @@ export interface Game {
   families: string[];
   roles: string[];
   options: Record<string, { default: any; kind: string; choices?: string[]; most?: number }>;
-  levels: Record<string, { span: number; lapse: number }>;
+  levels: Record<string, Level>;
+}
+
+/** As in policies/levels/settings.py. */
+export interface Level {
+  span: number;
+  lapse: number;
+  habit: number;
 }
 
 export interface Rules {

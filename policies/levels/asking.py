@@ -1,0 +1,65 @@
+"""What a level remembers of an asking game, and its habit. Both read an `events` observation."""
+
+import numpy as np
+
+from parlour.envs.engine.encoding import EVENT_WIDTH
+from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.log import DRAW, HIT, LUCKY_DRAW, MISS
+from parlour.envs.engine.records import MAX_SEATS, Array, Record
+from parlour.policies.networks.compiling import jit
+from parlour.policies.networks.reading import event_at
+
+USELESS = -1  # The rating of a move that the level knows to be no good.
+
+
+@jit
+def forget(at: Record, events: Array, span: float) -> None:
+    """Blank the events that a level no longer has in mind.
+
+    Of the other seats' asks it keeps the latest `span`, of which a fraction counts for that share
+    of the cards. It keeps those that it made or answered, and follows each card that it handed
+    over. A miss goes once the card has moved, so that nothing that it remembers is out of date.
+    """
+    handed_over = moved = asks = 0
+    for age in range(at.history_length):
+        kind, _, target, card = event_at(at, events, age)
+        handed_over |= (kind == HIT and target == 0) << np.int64(card)
+    for age in range(at.history_length):
+        kind, seat, target, card = event_at(at, events, age)
+        if kind not in (HIT, MISS, LUCKY_DRAW):
+            continue
+        own, bit = seat == 0 or (target == 0 and kind != LUCKY_DRAW), 1 << np.int64(card)
+        asks += not own and kind != LUCKY_DRAW
+        recent = asks + (own or kind == LUCKY_DRAW) <= span + (np.int64(card) + 1) % 7 / 7
+        if kind == MISS:
+            kept = recent or (own and not moved & bit)
+        else:
+            kept = recent or own or handed_over & ~moved & bit != 0
+            moved |= bit
+        if not kept:
+            event = events[EVENT_WIDTH * age : EVENT_WIDTH * (age + 1)]
+            event[:] = 0
+            if kind == LUCKY_DRAW:  # It still knows that a card was drawn.
+                event[0], event[1] = DRAW + 1, seat + 1
+
+
+@jit
+def rate_asks(at: Record, events: Array, ratings: Array) -> None:
+    """`USELESS` if these events show that an ask will miss, else 1 to carry on, or else 0."""
+    lacks, moved, drawn, family = scratch(np.int64, MAX_SEATS), 0, 0, -1
+    lacks[:] = 0
+    for age in range(at.history_length):
+        kind, seat, target, card = event_at(at, events, age)
+        news = 1 << np.int64(card) & ~moved
+        if kind in (HIT, MISS) and seat == 0 and family < 0:
+            family = np.int64(card) // at.roles
+        for other in range(at.players):
+            if kind in (HIT, LUCKY_DRAW):
+                lacks[other] |= news * (other != seat)
+            elif kind == MISS and other in (seat, target) and not drawn >> other & 1:
+                lacks[other] |= news
+        moved |= news * (kind in (HIT, LUCKY_DRAW))
+        drawn |= (kind in (DRAW, LUCKY_DRAW)) << seat
+    for action in range(len(ratings)):
+        target, named = divmod(action, at.cards)
+        ratings[action] = USELESS if lacks[target + 1] >> named & 1 else named // at.roles == family

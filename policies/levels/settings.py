@@ -1,0 +1,39 @@
+"""What weakens each level. After a change here or of the weights, run scripts/reports/ladder.py."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+LEVELS = ("beginner", "easy", "medium", "hard")
+# Low enough for the best move, for the most part, but not the same game every time.
+TEMPERATURE = 0.2
+
+
+class Habit(IntEnum):
+    CARRY_ON = 0  # The asking games' only habit: stay with the family of its latest ask.
+    INNERMOST = 1  # Play the card nearest the start of its row,
+    OUTERMOST = 2  # or farthest from it,
+    LONGEST_SUIT = 3  # or in the suit of which it holds most.
+
+
+class Level(NamedTuple):
+    span: float
+    """How many of the other seats' latest asks it remembers, for each player at the table."""
+    lapse: float
+    """The share of its moves in which it follows its habit, and not the grandmaster's plan."""
+    habit: Habit = Habit.CARRY_ON
+
+
+_LADDERS = {
+    "happy_families": [Level(0, 0.75), Level(0, 0.3), Level(0.2, 0), Level(0.6, 0)],
+    "sept_familles": [Level(0, 0.6), Level(0, 0.15), Level(0.6, 0), Level(1.6, 0)],
+    "sevens": [
+        Level(0, 1, Habit.INNERMOST),
+        Level(0, 1, Habit.OUTERMOST),
+        Level(0, 0.6, Habit.LONGEST_SUIT),
+        Level(0, 0.25, Habit.LONGEST_SUIT),
+    ],
+}
+
+
+def ladder(game: str) -> dict[str, Level]:
+    return dict(zip(LEVELS, _LADDERS[game], strict=True))

@@ -1,0 +1,25 @@
+"""The levels' habits in Sevens."""
+
+from parlour.envs.engine.intrinsics import count, lowest
+from parlour.envs.engine.records import Array, Record
+from parlour.policies.networks.compiling import jit
+from parlour.policies.networks.vectors import bits
+
+from .settings import Habit
+
+INNERMOST, OUTERMOST = int(Habit.INNERMOST), int(Habit.OUTERMOST)
+
+
+@jit
+def rate_plays(at: Record, seen: Array, habit: int, ratings: Array) -> None:
+    """How well each card suits the habit, from 0 up."""
+    hand, pivots = bits(seen, at.hand, at.cards), bits(seen, at.pivot, at.roles)
+    for card in range(at.cards):
+        rank = card % at.roles
+        steps = abs(rank - lowest(pivots)) if pivots else 0
+        if habit == INNERMOST:
+            ratings[card] = at.roles - steps
+        elif habit == OUTERMOST:
+            ratings[card] = steps
+        else:
+            ratings[card] = count(hand >> card - rank & (1 << at.roles) - 1)
