@@ -59,6 +59,10 @@ class HostedGame:
     def persons_turn(self) -> bool:
         return self.viewer is not None and self.game.seat == self.viewer
 
+    def rewound(self, turn: int) -> "HostedGame":
+        """The same game after only that many moves."""
+        return HostedGame(self.rules, self.policies, self.game.seed, self.actions[:turn])
+
     def check_bots(self) -> None:
         """Raise if a policy cannot play under these rules."""
         for seat, policy in enumerate(self.policies):
@@ -80,9 +84,12 @@ class HostedGame:
                 move = bot.move(self.game.position(seat))
             self._step(self.rules.action_of(move, seat))
 
-    def holders(self) -> dict[str, list[float]]:
-        """The chance that each seat holds each card, for all that the person knows."""
-        return self._persons_view().holders()
+    def holders(self) -> dict[str, list[int]]:
+        """The percent chance that each seat, then the pile, has each card, as the person knows."""
+        return {
+            card: [round(100 * chance) for chance in (*chances, 1 - sum(chances))]
+            for card, chances in self._persons_view().holders().items()
+        }
 
     def hint(self) -> dict[str, Any]:
         """On the person's turn: a strong bot's `move`, that in `words`, and `why`."""
@@ -92,7 +99,8 @@ class HostedGame:
         bot = load_for(HINT_POLICY, self.rules, self._seed_for(view.seat))
         advice = bot.advise(view, explain=True, names=self.names)
         move = advice["move"]
-        return {"move": move, "words": self.narrator.suggestion(move), "why": advice["why"]}
+        words = f"Try {self.narrator.move_words(move)}."
+        return {"move": move, "words": words, "why": advice["why"]}
 
     def _persons_view(self) -> View:
         if self.viewer is None:

@@ -1,24 +1,34 @@
 """The asking games, in words for a player."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from parlour.core.errors import fold
 from parlour.envs import IllegalMove, Rules
 from parlour.envs.spec import Move
 
-from .narrator import Narrator, Talk
+from .narrator import Narrator, Talk, has_pile
 from .results import Result, Standing, counted, headline, listed, ranked, winners_of
+
+_NEED_A_PILE = ("lucky_draw", "replacements")
 
 
 class AskingNarrator(Narrator):
+    plain_words: Mapping[str, str] = {
+        "hand_size": "the cards dealt to each player",
+        "roles": "members",
+        "teams": "playing in teams",
+    }
+    advice: Mapping[str, str] = {"hand_size": "a number that the deck allows, or “all”"}
+
     @staticmethod
     def aim(rules: Rules) -> str:
         return f"Ask for cards to collect families of {len(rules.deck.roles)}."
 
     @staticmethod
     def how_to_play(rules: Rules) -> list[str]:
-        deck, option, pile = rules.deck, rules.option, _pile_at_the_deal(rules)
+        deck, option, pile = rules.deck, rules.option, has_pile(rules)
         asked_is_next = option("next_turn") == "asked"
         onward = "that player goes next" if asked_is_next else "the next player goes"
         facing = "face up" if option("open_memory") else "face down"
@@ -53,6 +63,25 @@ class AskingNarrator(Narrator):
         ]
         return [paragraph for paragraph in paragraphs if paragraph]
 
+    @staticmethod
+    def in_force(rules: Rules) -> dict[str, Any]:
+        pile = has_pile(rules)
+        return {name: pile and rules.option(name) for name in _NEED_A_PILE} | {
+            "fishing_penalty": pile,
+            "hand_size": rules.hand_size or "all",
+            "families": rules.deck.families,
+            "roles": rules.deck.roles,
+        }
+
+    @staticmethod
+    def idle_options(rules: Rules) -> dict[str, str]:
+        pile = has_pile(rules)
+        idle = {} if pile else dict.fromkeys(_NEED_A_PILE, "Needs a pile")
+        toggled = rules.changed | {"fishing_penalty": not rules.option("fishing_penalty")}
+        if has_pile(Rules(rules.game, rules.players, toggled)) == pile:
+            idle["fishing_penalty"] = f"The deal leaves {'some' if pile else 'no'} cards over"
+        return idle
+
     def talk(self, index: int) -> Talk:
         event = self.events[index]
         seat = event["seat"]
@@ -71,11 +100,20 @@ class AskingNarrator(Narrator):
         return [(seat, "I deal the cards.")]
 
     def note(self, seat: int) -> str:
-        return _team(seat) if self.rules.option("teams") else ""
+        team = self._side(seat) if self.rules.option("teams") else ""
+        return ", ".join(filter(None, [team, "sits out" * self._sits_out(seat)]))
+
+    def summary(self) -> str:
+        sentences = []
+        if self.rules.option("teams"):
+            sides = self._standings(self.game.scores)
+            sentences.append(", ".join(f"{side.name} {-side.points}" for side in sides) + ".")
+        if self.viewer is not None and self._sits_out(self.viewer):
+            sentences.append("You have no cards, so you sit out and keep your families.")
+        return " ".join(sentences)
 
     def hand_result(self) -> Result:
-        hand = self.events[max(self.hand_results, default=0) :]
-        laid = [event["seat"] for event in hand if event["type"] == "family"]
+        laid = [event["seat"] for event in self.this_hand if event["type"] == "family"]
         standings = self._standings([laid.count(seat) for seat in range(self.rules.players)])
         level = listed(winners_of(standings))
         why = f"{level} collected {standings[0].score} each, so the hand is played again."
@@ -91,8 +129,8 @@ class AskingNarrator(Narrator):
             why = f"The game stopped early, after {asks} with no new family or draw. {why}"
         return Result(headline(standings), why, standings)
 
-    def suggestion(self, move: Move) -> str:
-        return f"Try asking {self.names[move['target']]} for {move['card']}."
+    def move_words(self, move: Move) -> str:
+        return f"asking {self.names[move['target']]} for {move['card']}"
 
     def terminal_prompt(self) -> str:
         move = self.game.legal_moves()[0]
@@ -117,7 +155,7 @@ class AskingNarrator(Narrator):
             return "Yes, here you are."
         if after and after[0]["type"] == "draw":
             return "No. Draw a card!"
-        if _pile_at_the_deal(self.rules):
+        if has_pile(self.rules):
             return "No, and the pile is empty, so there is no draw."
         return "No, sorry."
 
@@ -136,16 +174,15 @@ class AskingNarrator(Narrator):
         rules, sides = self.rules, []
         for side in range(rules.sides):
             seats = list(range(side, rules.players, rules.sides))
-            name, total = self.names[side], sum(scores[seat] for seat in seats)
-            if rules.option("teams"):
-                name = "Your team" if self.viewer in seats else _team(side)
-            sides.append((-total, name, seats, counted(total, "family", "families")))
+            total = sum(scores[seat] for seat in seats)
+            sides.append((-total, self._side(side), seats, counted(total, "family", "families")))
         return ranked(sides)
 
+    def _side(self, seat: int) -> str:
+        if not self.rules.option("teams"):
+            return self.names[seat]
+        return "Your team" if seat % 2 == self.viewer else ("Sun team", "Moon team")[seat % 2]
 
-def _team(seat: int) -> str:
-    return ("Sun team", "Moon team")[seat % 2]
-
-
-def _pile_at_the_deal(rules: Rules) -> bool:
-    return bool(rules.hand_size and rules.hand_size * rules.players < len(rules.deck.cards))
+    def _sits_out(self, seat: int) -> bool:
+        scene = self.game.scene(self.viewer)
+        return not (scene.places[seat].size or scene.pile or self.game.over)

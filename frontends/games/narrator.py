@@ -1,6 +1,8 @@
 """What a rule set supplies so that a person can play it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
 
 from parlour.envs import Game, Rules
 from parlour.envs.notation import Event
@@ -12,19 +14,34 @@ Talk = list[tuple[int, str]]
 """What is said, and by which seat."""
 
 
+def has_pile(rules: Rules) -> bool:
+    return bool(rules.hand_size and rules.hand_size * rules.players < len(rules.deck.cards))
+
+
 class Narrator(ABC):
     """Follows one game as `viewer` sees it, and puts it into words.
 
     Attributes:
         events: Each also has its `turn`: how many moves had been made.
         hand_results: By the index of the next hand's deal.
+        plain_words: What a player calls the names that errors about options use.
+        advice: What an option takes, where its kind and limits do not say.
+        spellings: What a player may type for a name in an option's list.
     """
+
+    plain_words: Mapping[str, str] = {}
+    advice: Mapping[str, str] = {}
+    spellings: Mapping[str, str] = {}
 
     def __init__(self, game: Game, names: list[str], viewer: int | None) -> None:
         self.game, self.rules, self.names, self.viewer = game, game.rules, names, viewer
         self.events: list[Event] = []
         self.hand_results: dict[int, Result] = {}
         self.follow(0)
+
+    @property
+    def this_hand(self) -> list[Event]:
+        return self.events[max(self.hand_results, default=0) :]
 
     def follow(self, turn: int) -> None:
         """Take in the events of the latest move."""
@@ -43,6 +60,16 @@ class Narrator(ABC):
     def how_to_play(rules: Rules) -> list[str]:
         """Paragraphs that hold under these very rules."""
 
+    @staticmethod
+    def in_force(rules: Rules) -> dict[str, Any]:
+        """What options come to, where that is not their value."""
+        return {}
+
+    @staticmethod
+    def idle_options(rules: Rules) -> dict[str, str]:
+        """The options that can change nothing under these rules, and why."""
+        return {}
+
     @abstractmethod
     def talk(self, index: int) -> Talk:
         """What is said at one of `events`."""
@@ -50,6 +77,10 @@ class Narrator(ABC):
     @abstractmethod
     def note(self, seat: int) -> str:
         """What to show beside a seat's name, if anything."""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """What the viewer should know now that the cards do not show, if anything."""
 
     @abstractmethod
     def hand_result(self) -> Result:
@@ -60,8 +91,8 @@ class Narrator(ABC):
         """How the game ended."""
 
     @abstractmethod
-    def suggestion(self, move: Move) -> str:
-        """A hint's move, as a sentence."""
+    def move_words(self, move: Move) -> str:
+        """A move, as it would follow "Try"."""
 
     @abstractmethod
     def terminal_prompt(self) -> str:

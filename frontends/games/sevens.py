@@ -1,6 +1,7 @@
 """Sevens, in words for a player."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from parlour.envs import Rules
 from parlour.envs.spec import Move
@@ -10,6 +11,10 @@ from .results import Result, Standing, counted, headline, listed, ranked, winner
 
 
 class SevensNarrator(Narrator):
+    plain_words: Mapping[str, str] = {"start": "the first card", "any_seven": "any seven"}
+    advice: Mapping[str, str] = {"ranks": "three or more different ranks, such as A 2 3 7 J Q K"}
+    spellings: Mapping[str, str] = {"1": "A"}
+
     @staticmethod
     def aim(rules: Rules) -> str:
         return "Build the rows, and be first to run out of cards."
@@ -39,12 +44,18 @@ class SevensNarrator(Narrator):
             )
         return [*paragraphs, "Holding a card back keeps the others waiting."]
 
+    @staticmethod
+    def in_force(rules: Rules) -> dict[str, Any]:
+        return {"ranks": rules.deck.roles}
+
     def talk(self, index: int) -> Talk:
         event, *after = self.events[index : index + 2]
         if event["type"] == "play":
             last = after[0]["type"] == "deal" if after else self.game.over
             card = self.rules.deck.spoken(event["card"])
             words = f"I play {card}, my last card!" if last else f"I play {card}."
+            if self.rules.option("start") == "domino" and self.events[index - 1]["type"] == "deal":
+                words += f" {self._rows_start_with(event['card'])}"
         elif event["type"] == "pass":
             words = "Knock, knock! No card of mine fits, so I miss a turn."
         else:
@@ -52,17 +63,27 @@ class SevensNarrator(Narrator):
         return [(event["seat"], words)]
 
     def note(self, seat: int) -> str:
-        """Only earlier hands' points: those of the cards in hand would give them away."""
-        return (
-            counted(self._earlier_points()[seat], "point") if self.rules.option("hands") > 1 else ""
-        )
+        """Only finished hands' points: those of the cards in hand would give them away."""
+        return counted(self._totals()[seat], "point") if self.rules.option("hands") > 1 else ""
+
+    def summary(self) -> str:
+        start = self.rules.option("start")
+        if start == "domino":
+            plays = (event for event in self.this_hand if event["type"] == "play")
+            lead = next(plays, None)
+            if lead is None:
+                return "The first card sets the rank that starts every row."
+            start = lead["card"]
+        elif start == "any_seven" or self.rules.deck.split(start)[1] == "7":
+            return ""
+        return self._rows_start_with(start)
 
     def hand_result(self) -> Result:
         played, hands = len(self.hand_results) + 1, self.rules.option("hands")
         return Result(
             f"{self._first_out()} ran out first in hand {played}!",
             f"{_costs(self.rules)} These are the totals after {played} of {hands} hands.",
-            self._standings(self._earlier_points()),
+            self._standings(self._totals()),
         )
 
     def result(self) -> Result:
@@ -78,8 +99,8 @@ class SevensNarrator(Narrator):
             standings,
         )
 
-    def suggestion(self, move: Move) -> str:
-        return f"Try playing {self.rules.deck.spoken(move['card'])}."
+    def move_words(self, move: Move) -> str:
+        return f"playing {self.rules.deck.spoken(move['card'])}"
 
     def terminal_prompt(self) -> str:
         return f"Play one of {' '.join(move['card'] for move in self.game.legal_moves())}"
@@ -101,8 +122,11 @@ class SevensNarrator(Narrator):
             [(score, self.names[seat], [seat], words[seat]) for seat, score in enumerate(scores)]
         )
 
-    def _earlier_points(self) -> list[int]:
-        return self.game.position(0)["totals"]
+    def _totals(self) -> list[int]:
+        return self.game.scores if self.game.over else self.game.position(0)["totals"]
+
+    def _rows_start_with(self, card: str) -> str:
+        return f"Each row starts with its {self.rules.deck.split(card)[1]}."
 
 
 def _counts_points(rules: Rules) -> bool:

@@ -1,16 +1,19 @@
 """What a player may choose when setting up a table, in plain words."""
 
+import bisect
 import re
 from typing import Any
 
+from parlour.core.errors import tidy_keys
 from parlour.envs import ParlourError, Rules
-from parlour.envs.spec import GameSpec
-from parlour.envs.spec.catalog import SPECS, spec_of
-from parlour.envs.spec.options import Option
+from parlour.envs.spec.catalog import SPECS
+from parlour.envs.spec.options import LONGEST_NAME, Option
 from parlour.envs.spec.rules import PLAYERS
 from parlour.frontends.games import NARRATORS, narrator_of
+from parlour.frontends.games.narrator import Narrator
 from parlour.frontends.hosted_game import BOT_NAMES, fits
 from parlour.frontends.service.roster import Roster
+from parlour.policies import BUILT_IN
 
 USUAL_OPPONENT = "easy"
 OPPONENTS = {
@@ -26,6 +29,7 @@ OPPONENTS = {
     "search": "Deep thinker",
 }
 """The built-in bots, in the order that they are offered. A user's policy goes by its own name."""
+_COMMAS = ",;\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}"
 
 
 def games() -> dict[str, Any]:
@@ -37,7 +41,8 @@ def games() -> dict[str, Any]:
             "players": list(PLAYERS),
             "names": BOT_NAMES,
             "options": {
-                name: _described(name, option) for name, option in rules.spec.options.items()
+                name: {"label": option.label, "kind": option.kind}
+                for name, option in rules.spec.options.items()
             },
         }
         for rules in map(Rules.of, SPECS)
@@ -45,36 +50,79 @@ def games() -> dict[str, Any]:
     }
 
 
-def preview(roster: Roster, game: str, players: int, options: dict[str, Any]) -> dict[str, Any]:
-    """What these choices would mean. If they do not fit: the `problem`, and the usual table."""
-    spec, problem = spec_of(game), ""
+def preview(roster: Roster, game: str, players: int, form: dict[str, Any]) -> dict[str, Any]:
+    """What the form's choices mean. If they do not fit: the `problem`, and the usual table."""
+    rules, problem, idle = Rules.of(game), "", {}
+    narrator = narrator_of(rules)
     try:
-        rules = Rules.of(game, players, **options)
+        asked = _read_form(rules, players, form)
+        idle = narrator.idle_options(asked)
+        kept = {name: value for name, value in asked.changed.items() if name not in idle}
+        rules = Rules(game, players, kept)
     except ParlourError as error:
-        rules, problem = Rules.of(game), _in_plain_words(spec, str(error))
-    offered = [policy["name"] for policy in roster.listing()]
+        problem = f"{str(error)[:1].upper()}{str(error)[1:]}."
+    in_force = narrator.in_force(rules)
+    users_own = [policy["name"] for policy in roster.listing() if policy["name"] not in BUILT_IN]
     return {
         "problem": problem,
-        "how_to_play": [] if problem else narrator_of(rules).how_to_play(rules),
+        "rules": rules.changed,
+        "how_to_play": [] if problem else narrator.how_to_play(rules),
         "options": {
-            name: {"value": rules.option(name), "choices": _choices(rules, name, option)}
-            for name, option in spec.options.items()
+            name: {
+                "value": in_force.get(name, rules.option(name)),
+                "choices": _choices(rules, name, option),
+                "idle": name in idle,
+                "advice": idle.get(name) or _advice(narrator, name, option),
+            }
+            for name, option in rules.spec.options.items()
         },
         "opponents": [
             (name, OPPONENTS.get(name, name))
-            for name in dict.fromkeys([*OPPONENTS, *offered])
+            for name in [*OPPONENTS, *users_own]
             if fits(roster[name], rules)
         ],
         "usual_opponent": USUAL_OPPONENT,
     }
 
 
-def _described(name: str, option: Option) -> dict[str, str]:
-    advice = ""
-    if option.kind == "names":
-        advice = "How many, or names" if _accepts(name, option, 3) else "Names"
-        advice += " with commas between"
-    return {"label": option.label, "kind": option.kind, "advice": advice}
+def _read_form(usual: Rules, players: int, form: dict[str, Any]) -> Rules:
+    """The rules that the form asks for, or an error in the form's own words."""
+    narrator, options = narrator_of(usual), usual.spec.options
+    given = {
+        name: _read_field(narrator, name, options[name], typed)
+        for name, typed in tidy_keys(form, options).items()
+    }
+    try:
+        return Rules(usual.game, players, given)
+    except ParlourError as error:
+        plain = narrator.plain_words
+        message = re.sub(r"'.*|\w+", lambda word: plain.get(word[0], word[0]), str(error))
+        raise ParlourError(message) from None
+
+
+def _read_field(narrator: type[Narrator], name: str, option: Option, typed: Any) -> Any:
+    """The first reading of what was typed that the option accepts."""
+    readings = [typed]
+    if isinstance(typed, str):
+        if re.fullmatch(r"\s*\d{1,9}\s*", typed):
+            readings.append(int(typed))
+        for separators in (_COMMAS, _COMMAS + r"\s"):
+            words = filter(None, map(str.strip, re.split(f"[{separators}]", typed)))
+            readings.append([narrator.spellings.get(word, word) for word in words])
+    for reading in readings:
+        if _accepts(name, option, reading):
+            return reading
+    raise ParlourError(f"“{option.label}” needs {_advice(narrator, name, option) or 'a choice'}")
+
+
+def _advice(narrator: type[Narrator], name: str, option: Option) -> str:
+    """What may be typed. An option's limits are known only to its check, so they are sought."""
+    if name in narrator.advice or option.kind in ("flag", "choice"):
+        return narrator.advice.get(name, "")
+    least = 1 if _accepts(name, option, 1) else 2
+    most = bisect.bisect(range(2**30), False, least, key=lambda n: not _accepts(name, option, n))
+    names = f", or as many different names of up to {LONGEST_NAME} letters, with commas between"
+    return f"a number from {least} to {most - 1:,}{names if option.kind == 'names' else ''}"
 
 
 def _choices(rules: Rules, name: str, option: Option) -> dict[str, str]:
@@ -94,13 +142,3 @@ def _accepts(name: str, option: Option, value: Any) -> bool:
     except ParlourError:
         return False
     return True
-
-
-def _in_plain_words(spec: GameSpec, message: str) -> str:
-    """An error about options, with their labels in place of names that are not plain English."""
-    words = {
-        value: plain for option in spec.options.values() for value, plain in option.choices.items()
-    }
-    words |= {name: f"“{option.label}”" for name, option in spec.options.items()}
-    message = re.sub(r"\w+_\w+", lambda name: words.get(name[0], name[0]), message)
-    return f"{message[:1].upper()}{message[1:]}."

@@ -16,10 +16,11 @@ from parlour.frontends.hosted_game import BOT_NAMES, HostedGame
 from parlour.frontends.service.requests import Body, Name, WorkQueue, parse_body, read_body
 from parlour.frontends.service.roster import Roster
 
-from . import choices, states
+from . import choices, reviews, states
 from .store import Seating, TableStore
 
 MOST_BYTES = 50_000
+REVIEWS_KEPT = 32
 
 
 class TableChoice(Body):
@@ -48,6 +49,7 @@ class Tables:
 
     def __init__(self, roster: Roster, store: TableStore) -> None:
         self.roster, self.store = roster, store
+        self.review = functools.lru_cache(REVIEWS_KEPT)(self._review)
 
     def open(self, asked: NewTable) -> str:
         rules = Rules.of(asked.game, asked.players, **asked.rules)
@@ -85,6 +87,9 @@ class Tables:
         if hosted.turn > turn and not self.store.add_move(key, hosted.actions):
             raise _out_of_date()
         return JSONResponse(states.state(hosted, asked.seen))
+
+    def _review(self, key: str) -> dict[str, Any]:
+        return reviews.review(self.load_finished(key))
 
     def _policies(self, names: list[str | None]) -> list[Any]:
         return [None if name is None else self.roster[name] for name in names]
@@ -149,22 +154,25 @@ def table_routes(roster: Roster, searches: WorkQueue, store: TableStore) -> APIR
         return hosted.hint() | {"turn": hosted.turn}
 
     @router.get("/tables/{key}/holders")
-    def holders(key: str) -> Any:
-        return {"holders": tables.load(key).holders()}
+    def holders(key: str, turn: str = "") -> Any:
+        """The page may still be telling a move, so it says how far it has got."""
+        hosted = tables.load(key)
+        if turn and (told := _number("turn", turn, hosted.turn)) < hosted.turn:
+            hosted = hosted.rewound(told)
+        return {"holders": hosted.holders()}
+
+    @router.get("/tables/{key}/review")
+    async def review(key: str, request: Request) -> Any:
+        return await searches.run(request, functools.partial(tables.review, key))
 
     @router.get("/tables/{key}/review/{turn}")
-    def review(key: str, turn: str) -> Any:
-        whole_game = tables.load_finished(key)
-        actions = whole_game.actions[: _number("turn", turn, whole_game.turn)]
-        return states.open_state(
-            HostedGame(whole_game.rules, whole_game.policies, whole_game.game.seed, actions)
-        )
+    def step(key: str, turn: str) -> Any:
+        hosted = tables.load_finished(key)
+        return states.open_state(hosted.rewound(_number("turn", turn, hosted.turn)))
 
     @router.get("/tables/{key}/record")
     def record(key: str) -> Response:
-        game = tables.load_finished(key).game
-        download = f'attachment; filename="{game.rules.game}.json"'
-        return JSONResponse(record_of(game), headers={"Content-Disposition": download})
+        return JSONResponse(record_of(tables.load_finished(key).game))
 
     return router
 

@@ -5,13 +5,17 @@ from typing import Any
 
 from parlour.envs import Rules
 from parlour.frontends.games import narrator_of
+from parlour.frontends.games.narrator import has_pile
 from parlour.frontends.hosted_game import HostedGame
+
+from .choices import OPPONENTS
 
 
 def about(rules: Rules) -> dict[str, Any]:
     """All that stays the same throughout a game."""
     deck, hands = rules.deck, rules.option("hands") or 1
     return {
+        "game": rules.game,
         "title": rules.spec.title,
         "rule_set": rules.spec.rule_set,
         "how_to_play": narrator_of(rules).how_to_play(rules),
@@ -39,7 +43,7 @@ def state(hosted: HostedGame, seen: int) -> dict[str, Any]:
         "turn": hosted.turn,
         "seen": len(narrator.events),
         "events": [_event(hosted, index) for index in range(seen, len(narrator.events))],
-        "result": dataclasses.asdict(narrator.result()) if game.over else None,
+        "result": _result(hosted),
     }
 
 
@@ -47,25 +51,36 @@ def open_state(hosted: HostedGame) -> dict[str, Any]:
     """The table with every hand open, and the last move's events. For finished games only."""
     events = hosted.narrator.events
     latest = [index for index, event in enumerate(events) if event["turn"] == hosted.turn]
-    return _scene(hosted, None) | {"events": [_event(hosted, index) for index in latest]}
+    return _scene(hosted, None) | {
+        "events": [_event(hosted, index) for index in latest],
+        "result": _result(hosted),
+    }
+
+
+def _result(hosted: HostedGame) -> dict[str, Any] | None:
+    return dataclasses.asdict(hosted.narrator.result()) if hosted.game.over else None
 
 
 def _scene(hosted: HostedGame, viewer: int | None) -> dict[str, Any]:
     scene = hosted.game.scene(viewer)
+    policies = [getattr(policy, "name", policy) for policy in hosted.policies]
     seats = [
         {
             "name": name,
-            "policy": getattr(policy, "name", policy),
+            "policy": policy,
+            "level": OPPONENTS.get(policy, policy),
+            "partner": seat > 0 and seat % hosted.rules.sides == hosted.viewer,
             "note": hosted.narrator.note(seat),
         }
         | dataclasses.asdict(scene.places[seat])
-        for seat, (name, policy) in enumerate(zip(hosted.names, hosted.policies, strict=True))
+        for seat, (name, policy) in enumerate(zip(hosted.names, policies, strict=True))
     ]
     return {
         "viewer": viewer,
         "seats": seats,
+        "summary": hosted.narrator.summary(),
         "mover": scene.mover,
-        "pile": scene.pile if hosted.rules.hand_size else None,
+        "pile": scene.pile if has_pile(hosted.rules) else None,
         "rows": scene.rows,
         "hand_number": scene.hand_number,
         "winners": scene.winners,
@@ -76,4 +91,5 @@ def _event(hosted: HostedGame, index: int) -> dict[str, Any]:
     event = hosted.narrator.events[index] | {"talk": hosted.narrator.talk(index)}
     if result := hosted.narrator.hand_results.get(index):
         event["result"] = dataclasses.asdict(result)
+        event["hand_number"] = list(hosted.narrator.hand_results).index(index) + 1
     return event

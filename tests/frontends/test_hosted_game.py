@@ -82,6 +82,35 @@ def test_a_match_gives_each_hands_points_beside_the_totals():
     assert [totals[name] for name in hosted.names] == hosted.game.scores
 
 
+def test_the_table_names_the_starting_rank_of_each_hand():
+    whole = played(envs.Rules.of("sevens", 2, start="domino", suits=1, hands=2), 1)
+    second = whole.narrator.events[max(whole.narrator.hand_results)]["turn"]
+    for turn in (0, second):
+        assert "first card sets the rank" in whole.rewound(turn).narrator.summary()
+        led, rank = whole.rewound(turn + 1), whole.game.moves[turn]["card"][:-1]
+        assert led.narrator.summary() == f"Each row starts with its {rank}."
+        assert led.narrator.summary() in " ".join(said(led)[-2:])
+    fixed = [
+        HostedGame(envs.Rules.of("sevens", start=card), whole.policies * 2) for card in ("5D", "7D")
+    ]
+    assert [hosted.narrator.summary() for hosted in fixed] == ["Each row starts with its 5.", ""]
+
+
+def test_teams_have_a_running_total_and_an_empty_hand_is_told_that_it_sits_out():
+    rules = envs.Rules.of("happy_families", teams=True, families=6, roles=2)
+    games, sat_out = [played(rules, seed) for seed in range(4)], False
+    for hosted in (whole.rewound(turn) for whole in games for turn in range(whole.turn)):
+        state = states.state(hosted, 0)
+        you, fox, hare, wren = seats = state["seats"]
+        assert f"Your team {you['score'] + hare['score']}" in state["summary"]
+        assert f"Moon team {fox['score'] + wren['score']}" in state["summary"]
+        assert [seat["partner"] for seat in seats] == [False, False, True, False]
+        assert all(("sits out" in seat["note"]) == (not seat["size"]) for seat in seats)
+        assert ("you sit out" in state["summary"]) == (not you["size"])
+        sat_out |= not you["size"]
+    assert sat_out
+
+
 def test_a_hint_is_the_grandmasters_move_and_calls_the_players_by_name():
     hosted, reasons = HostedGame(envs.Rules.of("happy_families"), [None, *["expert"] * 3], 5), []
     grandmaster = policies.load("grandmaster", "happy_families")

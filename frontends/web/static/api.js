@@ -17,44 +17,52 @@ export class Refusal extends Error {
 }
 
 /**
- * One try.
+ * One try, which gives up on silence.
  * @param {string} path
  * @param {object} [body]
- * @param {AbortSignal} [signal]
- * @returns {Promise<any>}
+ * @param {number} [ms]
  */
-export async function request(path, body, signal) {
+export async function fetchText(path, body, ms = SILENCE_MS) {
   const post = body && {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: JSON.stringify(body),
   };
+  const signal = AbortSignal.timeout(ms);
   const response = await fetch(path, { ...post, signal, cache: "no-store" });
-  const answer = await response.json();
-  signal?.throwIfAborted();
-  if (response.ok) return answer;
+  const text = await response.text();
+  if (response.ok) return text;
   const passing = response.status === 429 || response.status >= 500;
-  throw passing ? new Error(answer.error) : new Refusal(answer.error, response.status);
+  throw passing ? new Error(text) : new Refusal(JSON.parse(text).error, response.status);
 }
 
+/** @type {(path: string, body?: object, ms?: number) => Promise<any>} */
+export const request = async (path, body, ms) => JSON.parse(await fetchText(path, body, ms));
+
 /**
- * Tries until the server answers, and says so meanwhile.
- * @type {typeof request}
+ * Tries until the server answers, and says so meanwhile. A busy server gets longer each time.
+ * @param {string} path
+ * @param {object} [body]
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<any>}
  */
 export async function insist(path, body, signal) {
-  const silence = setTimeout(() => (byId("offline").hidden = false), SILENCE_MS);
   try {
-    for (;;) {
+    for (let ms = SILENCE_MS; ;) {
       try {
-        return await request(path, body, signal);
+        return await request(path, body, ms).finally(() => signal?.throwIfAborted());
       } catch (error) {
         if (error instanceof Refusal || signal?.aborted) throw error;
+        if (error instanceof DOMException) ms *= 2;
         byId("offline").hidden = false;
         await sleep(RETRY_MS, signal);
       }
     }
   } finally {
-    clearTimeout(silence);
     byId("offline").hidden = true;
   }
 }
+
+/** Why a request failed, for the player. @param {unknown} error */
+export const reasonOf = (error) =>
+  error instanceof Refusal ? error.message : "the server cannot be reached just now";

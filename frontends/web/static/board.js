@@ -1,7 +1,7 @@
 // Drawing the table: the seats, what lies between them, and what is being said and shown there.
 
 /** @import { About, Flight, GameEvent, Result, RuleSet, Scene } from "./types.d.ts" */
-import { byId, el } from "./dom.js";
+import { byId, el, setText } from "./dom.js";
 import { catchFocus } from "./keyboard.js";
 import { avatar, drawSeat } from "./seats.js";
 
@@ -19,32 +19,30 @@ export class Board {
 
   /** @param {Scene} scene */
   draw(scene) {
-    const { about, ruleSet } = this;
-    const { viewer, hand_number: hand } = scene;
+    const { ruleSet } = this;
+    const { viewer } = scene;
     const others = [...scene.seats.keys()].filter((seat) => seat !== viewer);
-    const number = about.hands ? `hand ${hand} of ${about.hands}` : hand > 1 && `hand ${hand}`;
-    byId("heading").textContent = number ? `${about.title}: ${number}` : about.title;
+    this.drawHeading(scene.hand_number);
+    setText("summary", scene.summary);
     byId("felt").classList.toggle("open", viewer === null);
-    byId("felt").classList.toggle("crowded", others.length > 4);
     byId("seats").replaceChildren(...others.map((seat) => drawSeat(scene, seat, ruleSet)));
     byId("spread").replaceChildren(...ruleSet.spread(scene));
     byId("own").hidden = viewer === null;
     byId("own-seat").replaceChildren(viewer === null ? "" : drawSeat(scene, viewer, ruleSet));
-    this.drawHand(ruleSet.hand(scene.seats[viewer ?? -1]?.hand ?? []));
+    byId("hand").replaceChildren(...ruleSet.hand(scene.seats[viewer ?? -1]?.hand ?? []));
     catchFocus();
   }
 
-  /** A hand that would not all show is drawn tight. @param {HTMLElement[]} cards */
-  drawHand(cards) {
-    const hand = byId("hand");
-    hand.classList.remove("tight");
-    hand.replaceChildren(...cards);
-    hand.classList.toggle("tight", hand.scrollHeight > hand.clientHeight);
+  /** @param {number} hand */
+  drawHeading(hand) {
+    const { title, hands } = this.about;
+    const number = hands ? `hand ${hand} of ${hands}` : hand > 1 && `hand ${hand}`;
+    byId("heading").textContent = number ? `${title}: ${number}` : title;
   }
 
   /** @param {string} text @param {...HTMLElement} choices */
   prompt(text, ...choices) {
-    if (byId("prompt-text").textContent !== text) byId("prompt-text").textContent = text;
+    setText("prompt-text", text);
     byId("why").textContent = "";
     byId("choices").replaceChildren(...choices);
     catchFocus();

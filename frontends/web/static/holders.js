@@ -1,6 +1,7 @@
 // "Who holds what": the chance that each card is in each other hand, or in the pile.
 
-/** @import { About, Scene } from "./types.d.ts" */
+/** @import { About, Scene, State } from "./types.d.ts" */
+import { reasonOf, request } from "./api.js";
 import { byId, el } from "./dom.js";
 
 export const holdersAreShown = () => !byId("holders").hidden;
@@ -11,19 +12,46 @@ export function showHolders(shown) {
   byId("show-holders").ariaExpanded = `${shown}`;
 }
 
-/** @param {number} chance */
-function cell(chance) {
-  const percent = Math.round(100 * chance);
+/** On a narrow screen the map lies below the table, and must not keep the next move out of view. */
+export function returnToTable() {
+  if (!scrollY) return;
+  showHolders(false);
+  scrollTo(0, 0);
+}
+
+let updates = 0;
+
+/**
+ * Shows the map as it stood at `state`, if it is open. If that fails, the next move asks again.
+ * @param {string} path
+ * @param {About} about
+ * @param {State} state
+ */
+export async function updateHolders(path, about, state) {
+  const mine = ++updates;
+  if (!holdersAreShown()) return;
+  byId("chances").ariaBusy = "true";
+  const drawn = await request(`${path}/holders?turn=${state.turn}`).then(
+    ({ holders }) => chancesTable(about, state, holders),
+    (error) => el("p", { role: "alert" }, `There are no chances to show: ${reasonOf(error)}.`),
+  );
+  if (mine !== updates) return;
+  byId("chances").replaceChildren(drawn);
+  byId("chances").ariaBusy = null;
+}
+
+/** @param {number} percent */
+function cell(percent) {
   const shade = percent === 100 ? "sure" : percent >= 50 ? "likely" : "maybe";
-  return percent > 0 ? el("td", { className: shade }, `${percent}`) : el("td", {}, "0");
+  return el("td", { className: percent ? shade : "" }, `${percent}`);
 }
 
 /**
  * @param {About} about
  * @param {Scene} scene
- * @param {Record<string, number[]>} holders
+ * @param {Record<string, number[]>} holders Percent for each seat, then for the pile.
  */
-export function drawHolders(about, scene, holders) {
+function chancesTable(about, scene, holders) {
   const mine = scene.seats[scene.viewer ?? 0].hand ?? [];
   const others = [...scene.seats.keys()].filter((seat) => seat !== scene.viewer);
   const names = [...others.map((seat) => scene.seats[seat].name), ...(scene.pile ? ["Pile"] : [])];
@@ -33,17 +61,14 @@ export function drawHolders(about, scene, holders) {
   );
   hidden.sort((a, b) => Number(collected.has(b.family)) - Number(collected.has(a.family)));
   const rows = hidden.map(({ name, spoken }) => {
-    const chances = others.map((seat) => holders[name][seat]);
-    if (scene.pile) chances.push(chances.reduce((rest, chance) => rest - chance, 1));
+    const chances = holders[name].filter((_, seat) => seat !== scene.viewer).slice(0, names.length);
     return el("tr", {}, el("th", { scope: "row" }, spoken), ...chances.map(cell));
   });
   const header = ["Card", ...names].map((name) => el("th", { scope: "col" }, el("span", {}, name)));
-  byId("chances").replaceChildren(
-    el(
-      "table",
-      { className: names.length > 4 ? "crowded" : "" },
-      el("thead", {}, el("tr", {}, ...header)),
-      el("tbody", {}, ...rows),
-    ),
+  return el(
+    "table",
+    { className: names.length > 4 ? "crowded" : "" },
+    el("thead", {}, el("tr", {}, ...header)),
+    el("tbody", {}, ...rows),
   );
 }

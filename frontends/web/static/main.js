@@ -2,8 +2,9 @@
 
 /** @import { About, GameListing, RuleSet, State } from "./types.d.ts" */
 import { Refusal, insist } from "./api.js";
-import { byId, dialogById, el } from "./dom.js";
-import { holdersAreShown, showHolders } from "./holders.js";
+import { byId, dialogById, el, loadSetting, saveSetting } from "./dom.js";
+import { keepFitted } from "./fit.js";
+import { holdersAreShown, showHolders, updateHolders } from "./holders.js";
 import { prepareKeyboard } from "./keyboard.js";
 import { preparePace, setPaused } from "./pace.js";
 import { endReview } from "./review.js";
@@ -41,7 +42,11 @@ function clearTable() {
 function showLobby(words) {
   byId("lobby-words").textContent = words;
   byId("lobby").hidden = false;
-  byId("lobby-new").focus();
+  const unfinished = loadSetting("unfinished");
+  byId("go-on").hidden = !unfinished;
+  byId("go-on").onclick = () => (location.hash = unfinished);
+  byId("lobby-new").className = unfinished ? "" : "primary";
+  byId(unfinished ? "go-on" : "lobby-new").focus();
   showRules(Object.values(games).map(({ title, aim }) => `${title}: ${aim}`));
   document.title = "Parlour";
 }
@@ -64,11 +69,19 @@ async function sitDown(id, signal) {
   byId("hint").onclick = () => table.hint().catch((error) => giveUp(error, signal));
   byId("show-holders").onclick = async () => {
     showHolders(!holdersAreShown());
-    await table.updateHolders();
+    await updateHolders(path, about, table.state);
     byId("holders").scrollIntoView({ block: "nearest" });
   };
   byId("table").hidden = false;
-  await table.play();
+  if (!state.result) saveSetting("unfinished", id);
+  const result = await table.play();
+  forget();
+  await table.finish(result);
+}
+
+/** The table at this address is no longer one to go on with. */
+function forget() {
+  if (loadSetting("unfinished") === location.hash.slice(1)) saveSetting("unfinished", null);
 }
 
 /** @param {unknown} error @param {AbortSignal} signal */
@@ -76,6 +89,7 @@ function giveUp(error, signal) {
   if (signal.aborted) return;
   if (!(error instanceof Refusal)) throw error;
   clearTable();
+  forget();
   showLobby(
     error.status === NO_SUCH_TABLE
       ? "There is no game at this address any more."
@@ -91,7 +105,7 @@ function followAddress() {
     sitDown(id, signal).catch((error) => giveUp(error, signal));
   } else {
     showLobby("Card games to play with Fox, Hare, Wren and their friends.");
-    openSetup();
+    if (byId("go-on").hidden) openSetup();
   }
 }
 
@@ -99,6 +113,7 @@ byId("new").onclick = byId("lobby-new").onclick = openSetup;
 byId("show-rules").onclick = () => dialogById("rules").showModal();
 preparePace();
 prepareKeyboard();
+keepFitted();
 byId("controls").hidden = false; // Until now, a click on them would have been lost.
 addEventListener("hashchange", followAddress);
 followAddress();

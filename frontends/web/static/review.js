@@ -1,9 +1,14 @@
-// Stepping through a finished game, with every hand open.
+// Stepping through a finished game, with every hand open and a verdict on each decision.
 
 /** @import { Board } from "./board.js" */
-/** @import { GameEvent, Scene } from "./types.d.ts" */
-import { insist } from "./api.js";
-import { byId, fieldById } from "./dom.js";
+/** @import { Step, Verdict } from "./types.d.ts" */
+import { insist, reasonOf, request } from "./api.js";
+import { drawChart } from "./chart.js";
+import { button, byId, el, fieldById } from "./dom.js";
+import { returnToTable } from "./holders.js";
+
+/** Every move that differs from the reviewer's is played out, which takes a while. */
+const REVIEW_MS = 120_000;
 
 /**
  * Resolves when the player has seen enough.
@@ -15,15 +20,41 @@ import { byId, fieldById } from "./dom.js";
 export async function review(board, path, turns, signal) {
   const slider = Object.assign(fieldById("review-turn"), { max: `${turns}`, value: "0" });
   let reviewing = true;
+  /** @type {Verdict[]} */
+  let verdicts = [];
+  let missing = "Working out the chances…";
+
+  /** @param {number} turn @returns {Promise<Step>} */
+  async function stepAt(turn) {
+    /** @type {Step} */
+    const step = await insist(`${path}/review/${turn}`, undefined, signal);
+    const deal = step.events.findIndex(({ result }) => result);
+    if (!turn || deal < 0) return step;
+    // The server has dealt again already, so the hand's end is made from the table before it.
+    /** @type {Step} */
+    const end = await insist(`${path}/review/${turn - 1}`, undefined, signal);
+    const events = step.events.slice(0, deal);
+    for (const event of events) board.ruleSet.moveCards(end, event);
+    for (const [seat, place] of end.seats.entries()) place.note = step.seats[seat].note;
+    return { ...end, events, summary: "", result: step.events[deal].result ?? null };
+  }
 
   async function show() {
     const turn = slider.valueAsNumber;
-    /** @type {Scene & {events: GameEvent[]}} */
-    const scene = await insist(`${path}/review/${turn}`, undefined, signal);
+    const step = await stepAt(turn);
     if (!reviewing || turn !== slider.valueAsNumber) return;
-    board.draw(scene);
-    board.showLast(scene, scene.events);
-    board.prompt(turn ? `Move ${turn} of ${turns}` : "The cards as they were dealt");
+    board.draw({ ...step, mover: turn ? step.events[0].seat : null });
+    board.showLast(step, step.events);
+    const move = turn ? `Move ${turn} of ${turns}` : "The cards as they were dealt";
+    board.prompt(step.result ? `${move}. ${step.result.headline}` : move);
+    const verdict = verdicts.find((one) => one.turn === turn);
+    byId("why").textContent = verdict?.words ?? "";
+    const seat = (verdict ?? verdicts[0])?.seat ?? 0;
+    const { name, level } = step.seats[seat];
+    byId("chart-title").textContent =
+      missing || `${level ? `${name}’s` : "Your"} chance of winning, from 0 to 100%`;
+    const own = verdicts.filter((one) => one.seat === seat);
+    drawChart(own, turn, turns);
   }
 
   await show();
@@ -31,21 +62,48 @@ export async function review(board, path, turns, signal) {
   byId("speech").ariaLive = "polite";
   byId("review-next").focus();
   await new Promise((resolve, reject) => {
-    /** @param {number} moves */
-    const step = (moves) => () => {
-      slider.valueAsNumber += moves;
+    /** @param {number} turn */
+    function goTo(turn) {
+      slider.valueAsNumber = turn;
+      returnToTable();
       show().catch(reject);
-    };
-    slider.oninput = step(0);
-    byId("review-back").onclick = step(-1);
-    byId("review-next").onclick = step(1);
+    }
+    slider.oninput = () => goTo(slider.valueAsNumber);
+    byId("review-back").onclick = () => goTo(slider.valueAsNumber - 1);
+    byId("review-next").onclick = () => goTo(slider.valueAsNumber + 1);
     byId("review-done").onclick = (click) => click.detail > 1 || resolve(null);
+    request(`${path}/review`, undefined, REVIEW_MS)
+      .then(
+        (found) => ([verdicts, missing] = [found.verdicts, ""]),
+        (error) => (missing = `There is no chart: ${reasonOf(error)}.`),
+      )
+      .then(() => {
+        if (!reviewing || signal.aborted) return;
+        offerTurningPoints(verdicts, goTo);
+        show().catch(reject);
+      });
   });
   reviewing = false;
   endReview();
 }
 
+/** @param {Verdict[]} verdicts @param {(turn: number) => void} goTo */
+function offerTurningPoints(verdicts, goTo) {
+  const points = verdicts.filter((verdict) => verdict.turning_point);
+  const items = points.map(({ turn, words }) =>
+    button("", () => goTo(turn), el("b", {}, `Move ${turn}. `), words),
+  );
+  byId("point-list").replaceChildren(...items);
+  byId("points").hidden = !points.length;
+  byId("review-point").ariaDisabled = `${!points.length}`;
+  byId("review-point").onclick = () => {
+    const next = points.find(({ turn }) => turn > fieldById("review-turn").valueAsNumber);
+    if (points.length) goTo((next ?? points[0]).turn);
+  };
+}
+
 export function endReview() {
+  offerTurningPoints([], () => {});
   byId("review").hidden = true;
   byId("speech").ariaLive = null;
 }

@@ -22,14 +22,20 @@ export function drawSeat(scene, seat, ruleSet) {
   const openHand = seat !== scene.viewer && place.hand;
   const node = el(
     "div",
-    { className: seat === scene.mover ? "seat moving" : "seat" },
+    { className: "seat" },
     avatar(place.name),
-    el("b", {}, place.name),
-    el("span", { className: "size" }, counted(place.size, "card")),
-    ...ruleSet.winnings(place),
-    place.note && el("span", { className: "note" }, place.note),
+    el(
+      "div",
+      { className: "facts" },
+      el("b", {}, place.name),
+      place.level && el("span", { className: "level" }, place.level),
+      el("span", { className: "size" }, counted(place.size, "card"), ...ruleSet.winnings(place)),
+      place.note && el("span", { className: "note" }, place.note),
+    ),
     openHand && el("div", { className: "open-hand" }, ...ruleSet.openHand(openHand)),
   );
+  node.classList.toggle("moving", seat === scene.mover);
+  node.classList.toggle("partner", place.partner);
   node.dataset.seat = `${seat}`;
   return node;
 }

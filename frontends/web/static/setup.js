@@ -1,8 +1,8 @@
 // The form that opens a table. The server says what can be chosen, and what it would mean.
 
 /** @import { GameListing, GameOption, Preview } from "./types.d.ts" */
-import { Refusal, request } from "./api.js";
-import { byId, dialogById, el, fieldById, loadSetting, saveSetting } from "./dom.js";
+import { reasonOf, request } from "./api.js";
+import { byId, counted, dialogById, el, fieldById, loadSetting, saveSetting } from "./dom.js";
 
 /**
  * @typedef {object} Choices
@@ -10,11 +10,12 @@ import { byId, dialogById, el, fieldById, loadSetting, saveSetting } from "./dom
  * @property {number} players
  * @property {boolean} watch
  * @property {string} opponent
- * @property {string[]} exceptions For each bot, a policy other than `opponent`, or "".
- * @property {Record<string, Record<string, any>>} rules For each game, the options that were set.
+ * @property {Record<number, string>} exceptions By seat less one: a policy other than `opponent`.
+ * @property {Record<string, Record<string, any>>} rules For each game, what was ticked or typed.
  */
 
-const UNREACHABLE = "The game cannot be reached just now. Please try again in a moment.";
+const askedSeed = new URLSearchParams(location.search).get("seed")?.trim() ?? "";
+const seed = /^\d+$/.test(askedSeed) && BigInt(askedSeed) < 2n ** 64n ? askedSeed : null;
 
 /** @param {HTMLElement} select @param {[string, string][]} pairs @param {unknown} chosen */
 function fill(select, pairs, chosen) {
@@ -30,23 +31,9 @@ function control({ kind }, name) {
   return el("input", { name, type: kind === "flag" ? "checkbox" : "text", autocomplete: "off" });
 }
 
-/** What was typed, or undefined to leave the option alone. @param {GameOption} option @param {HTMLInputElement} field */
-function valueOf({ kind }, field) {
-  const text = field.value.trim();
-  if (kind === "flag") return field.checked;
-  if (kind === "choice" || !text) return text || undefined;
-  if (/^\d+$/.test(text)) return Number(text);
-  return kind === "names"
-    ? text
-        .split(/[,，、]/)
-        .map((name) => name.trim())
-        .filter(Boolean)
-    : text;
-}
-
 /** @param {unknown} error */
 function complain(error) {
-  byId("setup-error").textContent = error instanceof Refusal ? error.message : UNREACHABLE;
+  byId("setup-error").textContent = `No cards can be dealt: ${reasonOf(error)}.`;
 }
 
 class SetupForm {
@@ -62,20 +49,16 @@ class SetupForm {
       players: 4,
       watch: false,
       opponent: "",
-      exceptions: [],
+      exceptions: {},
       rules: {},
       ...loadSetting("setup"),
     };
     if (!Object.hasOwn(games, this.choices.game)) this.choices.game = first;
+    this.choices.exceptions = { ...this.choices.exceptions }; // An earlier release kept a list.
   }
 
   get rules() {
     return (this.choices.rules[this.choices.game] ??= {});
-  }
-
-  /** What the server needs to know of the table. */
-  get table() {
-    return { game: this.choices.game, players: this.choices.players, rules: this.rules };
   }
 
   draw() {
@@ -111,72 +94,97 @@ class SetupForm {
       const value = this.rules[name];
       if (option.kind === "flag") field.checked = Boolean(value);
       else field.value = [value ?? []].flat().join(", ");
-      field.onchange = () => (this.rules[name] = valueOf(option, field));
+      field.onchange = () =>
+        (this.rules[name] =
+          option.kind === "flag" ? field.checked : field.value.trim() || undefined);
       return el(
         "label",
         { className: option.kind },
-        el("span", {}, option.label, el("small", {}, option.advice)),
+        el("span", {}, option.label, el("small")),
         field,
       );
     });
     byId("variants").replaceChildren(...fields);
   }
 
-  /** Asks what the choices mean, and shows it. Says whether they can be dealt. */
+  /** Asks what the choices mean, and shows it. Returns the table, if it can be dealt. */
   async preview() {
     const mine = ++this.#previews;
+    const { game, players } = this.choices;
     try {
-      const preview = await request("table-api/preview", this.table);
-      if (mine === this.#previews) this.drawPreview(preview);
-      return !preview.problem;
+      const preview = await request("table-api/preview", { game, players, rules: this.rules });
+      if (mine !== this.#previews) return null;
+      this.drawPreview(preview);
+      return preview.problem ? null : { game, players, rules: preview.rules };
     } catch (error) {
       if (mine === this.#previews) complain(error);
-      return false;
+      return null;
     }
   }
 
   /** @param {Preview} preview */
-  drawPreview({ problem, how_to_play: paragraphs, options, opponents, usual_opponent: usual }) {
+  drawPreview({ problem, rules, how_to_play: paragraphs, options, opponents, usual_opponent }) {
     const { choices } = this;
     byId("setup-error").textContent = problem;
     byId("setup-rules").replaceChildren(...paragraphs.map((words) => el("p", {}, words)));
-    for (const [name, { value, choices: named }] of Object.entries(options)) {
+    for (const [name, { value, choices: named, idle, advice }] of Object.entries(options)) {
       const field = byId("variants").querySelector(`[name="${name}"]`);
-      const shown = this.rules[name] ?? value;
+      const shown = problem ? (this.rules[name] ?? value) : value;
+      field?.toggleAttribute("disabled", idle);
+      field?.parentElement?.querySelector("small")?.replaceChildren(advice);
       if (field instanceof HTMLSelectElement) fill(field, Object.entries(named), shown);
       if (field instanceof HTMLInputElement) {
         field.checked = shown === true;
-        field.placeholder = `${value ?? "usual"}`;
+        field.placeholder = [value].flat().join(", ");
       }
     }
     const stillFits = opponents.some(([policy]) => policy === choices.opponent);
-    fill(byId("opponent"), opponents, stillFits ? choices.opponent : usual);
+    fill(byId("opponent"), opponents, stillFits ? choices.opponent : usual_opponent);
     this.drawExceptions(opponents);
+    this.drawInForce(Object.keys(rules).length);
+  }
+
+  /** Names what the closed sections and the address would hide. @param {number} changed */
+  drawInForce(changed) {
+    const levels = this.levels
+      .filter(({ value }) => value)
+      .map(({ name, selectedOptions }) => `${name}: ${selectedOptions[0].text}`);
+    const facts = [
+      this.choices.watch && "You just watch",
+      ...levels,
+      changed && counted(changed, "house rule"),
+      askedSeed && (seed ? `Deal ${seed}` : "A random deal, as the address has no deal’s number"),
+    ];
+    byId("in-force").textContent = facts.filter(Boolean).join(" · ");
+  }
+
+  get levels() {
+    return [...byId("exceptions").querySelectorAll("select")];
   }
 
   /** @param {[string, string][]} opponents */
   drawExceptions(opponents) {
     const { choices } = this;
-    const names = this.games[choices.game].names.slice(choices.watch ? 0 : 1, choices.players);
+    const names = this.games[choices.game].names.slice(0, choices.players);
     const box = byId("exceptions");
     // Redrawing a list that has the focus would lose it.
     if (box.contains(document.activeElement)) return;
-    const fields = names.map((name, bot) => {
-      const select = el("select", { onchange: () => (choices.exceptions[bot] = select.value) });
-      fill(select, [["", "Like the others"], ...opponents], choices.exceptions[bot]);
+    const fields = names.map((name, seat) => {
+      const select = el("select", { name });
+      select.onchange = () => (choices.exceptions[seat - 1] = select.value);
+      fill(select, [["", "Like the others"], ...opponents], choices.exceptions[seat - 1]);
       return el("label", {}, el("span", {}, name), select);
     });
-    box.replaceChildren(...fields);
+    box.replaceChildren(...fields.slice(choices.watch ? 0 : 1));
   }
 
   /** @returns {Promise<string | null>} The new table's id. */
   async deal() {
-    if (!(await this.preview())) return null;
-    const selects = [...byId("exceptions").querySelectorAll("select")];
-    const opponents = selects.map(({ value }) => value || fieldById("opponent").value);
-    const seed = new URLSearchParams(location.search).get("seed");
+    const table = await this.preview();
+    if (!table) return null;
+    const opponents = this.levels.map(({ value }) => value || fieldById("opponent").value);
     try {
-      const { id } = await request("table-api/tables", { ...this.table, opponents, seed });
+      const { id } = await request("table-api/tables", { ...table, opponents, seed });
       saveSetting("setup", this.choices);
       return id;
     } catch (error) {
@@ -194,7 +202,6 @@ class SetupForm {
 export function prepareSetup(games, onDealt) {
   const dialog = dialogById("setup");
   const form = new SetupForm(games);
-  let dealing = false;
 
   fieldById("players").onchange = () => (form.choices.players = Number(fieldById("players").value));
   fieldById("opponent").onchange = () => (form.choices.opponent = fieldById("opponent").value);
@@ -208,10 +215,10 @@ export function prepareSetup(games, onDealt) {
   byId("cancel").onclick = () => dialog.close();
   dialog.onsubmit = async (event) => {
     event.preventDefault();
-    if (dealing) return;
-    dealing = true;
+    if (byId("deal").ariaDisabled) return;
+    byId("deal").ariaDisabled = "true";
     const id = await form.deal();
-    dealing = false;
+    byId("deal").ariaDisabled = null;
     if (id && dialog.open) onDealt(id);
   };
   return () => {

@@ -1,10 +1,10 @@
 // One table's game, from wherever it stands to its end.
 
 /** @import { About, GameEvent, Hint, Move, Result, RuleSet, Scene, State } from "./types.d.ts" */
-import { Refusal, insist, request } from "./api.js";
+import { Refusal, fetchText, insist, reasonOf } from "./api.js";
 import { Board, drawResult, fly } from "./board.js";
 import { button, byId, el } from "./dom.js";
-import { drawHolders, holdersAreShown } from "./holders.js";
+import { returnToTable, updateHolders } from "./holders.js";
 import { focusChoice, focusIsFree } from "./keyboard.js";
 import { beatMs, setPaused, sleep, wait } from "./pace.js";
 import { review } from "./review.js";
@@ -38,19 +38,23 @@ export class Table {
     this.board = new Board(about, ruleSet);
   }
 
+  /** Plays to the end. @returns {Promise<Result>} */
   async play() {
     this.#jumpTo(this.state);
     const justEnded = this.state.events.find(
       ({ result, turn }) => result && turn === this.state.turn,
     );
-    if (justEnded?.result && !this.state.result) await this.#betweenHands(justEnded.result);
+    if (justEnded && !this.state.result) {
+      await this.#betweenHands(justEnded);
+      this.board.draw(this.state);
+    }
     if (!this.state.moves.length && !this.state.turn) await this.#botsTurn(1.5);
     while (!this.state.result) {
       const move = this.state.moves.length ? await this.#personsTurn() : await this.#botsTurn(0);
       await this.#send(move);
       await this.#outlastDoubleTap();
     }
-    await this.#finish(this.state.result);
+    return this.state.result;
   }
 
   async hint() {
@@ -60,22 +64,18 @@ export class Table {
     if (suggest === this.#suggest) suggest(hint);
   }
 
-  /** Never holds up the game. If it fails, the next move asks again. */
-  async updateHolders() {
-    const { state } = this;
-    if (!holdersAreShown()) return;
-    const answer = await request(`${this.path}/holders`, undefined, this.signal).catch(() => null);
-    if (answer && state === this.state) drawHolders(this.about, state, answer.holders);
-  }
-
   /** @param {number} beats */
   async #botsTurn(beats) {
-    const { seats, mover } = this.state;
-    this.board.prompt(
-      mover === null ? "The cards are dealt." : `It is ${seats[mover].name}’s turn.`,
-    );
+    this.#sayTurn(this.state.mover);
     await wait(beats, this.signal);
     return null;
+  }
+
+  /** The prompt while there is nothing for the person to do. @param {number | null} seat */
+  #sayTurn(seat) {
+    const { seats, viewer } = this.state;
+    const bots = seat !== null && seat !== viewer;
+    this.board.prompt(bots ? `It is ${seats[seat].name}’s turn.` : "One moment…");
   }
 
   /** @param {(move: Move) => void} play */
@@ -83,7 +83,8 @@ export class Table {
     /** @param {Move} chosen @param {string} [words] */
     const offer = (chosen, words) => {
       const { prompt, hand, choices } = this.ruleSet.offer(this.state, { chosen, choose, play });
-      this.board.drawHand(hand);
+      returnToTable();
+      byId("hand").replaceChildren(...hand);
       this.board.prompt(words ?? prompt, ...choices);
       return choices.at(-1) ?? byId("hand");
     };
@@ -108,7 +109,7 @@ export class Table {
     byId("notice").textContent = "";
     setPaused(false);
     this.board.clearStage();
-    this.board.prompt("It is your turn.");
+    this.#sayTurn(null);
     this.board.draw(this.state);
     return move;
   }
@@ -139,16 +140,16 @@ export class Table {
 
   /** @param {State} state */
   #jumpTo(state) {
-    this.#settle(state);
+    this.#reach(state);
+    this.board.draw(state);
     this.board.showLast(state, state.events);
     writeEvents(state, state.events);
   }
 
-  /** @param {State} state */
-  #settle(state) {
+  /** All of `state` has been told, so the map may show it. @param {State} state */
+  #reach(state) {
     this.state = state;
-    this.board.draw(state);
-    this.updateHolders();
+    updateHolders(this.path, this.about, state);
   }
 
   /** @param {State} next */
@@ -159,19 +160,29 @@ export class Table {
       await wait(0, this.signal);
       if (event.result) {
         writeResult(event.result);
-        if (scene !== next) await this.#betweenHands(event.result);
+        if (scene !== next) await this.#betweenHands(event);
         this.board.draw((scene = next));
       }
+      // A move brings others' knocks and draws with it, so the turn passes as they are told.
+      if (scene !== next && scene.mover !== event.seat) {
+        this.board.draw(Object.assign(scene, { mover: event.seat }));
+      }
+      if (scene !== next) this.#sayTurn(event.seat);
       this.board.show(event);
       await this.#speak(event);
       await fly(this.ruleSet.flight(event), beatMs() / 3);
       this.signal.throwIfAborted();
       // The server's scene of a new hand already follows all of that hand's events.
       if (scene !== next) this.ruleSet.moveCards(scene, event);
+      if (event === next.events.at(-1)) {
+        this.#reach(next);
+        scene = { ...next, mover: scene.mover };
+      }
       this.board.draw(scene);
       await wait(0.7, this.signal);
     }
-    this.#settle(next);
+    this.state = next;
+    this.board.draw(next);
   }
 
   /** @param {GameEvent} event */
@@ -187,9 +198,11 @@ export class Table {
     }
   }
 
-  /** @param {Result} result */
-  async #betweenHands(result) {
+  /** @param {GameEvent} deal */
+  async #betweenHands({ result, hand_number: hand }) {
+    if (!result || !hand) return;
     await this.#outlastDoubleTap();
+    this.board.drawHeading(hand);
     await new Promise((resolve) =>
       this.#showResult(
         result,
@@ -201,12 +214,13 @@ export class Table {
     this.board.prompt("The next hand begins.");
   }
 
-  /** @param {Result} result */
-  async #finish(result) {
+  /** Shows the result, and the review, until the page leaves. @param {Result} result */
+  async finish(result) {
     const { board, path, state } = this;
     writeResult(result);
     const again = button("primary", () => byId("new").click(), "Play again");
-    const record = el("a", { id: "record", href: `${path}/record`, download: "" }, "Save the game");
+    const record = button("", () => this.#save(), "Save the game");
+    record.id = "record";
     for (;;) {
       await new Promise((resolve) => {
         this.#showResult(
@@ -221,12 +235,24 @@ export class Table {
     }
   }
 
+  /** A plain link could not say that it had failed. */
+  async #save() {
+    try {
+      const href = URL.createObjectURL(new Blob([await fetchText(`${this.path}/record`)]));
+      el("a", { href, download: `${this.about.game}.json` }).click();
+      byId("notice").textContent = "";
+    } catch (error) {
+      byId("notice").textContent = `The game was not saved: ${reasonOf(error)}.`;
+    }
+  }
+
   /**
    * The focus waits on the headline, so that a key meant for the last move presses nothing.
    * @param {Result} result
    * @param {...HTMLElement} actions
    */
   #showResult(result, ...actions) {
+    returnToTable();
     this.board.prompt(result.headline, drawResult(result, this.state, ...actions));
   }
 

@@ -2,7 +2,6 @@
 
 export interface GameOption {
   label: string;
-  advice: string; // On what to type.
   kind: "flag" | "number" | "choice" | "names";
 }
 
@@ -15,11 +14,19 @@ export interface GameListing {
   options: Record<string, GameOption>;
 }
 
+export interface OptionInForce {
+  value: any;
+  choices: Record<string, string>;
+  idle: boolean; // Whether it can change nothing.
+  advice: string; // What to type, or why it is idle.
+}
+
 /** What a choice of game, players and options would mean. */
 export interface Preview {
   problem: string; // Why they do not fit, or "".
+  rules: Record<string, unknown>; // The options that differ from the usual, and have an effect.
   how_to_play: string[];
-  options: Record<string, { value: any; choices: Record<string, string> }>;
+  options: Record<string, OptionInForce>;
   opponents: [policy: string, plainName: string][]; // Those that fit.
   usual_opponent: string;
 }
@@ -34,6 +41,7 @@ export interface Card {
 
 /** All that stays the same throughout a game. */
 export interface About {
+  game: string;
   title: string;
   rule_set: string;
   how_to_play: string[];
@@ -45,6 +53,8 @@ export interface About {
 
 export interface Seat {
   name: string;
+  level: string | null; // A bot's.
+  partner: boolean; // The person's.
   note: string; // Its team, or its points so far.
   size: number;
   score: number;
@@ -56,6 +66,7 @@ export interface Seat {
 export interface Scene {
   viewer: number | null;
   seats: Seat[];
+  summary: string; // What the cards do not show.
   mover: number | null;
   pile: number | null;
   rows: string[];
@@ -77,7 +88,8 @@ export interface GameEvent {
   card?: string;
   family?: string;
   given?: boolean;
-  result?: Result; // On a deal: how the hand before it ended.
+  result?: Result; // On a deal: how the hand before it ended,
+  hand_number?: number; // and which that was.
 }
 
 /** Whole, or half chosen. */
@@ -94,6 +106,19 @@ export interface Progress {
 }
 
 export type State = Scene & Progress;
+
+/** A finished game's table after one move. */
+export type Step = Scene & Pick<Progress, "events" | "result">;
+
+/** The review of one decision. */
+export interface Verdict {
+  turn: number;
+  seat: number;
+  before: number; // The seat's chance of winning,
+  after: number; // and what it was by its next turn, or the end.
+  words: string;
+  turning_point: boolean;
+}
 
 /** The person's turn, as far as they have chosen. */
 export interface Offer {

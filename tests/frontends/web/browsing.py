@@ -11,7 +11,10 @@ from helpers import ROOT
 from parlour import frontends
 
 PHONE, DESKTOP = {"width": 360, "height": 640}, {"width": 1280, "height": 800}
-PHONE_ON_ITS_SIDE = {"width": 640, "height": 360}
+WINDOWS = [(1366, 650), (1280, 610), (1024, 700), (375, 553), (360, 560), (667, 331)]
+"""What is left of common screens, after the browser's own bars."""
+NEXT_MOVE = "#prompt, #summary:not(:empty), #felt button, nav button"
+WHOLE_TABLE = NEXT_MOVE + ", .seat, #rows > *, #hand .card, #speech p, #result li"
 MY_TURN, MY_TURN_OR_RESULT = "#hand button", "#hand button, #result"
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 
@@ -31,8 +34,8 @@ LAYOUT_FAULTS = """() => {
 OUT_OF_SIGHT = """(selector) => [...document.querySelectorAll(selector)].filter((node) => {
   const { x, y, width, height } = node.getBoundingClientRect();
   return node.checkVisibility() &&
-    ![y + 3, y + height - 3].every((at) =>
-      node.contains(document.elementFromPoint(x + width / 2, at)));
+    !(x >= 0 && x + width <= innerWidth && [y + 3, y + height - 3].every((at) =>
+      node.contains(document.elementFromPoint(x + width / 2, at))));
 }).map((node) => node.textContent)"""
 
 
@@ -58,11 +61,17 @@ def play_on(server, key, turns):
     return state
 
 
-def check_layout(
-    page, in_sight=".seat, #rows > *, #hand .card, #prompt, #choices button, #speech p"
-):
-    assert page.evaluate(LAYOUT_FAULTS) == []
-    assert page.evaluate(OUT_OF_SIGHT, in_sight) == []
+def check_layout(page, in_sight=WHOLE_TABLE):
+    assert page.evaluate(LAYOUT_FAULTS) == [], page.viewport_size
+    assert page.evaluate(OUT_OF_SIGHT, in_sight) == [], page.viewport_size
+
+
+def check_every_window(page, in_sight=WHOLE_TABLE):
+    for width, height in WINDOWS:
+        page.set_viewport_size({"width": width, "height": height})
+        page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+        assert page.evaluate("scrollY") == 0
+        check_layout(page, in_sight)
 
 
 def check_accessibility(page):

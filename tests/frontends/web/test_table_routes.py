@@ -4,9 +4,9 @@ import mimetypes
 import pytest
 from fastapi.testclient import TestClient
 
-from parlour import envs, frontends, policies
+from parlour import envs, evaluation, frontends, policies
 from parlour.frontends.service import requests
-from parlour.frontends.web import store
+from parlour.frontends.web import choices, store
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,8 @@ def test_the_browser_is_sent_no_hidden_card(client):
     path = open_table(client)
     state, cards = client.get(path).json(), envs.new_game("sept_familles").cards
     while not state["winners"]:
-        assert [client.get(path + end).status_code for end in ("/record", "/review/0")] == [409] * 2
+        for end in ("/record", "/review", "/review/0"):
+            assert client.get(path + end).status_code == 409
         assert [seat["hand"] is None for seat in state["seats"]] == [False, True, True, True]
         assert not any(
             "card" in event
@@ -131,23 +132,91 @@ def test_a_restart_changes_nothing_in_a_game(client):
     assert play(TestClient(frontends.create_app()), broken, 10) == play(client, steady, 20)
 
 
+def preview(client, game, players=4, **rules):
+    choice = {"game": game, "players": players, "rules": rules}
+    return client.post("/table-api/preview", json=choice).json()
+
+
 @pytest.mark.parametrize(
-    ("game", "players", "rules"),
+    ("game", "players", "rules", "words"),
     [
-        ("happy_families", 3, {"teams": True}),
-        ("happy_families", 4, {"hand_size": 40}),
-        ("sept_familles", 4, {"stall_limit": "many"}),
-        ("sept_familles", 4, {"families": 15}),
-        ("sevens", 4, {"ranks": ["A", "2", "3"]}),
-        ("sevens", 8, {"ranks": ["6", "7", "8"], "suits": 1}),
+        ("happy_families", 3, {"teams": True}, "Playing in teams needs 4, 6 or 8"),
+        ("happy_families", 4, {"hand_size": "40"}, "The cards dealt to each player must be"),
+        ("happy_families", 4, {"hand_size": "lots"}, "needs a number that the deck allows"),
+        ("happy_families", 4, {"roles": "9"}, "“Members of a family” needs a number from 2 to 6,"),
+        ("happy_families", 4, {"families": "Cat, cat"}, "from 2 to 15, or as many different"),
+        ("sept_familles", 4, {"stall_limit": "many"}, "a number from 1 to 1,000,000."),
+        ("sept_familles", 4, {"families": "15"}, "Families and members make 90 cards"),
+        ("sevens", 4, {"ranks": "A 2 Z"}, "“Ranks, from low to high” needs three or more"),
+        ("sevens", 4, {"ranks": "A 2 3"}, "The first card is 7H, which these ranks"),
+        ("sevens", 4, {"ranks": "A 2 3", "start": "any_seven"}, "is any seven, which"),
+        ("sevens", 8, {"ranks": "6 7 8", "suits": "1"}, "too few for 8 players"),
     ],
 )
-def test_choices_that_do_not_fit_are_explained_in_plain_words(client, game, players, rules):
-    choice = {"game": game, "players": players, "rules": rules}
-    preview = client.post("/table-api/preview", json=choice).json()
-    assert preview["problem"]
-    assert "_" not in preview["problem"]
-    assert preview["opponents"]
+def test_choices_that_do_not_fit_are_explained_in_the_forms_words(
+    client, game, players, rules, words
+):
+    answer = preview(client, game, players, **rules)
+    assert words in answer["problem"]
+    assert not set("_[]") & set(answer["problem"])
+    assert answer["opponents"]
+
+
+@pytest.mark.parametrize(
+    ("game", "name", "typed", "read"),
+    [
+        ("sevens", "ranks", "1 2, 7  k", ["A", "2", "7", "K"]),
+        ("sevens", "ranks", ["6", "7", "8"], ["6", "7", "8"]),
+        ("sevens", "hands", " \N{FULLWIDTH DIGIT THREE} ", 3),
+        ("sept_familles", "hand_size", "All", "all"),
+        ("happy_families", "roles", "Cat Dog", ["Cat", "Dog"]),
+        ("happy_families", "roles", "Big Cat; Dog,", ["Big Cat", "Dog"]),
+        ("happy_families", "families", "5", 5),
+    ],
+)
+def test_what_is_typed_is_accepted_where_it_is_clear(client, game, name, typed, read):
+    assert preview(client, game, **{name: typed})["rules"] == {name: read}
+
+
+@pytest.mark.parametrize(
+    ("game", "players", "rules", "pile", "pile_is_fixed"),
+    [
+        ("happy_families", 4, {}, False, False),
+        ("happy_families", 4, {"fishing_penalty": True}, True, False),
+        ("happy_families", 4, {"fishing_penalty": True, "hand_size": "11"}, False, True),
+        ("happy_families", 2, {}, True, True),
+        ("sept_familles", 4, {}, True, True),
+        ("sept_familles", 7, {}, False, True),
+    ],
+)
+def test_a_box_shows_what_is_in_force(client, game, players, rules, pile, pile_is_fixed):
+    answer = preview(client, game, players, lucky_draw=True, **rules)
+    pile_box, lucky = answer["options"]["fishing_penalty"], answer["options"]["lucky_draw"]
+    assert (pile_box["value"], pile_box["idle"]) == (pile, pile_is_fixed)
+    assert (lucky["value"], "lucky_draw" in answer["rules"]) == (pile, pile)
+    assert (lucky["idle"], lucky["advice"]) == ((False, "") if pile else (True, "Needs a pile"))
+
+
+def test_the_review_is_of_the_persons_moves_or_of_all_when_watching(client):
+    for opponents in (2, 3):
+        table = {"game": "sevens", "players": 3, "opponents": ["novice"] * opponents, "seed": 1}
+        table["rules"] = {"suits": 1}
+        path = "/table-api/tables/" + client.post("/table-api/tables", json=table).json()["id"]
+        state = client.get(path).json()
+        while not state["result"]:
+            state = take_turn(client, path, state).json()
+        game = envs.new_game("sevens", 3, 1, suits=1)
+        for move in client.get(path + "/record").json()["moves"]:
+            game.play(move)
+        found = evaluation.review(game, seat=state["viewer"])
+        verdicts = client.get(path + "/review").json()["verdicts"]
+        assert [(one["turn"] - 1, one["before"]) for one in verdicts] == [
+            (one.index, one.win_chance) for one in found.decisions
+        ]
+        assert [one["turn"] - 1 for one in verdicts if one["turning_point"]] == [
+            one.index for one in found.turning_points
+        ]
+        assert len({one["seat"] for one in verdicts}) == (1 if opponents == 2 else 3)
 
 
 def test_only_opponents_that_fit_are_offered(client):
@@ -160,9 +229,7 @@ def test_only_opponents_that_fit_are_offered(client):
         for rules in ({}, {"suits": 2})
     )
     assert ("champion" in small, "easy" in small) == (False, True)
-    assert set(usual) == {
-        policy["name"] for policy in client.get("/v1/policies").json()["policies"]
-    }
+    assert usual == choices.OPPONENTS
 
 
 def test_a_game_with_no_words_yet_is_left_off_the_page(client, monkeypatch):

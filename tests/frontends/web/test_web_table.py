@@ -1,6 +1,8 @@
 """The web table in Chromium."""
 
 import json
+import re
+from operator import itemgetter
 from urllib.parse import urlsplit
 
 import pytest
@@ -8,9 +10,10 @@ from browsing import (
     DESKTOP,
     MY_TURN,
     MY_TURN_OR_RESULT,
+    NEXT_MOVE,
     PHONE,
-    PHONE_ON_ITS_SIDE,
     check_accessibility,
+    check_every_window,
     check_layout,
     new_table,
     play_on,
@@ -22,6 +25,8 @@ from playwright.sync_api import expect
 from parlour import envs
 
 expect.set_options(timeout=30_000)
+LONG_NAMES = {"families": ["W" * 40, "パン", "バン"], "roles": ["M" * 40, "b", "c"]}
+LONGEST_WHY = "Hare asked for Miss Bones, and so may well hold it. " * 4
 SMALL_SEVENS = {"suits": 2, "ranks": ["6", "7", "8"]}
 
 
@@ -66,6 +71,31 @@ def visit(browser):
 def sit(visit, server):
     return lambda *table, size=PHONE, pace=0, **rules: visit(
         f"{server}?seed=5#{new_table(server, *table, **rules)}", size, pace
+    )
+
+
+def record_changes(page, script):
+    """Has the page note the script's value whenever it changes, in `noted`."""
+    page.evaluate(f"""() => {{
+      window.noted = [];
+      new MutationObserver(() => {{
+        const value = JSON.stringify({script});
+        if (value !== JSON.stringify(noted.at(-1))) noted.push(JSON.parse(value));
+      }}).observe(document.body, {{ subtree: true, childList: true }});
+    }}""")
+
+
+def hang(page, address):
+    """Those requests get no answer, and the page gives up on them at once."""
+    page.route(address, lambda route: None)
+    page.evaluate(
+        """(part) => {
+          const usual = fetch;
+          window.fetch = (path, { signal, ...rest }) => usual(path, {
+            ...rest, signal: signal && path.includes(part) ? AbortSignal.timeout(50) : signal,
+          });
+        }""",
+        address.strip("*"),
     )
 
 
@@ -150,41 +180,164 @@ def test_a_whole_game_by_keyboard_on_a_desktop(sit, game, players, rules):
 
 
 @pytest.mark.parametrize(
-    ("game", "players", "rules"),
+    ("game", "players", "turns", "rules"),
     [
-        ("sept_familles", 8, {"families": 10, "teams": True}),
-        (
-            "happy_families",
-            2,
-            {"families": ["W" * 40, "パン", "バン"], "roles": ["M" * 40, "b", "c"]},
-        ),
-        ("sept_familles", 2, {"hand_size": 21, "seed": 0}),
-        more_screens("happy_families", 2, {"hand_size": 22, "seed": 0}),
-        more_screens("sevens", 8, {"hands": 2}),
-        more_screens("sevens", 2, {}),
+        ("sept_familles", 2, 0, {"families": 10, "hand_size": 30, "seed": 0}),
+        ("sept_familles", 8, 120, {"families": 10, "teams": True}),
+        ("sevens", 2, 0, {}),
+        ("sevens", 8, 12, {"hands": 2, "start": "domino"}),
+        more_screens("happy_families", 2, 0, LONG_NAMES),
+        more_screens("happy_families", 2, 0, {"families": 15, "hand_size": 30, "seed": 0}),
+        more_screens("happy_families", 3, 0, {}),
+        more_screens("happy_families", 6, 0, {}),
+        more_screens("happy_families", 8, 60, {"families": 15, "open_memory": True}),
+        more_screens("sept_familles", 6, 40, {}),
+        more_screens("sevens", 5, 8, {}),
     ],
 )
-def test_crowded_tables_fit_a_phone(sit, game, players, rules):
-    page = sit(game, players, **rules)
+def test_the_next_move_is_in_view_in_every_window(visit, server, game, players, turns, rules):
+    key = new_table(server, game, players, **rules)
+    play_on(server, key, turns)
+    page = visit(f"{server}#{key}")
     page.wait_for_selector(MY_TURN)
-    check_layout(page)
+    check_every_window(page)
+    if game != "sevens":
+        page.tap(MY_TURN)
+        check_every_window(page)
+    page.route(
+        "**/hint", lambda route: route.fulfill(json=route.fetch().json() | {"why": LONGEST_WHY})
+    )
     hinted_move(page).wait_for()
-    page.tap("#show-holders")
-    page.wait_for_selector("#chances td")
-    check_layout(page, "#chances thead")
+    check_every_window(page)
+    check_accessibility(page)
 
 
-@pytest.mark.parametrize("game", ["happy_families", more_screens("sevens")])
-def test_a_hint_says_why_and_fits_a_phone_on_its_side(sit, game):
-    page = sit(game, size=PHONE_ON_ITS_SIDE)
+@pytest.mark.parametrize(
+    ("game", "players"),
+    [("sevens", 8), more_screens("sevens", 2), more_screens("sept_familles", 8)],
+)
+def test_the_result_and_the_review_fit_every_window(visit, server, game, players):
+    key = new_table(server, game, players)
+    play_on(server, key, 10_000)
+    page = visit(f"{server}#{key}")
+    page.wait_for_selector("#result")
+    check_every_window(page)
+    page.tap("text=Step through")
+    page.tap("#review-point")
+    page.wait_for_selector("#why:not(:empty)")
+    check_every_window(page, NEXT_MOVE + ", #review-turn")  # Many open hands scroll.
+    check_accessibility(page)
+
+
+def test_a_hint_says_why_and_comes_into_view_from_the_map(sit):
+    page = sit("happy_families", 6)
     page.wait_for_selector(MY_TURN)
-    check_layout(page)
+    page.tap("#show-holders")
+    expect(page.locator("#chances thead")).to_be_in_viewport()
+    check_layout(page, "#chances thead")
     with page.expect_response("**/hint") as response:
         hinted_move(page).wait_for()
     hint = response.value.json()
-    assert hint["why"].endswith(".")
-    expect(page.get_by_role("status")).to_contain_text(f"{hint['words']} {hint['why']}")
+    expect(page.locator("#prompt")).to_contain_text(f"{hint['words']} {hint['why']}")
     check_layout(page)
+
+
+def test_the_review_charts_the_chance_and_goes_to_each_turning_point(visit, server):
+    key = new_table(server, "happy_families", 3, families=4)
+    turns = play_on(server, key, 10_000)["turn"]
+    page = visit(f"{server}#{key}", DESKTOP)
+    with page.expect_response("**/review") as response:
+        page.click("text=Step through")
+    verdicts = response.value.json()["verdicts"]
+    points = [verdict for verdict in verdicts if verdict["turning_point"]]
+    expect(page.locator("#chart circle")).to_have_count(len(points))
+    heights = page.eval_on_selector_all(
+        "#chart line:not([class])", "(lines) => lines.map((line) => line.getAttribute('y1'))"
+    )
+    assert [1 - float(height[:-1]) / 100 for height in heights] == pytest.approx(
+        [verdict["before"] for verdict in verdicts]
+    )
+    for point in [*points, points[0]]:
+        page.click("#review-point")
+        expect(page.locator("#why")).to_have_text(point["words"])
+        expect(page.locator("#prompt")).to_contain_text(f"Move {point['turn']} of {turns}")
+    page.click("#point-list button >> nth=-1")
+    expect(page.locator("#why")).to_have_text(points[-1]["words"])
+    page.click("#review-done")
+    expect(page.locator("#points")).to_be_hidden()
+
+
+def test_the_prompt_names_whoever_is_speaking(sit):
+    page = sit("sevens", 4, suits=1, size=DESKTOP)
+    page.wait_for_selector(MY_TURN)
+    page.evaluate("document.getElementById('pace').add(new Option('', 10, true, true))")
+    record_changes(
+        page,
+        "['#speech p:last-child', '#prompt-text']"
+        ".map((part) => document.querySelector(part)?.textContent)",
+    )
+    while not has_result(page):
+        page.keyboard.press("Enter")
+    noted = page.evaluate("noted")
+    told = {line: prompt for line, prompt in reversed(noted) if line}
+    assert any("Knock" in line and not line.startswith("You") for line in told)
+    for line, prompt in told.items():
+        name = line.partition(":")[0]
+        assert prompt.startswith("One moment" if name == "You" else f"It is {name}")
+    assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") == "solid"
+
+
+def test_the_map_keeps_pace_with_the_talk(sit):
+    page = sit("happy_families", size=DESKTOP)
+    page.wait_for_selector(MY_TURN)
+    page.click("#show-holders")
+    page.wait_for_selector("#chances td")
+    before = page.inner_text("#chances")
+    page.click("#show-holders")
+    page.evaluate("document.getElementById('pace').add(new Option('', 1e6, true, true))")
+    hinted_move(page).click()
+    expect(page.locator("#speech")).to_contain_text("do you have")
+    with page.expect_response("**/holders*"):
+        page.click("#show-holders")
+    page.wait_for_selector("#chances:not([aria-busy])")
+    assert (own_moves(page), page.inner_text("#chances")) == (1, before)
+
+
+def test_a_request_that_hangs_times_out_and_says_so(sit):
+    page = sit("sevens", 2, size=DESKTOP, **SMALL_SEVENS)
+    page.wait_for_selector(MY_TURN)
+    page.click("#show-holders")
+    page.wait_for_selector("#chances td")
+    hang(page, "**/holders*")
+    page.click(MY_TURN)
+    expect(page.locator("#chances")).to_have_text(re.compile("^There are no chances.*reached"))
+    while not has_result(page):
+        page.click(MY_TURN)
+    hang(page, "**/record")
+    page.click("#record")
+    expect(page.locator("#notice")).to_contain_text("not saved")
+    page.route("**/review", lambda route: route.abort())
+    page.click("text=Step through")
+    expect(page.locator("#chart-title")).to_contain_text("no chart")
+    hang(page, "**/tables")
+    page.click("#new")
+    page.click("#deal")
+    expect(page.locator("#setup-error")).to_contain_text("cannot be reached")
+    expect(page.locator("#deal")).to_be_enabled()
+
+
+def test_the_front_page_leads_back_to_an_unfinished_game(sit, server):
+    page = sit("sevens", 2, **SMALL_SEVENS)
+    page.wait_for_selector(MY_TURN)
+    table = page.url.partition("#")[2]
+    page.goto(server)
+    page.tap("text=Go on with your game")
+    while not has_result(page):
+        page.tap(MY_TURN)
+    assert page.url.endswith(table)
+    page.goto(server)
+    expect(page.locator("#setup")).to_be_visible()
+    expect(page.locator("#go-on")).to_be_hidden()
 
 
 def test_each_event_is_shown_in_the_middle_and_announced(sit):
@@ -234,16 +387,29 @@ def test_a_match_shows_each_hand_and_a_double_tap_dismisses_no_result(sit):
         expect(page.locator("#heading")).to_contain_text(f"hand {hand} of 2")
         page.reload()
         expect(page.locator("#prompt")).to_contain_text(ending)
-        page.tap("#result button:last-of-type")
+        expect(page.locator("#heading")).to_contain_text(f"hand {hand} of 2")
+        page.dblclick("text=/Next hand|Step through/")
+        assert page.evaluate("getSelection().toString()") == ""
 
-    turns = table_state(page)["turn"]
+    state = table_state(page)
+    turns = state["turn"]
     expect(page.locator("#seats .pips")).to_have_count(6)
     page.tap("#review-next")
-    expect(page.locator("#prompt")).to_have_text(f"Move 1 of {turns}", use_inner_text=True)
+    expect(page.locator("#prompt-text")).to_have_text(f"Move 1 of {turns}")
     expect(page.locator("#rows .pips")).to_have_count(1)
     expect(page.locator("#speech")).to_contain_text("I play 7♥")
     check_layout(page)
     check_accessibility(page)
+    first = next(event for event in state["events"] if "result" in event)
+    for hand, turn, result in ((1, first["turn"], first["result"]), (2, turns, state["result"])):
+        page.fill("#review-turn", str(turn))
+        expect(page.locator("#prompt")).to_contain_text(result["headline"])
+        expect(page.locator("#heading")).to_contain_text(f"hand {hand} of 2")
+        expect(page.locator("#seats")).to_contain_text("0 cards")
+        totals = [int(note.split()[0]) for note in page.locator("#seats .note").all_inner_texts()]
+        assert totals == [
+            side["points"] for side in sorted(result["standings"], key=itemgetter("seats"))
+        ]
     page.tap("#review-done")
     expect(page.locator("#result")).to_be_visible()
     expect(page.locator("#prompt")).to_be_focused()
@@ -379,6 +545,13 @@ def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
         check_layout(page, "#deal, #cancel")
     check_accessibility(page)
 
+    lucky = page.get_by_role("checkbox", name="Drawing the card asked for")
+    expect(lucky).to_have_accessible_name(re.compile("Needs a pile"))
+    expect(lucky).to_be_disabled()
+    page.check("[name=fishing_penalty]")
+    expect(lucky).to_be_enabled()
+    page.uncheck("[name=fishing_penalty]")
+
     page.select_option("#players", "3")
     page.check("[name=teams]")
     expect(page.locator("#setup-error")).to_contain_text("4, 6 or 8")
@@ -389,6 +562,8 @@ def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
     page.click("#deal")
     expect(page.locator("#table")).to_contain_text("<img src=")
     assert page.locator("img").count() == 0
+    expect(page.locator(".seat.partner b")).to_have_text(["Hare", "Stag"])
+    expect(page.locator("#summary")).to_contain_text("Your team")
     page.click("#show-rules")
     expect(page.locator("#rules")).to_contain_text("two teams")
     check_accessibility(page)
@@ -399,6 +574,8 @@ def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
     expect(page.locator("#opponent")).to_have_value("hard")
     expect(page.locator("#players")).to_have_value("6")
     expect(page.locator("[name=teams]")).to_be_checked()
+    expect(page.locator("#in-force")).to_have_text("2 house rules · Deal 5")
+    check_every_window(page, "#deal, #cancel, #in-force")
     page.click("#cancel")
     expect(page.locator("#table")).to_contain_text("<img src=")
     assert page.url == playing
@@ -416,19 +593,22 @@ def test_no_control_is_offered_before_it_works(sit):
     expect(page.locator("#opponent")).to_have_value("easy")
 
 
-def test_each_bot_can_be_chosen_and_markup_in_its_name_is_text(visit, server):
-    page = visit(server + "?seed=5")
+def test_each_bot_keeps_its_level_which_shows_and_is_text(visit, server):
+    page, name = visit(server + "?seed=abc"), "<img src onerror>"
     page.check("input[value=sevens]")
     page.click("#seating summary")
+    page.get_by_role("combobox", name="Fox").select_option(label="Hard")
     page.check("#watch")
-    page.get_by_role("combobox", name="Owl").select_option(label="<img src onerror>")
-    assert page.locator("img").count() == 0
+    page.get_by_role("combobox", name="Owl").select_option(label=name)
     page.click("#deal")
-    page.wait_for_selector("#result")
-    assert [seat["policy"] for seat in table_state(page)["seats"]] == [
-        "<img src onerror>",
-        *["easy"] * 3,
-    ]
+    expect(page.locator("#seats .level")).to_have_text([name, "Hard", "Easy", "Easy"])
+    assert [seat["policy"] for seat in table_state(page)["seats"]] == [name, "hard", "easy", "easy"]
+    page.reload()
+    page.click("#new")
+    expect(page.locator("#in-force")).to_contain_text(
+        f"You just watch · Owl: {name} · Fox: Hard · A random deal"
+    )
+    assert page.locator("img").count() == 0
 
 
 def test_the_api_page_shows_only_the_latest_answer(visit, server):

@@ -49,11 +49,11 @@ export default function asking({ cards, families, roles }) {
 
   /** A family's cards, under its name. @param {string} family @param {Card[]} held */
   function group(family, held) {
-    const name = el("b", { ariaHidden: "true" }, family);
-    return tinted(
-      el("span", { className: "family" }, name, el("span", {}, ...held.map(face))),
-      family,
-    );
+    const ariaLabel = held.map(({ spoken }) => spoken).join(", ");
+    const node = el("span", { className: "family", role: "img", ariaLabel }, el("b", {}, family));
+    node.append(el("span", {}, ...held.map(face)));
+    node.dataset.cards = `${held.length}`;
+    return tinted(node, family);
   }
 
   /** @param {State} state @param {Chooser} chooser */
@@ -83,9 +83,9 @@ export default function asking({ cards, families, roles }) {
 
     /** @param {Move} move */
     function ask(move) {
-      const { name } = seats[move.target ?? 0];
+      const { name, partner } = seats[move.target ?? 0];
       return button(
-        classes("primary", move.target === chosen.target),
+        classes(partner ? "primary partner" : "primary", move.target === chosen.target),
         () => play(move),
         avatar(name),
         el("span", {}, el("span", { className: "verb" }, "Ask "), name),

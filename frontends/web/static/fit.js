@@ -1,0 +1,40 @@
+// The one rule of the layout: the table is drawn as large as will all fit in the window.
+
+import { byId } from "./dom.js";
+
+/** The room for the table, from 1 to 0, and then for the hand, which shrinks first. */
+const SIZES = [
+  { table: 1, hands: [1, 0.7, 0.4] },
+  { table: 0.7, hands: [0.6, 0.3] },
+  { table: 0.4, hands: [0.5, 0.2] },
+  { table: 0, hands: [0.5, 0.2] },
+  { table: 0.3, hands: [0] },
+  { table: 0, hands: [0, 0] },
+].flatMap(({ table, hands }) => hands.map((hand) => [table, hand]));
+const felt = byId("felt");
+const parts = [felt, ...["seats", "middle", "hand"].map(byId)];
+let size = 0;
+let fitted = "";
+
+function fit() {
+  // It grows again only for another window or hand, so that it does not jump at every tap.
+  const cards = felt.querySelectorAll("#hand .card").length;
+  const now = `${felt.clientWidth} ${felt.clientHeight} ${cards} ${felt.className} ${!byId("result")}`;
+  if (now !== fitted) size = 0;
+  for (; ; size++) {
+    const [table, hand] = SIZES[size];
+    felt.style.cssText = `--room: ${table}; --hand-room: ${hand}`;
+    felt.toggleAttribute("data-snug", table < 1);
+    felt.toggleAttribute("data-tight", !hand);
+    felt.toggleAttribute("data-bare", !table);
+    const least = felt.toggleAttribute("data-least", size === SIZES.length - 1);
+    if (least || parts.every((part) => part.scrollHeight <= part.clientHeight)) break;
+  }
+  fitted = now;
+}
+
+export function keepFitted() {
+  new ResizeObserver(fit).observe(felt);
+  const changes = { subtree: true, childList: true, attributeFilter: ["hidden"] };
+  new MutationObserver(fit).observe(felt, changes);
+}
