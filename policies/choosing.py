@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from parlour.envs import ParlourError
-from parlour.envs.engine.intrinsics import lowest, scratch
+from parlour.envs.engine.intrinsics import bits, members, scratch
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, STREAM, Array, Record
 from parlour.envs.engine.streams import below, scramble, uniform
 
 from .networks.compiling import inlined, jit, kernel
-from .networks.vectors import bits
 
 MOST_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS
 TIE = 1e-5  # Scores this close to the best are as good.
@@ -26,10 +25,9 @@ def list_legal(scores: Array, mask: Array, legal: Array) -> tuple[int, float]:
     """Fill `legal` with the legal actions. Returns their number and their best score."""
     size, best = 0, -math.inf
     for start in range(0, len(mask), MAX_CARDS):
-        actions = bits(mask, start, min(len(mask) - start, MAX_CARDS))
-        while actions:
-            action = legal[np.uint64(size)] = start + lowest(actions)
-            score, size, actions = scores[np.uint64(action)], size + 1, actions & actions - 1
+        for place in members(bits(mask, start, min(len(mask) - start, MAX_CARDS))):
+            action = legal[np.uint64(size)] = start + place
+            score, size = scores[np.uint64(action)], size + 1
             best = score if score > best else best
     return size, best
 
@@ -47,14 +45,11 @@ def best_action(scores: Array, mask: Array, streams: Array) -> int:
         action = legal[np.uint64(ties)] = legal[index]
         digest = digest * np.uint64(1099511628211) + np.uint64(action + 1)
         ties += not scores[np.uint64(action)] < best - TIE
-    if ties > 1:
-        return legal[below(streams[0], ties) if len(streams) else _hashed(digest, ties)]
-    return legal[0] if size else 0
-
-
-@inlined
-def _hashed(digest: np.uint64, bound: int) -> int:
-    return int(np.int64(scramble(digest) % np.uint64(bound)))
+    if ties < 2:
+        return legal[0] if size else 0
+    if len(streams):
+        return legal[below(streams[0], ties)]
+    return legal[scramble(digest) % np.uint64(ties)]
 
 
 @jit

@@ -7,7 +7,7 @@ of places where it may lie. A *need* says that one of several cards lies in one 
 import numpy as np
 
 from . import hooks
-from .intrinsics import count, lowest, scratch, scratch_grid
+from .intrinsics import count, lowest, members, scratch
 from .jit import inlined, jit, kernel
 from .log import DRAW, LUCKY_DRAW
 from .records import MAX_CARDS, MAX_SEATS, NO_CARD, Array, Record, all_cards, seat_after
@@ -82,9 +82,7 @@ def reveal(constraints: Record, seat: int, card: int) -> None:
 @jit
 def note_lacking(constraints: Record, seat: int, cards: int) -> int:
     """The seat has none of these. Returns one that it cannot lack, or NO_CARD."""
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
+    for card in members(cards):
         if constraints.holds[seat] >> card & 1 or (
             constraints.hidden >> card & 1
             and not confine(constraints, card, ~constraints.received[seat])
@@ -96,9 +94,7 @@ def note_lacking(constraints: Record, seat: int, cards: int) -> int:
 @jit
 def note_giving_up(constraints: Record, seat: int, cards: int) -> int:
     """The seat parts with these in the open. Returns one that it cannot have had, or NO_CARD."""
-    while cards:
-        card = lowest(cards)
-        cards &= cards - 1
+    for card in members(cards):
         if not (
             constraints.holds[seat] >> card & 1
             or confine(constraints, card, constraints.received[seat])
@@ -112,29 +108,29 @@ def note_giving_up(constraints: Record, seat: int, cards: int) -> int:
 @jit
 def note_need(constraints: Record, slot: int, keep_first: bool, cards: int, places: int) -> bool:
     """Record a need in a slot under MOST_NEEDS. Returns whether any of its cards can meet it."""
-    possible, rest = False, cards
-    while rest:
-        possible |= constraints.allowed[lowest(rest)] & places != 0
-        rest &= rest - 1
+    possible = _able(constraints, cards, places) != 0
     if possible and not (keep_first and constraints.need_cards[slot]):
         constraints.need_cards[slot], constraints.need_places[slot] = cards, places
     return possible
+
+
+@inlined
+def _able(constraints: Record, cards: int, places: int) -> int:
+    """Those of the cards that may lie in one of the places."""
+    able = 0
+    for card in members(cards):
+        able |= (constraints.allowed[card] & places != 0) << card
+    return able
 
 
 @jit
 def _pack_needs(constraints: Record) -> None:
     """Move the needs to the front, without those that every allowed deck meets."""
     for slot in range(MOST_NEEDS):
-        cards, places, certain = constraints.need_cards[slot], constraints.need_places[slot], False
-        rest = cards
-        while rest:
-            certain |= constraints.allowed[lowest(rest)] & ~places == 0
-            rest &= rest - 1
-        if cards and not certain:
-            (
-                constraints.need_cards[constraints.needs],
-                constraints.need_places[constraints.needs],
-            ) = cards, places
+        cards, places = constraints.need_cards[slot], constraints.need_places[slot]
+        if cards and _able(constraints, cards, ~places) == cards:
+            constraints.need_cards[constraints.needs] = cards
+            constraints.need_places[constraints.needs] = places
             constraints.needs += 1
 
 
@@ -146,9 +142,7 @@ def _find_place(constraints: Record, card: int) -> bool:
     while head < tail:
         places = constraints.allowed[queue[head]] & ~seen
         seen |= places
-        while places:
-            place = lowest(places)
-            places &= places - 1
+        for place in members(places):
             taker[place] = queue[head]
             if constraints.card_at[place] == NOWHERE:
                 while place != NOWHERE:
@@ -169,21 +163,16 @@ def _move_into(constraints: Record, card: int, places: int) -> bool:
     constraints.card_at[place] = constraints.place_of[card] = NOWHERE
     if _find_place(constraints, card):
         return True
-    constraints.allowed[card], constraints.card_at[place], constraints.place_of[card] = (
-        allowed,
-        card,
-        place,
-    )
+    constraints.allowed[card] = allowed
+    constraints.card_at[place], constraints.place_of[card] = card, place
     return False
 
 
 @inlined
 def _is_met(constraints: Record, need: int) -> bool:
-    cards = constraints.need_cards[need]
-    while cards:
-        if constraints.need_places[need] >> constraints.place_of[lowest(cards)] & 1:
+    for card in members(constraints.need_cards[need]):
+        if constraints.need_places[need] >> constraints.place_of[card] & 1:
             return True
-        cards &= cards - 1
     return False
 
 
@@ -193,11 +182,7 @@ def _hardest_unmet(constraints: Record) -> tuple[int, int]:
     hardest, fewest = NOWHERE, -1
     for need in range(constraints.needs):
         if not _is_met(constraints, need):
-            able, cards = 0, constraints.need_cards[need]
-            while cards:
-                card = lowest(cards)
-                able |= (constraints.allowed[card] & constraints.need_places[need] != 0) << card
-                cards &= cards - 1
+            able = _able(constraints, constraints.need_cards[need], constraints.need_places[need])
             if count(able) < count(fewest):
                 hardest, fewest = need, able
     return hardest, fewest
@@ -277,7 +262,7 @@ def sample(all_constraints: Array, views: Array, games: Array, sweeps: int) -> N
     """Fill `games` with the view, completed by decks that fit. `find_deck` has found the first."""
     constraints, rules = all_constraints[0], views[0].public.rules
     movable, size = scratch(np.int64, MAX_CARDS), 0
-    log_odds = scratch_grid(np.float32, MAX_CARDS, MAX_CARDS)
+    log_odds = scratch(np.float32, MAX_CARDS, MAX_CARDS)
     for card in range(rules.cards):
         # The cards that one seat was dealt are interchangeable, so moving them changes nothing.
         settled = count(constraints.allowed[card]) == 1

@@ -1,94 +1,65 @@
 """Machine operations that Numba does not expose. No card game lives here."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import config, types
+from numba.core import cgutils, codegen, imputils
+from numba.extending import intrinsic, lower_builtin, models, register_model
 from numba.np.arrayobj import populate_array
 
-_WORD, _FALSE = ir.IntType(64), cgutils.false_bit
+from .jit import jit
+
+WORD, INT, ARRAY = ir.IntType(64), types.int64, types.Array
 CACHE_LINE = 64
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+AVX512 = "+avx512bw" in _FEATURES
+"""Without its mask registers, LLVM turns a word into a mask one bit at a time."""
 
 
-@intrinsic
-def count(_typing: Any, cards: Any) -> Any:
-    """How many bits are set."""
-    return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
+def instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Let compiled code call a function that writes LLVM, given a builder and the operands.
+
+    The parameters are Numba's types. `ARRAY` stands for any array, which it gets as `Memory`.
+    """
+
+    def define(write: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = (
+                Memory(context, builder, kind, value) if isinstance(kind, ARRAY) else value
+                for kind, value in zip(signature.args, args, strict=True)
+            )
+            return write(builder, *operands)
+
+        @functools.wraps(write)
+        def typed(_typing: Any, *given: Any) -> Any:
+            pairs = zip(parameters, given, strict=True)
+            return result(*(own if kind is ARRAY else kind for kind, own in pairs)), generate
+
+        vars(write)["jit_options"] = result, parameters  # For the cache.
+        return intrinsic(typed)
+
+    return define
 
 
-@intrinsic
-def lowest(_typing: Any, cards: Any) -> Any:
-    """The index of the lowest set bit, or 64 if there is none."""
-    return types.int64(types.int64), lambda _c, b, _s, args: b.cttz(args[0], _FALSE)
+def llvm(builder: Any, name: str, result: Any, *operands: Any, **flags: Any) -> Any:
+    """Call one of LLVM's own functions."""
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, operands, **flags)
 
 
-@intrinsic
-def highest(_typing: Any, cards: Any) -> Any:
-    """The index of the highest set bit, or -1 if there is none."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.sub(_WORD(63), builder.ctlz(args[0], _FALSE))
-
-    return types.int64(types.int64), generate
+def first_bits(builder: Any, length: Any) -> Any:
+    """For a length under 64."""
+    return builder.sub(builder.shl(WORD(1), length), WORD(1))
 
 
-@intrinsic
-def nth_lowest(_typing: Any, cards: Any, skip: Any) -> Any:
-    """The index of the set bit that has `skip` set bits under it."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        bits, skip = args
-        if "+bmi2" in context.codegen().magic_tuple()[2]:
-            kind = ir.FunctionType(_WORD, [_WORD, _WORD])
-            deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
-            return builder.cttz(builder.call(deposit, [builder.shl(_WORD(1), skip), bits]), _FALSE)
-        index = _WORD(0)
-        for width in (32, 16, 8, 4, 2, 1):  # Halving, where a loop over bits would mispredict.
-            further = builder.add(index, _WORD(width))
-            under = builder.and_(bits, builder.sub(builder.shl(_WORD(1), further), _WORD(1)))
-            fits = builder.icmp_signed("<=", builder.ctpop(under), skip)
-            index = builder.select(fits, further, index)
-        return index
-
-    return types.int64(types.int64, types.int64), generate
-
-
-def stack_array(item_type: Any, *sizes: Any) -> Any:
-    """The type of an array of constant shape on the stack, and the code that makes it."""
-    shape = [size.literal_value for size in sizes]
-    kind = types.Array(item_type, len(shape), "C")
-
-    def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
-        item = context.get_data_type(item_type)
-        size = context.get_abi_sizeof(item)
-        strides = [size * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        array = context.make_array(kind)(context, builder)
-        data = cgutils.alloca_once(builder, item, math.prod(shape))
-        populate_array(array, data, [*map(_WORD, shape)], [*map(_WORD, strides)], size, None)
-        return array._getvalue()
-
-    return kind, generate
-
-
-@intrinsic(prefer_literal=True)
-def scratch(_typing: Any, dtype: Any, length: Any) -> Any:
-    """An uninitialised array of constant length, on the stack."""
-    kind, generate = stack_array(dtype.instance_type, length)
-    return kind(dtype, length), generate
-
-
-@intrinsic(prefer_literal=True)
-def scratch_grid(_typing: Any, dtype: Any, rows: Any, columns: Any) -> Any:
-    kind, generate = stack_array(dtype.instance_type, rows, columns)
-    return kind(dtype, rows, columns), generate
-
-
-def flags_of(builder: Any, bits: Any, width: int) -> Any:
+def flags_of(builder: Any, word: Any, width: int) -> Any:
     """A word's lowest bits, as a vector."""
-    flags = builder.trunc(bits, ir.IntType(width))
+    flags = builder.trunc(word, ir.IntType(width))
     return builder.bitcast(flags, ir.VectorType(ir.IntType(1), width))
 
 
@@ -98,46 +69,184 @@ def repeated(builder: Any, value: Any, width: int) -> Any:
     return builder.shuffle_vector(first, zeros, ir.VectorType(lane, width)(None))
 
 
-def address_of(
-    context: Any, builder: Any, kind: Any, value: Any, at: Any, width: int, reach: Any = None
-) -> Any:
-    """A pointer to a vector in an array. `reach` is how many of its items are touched."""
-    array = context.make_array(kind)(context, builder, value)
-    if context.enable_boundscheck:
-        last = builder.add(at, builder.sub(reach or _WORD(width), _WORD(1)))
-        cgutils.do_boundscheck(context, builder, last, array.nitems)
-    vector = ir.VectorType(context.get_data_type(kind.dtype), width)
-    return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
+class Memory:
+    """An array's vectors. The lanes outside a `mask`, which is a word, may overhang the array.
+
+    Masks of over 16 lanes are for `AVX512` alone.
+    """
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        self.context, self.builder = context, builder
+        self.array = context.make_array(kind)(context, builder, value)
+        self.item = context.get_data_type(kind.dtype)
+
+    def load(self, start: Any, width: int, mask: Any = None) -> Any:
+        """The lanes outside the mask are zeros."""
+        vector, address = ir.VectorType(self.item, width), self._address(start, width, mask)
+        if mask is None:
+            return self.builder.load(address, align=1)
+        operands = address, cgutils.int32_t(1), self._lanes(mask, width), vector(None)
+        name = f"masked.load.v{width}{self.item.intrinsic_name}.p0"
+        return llvm(self.builder, name, vector, *operands)
+
+    def store(self, start: Any, values: Any, mask: Any = None) -> None:
+        width = values.type.count
+        address = self._address(start, width, mask)
+        if mask is None:
+            self.builder.store(values, address, align=1)
+            return
+        operands = values, address, cgutils.int32_t(1), self._lanes(mask, width)
+        name = f"masked.store.v{width}{self.item.intrinsic_name}.p0"
+        llvm(self.builder, name, ir.VoidType(), *operands)
+
+    def _lanes(self, mask: Any, width: int) -> Any:
+        builder, words = self.builder, ir.VectorType(cgutils.int32_t, width)
+        if AVX512:
+            return flags_of(builder, mask, width)
+        copies = repeated(builder, builder.trunc(mask, words.element), width)
+        own = builder.and_(copies, words([1 << lane for lane in range(width)]))
+        return builder.icmp_signed("!=", own, words(None))
+
+    def _address(self, start: Any, width: int, mask: Any) -> Any:
+        builder, vector = self.builder, ir.VectorType(self.item, width)
+        if self.context.enable_boundscheck:
+            last = builder.add(start, WORD(width - 1) if mask is None else _highest(builder, mask))
+            cgutils.do_boundscheck(self.context, builder, last, self.array.nitems)
+        return builder.bitcast(builder.gep(self.array.data, [start]), vector.as_pointer())
+
+
+def _highest(builder: Any, cards: Any) -> Any:
+    """The index of the highest set bit, or -1 if there is none."""
+    return builder.sub(WORD(63), builder.ctlz(cards, cgutils.false_bit))
+
+
+highest = instruction(INT, INT)(_highest)
+
+
+@instruction(INT, INT)
+def lowest(builder: Any, cards: Any) -> Any:
+    """The index of the lowest set bit, or 64 if there is none."""
+    return builder.cttz(cards, cgutils.false_bit)
+
+
+@instruction(INT, INT)
+def count(builder: Any, cards: Any) -> Any:
+    """How many bits are set."""
+    return builder.ctpop(cards)
+
+
+@instruction(INT, INT, INT)
+def nth_lowest(builder: Any, cards: Any, skip: Any) -> Any:
+    """The index of the set bit that has `skip` set bits under it."""
+    if "+bmi2" in _FEATURES:
+        bit = llvm(builder, "x86.bmi.pdep.64", WORD, builder.shl(WORD(1), skip), cards)
+        return builder.cttz(bit, cgutils.false_bit)
+    index = WORD(0)
+    for width in (32, 16, 8, 4, 2, 1):  # Halving, where a loop over bits would mispredict.
+        further = builder.add(index, WORD(width))
+        under = builder.ctpop(builder.and_(cards, first_bits(builder, further)))
+        index = builder.select(builder.icmp_signed("<=", under, skip), further, index)
+    return index
+
+
+class _Members(types.SimpleIteratorType):
+    """A pointer to the bits that are left."""
+
+
+register_model(_Members)(lambda owner, kind: models.PrimitiveModel(owner, kind, WORD.as_pointer()))
+
+
+@instruction(_Members("members", INT), INT)
+def members(builder: Any, cards: Any) -> Any:
+    """An iterator over the indices of the set bits, from the lowest."""
+    return cgutils.alloca_once_value(builder, cards)
+
+
+@lower_builtin("iternext", _Members)
+@imputils.iternext_impl(imputils.RefType.UNTRACKED)
+def _next_member(_context: Any, builder: Any, _signature: Any, args: Any, result: Any) -> None:
+    left = builder.load(args[0])
+    result.set_valid(builder.icmp_signed("!=", left, WORD(0)))
+    result.yield_(builder.cttz(left, cgutils.false_bit))
+    builder.store(builder.and_(left, builder.sub(left, WORD(1))), args[0])
+
+
+def _not_zero(builder: Any, items: Any) -> Any:
+    is_float = items.type.element == ir.FloatType()
+    compare = builder.fcmp_unordered if is_float else builder.icmp_signed
+    found = builder.bitcast(compare("!=", items, items.type(None)), ir.IntType(items.type.count))
+    return builder.zext(found, WORD)
+
+
+@instruction(INT, ARRAY, INT, INT)
+def _bits_at_once(builder: Any, row: Memory, start: Any, length: Any) -> Any:
+    return _not_zero(builder, row.load(start, WORD.width, first_bits(builder, length)))
+
+
+@instruction(INT, ARRAY, INT)
+def _eight_bits(builder: Any, row: Memory, start: Any) -> Any:
+    return _not_zero(builder, row.load(start, 8))
+
+
+@jit
+def _bits_by_eights(row: Any, start: int, length: int) -> int:
+    found = 0
+    if length < 8:
+        for place in range(length):
+            found |= (row[start + place] != 0) << place
+        return found
+    for place in range(0, length - 8, 8):
+        found |= _eight_bits(row, start + place) << place
+    return found | _eight_bits(row, start + length - 8) << length - 8
+
+
+bits = _bits_at_once if AVX512 else _bits_by_eights
+"""The set of places in `row[start : start + length]` that are not zero. There are under 64."""
 
 
 @intrinsic(prefer_literal=True)
-def store_bits(_typing: Any, out: Any, at: Any, bits: Any, value: Any, lanes: Any) -> Any:
+def store_bits(_typing: Any, out: Any, at: Any, cards: Any, value: Any, lanes: Any) -> Any:
     """`out[at + i] = value if bit i is set else 0`, for a constant number of lanes at once."""
     width = lanes.literal_value
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         values = repeated(builder, args[3], width)
         values = builder.select(flags_of(builder, args[2], width), values, values.type(None))
-        builder.store(values, address_of(context, builder, out, args[0], args[1], width), align=1)
+        Memory(context, builder, out, args[0]).store(args[1], values)
 
-    return types.none(out, types.int64, types.int64, out.dtype, lanes), generate
+    return types.none(out, INT, INT, out.dtype, lanes), generate
 
 
-@intrinsic
-def prefetch(_typing: Any, array: Any, row: Any, most: Any) -> Any:
+def stack_array(item_type: Any, sizes: Any, *leading: Any) -> Any:
+    """The signature and the code of an intrinsic that takes `*leading` and then `*sizes`."""
+    shape = [size.literal_value for size in sizes]
+    kind = types.Array(item_type, len(shape), "C")
+
+    def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        item = context.get_data_type(item_type)
+        size = context.get_abi_sizeof(item)
+        strides = [size * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        array = context.make_array(kind)(context, builder)
+        data = cgutils.alloca_once(builder, item, math.prod(shape))
+        populate_array(array, data, [*map(WORD, shape)], [*map(WORD, strides)], size, None)
+        return array._getvalue()
+
+    return kind(*leading, types.StarArgTuple.from_types(sizes)), generate
+
+
+@intrinsic(prefer_literal=True)
+def scratch(_typing: Any, dtype: Any, *shape: Any) -> Any:
+    """An uninitialised array of constant shape, on the stack."""
+    return stack_array(dtype.dtype, shape, dtype)
+
+
+@instruction(types.none, ARRAY, INT, INT)
+def prefetch(builder: Any, rows: Memory, row: Any, most: Any) -> None:
     """Start to bring a row into the cache, or its first `most` bytes."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        rows = context.make_array(array)(context, builder, args[0])
-        width = builder.extract_value(rows.strides, 0)
-        start = builder.mul(args[1], width)
-        size = builder.select(builder.icmp_signed("<", width, args[2]), width, args[2])
-        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To be read, soon, as data.
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(hint.type for hint in hints)])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        stop = builder.add(start, size)
-        with cgutils.for_range_slice(builder, start, stop, _WORD(CACHE_LINE)) as (offset, _):
-            address = cgutils.pointer_add(builder, rows.data, offset, cgutils.voidptr_t)
-            builder.call(fetch, [address, *hints])
-
-    return types.none(array, types.int64, types.int64), generate
+    width = builder.extract_value(rows.array.strides, 0)
+    start = builder.mul(row, width)
+    stop = builder.add(start, llvm(builder, "smin.i64", WORD, width, most))
+    hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To be read, soon, as data.
+    with cgutils.for_range_slice(builder, start, stop, WORD(CACHE_LINE)) as (offset, _):
+        address = cgutils.pointer_add(builder, rows.array.data, offset, cgutils.voidptr_t)
+        llvm(builder, "prefetch.p0", ir.VoidType(), address, *hints)

@@ -1,5 +1,6 @@
 """The decorators that all compiled code uses."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -16,38 +17,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def jit(function: Function) -> Function:
+def jit(function: Function, **options: Any) -> Function:
     """Mark a function that only compiled code calls."""
-    return _jitable(function, **OPTIONS)
-
-
-def inlined(function: Function) -> Function:
-    """Like `jit`, for a function on the hot path whose call costs as much as its body."""
-    return _jitable(function, forceinline=True, **OPTIONS)
-
-
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It is cached on disk, and releases the GIL."""
-    return _dispatcher(function, nogil=True)
-
-
-def brief_kernel(function: Function) -> Function:
-    """A kernel that keeps the GIL, so that no other thread sees its work half done."""
-    return _dispatcher(function, nogil=False)
-
-
-def _jitable(function: Function, **options: Any) -> Function:
     vars(function)["jit_options"] = options  # For the cache.
-    return cast(Function, register_jitable(**options)(function))
+    return cast(Function, register_jitable(**OPTIONS, **options)(function))
 
 
-def _dispatcher(function: Function, nogil: bool) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile a function that Python calls. It is cached on disk, and releases the GIL."""
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse)
-    options = vars(function)["jit_options"] = {"nogil": nogil, **OPTIONS}
-    dispatcher = numba.njit(**options)(function)
+    vars(function)["jit_options"] = options
+    dispatcher = numba.njit(**{"nogil": True, **OPTIONS, **options})(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
+
+
+inlined = functools.partial(jit, forceinline=True)
+"""For a function on the hot path whose call costs as much as its body."""
+brief_kernel = functools.partial(kernel, nogil=False)
+"""It keeps the GIL, so that no other thread sees its work half done."""
 
 
 def _refuse(*_arguments: Any) -> NoReturn:

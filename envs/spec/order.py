@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parlour.envs.engine.encoding import EVENT_WIDTH, EVENTS, HISTORY, put, seat_block
-from parlour.envs.engine.intrinsics import lowest, scratch
+from parlour.envs.engine.intrinsics import bits, lowest, scratch
 from parlour.envs.engine.jit import brief_kernel, jit, kernel
 from parlour.envs.engine.log import FAMILY
 from parlour.envs.engine.records import Array, Record, divide
 from parlour.envs.engine.rule_set import hook
 from parlour.envs.engine.streams import scramble
 
-from .sorting import WIDE, above, permute
+from .sorting import WIDE, permute
 
 ORDER_VERSION = 1
 _TWICE_WIDE = 2 * WIDE
@@ -100,7 +100,7 @@ def _rename_one_hots(rules: Record, at: Record, seen: Array, order: Array) -> No
         places[order[place]] = place
     for age in range(at.history_length):
         named = seen[at.events + (at.kinds + families + roles) * age + at.kinds :]
-        family_bit, role_bit = above(named, 0, families, 0), above(named, families, roles, 0)
+        family_bit, role_bit = bits(named, 0, families), bits(named, families, roles)
         if family_bit:
             family, role = lowest(family_bit), lowest(role_bit or 1)
             named[family] = named[families + role] = 0
@@ -120,7 +120,7 @@ def reorder_rows(
         order[place] = families[place] = 0
     for index, row in enumerate(rows):
         seen = observations[row]
-        hand, sizes = above(seen, at.hand, cards, 0), 0
+        hand, sizes = bits(seen, at.hand, cards), 0
         for step in range(rules.players):  # So that a hand's ties do not always go the same way.
             sizes = sizes * WIDE + int(seen[seat_block(at, step) + at.size] * cards + 0.5)
         mixed = scramble(scramble(np.uint64(hand)) + np.uint64(sizes))

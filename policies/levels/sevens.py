@@ -1,9 +1,8 @@
 """The levels' habits in Sevens."""
 
-from parlour.envs.engine.intrinsics import count, lowest
+from parlour.envs.engine.intrinsics import bits, count, lowest
 from parlour.envs.engine.records import Array, Record
 from parlour.policies.networks.compiling import jit
-from parlour.policies.networks.vectors import bits
 
 from .settings import Habit
 

@@ -4,14 +4,14 @@ from collections import namedtuple
 
 import numpy as np
 
-from parlour.envs.engine.intrinsics import count, lowest, scratch, scratch_grid
+from parlour.envs.engine.intrinsics import bits, count, members, scratch
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record
 from parlour.envs.games.asking.spec import MOST_ROLES as MOST_ROLES
 
 from .compiling import inlined, jit, kernel
 from .layers import add_up, dense, put, width_of
 from .reading import block, choose_families, families_of, of_seat
-from .vectors import LANES, bits, load, spread, store
+from .vectors import LANES, load, spread, store
 
 HIT_BIAS = 4.0  # Added to a sure ask's logit, so that training starts from card counting.
 PATIENCE = 50  # After this many fruitless asks the hit chance takes over, which breaks circles.
@@ -91,15 +91,15 @@ def _put_features(
     table: Array, families: Array, seats: Array, best: Array,
 ) -> None:  # fmt: skip
     """The units are written from `unit` on. `best` is the best chance of each card."""
-    standings = scratch_grid(np.float32, MAX_SEATS, _STANDING)
+    standings = scratch(np.float32, MAX_SEATS, _STANDING)
     _put_standings(at, seen, table, standings)
-    notes, roles = scratch_grid(np.int64, MAX_SEATS, 4), at.roles
+    notes, roles = scratch(np.int64, MAX_SEATS, 4), at.roles
     for seat in range(at.players):
         for index, part in enumerate((at.asked, at.holds, at.lacks, at.shown)):
             notes[seat, index] = bits(seen, block(at, seat) + part, at.cards)
     hand = bits(seen, at.hand, at.cards)
-    while chosen:
-        first, chosen = lowest(chosen) * roles, chosen & chosen - 1
+    for index in members(chosen):
+        first = index * roles
         cards, likeliest, located, in_hands = (1 << roles) - 1 << first, spread(0), 0, np.float32(0)
         own, wanted = hand & cards, ~hand & cards
         for seat in range(1, at.players):
@@ -126,8 +126,8 @@ def _put_features(
                 shown_mine=count(shown & own) / 2,
             )
             put(seats[seat - 1, unit], features)
-            for index in range(_STANDING):
-                seats[seat - 1, unit, len(features) + index] = standings[seat, index]
+            for place in range(_STANDING):
+                seats[seat - 1, unit, len(features) + place] = standings[seat, place]
         store(best, first, LANES, likeliest)
         expected, completion, sure = np.float32(0), np.float32(1), 0
         for card in range(first, first + roles):
@@ -183,8 +183,8 @@ def forward(
     # Each family and opponent has its own weights for the features of the cards to ask for.
     urgency = HIT_BIAS + max(np.float32(100) * seen[at.quiet] - PATIENCE, 0)
     logits[:] = 0
-    for unit in range(units):
-        first, held = lowest(held) * at.roles, held & held - 1
+    for unit, index in enumerate(members(held)):
+        first = index * at.roles
         likeliest = load(best, first, LANES)
         denied = load(seen, block(at, 0) + at.lacks + first, at.roles)
         for other in range(others):
@@ -222,10 +222,9 @@ def _put_batch(
 ) -> None:  # fmt: skip
     at, best, unit = offsets[0], scratch(np.float32, _CARDS_AND_OVERHANG), 0
     for row, seen in enumerate(observations):
-        held = chosen[row]
-        _put_features(at, seen, held, unit, table[row], family, seats, best)
-        while held:
-            rows[unit], families[unit], held = row, lowest(held), held & held - 1
+        _put_features(at, seen, chosen[row], unit, table[row], family, seats, best)
+        for index in members(chosen[row]):
+            rows[unit], families[unit] = row, index
             for role in range(at.roles):
                 card, ask = families[unit] * at.roles + role, asks[role, :, unit]
                 ask[0], ask[1] = best[card], of_seat(at, seen, 0, at.lacks + card)

@@ -8,7 +8,7 @@ from collections import namedtuple
 
 import numpy as np
 
-from parlour.envs.engine.intrinsics import count, lowest, scratch, scratch_grid
+from parlour.envs.engine.intrinsics import bits, count, members, scratch
 from parlour.envs.engine.records import MAX_SEATS, Array, Record
 
 from . import evidence as known
@@ -17,18 +17,7 @@ from .compiling import inlined, kernel
 from .evidence import ASKED, CARD_FACTS, FAMILY_FACTS, HOLDS, LACKS, SHOWN, TALLIES
 from .layers import add_up, dense, estimate, put, width_of
 from .reading import choose_families, families_of, of_seat
-from .vectors import (
-    LANES,
-    Vector,
-    bits,
-    exp,
-    flags,
-    lanes_of,
-    scratch_vectors,
-    spread,
-    store,
-    total,
-)
+from .vectors import LANES, Vector, exp, flags, lanes_of, scratch_vectors, spread, store, total
 
 HIT_BIAS = 6.0  # Added to a sure ask's logit, so that training starts from card counting.
 PATIENCE = 50  # Fruitless asks, after which chance and noise take over, to break circles.
@@ -151,9 +140,8 @@ def _put_features(
     hand, roles = bits(seen, at.hand, at.cards), at.roles
     in_hand, lane_of, units = families_of(at, hand) & chosen, scratch(np.uint64, LANES), 0
     for families in (in_hand, chosen & ~in_hand, ~chosen & (1 << at.families) - 1):
-        while families:
-            order[units], lane_of[lowest(families)] = lowest(families), units
-            units, families = units + 1, families & families - 1
+        for index in members(families):
+            order[units], lane_of[index], units = index, units, units + 1
     size = spread(0)
     for role in range(roles):
         lanes = 0
@@ -163,7 +151,7 @@ def _put_features(
         size += own[role]
     held, hidden = min(size, 1), scratch_vectors(MOST_ROLES)
     facts = scratch_vectors(FAMILY_FACTS, MAX_SEATS)
-    tallies = scratch_grid(np.float32, TALLIES, MAX_SEATS)
+    tallies = scratch(np.float32, TALLIES, MAX_SEATS)
     live = known.gather(at, seen, lane_of, own, held, cards, facts, tallies)
     style = _put_standings(at, seen, tallies, table, seats)
 

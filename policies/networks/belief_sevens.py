@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from parlour.envs.engine.intrinsics import count, highest, lowest, scratch, scratch_grid
+from parlour.envs.engine.intrinsics import bits, count, highest, lowest, scratch
 from parlour.envs.engine.log import PASS, PLAY
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record, divide
 
@@ -16,7 +16,7 @@ from .compiling import inlined, jit, kernel
 from .layers import MOST_UNITS, add_up, dense, estimate, put, width_of
 from .reading import MOST_NUMBERS, event_at, events_in, of_seat
 from .sevens import Match, along, match_of
-from .vectors import bits, flags, lane, scratch_vectors, spread, store
+from .vectors import flags, lane, scratch_vectors, spread, store
 
 NEAR = 6  # The cards past an end that are looked at one by one.
 
@@ -72,7 +72,7 @@ def _put_features(
     table: Array, ends: Array, seats: Array, cards: Array, ways: Array,
 ) -> None:  # fmt: skip
     """The units are written from `unit` on, each with its card and its way, which is 1 or -1."""
-    sizes, standings = scratch(np.float32, MAX_SEATS), scratch_grid(np.float32, MAX_SEATS, STANDING)
+    sizes, standings = scratch(np.float32, MAX_SEATS), scratch(np.float32, MAX_SEATS, STANDING)
     _put_standings(at, seen, sizes, table, standings)
     # A lane for each seat's knocks, then for its plays: in all, and when each card was played.
     moves, moves_at, players = spread(0), scratch_vectors(_MARKS), scratch(np.int64, _MARKS)

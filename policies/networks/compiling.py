@@ -5,14 +5,13 @@ run, and longer to compile.
 """
 
 import functools
-from typing import Any, cast
+from typing import Any
 
 from numba import types
 from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 
 from parlour.envs.engine import jit as engine
-from parlour.envs.engine.jit import OPTIONS, Function
 
 
 class _CompactLower(lowering.Lower):
@@ -36,20 +35,9 @@ class _CompactCompiler(compiler.Compiler):
         return [pipeline]
 
 
-def jit(function: Function, **options: Any) -> Function:
-    compact = register_jitable(pipeline_class=_CompactCompiler, **OPTIONS, **options)
-    return cast(Function, compact(function))
-
-
-def inlined(function: Function) -> Function:
-    return jit(function, forceinline=True)
-
-
-def kernel(function: Function) -> Function:
-    dispatcher: Any = engine.kernel(function)
-    if hasattr(dispatcher, "_compiler"):  # Not under NUMBA_DISABLE_JIT, which the engine refuses.
-        dispatcher._compiler.pipeline_class = _CompactCompiler
-    return cast(Function, dispatcher)
+jit = functools.partial(engine.jit, pipeline_class=_CompactCompiler)
+inlined = functools.partial(jit, forceinline=True)
+kernel = functools.partial(engine.kernel, pipeline_class=_CompactCompiler)
 
 
 @functools.cache

@@ -12,11 +12,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from parlour.envs.engine.intrinsics import WORD
 from parlour.envs.engine.records import MAX_CARDS, Array, Record
 
 from .compiling import call, inlined, jit
-from .products import Rows, address_of_multiply, tile_limits
-from .vectors import LANES, WORD, load, spread, store
+from .products import TALLEST, WIDEST, Rows, address_of_multiply
+from .vectors import LANES, load, spread, store
 
 # `multiply` is a kernel's address. `weights` is that of the bias, a row for each input, and then
 # zeros, each padded to `vectors`. `across` and `down` are the size of its tiles.
@@ -34,12 +35,12 @@ def aligned_zeros(*shape: int) -> Array:
 
 def packed(weight: Array, bias: Array | float) -> tuple[tuple[int, ...], Array]:
     """A `LAYER` for torch's outputs x inputs, and the array that must outlive it."""
-    (outputs, inputs), limits = weight.shape, tile_limits()
+    outputs, inputs = weight.shape
     vectors = math.ceil(outputs / LANES)
-    rows, across = aligned_zeros(inputs + 2, vectors * LANES), min(max(vectors, 1), max(limits))
+    rows, across = aligned_zeros(inputs + 2, vectors * LANES), min(max(vectors, 1), WIDEST)
     rows[0, :outputs], rows[1:-1, :outputs] = bias, weight.T
     addresses = address_of_multiply(), rows.ctypes.data
-    return (*addresses, inputs, outputs, vectors, across, limits[across]), rows
+    return (*addresses, inputs, outputs, vectors, across, TALLEST[across]), rows
 
 
 @inlined

@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, registry
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from parlour.envs.engine.intrinsics import repeated
+from parlour.envs.engine.intrinsics import AVX512, WORD, llvm, repeated
 
 from .compiling import address_of_kernel, kernel
-from .vectors import FLOATS, LANES, WORD, llvm
+from .vectors import FLOATS, LANES
 
-WIDEST = 4  # The most vectors across a tile, on any processor.
+# For each width in vectors, the most units that the processor has registers for.
+TALLEST = {1: 8, 2: 8, 3: 8, 4: 6} if AVX512 else {1: 6}
+WIDEST = max(TALLEST)
 _RUN = ir.VectorType(cgutils.int32_t, WORD.width)  # The inputs that are looked over at once.
 
 
@@ -29,13 +31,6 @@ class Rows(NamedTuple):
     address: int
     group: int
     unit: int
-
-
-@functools.cache
-def tile_limits() -> dict[int, int]:
-    """For each width in vectors, the most units that the processor has registers for."""
-    features = registry.cpu_target.target_context.codegen().magic_tuple()[2]
-    return {1: 8, 2: 8, 3: 8, 4: 6} if "+avx512f" in features else {1: 6}
 
 
 def address_of_multiply() -> int:
@@ -64,7 +59,7 @@ def _tile(_typing: Any, size: Any, operands: Any) -> Any:
         groups, *others = cgutils.unpack_tuple(builder, args[1])
         end = builder.append_basic_block()
         switch = builder.switch(args[0], end)
-        for width, tallest in tile_limits().items():
+        for width, tallest in TALLEST.items():
             for height in range(1, tallest + 1):
                 builder.position_at_end(builder.append_basic_block())
                 switch.add_case(height * WIDEST + width, builder.block)

@@ -6,13 +6,12 @@ import numpy as np
 
 from parlour.envs import Layout
 from parlour.envs.engine.encoding import EVENT_WIDTH
-from parlour.envs.engine.intrinsics import count, highest
+from parlour.envs.engine.intrinsics import bits, count, highest
 from parlour.envs.engine.records import MAX_SEATS, Array, Record
 from parlour.envs.spec.layout import LONGEST_HISTORY
 
 from .compiling import inlined, jit, kernel
 from .layers import put
-from .vectors import bits
 
 ABSENT = -1
 MOST_NUMBERS, _AT_ONCE = EVENT_WIDTH * LONGEST_HISTORY, EVENT_WIDTH * 15

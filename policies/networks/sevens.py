@@ -7,13 +7,13 @@ from collections import namedtuple
 
 import numpy as np
 
-from parlour.envs.engine.intrinsics import count, highest, lowest
+from parlour.envs.engine.intrinsics import bits, count, highest, lowest
 from parlour.envs.engine.records import Array, Record
 
 from .compiling import inlined, jit, kernel
 from .layers import add_up, dense, put, width_of
 from .reading import block, of_seat
-from .vectors import LANES, bits, flags, load, mirrored, spread, store, total
+from .vectors import LANES, flags, load, mirrored, spread, store, total
 
 PLACES = 13  # A half's last card takes the last of its places, whatever the deck.
 HEADS = 4
@@ -72,10 +72,8 @@ def _put_features(
     for half in range(2 * at.families):
         suit, downward = half >> 1, half & 1
         side = _side(at, pivot, downward)
-        own, down = (
-            along(at, hand, suit, downward) & side,
-            along(at, all_down, suit, downward) & side,
-        )
+        own = along(at, hand, suit, downward) & side
+        down = along(at, all_down, suit, downward) & side
         playable, others = along(at, all_playable, suit, downward) & side, side & ~own & ~down
         blocking, blocked = others & (1 << highest(own) + 1) - 1, others & -(own & -own)
         for plane, ranks in enumerate((own, others, playable)):

@@ -1,185 +1,92 @@
-"""Sixteen float32 lanes worked on at once, which Numba has no type for.
+"""The networks' vector: sixteen float32 lanes, with the operators of `engine.simd`."""
 
-Arithmetic, `min` and `max` work lane by lane, and a comparison gives zeros and ones. A plain
-number stands for itself in every lane. LLVM splits a vector where registers are narrower.
-"""
-
-import inspect
 import math
-import operator
-import sys
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typeconv import Conversion
-from numba.extending import (
-    intrinsic,
-    lower_builtin,
-    lower_cast,
-    models,
-    register_model,
-    type_callable,
-)
+from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from parlour.envs.engine.cache import digest
-from parlour.envs.engine.intrinsics import address_of, flags_of, repeated, stack_array
+from parlour.envs.engine.intrinsics import (
+    ARRAY,
+    INT,
+    WORD,
+    Memory,
+    first_bits,
+    flags_of,
+    instruction,
+    llvm,
+    stack_array,
+)
+from parlour.envs.engine.simd import VectorType
 
 Vector: TypeAlias = Any
 LANES = 16
-FLOATS, WORD = ir.VectorType(ir.FloatType(), LANES), ir.IntType(64)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_VECTOR = VectorType(types.float32, FLOATS)
 
 
-class _VectorType(types.Type):
-    def can_convert_from(self, _context: Any, other: Any) -> Any:
-        return Conversion.safe if isinstance(other, types.Number | types.Boolean) else None
-
-
-# Kernels use the operators below without naming them, so the cache learns of an edit by this name.
-_VECTOR = _VectorType(f"vector_{digest(inspect.getsource(sys.modules[__name__]))}")
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
-
-
-@lower_cast(types.Boolean, _VectorType)
-@lower_cast(types.Number, _VectorType)
-def _cast(context: Any, builder: Any, kind: Any, _vector: Any, number: Any) -> Any:
-    return repeated(builder, context.cast(builder, number, kind, types.float32), LANES)
-
-
-def _define(build: Callable[..., Any], *operations: Any) -> None:
-    def result(left: Any, right: Any) -> Any:
-        return _VECTOR(_VECTOR, _VECTOR) if _VECTOR in (left, right) else None
-
-    for operation in operations:
-        type_callable(operation)(lambda _context: result)
-        lower_builtin(operation, _VECTOR, _VECTOR)(lambda _c, b, _s, args: build(b, *args))
-
-
-_define(ir.IRBuilder.fadd, operator.add, operator.iadd)
-_define(ir.IRBuilder.fsub, operator.sub, operator.isub)
-_define(ir.IRBuilder.fmul, operator.mul, operator.imul)
-_define(ir.IRBuilder.fdiv, operator.truediv)
-_define(lambda b, x, y: b.uitofp(b.fcmp_ordered("==", x, y), FLOATS), operator.eq)
-_define(lambda b, x, y: b.uitofp(b.fcmp_ordered("<", x, y), FLOATS), operator.lt)
-_define(lambda b, x, y: b.uitofp(b.fcmp_ordered(">", x, y), FLOATS), operator.gt)
-_define(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y), min)
-_define(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y), max)
-
-
-def llvm(builder: Any, name: str, result: Any, *operands: Any, **flags: Any) -> Any:
-    """Call one of LLVM's own functions."""
-    kind = ir.FunctionType(result, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
-    return builder.call(function, operands, **flags)
-
-
-@intrinsic
-def spread(_typing: Any, number: Any) -> Any:
+@instruction(_VECTOR, _VECTOR)
+def spread(_builder: Any, number: Any) -> Any:
     """The same number in every lane."""
-    return _VECTOR(_VECTOR), lambda _c, _b, _s, args: args[0]
+    return number
 
 
-@intrinsic
-def flags(_typing: Any, bits: Any) -> Any:
+@instruction(_VECTOR, INT)
+def flags(builder: Any, bits: Any) -> Any:
     """One in the lanes whose bits are set, and zero in the others."""
-    return _VECTOR(types.int64), lambda _c, b, _s, a: b.uitofp(flags_of(b, a[0], LANES), FLOATS)
+    return builder.uitofp(flags_of(builder, bits, LANES), FLOATS)
 
 
-@intrinsic
-def lane(_typing: Any, vector: Any, index: Any) -> Any:
-    return types.float32(_VECTOR, types.int64), lambda _c, b, _s, args: b.extract_element(*args)
+@instruction(types.float32, _VECTOR, INT)
+def lane(builder: Any, vector: Any, index: Any) -> Any:
+    return builder.extract_element(vector, index)
 
 
-@intrinsic
-def total(_typing: Any, vector: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        name, zero = f"vector.reduce.fadd.v{LANES}f32", FLOATS.element(0)
-        return llvm(builder, name, zero.type, zero, args[0], fastmath=("reassoc",))
-
-    return types.float32(_VECTOR), generate
+@instruction(types.float32, _VECTOR)
+def total(builder: Any, vector: Any) -> Any:
+    name, zero = f"vector.reduce.fadd.v{LANES}f32", FLOATS.element(0)
+    return llvm(builder, name, zero.type, zero, vector, fastmath=("reassoc",))
 
 
-@intrinsic
-def exp(_typing: Any, vector: Any) -> Any:
+@instruction(_VECTOR, _VECTOR)
+def exp(builder: Any, vector: Any) -> Any:
     """For lanes from -87 to 87. LLVM's own would call the C library for each lane."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        whole = ir.VectorType(cgutils.int32_t, LANES)
-        exponent = builder.fmul(args[0], FLOATS(1 / math.log(2)))
-        rounded = llvm(builder, f"rint.v{LANES}f32", FLOATS, exponent)
-        rest, series = builder.fsub(exponent, rounded), FLOATS(0.0)
-        for power in reversed(range(7)):
-            term = FLOATS(math.log(2) ** power / math.factorial(power))
-            series = llvm(builder, f"fmuladd.v{LANES}f32", FLOATS, series, rest, term)
-        scale = builder.shl(builder.add(builder.fptosi(rounded, whole), whole(127)), whole(23))
-        return builder.fmul(series, builder.bitcast(scale, FLOATS))
-
-    return _VECTOR(_VECTOR), generate
+    whole = ir.VectorType(cgutils.int32_t, LANES)
+    exponent = builder.fmul(vector, FLOATS(1 / math.log(2)))
+    rounded = llvm(builder, f"rint.v{LANES}f32", FLOATS, exponent)
+    rest, series = builder.fsub(exponent, rounded), FLOATS(0.0)
+    for power in reversed(range(7)):
+        term = FLOATS(math.log(2) ** power / math.factorial(power))
+        series = llvm(builder, f"fmuladd.v{LANES}f32", FLOATS, series, rest, term)
+    scale = builder.shl(builder.add(builder.fptosi(rounded, whole), whole(127)), whole(23))
+    return builder.fmul(series, builder.bitcast(scale, FLOATS))
 
 
-def _span(context: Any, builder: Any, kind: Any, args: Any, width: int) -> tuple[Any, ...]:
-    """For a masked load or store of `array[start : start + length]`: where, and which lanes."""
-    array, start, length = args[:3]
-    address = address_of(context, builder, kind, array, start, width, length)
-    lanes = builder.sub(builder.shl(WORD(1), length), WORD(1))
-    return address, cgutils.int32_t(1), flags_of(builder, lanes, width)
-
-
-@intrinsic
-def load(_typing: Any, row: Any, start: Any, length: Any) -> Any:
+@instruction(_VECTOR, ARRAY, INT, INT)
+def load(builder: Any, row: Memory, start: Any, length: Any) -> Any:
     """`row[start : start + length]` in the first lanes, and zeros in the rest."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        span = _span(context, builder, row, args, LANES)
-        return llvm(builder, f"masked.load.v{LANES}f32.p0", FLOATS, *span, FLOATS(None))
-
-    return _VECTOR(row, types.int64, types.int64), generate
+    return row.load(start, LANES, first_bits(builder, length))
 
 
-@intrinsic
-def store(_typing: Any, row: Any, start: Any, length: Any, vector: Any) -> Any:
+@instruction(types.none, ARRAY, INT, INT, _VECTOR)
+def store(builder: Any, row: Memory, start: Any, length: Any, vector: Any) -> None:
     """Write the first lanes to `row[start : start + length]`."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        span = _span(context, builder, row, args, LANES)
-        llvm(builder, f"masked.store.v{LANES}f32.p0", ir.VoidType(), args[3], *span)
-
-    return types.none(row, types.int64, types.int64, _VECTOR), generate
+    row.store(start, vector, first_bits(builder, length))
 
 
-@intrinsic
-def bits(_typing: Any, row: Any, start: Any, length: Any) -> Any:
-    """The set of places in `row[start : start + length]` that are not zero. There are under 64."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        is_float, size = row.dtype == types.float32, WORD.width
-        zeros = ir.VectorType(context.get_data_type(row.dtype), size)(None)
-        name = f"masked.load.v{size}{'f' if is_float else 'i'}{row.dtype.bitwidth}.p0"
-        items = llvm(builder, name, zeros.type, *_span(context, builder, row, args, size), zeros)
-        compare = builder.fcmp_unordered if is_float else builder.icmp_signed
-        return builder.bitcast(compare("!=", items, zeros), WORD)
-
-    return types.int64(row, types.int64, types.int64), generate
-
-
-@intrinsic
-def mirrored(_typing: Any, bits: Any, length: Any) -> Any:
+@instruction(INT, INT, INT)
+def mirrored(builder: Any, bits: Any, length: Any) -> Any:
     """The lowest `length` bits, in reverse order."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.lshr(builder.bitreverse(args[0]), builder.sub(WORD(64), args[1]))
-
-    return types.int64(types.int64, types.int64), generate
+    return builder.lshr(builder.bitreverse(bits), builder.sub(WORD(64), length))
 
 
 @intrinsic(prefer_literal=True)
 def scratch_vectors(_typing: Any, *shape: Any) -> Any:
-    """An uninitialised array of vectors, of constant shape, on the stack."""
-    kind, generate = stack_array(_VECTOR, *shape)
-    return kind(types.StarArgTuple.from_types(shape)), generate
+    """`scratch`, for an array of vectors."""
+    return stack_array(_VECTOR, shape)
 
 
 @intrinsic(prefer_literal=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parlour.envs.engine.intrinsics import count, lowest, scratch
+from parlour.envs.engine.intrinsics import count, members, scratch
 from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.records import MAX_SEATS, Array, Record, family_cards
 from parlour.envs.engine.simd import greatest, scratch_lanes
@@ -29,9 +29,7 @@ def rate_asks(
     chances, top = scratch_lanes(MAX_SEATS), 0
     list_rivals(public, seat, False, seats, room)
     firsts = families_touched(rules, wanted if style == NOVICE else wanted & public.located)
-    while firsts:
-        first = lowest(firsts)
-        firsts &= firsts - 1
+    for first in members(firsts):
         held, cards = count(hand >> first & family), wanted & family << first
         for block in range(rules.blocks):
             if style == NOVICE:
@@ -42,10 +40,7 @@ def rate_asks(
                     ratings, best, block, _rating(rules, block, SURE, held) * (sure != 0), sure
                 )
                 top = max(top, ratings[block])
-    firsts = families_touched(rules, wanted & ~public.located) * (style != NOVICE)
-    while firsts:
-        first = lowest(firsts)
-        firsts &= firsts - 1
+    for first in members(families_touched(rules, wanted & ~public.located) * (style != NOVICE)):
         held, hidden = count(hand >> first & family), (wanted & ~public.located) >> first & family
         if _rating(rules, 0, SURE, held) >= top:  # Or not even a sure card here could be best.
             estimate_family(public, seats, room, first, hidden, False, chances)

@@ -1,6 +1,6 @@
 """`novice` and `expert` in Sevens."""
 
-from parlour.envs.engine.intrinsics import count, highest, lowest
+from parlour.envs.engine.intrinsics import count, highest, lowest, members
 from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.records import Array, Record
 from parlour.envs.games.sevens.rules import SEVENS, rank_of
@@ -12,10 +12,8 @@ from .rating import NOVICE, consider, rate_blocks
 def rate_plays(
     public: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
 ) -> None:
-    cards = hand & public.playable
-    while cards:
-        consider(ratings, best, 0, _rate_play(public, hand, style, lowest(cards)), cards & -cards)
-        cards &= cards - 1
+    for card in members(hand & public.playable):
+        consider(ratings, best, 0, _rate_play(public, hand, style, card), 1 << card)
 
 
 @inlined

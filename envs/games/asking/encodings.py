@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from parlour.envs.engine import hooks
+from parlour.envs.engine import hooks, simd
 from parlour.envs.engine.encoding import EVENTS, KNOWLEDGE, put, put_cards, put_few, seat_block
-from parlour.envs.engine.intrinsics import count, lowest, scratch
+from parlour.envs.engine.intrinsics import count, members, scratch
 from parlour.envs.engine.jit import inlined, jit
 from parlour.envs.engine.records import (
     MAX_SEATS,
@@ -14,15 +14,7 @@ from parlour.envs.engine.records import (
     family_cards,
     seat_after,
 )
-from parlour.envs.engine.simd import (
-    choose,
-    least,
-    load_lanes,
-    product_of_others,
-    scratch_lanes,
-    spread,
-    store_lanes,
-)
+from parlour.envs.engine.simd import choose, product_of_others, scratch_lanes
 from parlour.envs.spec import Deck, Part
 from parlour.envs.spec.order import order_cards
 from parlour.envs.spec.sorting import WIDE, break_ties, rank
@@ -116,9 +108,9 @@ def order_of_cards(
     break_ties(scores, salt + WIDE)
     break_ties(best, salt)
     for family in range(rules.families):
-        first = rank(scores, family, (1 << rules.families) - 1) * roles
+        first = rank(scores, scores[family], (1 << rules.families) - 1) * roles
         for card in range(family * roles, (family + 1) * roles):
-            put(order, first + rank(best, card, family_cards(rules, family)), card)
+            put(order, first + rank(best, best[card], family_cards(rules, family)), card)
 
 
 @inlined
@@ -145,19 +137,14 @@ def put_chances(public: Record, seat: int, hand: int, out: Array, start: int, st
     chances = scratch_lanes(MAX_SEATS)
     list_rivals(public, seat, True, seats, room)
     for index in range(rules.blocks):
-        known = public.holds[seats[index]] & wanted
-        while known:
-            out[start + index * stride + lowest(known)] = 1
-            known &= known - 1
+        for card in members(public.holds[seats[index]] & wanted):
+            put(out, start + index * stride + card, 1.0)
     hidden = wanted & ~public.located
-    firsts = families_touched(rules, hidden)
-    while firsts:
-        first = lowest(firsts)
-        firsts &= firsts - 1
-        members = hidden >> first & family_cards(rules, 0)
-        estimate_family(public, seats, room, first, members, True, chances)
+    for first in members(families_touched(rules, hidden)):
+        lanes = hidden >> first & family_cards(rules, 0)
+        estimate_family(public, seats, room, first, lanes, True, chances)
         for index in range(rules.blocks):
-            store_lanes(out, start + index * stride + first, members, chances[index])
+            simd.store_lanes(out, start + index * stride + first, lanes, chances[index])
 
 
 @inlined
@@ -180,20 +167,19 @@ def estimate_family(
     and a denial holds until it draws. `sharp` also leaves out the cards that its other families
     take up, and counts only the cards drawn since a denial.
     """
-    others, zero, one = public.rules.players - 1, spread(0), spread(1)
+    others, proofs = public.rules.players - 1, scratch(np.int64, MAX_SEATS)
     weights, lost = scratch_lanes(MAX_SEATS), scratch_lanes(MAX_SEATS)
-    proofs = scratch(np.int64, MAX_SEATS)
-    totals, provers = choose(hidden, spread(public.pile), one), 0
+    totals, provers = choose(hidden, public.pile, 1), 0
     for index in range(others):
         other = np.uint64(seats[index])
         shown = public.shown[other] >> first & family_cards(public.rules, 0)
-        weight = spread(room[index] + (sharp & (shown != 0)))
+        possible = hidden & ~(public.lacks[other] >> first)
+        weight = choose(possible, room[index] + (sharp & (shown != 0)), 0)
         if sharp and public.rules.dealt < public.rules.cards:
-            drawn = spread(public.draws[other]) - load_lanes(public.denied_at[other], first)
-            weight = choose(public.denied[other] >> first, least(weight, drawn), weight)
-        weights[index] = choose(hidden & ~(public.lacks[other] >> first), weight, zero)
-        lost[index], proofs[index] = zero, shown & hidden
-        totals += weights[index]
+            drawn = public.draws[other] - simd.load_lanes(public.denied_at[other], first)
+            weight = choose(public.denied[other] >> first & possible, min(weight, drawn), weight)
+        weights[index], lost[index], proofs[index] = weight, 0, shown & hidden
+        totals += weight
         provers |= (shown & hidden != 0) << index
     rests = product_of_others(totals)  # The weight of all placements of the other cards.
     whole = rests * totals
@@ -204,13 +190,13 @@ def estimate_family(
     while starved:
         left = totals
         for index in range(others):
-            left -= choose(proofs[index] * (starved >> index & 1), weights[index], zero)
-        rest = product_of_others(left) * spread(1 - 2 * (count(starved) & 1))
+            left -= choose(proofs[index] * (starved >> index & 1), weights[index], 0)
+        rest = product_of_others(left) * (1 - 2 * (count(starved) & 1))
         rests += rest
         whole += rest * left
         for index in range(others):
-            lost[index] += choose(proofs[index] * (starved >> index & 1), rest, zero)
+            lost[index] += choose(proofs[index] * (starved >> index & 1), rest, 0)
         starved = (starved - 1) & provers
-    scale = one / whole  # Its rounding is lost in a float32.
+    scale = 1 / whole  # Its rounding is lost in a float32.
     for index in range(others):
         chances[index] = weights[index] * (rests - lost[index]) * scale

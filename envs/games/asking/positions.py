@@ -15,7 +15,7 @@ from parlour.envs.engine.deal_sampler import (
     note_need,
     reveal,
 )
-from parlour.envs.engine.intrinsics import count, lowest
+from parlour.envs.engine.intrinsics import count, lowest, members
 from parlour.envs.engine.jit import jit
 from parlour.envs.engine.log import DRAW, FAMILY, FOUL, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import MAX_SEATS, NO_CARD, NOBODY, Array, Record, family_cards
@@ -192,9 +192,7 @@ def _has_family(constraints: Record, rules: Record, seat: int, family: int) -> b
 @jit
 def _none_complete(constraints: Record, rules: Record, seats: int, down: int) -> tuple[int, int]:
     """Laying down is compulsory, so each family has a card outside each of these hands."""
-    while seats:
-        seat = lowest(seats)
-        seats &= seats - 1
+    for seat in members(seats):
         for family in range(rules.families):
             cards = family_cards(rules, family)
             if cards & (down | ~(constraints.hidden | constraints.holds[seat])):

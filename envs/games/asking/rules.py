@@ -4,7 +4,7 @@ The `note_` functions update the public record from one event. Positions are rep
 """
 
 from parlour.envs.engine import hooks
-from parlour.envs.engine.intrinsics import count, lowest
+from parlour.envs.engine.intrinsics import count, members
 from parlour.envs.engine.jit import inlined, jit
 from parlour.envs.engine.log import DRAW, FAMILY, FOUL, HIT, LUCKY_DRAW, MISS, log_event
 from parlour.envs.engine.records import (
@@ -170,8 +170,8 @@ def complete_families(rules: Record, hand: int) -> int:
 @jit
 def lay_down(game: Record, log: Array, seat: int) -> None:
     rules = game.public.rules
-    while complete_families(rules, game.hands[seat]):
-        family = lowest(complete_families(rules, game.hands[seat])) // rules.family_size
+    for first in members(complete_families(rules, game.hands[seat])):
+        family = first // rules.family_size
         game.hands[seat] &= ~family_cards(rules, family)
         game.unpaid[seat] += game.public.begun
         log_event(game, log, FAMILY, seat, NOBODY, family)

@@ -4,12 +4,12 @@ import numpy as np
 
 from parlour.envs.engine import hooks
 from parlour.envs.engine.encoding import KNOWLEDGE, put, put_cards, put_few, seat_block
-from parlour.envs.engine.intrinsics import count, lowest, scratch
+from parlour.envs.engine.intrinsics import bits, count, lowest, members, scratch
 from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.records import Array, Record, all_cards, family_cards, seat_after
 from parlour.envs.spec import Part, Setup
 from parlour.envs.spec.order import order_cards
-from parlour.envs.spec.sorting import WIDE, above, break_ties, rank
+from parlour.envs.spec.sorting import WIDE, break_ties, rank
 
 from .rules import SEVENS, most_points
 
@@ -76,9 +76,9 @@ def order_of_cards(
 
     The halves that the observer can play on come first, and those of unopened rows last.
     """
-    suits, ranks, down = rules.families, rules.family_size, above(seen, at.down, rules.cards, 0)
-    pivot = lowest(above(seen, at.pivot, ranks, 0) or 1 << ranks // 2)
-    playable = hand & above(seen, at.playable, rules.cards, 0)
+    suits, ranks, down = rules.families, rules.family_size, bits(seen, at.down, rules.cards)
+    pivot = lowest(bits(seen, at.pivot, ranks) or 1 << ranks // 2)
+    playable = hand & bits(seen, at.playable, rules.cards)
     rows, halves = scratch(np.int32, WIDE), scratch(np.int32, WIDE)
     for index in range(WIDE):
         rows[index] = halves[index] = 0
@@ -87,7 +87,7 @@ def order_of_cards(
         rows[suit] = (hand >> start & 1) << 5 | (~down >> start & 1) << 4 | held
     break_ties(rows, salt + WIDE)
     for suit in range(suits):
-        start, place = suit * ranks + pivot, rank(rows, suit, (1 << suits) - 1)
+        start, place = suit * ranks + pivot, rank(rows, rows[suit], (1 << suits) - 1)
         put(order, place, start)
         for up in range(2):
             cards = family_cards(rules, suit) & (-2 << start if up else (1 << start) - 1)
@@ -99,7 +99,7 @@ def order_of_cards(
     for half in range(2 * suits):
         start, step = (half >> 1) * ranks + pivot, 2 * (half & 1) - 1
         length, left = halves[half] >> 27, halves[half] >> 16 & 15
-        before = rank(halves, half, (1 << 2 * suits) - 1)
+        before = rank(halves, halves[half], (1 << 2 * suits) - 1)
         first = suits + before * length + min(before, suits) * (longer - length)
         for place in range(length):
             put(order, first + place, start + step * (place + 1 - left + length * (place < left)))
@@ -113,16 +113,8 @@ def _put_chances(
     knocked_on = 0
     for rival in range(public.rules.players):
         knocked_on |= public.lacks[rival] * (rival != seat) & hidden
-    while knocked_on:
-        card = lowest(knocked_on)
-        put(out, start + card, _chance_of_holding(public, seat, other, card))
-        knocked_on &= knocked_on - 1
-
-
-@inlined
-def _chance_of_holding(public: Record, seat: int, other: int, card: int) -> float:
-    """The chance that `other` holds a card that `seat` cannot see."""
-    total = 0
-    for rival in range(public.rules.players):
-        total += public.sizes[rival] * (rival != seat) * (~public.lacks[rival] >> card & 1)
-    return public.sizes[other] * (~public.lacks[other] >> card & 1) / total
+    for card in members(knocked_on):
+        room = 0
+        for rival in range(public.rules.players):
+            room += public.sizes[rival] * (rival != seat) * (~public.lacks[rival] >> card & 1)
+        put(out, start + card, public.sizes[other] * (~public.lacks[other] >> card & 1) / room)
