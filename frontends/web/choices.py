@@ -104,8 +104,8 @@ def _read_field(narrator: type[Narrator], name: str, option: Option, typed: Any)
     """The first reading of what was typed that the option accepts."""
     readings = [typed]
     if isinstance(typed, str):
-        if re.fullmatch(r"\s*\d{1,9}\s*", typed):
-            readings.append(int(typed))
+        if re.fullmatch(r"\s*\d{1,9}(,\d{3}){0,2}\s*", typed):
+            readings.append(int(typed.replace(",", "")))
         for separators in (_COMMAS, _COMMAS + r"\s"):
             words = filter(None, map(str.strip, re.split(f"[{separators}]", typed)))
             readings.append([narrator.spellings.get(word, word) for word in words])

@@ -38,7 +38,7 @@ def _words(hosted: HostedGame, verdict: evaluation.Verdict, reviewer: str) -> st
     else:
         remark = "no clear mistake"
         if verdict.blunder:  # Its own remark speaks of points, which a player takes for the score.
-            remark = "sure to miss" if verdict.sure_miss else "a blunder"
+            remark = "sure to miss" if verdict.sure_miss else "a blunder, on what could be seen"
         words = f"{made} was {remark}. The {reviewer} bot would try {better}."
     before, after = verdict.win_chance, verdict.win_chance + verdict.swing
     return f"{words} The chance of winning went from {before:z.0%} to {after:z.0%}."

@@ -161,6 +161,7 @@ export class Table {
       if (event.result) {
         writeResult(event.result);
         if (scene !== next) await this.#betweenHands(event);
+        this.#reach(next);
         this.board.draw((scene = next));
       }
       // A move brings others' knocks and draws with it, so the turn passes as they are told.

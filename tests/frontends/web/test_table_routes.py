@@ -169,6 +169,7 @@ def test_choices_that_do_not_fit_are_explained_in_the_forms_words(
         ("sevens", "ranks", ["6", "7", "8"], ["6", "7", "8"]),
         ("sevens", "hands", " \N{FULLWIDTH DIGIT THREE} ", 3),
         ("sept_familles", "hand_size", "All", "all"),
+        ("sept_familles", "stall_limit", "1,000", 1000),
         ("happy_families", "roles", "Cat Dog", ["Cat", "Dog"]),
         ("happy_families", "roles", "Big Cat; Dog,", ["Big Cat", "Dog"]),
         ("happy_families", "families", "5", 5),
