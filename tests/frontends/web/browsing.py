@@ -71,6 +71,8 @@ def check_every_window(page, in_sight=WHOLE_TABLE):
         page.set_viewport_size({"width": width, "height": height})
         page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
         assert page.evaluate("scrollY") == 0
+        if width > 1000:  # On a phone, the talk lies below the window.
+            assert page.evaluate("document.documentElement.scrollHeight") == height
         check_layout(page, in_sight)
 
 

@@ -331,6 +331,8 @@ def test_the_front_page_leads_back_to_an_unfinished_game(sit, server):
     page.wait_for_selector(MY_TURN)
     table = page.url.partition("#")[2]
     page.goto(server)
+    page.wait_for_selector("#go-on")
+    check_every_window(page, "#lobby button")
     page.tap("text=Go on with your game")
     while not has_result(page):
         page.tap(MY_TURN)
