@@ -47,6 +47,8 @@ def _scene_panel(hosted: HostedGame) -> Panel:
         seats.add_row(str(seat), hosted.names[seat], str(place.size), Text(", ".join(facts)))
     hand = Text("\nYour hand: " + hand_text(rules, scene.places[0].hand or []), "bold")
     rows = [Text(row, "red" if row[0] in "♥♦" else "") for row in rows_text(scene)]
+    if summary := hosted.narrator.summary():
+        rows.append(Text(summary))
     return Panel(Group(*rows, seats, hand), title=Text(heading(scene)), border_style="green")
 
 
