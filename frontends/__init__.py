@@ -1,4 +1,4 @@
-"""Ways to meet the bots: a line protocol, an HTTP service, a web table and a terminal table."""
+"""Ways to the table: a line protocol, HTTP, the web, a terminal, and text for language models."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,11 @@ from typing import Any
 from parlour.core.errors import require_extra
 from parlour.core.files import PathLike
 
-__all__ = ["create_app"]
+from .prompts import prompt
+from .replies import parse_move
+from .text_bot import TextBot
+
+__all__ = ["TextBot", "create_app", "parse_move", "prompt"]
 
 
 def create_app(

@@ -16,6 +16,7 @@ from parlour.envs.errors import PositionError
 from parlour.envs.frozen import freeze
 from parlour.envs.game import Game
 from parlour.envs.notation import standing_of
+from parlour.envs.render.scene import Scene, scene_of
 from parlour.envs.spec import Move
 from parlour.envs.spec.layout import Layout, Plan, masks_only, plan_of
 from parlour.envs.spec.rules import Rules, reader_of
@@ -177,6 +178,11 @@ def view_record(view: View) -> Array:
 def view_log(view: View) -> Array:
     """For the library's own bots: the events as the engine numbers them, oldest first."""
     return view._reading.logs[0, : view._reading.record["logged"][0]].copy()
+
+
+def view_scene(view: View) -> Scene:
+    """The table as it lies, from the view's seat."""
+    return scene_of(view.rules, view._reading.record, view._reading.logs[0], view.seat)
 
 
 class Deals:

@@ -1,0 +1,130 @@
+"""A language model as a bot."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import numpy as np
+
+from parlour.core.errors import quote, whole
+from parlour.envs import Batch, IllegalMove, ParlourError, Rules, View, read_position
+from parlour.envs.engine.records import Array
+from parlour.policies.policy import NO_MOVE, Bot, Decision, State
+from parlour.policies.user_bots import blaming
+
+from .games import narrator_of
+from .prompts import how_to_answer, prompt
+from .replies import MOST_READ, parse_move
+
+MOST_RETRIES, MOST_WORKERS = 100, 1024
+
+
+class TextBot(Bot):
+    """A bot made from any function from chat messages to text. It plays at any table.
+
+    Each move is a new conversation, which opens with `prompt(position)`. It is not asked for a
+    forced move. In a match, its illegal moves are forfeited unless `illegal="raise"` is given.
+
+    Args:
+        reply: Takes a list of `{"role": ..., "content": ...}`, and returns the model's text.
+        retries: How often an unclear or illegal reply is sent back with the reason. After that,
+            the bot has moved illegally.
+        workers: The most calls of `reply` at once, each in a thread and for a different game.
+            With 1, they are made in the caller's thread.
+        name: What results call it.
+    """
+
+    reads_positions = is_slow = True
+    illegal = "forfeit"
+
+    def __init__(
+        self,
+        reply: Callable[[list[dict[str, str]]], str | None],
+        retries: int = 2,
+        workers: int = 8,
+        *,
+        name: str = "TextBot",
+    ) -> None:
+        if not callable(reply):
+            raise ParlourError(f"reply must be a function of the messages, not {quote(reply)}")
+        super().__init__(str(name), None, 0)  # type: ignore[arg-type]  # `at` gives it a table.
+        self.reply = reply
+        self.retries = whole("retries", retries, 0, MOST_RETRIES)
+        self.workers = whole("workers", workers, 1, MOST_WORKERS)
+
+    def check_fits(self, rules: Rules) -> None:
+        """Raise `ParlourError` unless the table's rules can be put into words.
+
+        Args:
+            rules: The table.
+        """
+        narrator_of(rules)
+
+    def decide(self, view: View) -> Decision:
+        """Ask the model about one position.
+
+        Args:
+            view: The mover's view.
+
+        Returns:
+            Its move, as certain. If the retries run out, `IllegalMove` is raised.
+        """
+        return Decision.certain(self._ask(view, threading.Event()), view.rules)
+
+    def choose(self, batch: Batch, rows: Array, state: State = None) -> tuple[Array, State]:
+        """Ask the model about many games side by side.
+
+        Args:
+            batch: Games that keep their events.
+            rows: Which of them.
+            state: Not used.
+
+        Returns:
+            An action for each row, or `NO_MOVE` where it forfeits; and no state.
+        """
+        stopped = threading.Event()
+
+        def action_at(view: View) -> int:
+            try:
+                return self._ask(view, stopped)
+            except IllegalMove:
+                if self.illegal == "forfeit":
+                    return NO_MOVE
+                raise
+
+        batch._check_plain_order()
+        views = list(map(read_position, batch.positions(rows)))
+        if self.workers == 1:
+            return np.array(list(map(action_at, views))), None
+        pool = ThreadPoolExecutor(self.workers)
+        try:
+            calls = [pool.submit(action_at, view) for view in views]
+            for call in as_completed(calls):
+                call.result()  # The first failure ends the wait.
+            return np.array([call.result() for call in calls]), None
+        finally:  # Calls cost money: after a failure or Ctrl-C, no more are begun.
+            stopped.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _ask(self, view: View, stopped: threading.Event) -> int:
+        if len(legal := view.mask.nonzero()[0]) == 1:
+            return int(legal[0])
+        messages = [{"role": "user", "content": prompt(view)}]
+        while True:
+            text = self._reply_to(messages)
+            try:
+                return view.rules.action_of(parse_move(view, text), view.seat)
+            except IllegalMove as error:
+                if len(messages) > 2 * self.retries or stopped.is_set():
+                    raise
+                correction = f"That did not work: {error}.\n{how_to_answer(view)}"
+            # Some servers refuse an empty message, and a runaway reply would fill the context.
+            messages.append({"role": "assistant", "content": text[-MOST_READ:].strip() or "..."})
+            messages.append({"role": "user", "content": correction})
+
+    def _reply_to(self, messages: list[dict[str, str]]) -> str:
+        with blaming(self.name):
+            text = self.reply([dict(message) for message in messages])
+            if not isinstance(text, str | None):  # Chat APIs give None for a refusal.
+                raise ParlourError(f"reply must return the model's text, not {quote(text)}")
+        return text or ""
