@@ -310,6 +310,19 @@ class Batch:
         """
         return self._observe(rows, layout, seats)[:2]
 
+    def action_order(self, rows: ArrayLike | None, layout: Layout) -> Array:
+        """Say what the actions of `observe` stand for, which differs for a canonical layout.
+
+        Args:
+            rows: Indices of games, or None for all.
+            layout: From `layout_of`.
+
+        Returns:
+            For each row, `Game.action_order` of its mover.
+        """
+        _, masks, orders = self._observe(rows, layout)
+        return np.indices(masks.shape)[1] if orders is None else orders.astype(np.int64)
+
     def _observe(
         self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None
     ) -> tuple[Array, Array, Array | None]:

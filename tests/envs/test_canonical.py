@@ -214,3 +214,14 @@ def test_an_order_that_cannot_work_is_refused():
         envs.batch("sevens", encoding=None, canonical=True)
     with pytest.raises(envs.ParlourError, match="canonical must be"):
         envs.make("sevens", canonical="no")
+
+
+@pytest.mark.parametrize("canonical", [False, True])
+def test_a_batch_says_what_its_actions_stand_for(canonical):
+    played = after(9, "sept_familles")
+    layout, batch = (
+        envs.layout_of(played.rules, canonical=canonical),
+        envs.batch("sept_familles", 2),
+    )
+    batch.load(envs.read_position(played.position(played.seat)).sample_deals(2, seed=0).games)
+    assert (batch.action_order([1], layout) == [played.action_order(played.seat, layout)]).all()
