@@ -5,7 +5,7 @@ SOURCE := configs core envs evaluation frontends policies scripts training
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test wheel-install short-soak install lint lint-js browser more-screens parity hosts bench interop installs lower-bounds soak kills
+.PHONY: demo test wheel-install short-soak install lint lint-js browser more-screens parity hosts bench interop examples real-model installs lower-bounds soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
@@ -65,6 +65,13 @@ bench: .venv/.dev .venv-peers/.done
 interop: .venv-interop/.done
 	.venv-interop/bin/pytest -q tests/interop tests/envs/adapters/test_gymnasium*.py tests/training/sb3/test_vec_env.py
 
+examples: .venv-examples/.done
+	OMP_NUM_THREADS=1 .venv-examples/bin/pytest -q tests/examples/test_servers.py tests/examples/test_data_sets.py
+
+# It downloads a model of 270 MB.
+real-model: .venv-examples/.done
+	.venv-examples/bin/pytest -q tests/examples/test_local_model.py
+
 PYTHONS ?= python3.11 python3.13
 installs: .venv/.dev lower-bounds
 	$(BIN)/python -m parlour.scripts.checks.installs $(PYTHONS)
@@ -99,6 +106,11 @@ node_modules/.done: package.json | browser
 .venv-interop/.done: requirements/interop.txt pyproject.toml
 	$(PYTHON) -m venv .venv-interop
 	.venv-interop/bin/pip install -q --no-compile -r $< -e ".[train,ray]"
+	touch $@
+
+.venv-examples/.done: requirements/examples.txt pyproject.toml
+	$(PYTHON) -m venv .venv-examples
+	.venv-examples/bin/pip install -q --no-compile -r $< -e ".[train]"
 	touch $@
 
 .venv-lowest/.done: pyproject.toml | .venv/.dev

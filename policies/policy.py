@@ -270,6 +270,8 @@ class BotFailed(ParlourError):
         scores: From `run_suite`: that of each match, as far as it was played.
     """
 
+    score: Any = None
+
     def __init__(self, index: int, name: str, illegal: bool, reason: str) -> None:
         super().__init__(index, name, illegal, reason)
         self.index, self.name, self.illegal, self.reason = index, name, illegal, reason
