@@ -6,6 +6,7 @@ import json
 import os
 import secrets
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -123,11 +124,8 @@ def parse_json(text: bytes | str, what: str) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f"the key {quote(key)} appears twice")
-            seen.add(key)
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {quote(key)} appears twice")
     return fields
 
 
@@ -136,12 +134,7 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors(include_url=False)[0]
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] not in (
-        "missing",
-        "value_error",
-        "union_tag_invalid",
-        "union_tag_not_found",
-    ):
+    if not problem["type"].startswith(("missing", "value_error", "union_tag")):
         message += f", not {quote(problem['input'])}"
     text = f"{place.removeprefix('.')}: {message}" if place else message
     return printable(text[:300])

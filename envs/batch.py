@@ -380,15 +380,8 @@ class Batch:
         with self._lock:
             return self._games["seat"][self._rows(rows)]
 
-    def hand_keys(self, rows: ArrayLike | None = None) -> Array:
-        """Tell one hand from the next. The keys are not for bots to see.
-
-        Args:
-            rows: Indices of games, or None for all.
-
-        Returns:
-            A number for each, which changes with every shuffle.
-        """
+    def _hand_keys(self, rows: ArrayLike | None = None) -> Array:
+        """A number for each game, which changes with every shuffle. It is not for bots to see."""
         with self._lock:
             return self._games["random"][self._rows(rows)]
 

@@ -9,7 +9,7 @@ import numpy as np
 from parlour.core.errors import ParlourError, one_of, quote, whole
 
 from .engine.records import NOBODY, Array
-from .spec.rules import MOST_GAMES, Rules
+from .spec.rules import MOST_GAMES, Rules, check_seat
 
 SEED_BITS = 53  # A `Game`'s seed goes into its record, and must survive JavaScript.
 _HELD_OUT, _LAST_SEED = np.uint64(1 << 63), 2**64 - 1
@@ -54,7 +54,7 @@ def forfeits(illegal: str) -> bool:
 
 def first_hand(rules: Rules, deck: Sequence[str] | None, dealer: int | None) -> tuple[Array, int]:
     """A given deck and dealer, as `stepping.deal` takes them."""
-    seat = NOBODY if dealer is None else rules.check_seat(dealer, "dealer")
+    seat = NOBODY if dealer is None else check_seat(rules, dealer, "dealer")
     if deck is None:
         return _ANY_ORDER, seat
     size, names = len(rules.deck.cards), deck.tolist() if isinstance(deck, np.ndarray) else deck

@@ -18,7 +18,15 @@ from .render import RENDER_MODES, Scene, rendered
 from .render.scene import scene_of
 from .spec import Move
 from .spec.layout import Layout, Plan, masks_only, plan_of, state_layout
-from .spec.rules import Rules, blank_games, check_rules, reader_of, setup_of
+from .spec.rules import (
+    Rules,
+    blank_games,
+    check_action,
+    check_rules,
+    check_seat,
+    reader_of,
+    setup_of,
+)
 from .step import Reward, Step, paid_by, reward_weights
 
 _ONLY_ROW = np.zeros(1, np.int64)
@@ -178,7 +186,7 @@ class Game:
         """
         if self._seat < 0:
             raise IllegalMove("the game is over")
-        action = self._rules.check_action(action)
+        action = check_action(self._rules, action)
         if self._room <= 0:
             self._make_room()
         forfeit, win, score = self._settings
@@ -205,7 +213,7 @@ class Game:
         Returns:
             Plain JSON, as bots and `read_position` take it.
         """
-        seat = self._rules.check_seat(seat)
+        seat = check_seat(self._rules, seat)
         return notation.position_of(self._rules, self._games[0], self._logs[0], seat)
 
     def events(self, seat: int | None = None, start: int = 0) -> list[Event]:
@@ -219,7 +227,7 @@ class Game:
             The events as plain JSON, oldest first.
         """
         log = self._logs[0, : self._games["logged"][0]][whole("start", start, -(2**62), 2**62) :]
-        observer = None if seat is None else self._rules.check_seat(seat)
+        observer = None if seat is None else check_seat(self._rules, seat)
         return notation.events_of(self._rules, log, observer)
 
     def information_state(self, seat: int) -> str:
@@ -231,7 +239,7 @@ class Game:
         Returns:
             Text that is equal for two games exactly when the seat cannot tell them apart.
         """
-        seat = self._rules.check_seat(seat)
+        seat = check_seat(self._rules, seat)
         now = self._games["hands"][0].tolist(), standing_of(self._rules, self._games, seat).scores
         return self._recall(seat, self.events(seat), [*self._earlier_hands, now])
 
@@ -248,8 +256,8 @@ class Game:
         last = self._last_layout
         if last is None or last[0] is not layout:
             last = self._last_layout = layout, plan_of(self._rules, layout)
-        if type(seat) is not int or not 0 <= seat < self._rules.players:
-            seat = self._rules.check_seat(seat)
+        if type(seat) is not int or not 0 <= seat < self._rules.players:  # Quicker than the call.
+            seat = check_seat(self._rules, seat)
         return self._show(seat, last[1])
 
     def action_order(self, seat: int, layout: Layout) -> Array:
@@ -263,7 +271,7 @@ class Game:
             For each action of the mask, the one to give `step`. They begin with the cards as shown.
         """
         plan = plan_of(self._rules, layout)
-        seen = self._show(self._rules.check_seat(seat), plan._replace(ordering=None))
+        seen = self._show(check_seat(self._rules, seat), plan._replace(ordering=None))
         orders = plan.reorder(self._rules, seen["observation"][None], seen["action_mask"][None])
         return np.arange(self._action_count) if orders is None else orders[0].astype(np.int64)
 

@@ -31,13 +31,11 @@ def standing_of(rules: Rules, games: Array, viewer: int | None) -> Standing:
     return Standing(scores.tolist(), None if mover == NOBODY else mover, winners)
 
 
-def refusal(rules: Rules, game: Record, action: object) -> str:
+def refusal(rules: Rules, game: Record, action: int) -> str:
     """Explain an action that the referee refused, using only what the mover knows."""
     seat = int(game["seat"])
-    if seat == NOBODY:
-        return "the game is over"
     try:
-        move = rules.move_of(rules.check_action(action), seat)
+        move = rules.move_of(action, seat)
     except IllegalMove as error:
         return str(error)
     return rules.spec.why_illegal(rules.deck, game["public"], seat, int(game["hands"][seat]), move)

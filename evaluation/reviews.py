@@ -10,6 +10,7 @@ from parlour.core.errors import quote
 from parlour.envs import Game, ParlourError, View, layout_of, read_position
 from parlour.envs.positions.game_records import stages
 from parlour.envs.spec import Move
+from parlour.envs.spec.rules import check_seat
 from parlour.policies import Bot
 from parlour.policies.loading import load_for, shipped_file
 from parlour.policies.search import play_out
@@ -102,7 +103,7 @@ def review(game: Game, policy: Any = "grandmaster", *, seat: int | None = None) 
     if not game.over:
         raise ParlourError("only a finished game can be reviewed, and this one is not over")
     rules, moves = game.rules, game.moves
-    seats = range(rules.players) if seat is None else [rules.check_seat(seat)]
+    seats = range(rules.players) if seat is None else [check_seat(rules, seat)]
     if (count := sum(stage.seat in seats for stage in stages(game))) > MOST_DECISIONS:
         raise ParlourError(f"a review takes at most {MOST_DECISIONS:,} decisions, not {count:,}")
     reviewer = load_for(policy, rules, seed=0)

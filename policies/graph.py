@@ -1,4 +1,4 @@
-"""Running a policy file's graph in ONNX Runtime."""
+"""Running a policy file's graph in ONNX Runtime, and positions to try it on."""
 
 import functools
 import math
@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 
 from parlour.core.errors import ParlourError, printable, quote
+from parlour.envs import Batch, Layout
 from parlour.envs.engine.records import Array
 
 from .policy_file import PolicyFile
@@ -17,6 +18,7 @@ from .policy_file import PolicyFile
 ROWS_AT_ONCE = 256  # So that the layers stay in the processor's cache.
 MOST_SECONDS = 5  # For that many rows, in a graph with a loop.
 MOST_STATE = 1_000_000
+_MOVES_IN = (0, 2, 5, 10, 20, 35, 60, 100, 150)
 _QUIET = 4  # ONNX Runtime's log level at which it prints none of the errors that it raises.
 
 
@@ -81,12 +83,25 @@ def _gist(error: Exception) -> str:
     return printable(" ".join(word[:80] for word in str(error).split()[-30:]))
 
 
-@functools.lru_cache(maxsize=32)
-def _session(data: bytes) -> Any:
-    """Kept apart from the graph, because a session cannot be pickled."""
+def new_session(data: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = _QUIET
     return onnxruntime.InferenceSession(
         data, options, ["CPUExecutionProvider"], enable_fallback=False
     )
+
+
+_session = functools.lru_cache(maxsize=32)(new_session)  # A `Graph` that held one could not pickle.
+
+
+def trial_positions(layout: Layout, rows: int) -> tuple[Array, ...]:
+    """Observations and masks from every stage of some random games, the earliest first."""
+    games = math.ceil(rows / len(_MOVES_IN))
+    batch, seen = Batch(layout.rules, games, rows, None, layout.history_length), []
+    batch.reset()
+    for move in range(max(_MOVES_IN) + 1):
+        if move in _MOVES_IN:
+            seen.append(batch.observe(None, layout))
+        batch.step(batch.random_actions())
+    return tuple(np.concatenate(parts)[-rows:] for parts in zip(*seen, strict=True))

@@ -122,7 +122,7 @@ class _Memory:
         if self._states is None:
             states = np.array(bot.initial_state(self.begun.size))
             self._states = states.reshape(self.begun.shape + states.shape[1:])
-        seats, hands = (rows, self._batch.last.seat[rows]), self._batch.hand_keys(rows)
+        seats, hands = (rows, self._batch.last.seat[rows]), self._batch._hand_keys(rows)
         states = self._states[seats]
         if (fresh := ~self.begun[seats] | (self._hands[seats] != hands)).any():
             states[fresh] = bot.initial_state(int(fresh.sum()))

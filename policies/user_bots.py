@@ -14,6 +14,7 @@ from parlour.envs import Batch, IllegalMove, ParlourError, Rules, View, layout_o
 from parlour.envs.engine.records import Array
 from parlour.envs.positions.view import view_shown
 from parlour.envs.spec.order import plain_actions
+from parlour.envs.spec.rules import check_action
 
 from .memory import earlier_turns
 from .policy import NO_MOVE, Bot, BotFailed, Decision, State, blamed_on
@@ -75,7 +76,7 @@ class UserBot(Bot):
     def decide(self, view: View) -> Decision:
         action = self._move_at(view) if self._moves else self._act_at(view)
         with blaming(self.name):
-            if not view.mask[view.rules.check_action(action)]:
+            if not view.mask[check_action(view.rules, action)]:
                 move = view.rules.move_of(action, view.seat)
                 raise IllegalMove(f"{move} is an illegal move here")
         return Decision.certain(action, self.rules)

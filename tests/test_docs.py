@@ -76,9 +76,11 @@ def test_every_public_name_exists_and_is_in_the_reference(package):
 def public_parts(name, value):
     yield name, value
     if inspect.isclass(value):
+        theirs = [base for base in value.__mro__ if not base.__module__.startswith("parlour")]
         for member, part in vars(value).items():
             part = getattr(part, "__func__", part)
-            if not member.startswith("_") and isinstance(part, FunctionType | property):
+            ours = not any(member in vars(base) for base in theirs)  # A framework documents those.
+            if ours and not member.startswith("_") and isinstance(part, FunctionType | property):
                 yield f"{name}.{member}", part
 
 

@@ -1,5 +1,7 @@
 """The way in to OpenSpiel, which can be imported without it."""
 
+import json
+import urllib.parse
 from typing import Any
 
 from parlour.core.errors import require_extra
@@ -31,7 +33,14 @@ def make_openspiel(
         A `pyspiel.Game`.
     """
     require_extra("openspiel", "pyspiel")
-    from .openspiel_game import game_for
+    from .openspiel_game import SpielGame
 
     layout = layout_of(Rules.of(game, players, **rules), encoding, history_length)
-    return game_for(layout.rules, layout.encoding, history_length and layout.history_length)
+    changed = layout.rules.changed
+    parameters = {
+        "players": layout.players,
+        "rules": urllib.parse.quote(json.dumps(changed)) if changed else "",
+        "encoding": layout.encoding,
+        "history_length": layout.history_length if history_length else 0,
+    }
+    return SpielGame(layout.game, parameters)

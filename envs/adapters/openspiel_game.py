@@ -1,7 +1,6 @@
 """Our games as OpenSpiel's. Importing this registers them, as `parlour_sevens` and so on."""
 
 import functools
-import json
 import urllib.parse
 from collections.abc import Callable
 from typing import Any
@@ -48,16 +47,6 @@ def _game_type(rules: Rules) -> Any:
         provides_observation_tensor=True,
         parameter_specification=_PARAMETERS,
     )
-
-
-def game_for(rules: Rules, encoding: str, history_length: int | None) -> "SpielGame":
-    parameters = {
-        "players": rules.players,
-        "rules": urllib.parse.quote(json.dumps(rules.changed)) if rules.changed else "",
-        "encoding": encoding,
-        "history_length": history_length or 0,
-    }
-    return SpielGame(rules.game, parameters)
 
 
 class SpielGame(pyspiel.Game):

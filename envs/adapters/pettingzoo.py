@@ -14,7 +14,7 @@ from parlour.envs.errors import IllegalMove
 from parlour.envs.game import Game
 from parlour.envs.render import check_render_mode, rendered
 from parlour.envs.spec.layout import env_layout, state_layout
-from parlour.envs.spec.rules import Rules
+from parlour.envs.spec.rules import Rules, check_action, check_seat
 from parlour.envs.step import Reward, reward_weights
 
 from .spaces import MOST_REDEALS, RENDERING, box_of, first_hand, spaces_of
@@ -48,7 +48,7 @@ class _AllSeatsEnv:
         self._reward, self._illegal = reward, illegal
         self.render_mode = check_render_mode(render_mode)
         if render_seat is not None:
-            render_seat = self.rules.check_seat(render_seat, "render_seat")
+            render_seat = check_seat(self.rules, render_seat, "render_seat")
             if render_mode is None:
                 raise ParlourError("render_seat has no effect without a render_mode")
         self.render_seat = render_seat
@@ -95,7 +95,7 @@ class _AllSeatsEnv:
     def _plain(self, action: Any) -> Any:
         """What the mover's action in the canonical order stands for."""
         orders = self.game.action_order(self.game.seat or 0, self.layout)
-        return int(orders[self.rules.check_action(action)])
+        return int(orders[check_action(self.rules, action)])
 
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
         # Entropy is not drawn before now, so that copies of a new env deal different games.

@@ -16,7 +16,7 @@ from parlour.envs.engine.log import EVENT, FAMILY, MISS, new_logs
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array, Record
 from parlour.envs.errors import PositionError
 from parlour.envs.spec.positions import ALREADY_DOWN, HAND_IS_OVER, OUT_OF_TURN
-from parlour.envs.spec.rules import Rules, blank_games, reader_of
+from parlour.envs.spec.rules import Rules, blank_games, check_seat, reader_of
 
 from .claims import fit_claims
 from .schema import SNAPSHOT_KEYS
@@ -50,8 +50,8 @@ def read_strictly(rules: Rules, position: Mapping[str, Any]) -> View:
 def blank_view(rules: Rules, position: Mapping[str, Any]) -> Array:
     record = blank_games(rules, 1)
     view = record[0]
-    seat = view["seat"] = rules.check_seat(position["seat"])
-    view["public"]["dealer"] = rules.check_seat(position.get("dealer", 0), "dealer")
+    seat = view["seat"] = check_seat(rules, position["seat"])
+    view["public"]["dealer"] = check_seat(rules, position.get("dealer", 0), "dealer")
     view["hands"][seat] = rules.deck.set_of(position["hand"], "hand")
     return record
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from parlour.envs.engine.log import latest_events
 from parlour.envs.engine.records import Array, Record
 from parlour.envs.notation import Event, events_of, standing_of
-from parlour.envs.spec.rules import Rules, setup_of
+from parlour.envs.spec.rules import Rules, check_seat, setup_of
 
 LATEST_EVENTS = 3
 
@@ -38,7 +38,7 @@ class Scene:
 
 def scene_of(rules: Rules, games: Array, log: Array, viewer: int | None) -> Scene:
     """`games` has one row, and `log` is its ring of events."""
-    viewer = None if viewer is None else rules.check_seat(viewer)
+    viewer = None if viewer is None else check_seat(rules, viewer)
     game, public = games[0], games[0]["public"]
     scores, mover, winners = standing_of(rules, games, viewer)
     places = [

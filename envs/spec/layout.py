@@ -59,11 +59,6 @@ class Layout:
     canonical: bool = False
 
     @functools.cached_property
-    def plain(self) -> "Layout":
-        """The same layout, with the cards in the deck's own order."""
-        return _lay_out(self.rules, self.encoding, self.history_length, False)[0]
-
-    @functools.cached_property
     def table_width(self) -> int:
         """The size of the shared block."""
         return list(self.table.values())[-1].stop
@@ -254,23 +249,17 @@ def _kinds(rules: Rules) -> dict[int, str]:
 def _parts(rules: Rules, length: int, families: int, roles: int) -> list[Part]:
     deck, kinds, history = rules.deck, _kinds(rules), ("history",)
     one_hot = length * (max(kinds) - min(kinds) + 1 + families + roles)
-    as_one_hot = f"kind ({', '.join(kinds.values())}), {', '.join(deck.nouns)}; each one-hot"
+    each = "Each event, newest first:"
+    as_one_hot = f"{each} kind ({', '.join(kinds.values())}), {', '.join(deck.nouns)}; each one-hot"
     numbered = ", ".join(f"{kind + 1} {name}" for kind, name in kinds.items())
-    as_numbers = f"kind ({numbered}), seat, target, card; as whole numbers"
+    as_numbers = f"{each} kind ({numbered}), seat, target, card; as whole numbers"
     highest = float(max(len(deck.cards), max(kinds) + 1))
     asked = length * rules.spec.names_target
     return [
         *rules.spec.parts(setup_of(rules), families, roles),
-        Part("table", "events", one_hot, f"Each event, newest first: {as_one_hot}", history),
+        Part("table", "events", one_hot, as_one_hot, history),
         Part("seat", "acted", length, "For each event, whether this seat did it", history),
         Part("seat", "was_asked", asked, "For each event, whether this seat was asked", history),
-        Part(
-            "table",
-            "events",
-            length * codes.EVENT_WIDTH,
-            f"Each event, newest first: {as_numbers}",
-            ("events",),
-            highest,
-        ),
+        Part("table", "events", length * codes.EVENT_WIDTH, as_numbers, ("events",), highest),
         Part("seat", "cards", families * roles, "The cards that it holds", ("state",)),
     ]

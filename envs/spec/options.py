@@ -1,5 +1,6 @@
 """How a game declares its options, and what they come to."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -63,13 +64,8 @@ def number(label: str, default: int, most: int) -> Option:
 
 def choice(label: str, choices: Mapping[str, str]) -> Option:
     """The first choice is the default."""
-    return Option(
-        next(iter(choices)),
-        label,
-        "choice",
-        lambda name, value: one_of(name, value, choices),
-        choices,
-    )
+    check = functools.partial(one_of, choices=choices)
+    return Option(next(iter(choices)), label, "choice", check, choices)
 
 
 def distinct_names(option: str, given: Sequence[Any], fewest: int, most: int) -> list[str]:

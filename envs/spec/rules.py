@@ -107,38 +107,6 @@ class Rules:
         """How many teams there are. Seats that are this many apart are partners."""
         return self._setup.sides or self.players
 
-    def check_seat(self, seat: Any, what: str = "seat") -> int:
-        """Refuse anything but a seat of this game.
-
-        Args:
-            seat: A whole number, of any type.
-            what: What the error calls it.
-
-        Returns:
-            The seat as an `int`.
-        """
-        if type(seat) is int and 0 <= seat < self.players:
-            return seat
-        return whole(what, seat, 0, self.players - 1)
-
-    def check_action(self, action: Any) -> int:
-        """Raise `IllegalMove` for anything outside the action space.
-
-        Args:
-            action: An integer, of any type.
-
-        Returns:
-            The action as an `int`.
-        """
-        try:
-            if 0 <= (index := operator.index(action)) < self.actions:
-                return index
-        except TypeError:
-            pass
-        raise IllegalMove(
-            f"an action is a whole number from 0 to {self.actions - 1}, not {quote(action)}"
-        )
-
     def move_of(self, action: SupportsIndex, seat: int) -> Move:
         """Name an action, whether or not it is legal now.
 
@@ -149,8 +117,8 @@ class Rules:
         Returns:
             The move, such as `{"type": "ask", "target": 2, "card": "Mrs Bun"}`.
         """
-        spec, cards, seat = self.spec, self.deck.cards, self.check_seat(seat)
-        block, card = divmod(self.check_action(action), len(cards))
+        spec, cards, seat = self.spec, self.deck.cards, check_seat(self, seat)
+        block, card = divmod(check_action(self, action), len(cards))
         if spec.names_target:
             target = (seat + block + 1) % self.players
             return {"type": spec.move_type, "target": target, "card": cards[card]}
@@ -166,14 +134,14 @@ class Rules:
         Returns:
             Its index in the action space.
         """
-        spec, seat = self.spec, self.check_seat(seat)
+        spec, seat = self.spec, check_seat(self, seat)
         if not isinstance(move, Mapping) or fold(str(move.get("type"))[:200]) != spec.move_type:
             raise IllegalMove(f"a move looks like {self.move_of(1, seat)}, not {quote(move)}")
         try:
             card = self.deck.card(move.get("card"))
             if not spec.names_target:
                 return card
-            target = self.check_seat(move.get("target"), "target")
+            target = check_seat(self, move.get("target"), "target")
         except ParlourError as error:
             raise IllegalMove(str(error)) from None
         if target == seat:
@@ -198,6 +166,22 @@ def check_rules(rules: Any) -> Rules:
     if not isinstance(rules, Rules):
         raise ParlourError(f"expected rules from Rules.of(game, players), not {quote(rules)}")
     return rules
+
+
+def check_seat(rules: Rules, seat: Any, what: str = "seat") -> int:
+    return whole(what, seat, 0, rules.players - 1)
+
+
+def check_action(rules: Rules, action: Any) -> int:
+    """Raise `IllegalMove` for anything outside the action space."""
+    try:
+        if 0 <= (index := operator.index(action)) < rules.actions:
+            return index
+    except TypeError:
+        pass
+    raise IllegalMove(
+        f"an action is a whole number from 0 to {rules.actions - 1}, not {quote(action)}"
+    )
 
 
 def setup_of(rules: Rules) -> Setup:

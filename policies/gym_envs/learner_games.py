@@ -18,6 +18,7 @@ from parlour.envs.render import check_render_mode, rendered
 from parlour.envs.spec.catalog import spec_of
 from parlour.envs.spec.layout import env_layout
 from parlour.envs.spec.order import in_order, plain_actions
+from parlour.envs.spec.rules import check_seat
 from parlour.envs.step import Reward, shown_in
 from parlour.policies.loading import load_for
 from parlour.policies.seating import CALLER, Lineup, Opponents, events_kept_for
@@ -70,7 +71,7 @@ class LearnerGames:
         if illegal_penalty not in (0, ILLEGAL_PENALTY) and not forfeits(illegal):
             raise ParlourError('illegal_penalty has no effect unless illegal="forfeit"')
         self._penalty = float(illegal_penalty)
-        self._fixed_seat = None if seat is None else rules.check_seat(seat)
+        self._fixed_seat = None if seat is None else check_seat(rules, seat)
         self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
         kept = events_kept_for(self._opponents.bots, rules, self.layout.history_length)
         if callable(reward):  # It is shown steps in the learner's own layout.

@@ -14,8 +14,8 @@ from .learner_games import LearnerGames, OnLearnerGames
 class LearnerEnv(OnLearnerGames, gymnasium.Env[Any, Any]):
     metadata = RENDERING
 
-    def __init__(self, games: LearnerGames) -> None:
-        super().__init__(games)
+    def __init__(self, game: str, **options: Any) -> None:
+        super().__init__(games := LearnerGames(game, 1, **options))
         self._over = False
         self.observation_space, self.action_space = games.observation_space, games.action_space
 

@@ -36,11 +36,13 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
 
     def __init__(
         self,
-        games: LearnerGames,
+        game: str,
+        num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         max_episode_steps: int | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__(games)
+        super().__init__(games := LearnerGames(game, num_envs, **options))
         if not isinstance(autoreset_mode, AutoresetMode):
             name = one_of("autoreset_mode", autoreset_mode, _AUTORESET_MODES)
             autoreset_mode = _AUTORESET_MODES[name]
@@ -140,11 +142,8 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
 
     def _reset_mask(self, options: dict[str, Any]) -> Array:
         mask = options.get("reset_mask", np.ones(self.num_envs, bool))
-        if not (
-            isinstance(mask, np.ndarray)
-            and (mask.dtype, mask.shape) == (bool, (self.num_envs,))
-            and mask.any()
-        ):
+        form = (mask.dtype, mask.shape) if isinstance(mask, np.ndarray) else None
+        if form != (bool, (self.num_envs,)) or not mask.any():
             raise ParlourError(
                 f"reset_mask must be a NumPy array of {self.num_envs} booleans, "
                 f"at least one of them true, not {quote(mask)}"
@@ -250,10 +249,8 @@ def _refuse_wrappers_that_need_next_step() -> None:
 
 def info_list(infos: Infos, rows: Array | slice = slice(None)) -> list[Infos]:
     """A vector env's infos as a lone env's, for every game or some."""
-    plain = (infos[key][rows].tolist() for key in INFO_KEYS[:-1])
+    columns = *(infos[key][rows].tolist() for key in INFO_KEYS[:-1]), infos["action_mask"][rows]
     return [
         {"seat": seat, "illegal": illegal, "stalled": stalled, "won": won, "action_mask": mask}
-        for seat, illegal, stalled, won, mask in zip(
-            *plain, infos["action_mask"][rows], strict=True
-        )
+        for seat, illegal, stalled, won, mask in zip(*columns, strict=True)
     ]

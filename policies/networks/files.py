@@ -6,16 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import onnx
 
-from parlour.envs import Batch, Layout, ParlourError, Rules
-from parlour.envs.engine.records import Array
-from parlour.policies.graph import Graph
+from parlour.envs import Layout, ParlourError, Rules
+from parlour.policies.graph import Graph, trial_positions
 from parlour.policies.policy_file import PolicyFile
 
 from .fingerprints import is_as_exported
 from .network import CompiledNetwork
 
-TOLERANCE = 1e-4
-_GAMES, _MOVES_IN = 8, (0, 2, 5, 10, 20, 35, 60, 100, 150)  # The positions that are compared.
+TOLERANCE, POSITIONS_COMPARED = 1e-4, 72
 
 
 def network_in(file: PolicyFile, rules: Rules) -> CompiledNetwork | None:
@@ -49,19 +47,9 @@ def _checked_network(reading: _Reading) -> CompiledNetwork | None:
 
 
 def _agrees(network: CompiledNetwork, graph: Graph) -> bool:
-    observations, masks = _positions(network.layout)
+    observations, masks = trial_positions(network.layout, POSITIONS_COMPARED)
     logits, _, win_chances = network.outputs(observations, masks)
     names = ["logits", *{"win_chance"} & graph.outputs]
     wanted, *chances = graph.run(names, network.layout.rules.deck.shape, observation=observations)
     errors = [(logits - wanted) * masks, *(win_chances - chance for chance in chances)]
     return all(np.abs(error).max() <= TOLERANCE for error in errors)
-
-
-def _positions(layout: Layout) -> tuple[Array, ...]:
-    batch, seen = Batch(layout.rules, _GAMES, 0, None, layout.history_length), []
-    batch.reset()
-    for move in range(max(_MOVES_IN) + 1):
-        if move in _MOVES_IN:
-            seen.append(batch.observe(None, layout))
-        batch.step(batch.random_actions())
-    return tuple(map(np.concatenate, zip(*seen, strict=True)))

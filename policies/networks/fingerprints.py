@@ -24,14 +24,7 @@ _EARLIER_OUTLINES = {
 
 
 def fingerprint(graph: onnx.GraphProto) -> str:
-    """A digest of all that a graph computes with, for `Metadata.fingerprint`.
-
-    Args:
-        graph: The graph as it was exported.
-
-    Returns:
-        Text that changes with any operator, constant or weight.
-    """
+    """For `Metadata.fingerprint`: it changes with any operator, constant or weight."""
     weights = [
         (tensor.name, numpy_helper.to_array(tensor).tobytes()) for tensor in graph.initializer
     ]

@@ -38,13 +38,7 @@ _FORWARD = from_dtype(NETWORK), ROW, MASK, WORK, ROW, ROW
 
 
 class Outputs(NamedTuple):
-    """What a network makes of a batch.
-
-    Attributes:
-        logits: Rows x actions. Only those of legal actions mean anything.
-        values: Each position's value to its observer.
-        win_chances: Each observer's chance of winning, or NaN from a network with no such head.
-    """
+    """Only the logits of legal actions mean anything. With no win head, the chances are NaN."""
 
     logits: Array
     values: Array
@@ -68,26 +62,13 @@ def _checked(layout: Layout, observations: ArrayLike) -> Array:
 
 
 def features(layout: Layout, observations: ArrayLike) -> dict[str, Array]:
-    """What the rule set's own network reads of a batch, for training.
-
-    Args:
-        layout: The layout of the observations, which chooses the network.
-        observations: Rows x the layout's width.
-
-    Returns:
-        New arrays, by the names and in the shapes that the torch layers take.
-    """
+    """What the layout's network reads of a batch, by the names that its torch layers take."""
     offsets = np.array([offsets_of(layout)], OFFSETS)
     return _file_for(layout).features(offsets, _checked(layout, observations))
 
 
 class CompiledNetwork:
-    """A copy of a network's weights, which runs with no torch. Threads may share one.
-
-    Args:
-        layout: The layout of its observations, which chooses the network.
-        weights: Each parameter, by its name in torch.
-    """
+    """A copy of a network's weights, by their names in torch. Threads may share one."""
 
     def __init__(self, layout: Layout, weights: Mapping[str, Array]) -> None:
         self.layout, file = layout, _file_for(layout)
@@ -111,14 +92,7 @@ class CompiledNetwork:
         return type(self), (self.layout, self._weights)  # Addresses hold in one process only.
 
     def at(self, layout: Layout) -> Self:
-        """This network at another table.
-
-        Args:
-            layout: The same encoding, for any deck and table size.
-
-        Returns:
-            A network that shares the weights.
-        """
+        """This network, sharing its weights, for the same encoding at any deck and table size."""
         if layout is self.layout:
             return self
         if _file_for(layout) is not _file_for(self.layout):
@@ -129,15 +103,6 @@ class CompiledNetwork:
         return twin
 
     def outputs(self, observations: ArrayLike, masks: ArrayLike) -> Outputs:
-        """Run the network on a batch.
-
-        Args:
-            observations: Rows x the layout's width.
-            masks: The legal actions of each row.
-
-        Returns:
-            New arrays, with a row for each observation.
-        """
         rows, legal = _checked(self.layout, observations), np.require(masks, np.int8, ["C", "W"])
         shape = len(rows), self.layout.rules.actions
         if legal.shape != shape:

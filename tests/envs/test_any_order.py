@@ -171,7 +171,7 @@ class AnyOrder(RuleBasedStateMachine):
     @rule(rows=ROWS, layout=LAYOUTS, seats=mostly(None, 1, [0, 1]), row=SEATS)
     def look_at_batch(self, rows, layout, seats, row):
         batch = self.batch
-        for look in (batch.hand_keys, batch.state, batch.hands, batch.movers):
+        for look in (batch._hand_keys, batch.state, batch.hands, batch.movers):
             self.attempt(look, rows)
         for own in (layout, batch.layout):
             self.attempt(batch.observe, rows, own, seats)

@@ -5,6 +5,7 @@ import copy
 import hashlib
 import itertools
 import pickle
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -50,7 +51,9 @@ def test_the_observation_mask_and_actions_move_together(game, encoding):
             if turn % 13 and not played.over:
                 continue
             seat = (played.seat or 0) if turn % 2 == 0 else turn % rules.players
-            plain, seen = (played.observe(seat, one) for one in (layout.plain, layout))
+            plain, seen = (
+                played.observe(seat, one) for one in (replace(layout, canonical=False), layout)
+            )
             actions = played.action_order(seat, layout)
             order = actions[:cards]
             assert sorted(order) == [*range(cards)]
@@ -82,7 +85,10 @@ def test_the_choice_among_equal_cards_tells_nothing_of_the_hand(encoding):
     """By name, the first of the missing roles would prove that the seat holds those before it."""
     batch = envs.batch("happy_families", 4000, seed=0, encoding=encoding, canonical=True)
     batch.reset()
-    hands, masks = batch.observe(None, batch.layout.plain)[0][:, :44], batch.last.action_mask
+    hands, masks = (
+        batch.observe(None, replace(batch.layout, canonical=False))[0][:, :44],
+        batch.last.action_mask,
+    )
     twin = envs.batch("happy_families", 4000, encoding="events")
     batch.step(masks.argmax(1))
     step = twin.load(batch.games)

@@ -1,5 +1,7 @@
 """Bots that read and act in the canonical order play the same moves by every route."""
 
+from dataclasses import replace
+
 import graphs
 import numpy as np
 import pytest
@@ -60,7 +62,7 @@ def test_a_file_says_its_order_so_that_no_release_misplays_it(tmp_path):
     layout = envs.layout_of(envs.Rules.of("sevens"), canonical=True)
     plain, canonical = (
         PolicyFile.read(graphs.linear(tmp_path / "a.onnx", one)).metadata
-        for one in (layout.plain, layout)
+        for one in (replace(layout, canonical=False), layout)
     )
     assert (plain.version, canonical.version) == (2, 3)
     with pytest.raises(envs.ParlourError, match="version 2 of the canonical order"):

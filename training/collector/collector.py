@@ -126,7 +126,7 @@ class Collector:
         self.rows = rows = np.flatnonzero(asked & (sitters == CALLER))
         if len(rows):
             self.games, self.seats = self._buffer.games[rows], seats[rows].astype(np.int64)
-            hands = batch.hand_keys(rows)
+            hands = batch._hand_keys(rows)
             self.starts = self._hands_seen[rows, self.seats] != hands
             chosen, values, extras = self._checked(act(*self._look()))
             self._hands_seen[rows, seats[rows]] = hands

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from torch import Tensor, nn
 
 from parlour.core.errors import printable, quote
 from parlour.core.files import PathLike
-from parlour.envs import Batch, Layout, ParlourError
+from parlour.envs import Layout, ParlourError
 from parlour.envs.engine.records import Array
+from parlour.policies.graph import new_session, trial_positions
 from parlour.policies.networks import fingerprint
 from parlour.policies.policy_file import Metadata, write_policy
 from parlour.training.networks.base import SharedNetwork
@@ -20,7 +20,6 @@ from .any_table import graph_of_network
 from .exporter import FileModule, graph_of_module
 
 TOLERANCE = 1e-3
-_MOVES_IN = (0, 3, 10, 30, 90)  # When a trial's positions are taken from random games.
 # The graph is made from the first trial. Bots are asked about one row at a table, and many at once.
 _TRIAL_ROWS = (15, 1, 256)
 
@@ -34,14 +33,10 @@ class _Trial(NamedTuple):
 
 
 def export(module: nn.Module, path: PathLike, layout: Layout, metadata: Metadata) -> None:
-    """Write a policy file, or refuse a module that no graph would play faithfully.
+    """Write a policy file, or refuse a module that no graph would play faithfully at `layout`.
 
-    Args:
-        module: From observations to logits, `(logits, value)`, or outputs by name. One with a
-            `state_shape` also takes a batch of states, and gives the next ones last.
-        path: Where to write.
-        layout: The observations, at the table where the file is compared with the module.
-        metadata: The tables that the file fits. Our own networks fit any deck besides.
+    The module gives logits, `(logits, value)`, or outputs by name. One with a `state_shape` also
+    takes a batch of states, and gives the next ones last.
     """
     model = check_export(module, layout)
     if metadata.network:  # Fine-tuning also wants the weights that only training uses.
@@ -58,15 +53,7 @@ def export(module: nn.Module, path: PathLike, layout: Layout, metadata: Metadata
 
 
 def check_export(module: nn.Module, layout: Layout) -> onnx.ModelProto:
-    """Make a module's graph, and compare the two on positions that it was not made from.
-
-    Args:
-        module: As for `export`.
-        layout: As for `export`.
-
-    Returns:
-        The graph, if it agrees.
-    """
+    """A module's graph, once the two agree on positions that it was not made from."""
     network, deck = None, {}
     if isinstance(module, SharedNetwork):
         module = network = module.at(layout)
@@ -83,7 +70,7 @@ def check_export(module: nn.Module, layout: Layout) -> onnx.ModelProto:
 
 @torch.no_grad()
 def _trial(module: FileModule, layout: Layout, rows: int) -> _Trial:
-    observations, masks = _positions(layout, rows)
+    observations, masks = trial_positions(layout, rows)
     inputs = {"observation": torch.from_numpy(observations)}
     try:
         if module.state_shape is not None:  # A state that it has made, so not all zeros.
@@ -111,23 +98,8 @@ def _trial(module: FileModule, layout: Layout, rows: int) -> _Trial:
     return _Trial(inputs, masks, outputs)
 
 
-def _positions(layout: Layout, rows: int) -> tuple[Array, ...]:
-    games = rows // len(_MOVES_IN) + 1
-    batch, seen = Batch(layout.rules, games, rows, None, layout.history_length), []
-    batch.reset()
-    for move in range(max(_MOVES_IN) + 1):
-        if move in _MOVES_IN:
-            seen.append(batch.observe(None, layout))
-        batch.step(batch.random_actions())
-    return tuple(np.concatenate(parts)[-rows:] for parts in zip(*seen, strict=True))
-
-
 def _compare(model: onnx.ModelProto, trials: list[_Trial]) -> None:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
+    session = new_session(model.SerializeToString())
     for trial in trials:
         inputs = {name: given.numpy() for name, given in trial.inputs.items()}
         found = session.run(list(trial.outputs), inputs)

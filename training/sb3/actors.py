@@ -13,8 +13,9 @@ from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
-from parlour.envs import Batch, Layout, ParlourError
+from parlour.envs import Layout, ParlourError
 from parlour.envs.spec.layout import legal_mask
+from parlour.policies.graph import trial_positions
 
 from .policy import SharedPolicy
 from .wrappers import scaled
@@ -81,23 +82,15 @@ class _Inputs(nn.Module):
 class _Scaling(nn.Module):
     """`VecNormalize` in float32. The mean is in two parts, to keep float64's small differences."""
 
-    mean: Tensor
-    remainder: Tensor
-    deviation: Tensor
-
     def __init__(self, mean: Any, variance: Any, scaler: VecNormalize) -> None:
         super().__init__()
         self.limit = float(scaler.clip_obs)
-        for name, values in {
-            "mean": mean,
-            "remainder": mean - mean.astype(np.float32),
-            "deviation": np.sqrt(variance + scaler.epsilon),
-        }.items():
-            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
+        moments = mean, mean - mean.astype(np.float32), np.sqrt(variance + scaler.epsilon)
+        self.register_buffer("moments", torch.from_numpy(np.array(moments, np.float32)))
 
     def forward(self, values: Tensor) -> Tensor:
-        standard = (values - self.mean - self.remainder) / self.deviation
-        return standard.clamp(-self.limit, self.limit)
+        mean, remainder, deviation = self.get_buffer("moments")
+        return ((values - mean - remainder) / deviation).clamp(-self.limit, self.limit)
 
 
 class _Head(nn.Module):
@@ -129,38 +122,25 @@ def _compare(
     actor: nn.Module, policy: Any, layout: Layout, scalers: Sequence[VecNormalize]
 ) -> None:
     """A subclass may act by code of its own, so ask it for its moves in real positions."""
-    batch = Batch(
-        layout.rules,
-        _GAMES_COMPARED,
-        0,
-        layout.encoding,
-        layout.history_length,
-        canonical=layout.canonical,
-    )
-    step, their_state, space = batch.reset(), None, policy.observation_space
+    positions = trial_positions(layout, _GAMES_COMPARED * _MOVES_COMPARED)
+    their_state, keys = None, getattr(policy.observation_space, "spaces", None)
     recurrent = isinstance(actor, _RecurrentActor)
     maskable = isinstance(policy, MaskableActorCriticPolicy)
-    state = torch.zeros(batch.size, *getattr(actor, "state_shape", ()), device=policy.device)
-    for _ in range(_MOVES_COMPARED):
-        seen = scaled(step.observation, step.action_mask, scalers)
-        seen = (
-            {key: seen[key] for key in space}
-            if isinstance(space, spaces.Dict)
-            else seen["observation"]
-        )
+    state = torch.zeros(_GAMES_COMPARED, *getattr(actor, "state_shape", ()), device=policy.device)
+    for rows, legal in zip(*(np.split(part, _MOVES_COMPARED) for part in positions), strict=True):
+        parts = scaled(rows, legal, scalers)
+        seen = {key: parts[key] for key in keys} if keys else parts["observation"]
         # A policy that takes masks need not score an illegal move at all.
-        masks = {"action_masks": step.action_mask > 0} if maskable else {}
+        masks = {"action_masks": legal > 0} if maskable else {}
         moves, their_state = policy.predict(seen, their_state, deterministic=True, **masks)
-        observation = torch.tensor(step.observation, device=policy.device)
+        observation = torch.tensor(rows, device=policy.device)
         outputs = actor(observation, state) if recurrent else actor(observation)
         logits, state = (outputs, state) if torch.is_tensor(outputs) else outputs[:2]
         scores = logits.cpu().numpy()
-        chosen = scores[np.arange(batch.size), moves]
+        chosen = scores[np.arange(len(rows)), moves]
         best = scores.max(1, where=masks.get("action_masks", True), initial=-np.inf)
         if not np.allclose(chosen, best, _TOLERANCE, _TOLERANCE * scores.std()):
             raise ParlourError(
                 f"a {type(policy).__name__} chooses its moves by more than its layers, so a file "
                 "would play differently: pass a torch module from observations to logits"
             )
-        for _ in range(3):
-            step = batch.step(batch.random_actions())

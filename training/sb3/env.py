@@ -11,8 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from parlour.envs import ParlourError
 from parlour.envs.adapters.spaces import RENDERING, first_hand
 from parlour.envs.engine.records import Array
-from parlour.policies.gym_envs import make_vector_env
-from parlour.policies.gym_envs.vector import info_list
+from parlour.policies.gym_envs.vector import LearnerVectorEnv, info_list
 
 
 class ParlourVecEnv(DummyVecEnv):
@@ -27,7 +26,7 @@ class ParlourVecEnv(DummyVecEnv):
     def __init__(self, game: str, num_envs: int = 256, **options: Any) -> None:
         if "autoreset_mode" in options:
             raise ParlourError("a VecEnv has no autoreset_mode: it always resets within the step")
-        self._vector = vector = make_vector_env(game, num_envs, **options)
+        self._vector = vector = LearnerVectorEnv(game, num_envs, **options)
         self.rules, self.layout, self.envs = vector.rules, vector.layout, cast(Any, vector.envs)
         spaces = vector.single_observation_space, vector.single_action_space
         VecEnv.__init__(self, vector.num_envs, *spaces)  # Past its parent's, which makes envs.
@@ -35,11 +34,6 @@ class ParlourVecEnv(DummyVecEnv):
         self._returns, self._started = np.zeros(self.num_envs), time.time()
 
     def reset(self) -> Any:
-        """Deal every game again.
-
-        Returns:
-            The learners' observations.
-        """
         if len(self._options) != self.num_envs:
             raise ParlourError(f"set_options needs {self.num_envs} dicts, not {len(self._options)}")
         hands = [first_hand(options) for options in self._options]
@@ -53,11 +47,6 @@ class ParlourVecEnv(DummyVecEnv):
         return observations
 
     def step_wait(self) -> VecEnvStepReturn:
-        """Play each game to its learner's next move, and deal again those that end.
-
-        Returns:
-            Observations, rewards, dones and infos.
-        """
         lengths = self._vector.episode_lengths + 1
         observations, rewards, terminated, truncated, batched = self._vector.step(self.actions)
         self._returns = np.where(lengths == 1, 0, self._returns) + rewards
@@ -66,19 +55,15 @@ class ParlourVecEnv(DummyVecEnv):
             info["TimeLimit.truncated"] = False
         if len(rows := done.nonzero()[0]):
             seconds = round(time.time() - self._started, 6)
-            for row, final in zip(
-                rows.tolist(), info_list(batched["final_info"], rows), strict=True
-            ):
+            finals = info_list(batched["final_info"], rows)
+            for row, final in zip(rows.tolist(), finals, strict=True):
+                episode = {"r": float(self._returns[row]), "l": int(lengths[row]), "t": seconds}
                 fresh = {key: infos[row][key] for key in ("seat", "action_mask")}
                 self.reset_infos[row] = fresh | dict.fromkeys(("illegal", "stalled", "won"), False)
                 infos[row] = final | {
                     "TimeLimit.truncated": not terminated[row],
                     "terminal_observation": batched["final_obs"][row],
-                    "episode": {
-                        "r": float(self._returns[row]),
-                        "l": int(lengths[row]),
-                        "t": seconds,
-                    },
+                    "episode": episode,
                 }
         return observations, rewards, done, infos
 
@@ -93,29 +78,10 @@ class ParlourVecEnv(DummyVecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        """Call a method of each game.
-
-        Args:
-            method_name: Its name.
-            *args: Its arguments.
-            indices: The games, or None for all.
-            **kwargs: Its keywords.
-
-        Returns:
-            What each call gave.
-        """
         if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
             return list(self.action_masks(*args, **kwargs))
         return super().env_method(method_name, *args, indices=indices, **kwargs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        """Each game counts as wrapped in a `Monitor` alone.
-
-        Args:
-            wrapper_class: The wrapper to look for.
-            indices: The games, or None for all.
-
-        Returns:
-            Whether each has it.
-        """
+        """Each game counts as wrapped in a `Monitor` alone."""
         return [issubclass(Monitor, wrapper_class) for _ in self._get_indices(indices)]

@@ -44,11 +44,7 @@ class SharedPolicy(MaskableActorCriticPolicy):
         raise ParlourError(_NEEDS_MASKS)
 
     def make_features_extractor(self) -> BaseFeaturesExtractor:
-        """Make the network.
-
-        Returns:
-            An extractor whose features are already the logits, followed by the value.
-        """
+        """Its features are already the logits, followed by the value."""
         settings = dict(self.features_extractor_kwargs)
         network = settings.pop("network", None)
         if network is None:

@@ -19,7 +19,7 @@ from parlour.core.errors import ParlourError, quote
 from parlour.envs import Layout
 from parlour.envs.adapters.spaces import observation_part, read_label
 from parlour.envs.spec.layout import legal_mask
-from parlour.policies.gym_envs import make_env
+from parlour.policies.gym_envs.single import LearnerEnv
 
 from .env import ParlourVecEnv
 
@@ -115,19 +115,16 @@ class _ChangingWrapper(gymnasium.Wrapper[Any, Any, Any, Any], metaclass=_ByBehav
 def _changes_play(env: Any, layout: Layout) -> bool:
     """Whether the wrappers of a Gymnasium env or a `VecEnv` show or play other than it does."""
     rules, flat = layout.rules, isinstance(env.unwrapped.observation_space, gymnasium.spaces.Box)
-    options = {"players": rules.players, "opponents": "random", "flat": flat, **rules.changed}
-    length = layout.history_length if "events" in layout.table else None
-    options |= {
-        "encoding": layout.encoding,
-        "history_length": length,
-        "canonical": layout.canonical,
-    }
+    options = {"players": rules.players, "opponents": "random", **rules.changed}
+    options |= {"flat": flat, "encoding": layout.encoding, "canonical": layout.canonical}
+    if "events" in layout.table:
+        options["history_length"] = layout.history_length
     try:
         if isinstance(env, VecEnv):
             bare: VecEnv = ParlourVecEnv(rules.game, env.num_envs, **options)
             wrapped = _copied_onto(bare, env, "venv", {})
         else:
-            one = make_env(rules.game, **options)
+            one = LearnerEnv(rules.game, **options)
             bare = DummyVecEnv([lambda: one])
             wrapped = DummyVecEnv([lambda: _copied_onto(one, env, "env", {})])
         return not all(_plays_alike(wrapped, bare, seed) for seed in range(_GAMES))

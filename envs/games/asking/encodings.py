@@ -15,7 +15,7 @@ from parlour.envs.engine.records import (
     seat_after,
 )
 from parlour.envs.engine.simd import choose, product_of_others, scratch_lanes
-from parlour.envs.spec import Deck, Part
+from parlour.envs.spec import Part, Setup
 from parlour.envs.spec.order import order_cards
 from parlour.envs.spec.sorting import WIDE, break_ties, rank
 
@@ -25,8 +25,8 @@ QUIET_SCALE = 100
 CERTAIN = 512  # A chance of 1, as a whole number to sort by.
 
 
-def parts_for(deck: Deck, families: int, roles: int) -> list[Part]:
-    cards, per_card = families * roles, f"/ {len(deck.cards)}"
+def parts_for(setup: Setup, families: int, roles: int) -> list[Part]:
+    cards, per_card = families * roles, f"/ {len(setup.deck.cards)}"
     flags = (
         "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, `replacements`, `teams`, "
         "families lie face up, ties are replayed"
@@ -47,7 +47,7 @@ def parts_for(deck: Deck, families: int, roles: int) -> list[Part]:
         Part("table", "dealt", 1, f"Cards dealt to all seats {per_card}"),
         Part("table", "rules", 7, flags),
         Part("seat", "size", 1, f"Cards held {per_card}"),
-        Part("seat", "score", 1, f"Families laid / {len(deck.families)}"),
+        Part("seat", "score", 1, f"Families laid / {len(setup.deck.families)}"),
         Part("seat", "to_move", 1, "It is this seat's turn"),
         Part("seat", "partner", 1, "It is the observer's partner"),
         Part("seat", "face_up", families, f"{laid}, where they lie face up", per="family"),

@@ -4,31 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from parlour.core.errors import ParlourError
-from parlour.envs.engine import hooks
-from parlour.envs.engine.deal_sampler import (
-    CANNOT_HOLD,
-    CANNOT_LACK,
-    FITS,
-    confine,
-    note_giving_up,
-    note_lacking,
-    note_need,
-    reveal,
-)
+from parlour.envs.engine import deal_sampler, hooks
+from parlour.envs.engine.deal_sampler import CANNOT_HOLD, CANNOT_LACK, FITS
 from parlour.envs.engine.intrinsics import count, lowest, members
 from parlour.envs.engine.jit import jit
 from parlour.envs.engine.log import DRAW, FAMILY, FOUL, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import MAX_SEATS, NO_CARD, NOBODY, Array, Record, family_cards
-from parlour.envs.spec.positions import (
-    ALREADY_DOWN,
-    HAND_IS_OVER,
-    OUT_OF_TURN,
-    OWN_FAULTS,
-    Claim,
-    EventType,
-    PositionReader,
-    Tally,
-)
+from parlour.envs.spec import positions
+from parlour.envs.spec.positions import Claim, EventType, PositionReader, Tally
 
 from .rules import ASKING, advance, is_lucky, note_ask, note_draw, note_family, note_foul
 
@@ -50,9 +33,8 @@ TYPES = {
     "foul": EventType({FOUL: "foul"}, "fouls".format_map),
 }
 
-MUST_DRAW, NO_DRAW_DUE, SECRET_CARD, EMPTY_TARGET, NOT_COMPLETED, NOT_LAID = range(
-    OWN_FAULTS, OWN_FAULTS + 6
-)
+_CODES = range(positions.OWN_FAULTS, positions.OWN_FAULTS + 6)
+MUST_DRAW, NO_DRAW_DUE, SECRET_CARD, EMPTY_TARGET, NOT_COMPLETED, NOT_LAID = _CODES
 FAULTS = {
     MUST_DRAW: "seat {public[drawer]} must draw first",
     NO_DRAW_DUE: "seat {seat} draws, but no draw is due",
@@ -72,7 +54,7 @@ def replay_event(public: Record, event: Record, before: Record, observer: int) -
     if hooks.end_replay(public):
         return NOT_LAID
     if public.finished:
-        return HAND_IS_OVER
+        return positions.HAND_IS_OVER
     if public.drawer != NOBODY and (event.kind != DRAW or seat != public.drawer):
         return MUST_DRAW
     if event.kind == DRAW:
@@ -84,13 +66,13 @@ def replay_event(public: Record, event: Record, before: Record, observer: int) -
         event.kind = LUCKY_DRAW if lucky else DRAW
         note_draw(public, seat, lucky)
     elif seat != public.turn:
-        return OUT_OF_TURN
+        return positions.OUT_OF_TURN
     elif event.kind == FOUL:
         note_foul(public, seat)
     elif not public.sizes[target]:
         return EMPTY_TARGET
     elif public.down >> card & 1:
-        return ALREADY_DOWN
+        return positions.ALREADY_DOWN
     else:
         note_ask(public, seat, target, card, event.kind == HIT)
     return 0
@@ -99,7 +81,7 @@ def replay_event(public: Record, event: Record, before: Record, observer: int) -
 @jit
 def _replay_family(public: Record, seat: int, family: int, before: Record) -> int:
     if public.down & family_cards(public.rules, family):
-        return ALREADY_DOWN
+        return positions.ALREADY_DOWN
     received = before.kind in (DRAW, LUCKY_DRAW) or (
         before.kind == HIT and before.card // public.rules.family_size == family
     )
@@ -141,29 +123,29 @@ def constrain_deck(
             grown = 0
         if kind in (DRAW, LUCKY_DRAW):
             constraints.received[seat] |= 1 << next_place
-            if card != NO_CARD and not confine(constraints, card, 1 << next_place):
+            if card != NO_CARD and not deal_sampler.confine(constraints, card, 1 << next_place):
                 return CANNOT_HOLD, index, seat, card
             before = events[max(index - 1, 0)]
             if kind == DRAW and rules.lucky_draw and before.kind == MISS:
                 lacked = 1 << before.card
             if kind == LUCKY_DRAW:
-                reveal(constraints, seat, card)
+                deal_sampler.reveal(constraints, seat, card)
             next_place, grown = next_place + 1, 1 << seat
         elif kind in (HIT, MISS):
-            if note_lacking(constraints, seat, 1 << card) != NO_CARD:
+            if deal_sampler.note_lacking(constraints, seat, 1 << card) != NO_CARD:
                 return CANNOT_LACK, index, seat, card
             if not _has_family(constraints, rules, seat, card // rules.family_size):
                 return HAS_NO_SUCH_FAMILY, index, seat, card
             grown, seat = (kind == HIT) << seat, event.target + 0
             held, lacked = (kind == HIT) << card, (kind == MISS) << card
-        wrong = note_lacking(constraints, seat, lacked)
+        wrong = deal_sampler.note_lacking(constraints, seat, lacked)
         if wrong != NO_CARD:
             return CANNOT_LACK, index, seat, wrong
-        wrong = note_giving_up(constraints, seat, held)
+        wrong = deal_sampler.note_giving_up(constraints, seat, held)
         if wrong != NO_CARD:
             return CANNOT_HOLD, index, seat, wrong
         if kind == HIT:
-            reveal(constraints, event.seat + 0, card)
+            deal_sampler.reveal(constraints, event.seat + 0, card)
         else:
             down |= held
     keeper, kept = _none_complete(constraints, rules, grown * whole, down)
@@ -184,9 +166,8 @@ def _has_family(constraints: Record, rules: Record, seat: int, family: int) -> b
     if constraints.holds[seat] & cards:
         return True
     cards &= constraints.hidden
-    return note_need(
-        constraints, _slot(rules, family, seat, cards) + 1, True, cards, constraints.received[seat]
-    )
+    slot = _slot(rules, family, seat, cards) + 1
+    return deal_sampler.note_need(constraints, slot, True, cards, constraints.received[seat])
 
 
 @jit
@@ -198,8 +179,8 @@ def _none_complete(constraints: Record, rules: Record, seats: int, down: int) ->
             if cards & (down | ~(constraints.hidden | constraints.holds[seat])):
                 continue
             hidden = cards & constraints.hidden
-            slot = _slot(rules, family, seat, hidden)
-            if not note_need(constraints, slot, False, hidden, ~constraints.received[seat]):
+            slot, elsewhere = _slot(rules, family, seat, hidden), ~constraints.received[seat]
+            if not deal_sampler.note_need(constraints, slot, False, hidden, elsewhere):
                 return seat, lowest(cards)
     return 0, NO_CARD
 

@@ -6,7 +6,7 @@ from typing import Any
 from parlour.core.errors import ParlourError, fold, quote, whole
 from parlour.envs.engine.log import MOST_EVENTS_A_MOVE
 from parlour.envs.engine.records import MAX_CARDS, Record
-from parlour.envs.spec import Deck, GameSpec, Move, Part, Setup, register
+from parlour.envs.spec import Deck, GameSpec, Move, Setup, register
 from parlour.envs.spec.options import Option, choice, distinct_names, flag, number
 
 from .deck import ENGLISH, FRENCH, deck_of
@@ -49,6 +49,7 @@ def _check_hand_size(name: str, value: Any) -> Any:
 class AskingSpec(GameSpec):
     compiled, event_types, reader = ASKING, TYPES, AskingReader
     move_type, names_target, snapshot_keys = "ask", True, ("laid", "pile")
+    parts = staticmethod(parts_for)
 
     def __init__(self, deck: Deck, open_memory: bool) -> None:
         self._deck = deck
@@ -120,9 +121,6 @@ class AskingSpec(GameSpec):
         if twin := deck.twin:
             raise ParlourError(f"families and roles make two cards alike: {quote(twin)}")
         return deck
-
-    def parts(self, setup: Setup, families: int, roles: int) -> list[Part]:
-        return parts_for(setup.deck, families, roles)
 
     def legal_mask(self, seen: dict[str, Any], deck: Deck) -> Any:
         hand = seen["hand"].reshape(-1, *deck.shape)

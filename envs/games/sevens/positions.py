@@ -4,27 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from parlour.core.errors import ParlourError, whole
-from parlour.envs.engine import hooks
-from parlour.envs.engine.deal_sampler import (
-    CANNOT_HOLD,
-    CANNOT_LACK,
-    FITS,
-    note_giving_up,
-    note_lacking,
-    note_need,
-)
+from parlour.envs.engine import deal_sampler, hooks
+from parlour.envs.engine.deal_sampler import CANNOT_HOLD, CANNOT_LACK, FITS
 from parlour.envs.engine.log import PASS, PLAY
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array, Record
-from parlour.envs.spec.positions import (
-    ALREADY_DOWN,
-    HAND_IS_OVER,
-    OUT_OF_TURN,
-    OWN_FAULTS,
-    Claim,
-    EventType,
-    PositionReader,
-    Tally,
-)
+from parlour.envs.spec import positions
+from parlour.envs.spec.positions import Claim, EventType, PositionReader, Tally
 
 from .deck import ANY_SEVEN, DOMINO
 from .rules import SEVENS, most_points, note_knock, note_play, rank_of, row_ends
@@ -34,7 +19,7 @@ TYPES = {
     "pass": EventType({PASS: "knock"}, "knocks".format_map),
 }
 
-NOT_PLAYABLE, KNOCKS_FIRST = OWN_FAULTS, OWN_FAULTS + 1
+NOT_PLAYABLE, KNOCKS_FIRST = positions.OWN_FAULTS, positions.OWN_FAULTS + 1
 FAULTS = {
     NOT_PLAYABLE: "{name} does not fit on the table",
     KNOCKS_FIRST: "seat {seat} knocks, but it must lead: no card has been played",
@@ -45,9 +30,9 @@ FAULTS = {
 def replay_event(public: Record, event: Record, before: Record, observer: int) -> int:
     seat, card = event.seat + 0, event.card + 0
     if public.finished:
-        return HAND_IS_OVER
+        return positions.HAND_IS_OVER
     if public.turn not in (seat, NOBODY):
-        return OUT_OF_TURN
+        return positions.OUT_OF_TURN
     if event.kind == PASS:
         if not public.begun and not public.rules.knocks_first:
             return KNOCKS_FIRST
@@ -55,7 +40,7 @@ def replay_event(public: Record, event: Record, before: Record, observer: int) -
     elif public.playable >> card & 1:
         note_play(public, seat, card)
     else:
-        return ALREADY_DOWN if public.down >> card & 1 else NOT_PLAYABLE
+        return positions.ALREADY_DOWN if public.down >> card & 1 else NOT_PLAYABLE
     return 0
 
 
@@ -68,19 +53,18 @@ def constrain_deck(
     for index, event in enumerate(events):
         seat, card = event.seat + 0, event.card + 0
         if event.kind == PLAY:
-            if note_giving_up(constraints, seat, 1 << card) != NO_CARD:
+            if deal_sampler.note_giving_up(constraints, seat, 1 << card) != NO_CARD:
                 return CANNOT_HOLD, index, seat, card
             down, pivot = down | 1 << card, pivot if down else rank_of(rules, card)
             playable = row_ends(rules.family_firsts, rules.family_size, down, pivot)
         else:
-            held = note_lacking(constraints, seat, playable)
+            held = deal_sampler.note_lacking(constraints, seat, playable)
             if held != NO_CARD:
                 return CANNOT_LACK, index, seat, held
     could_knock = public.begun or rules.knocks_first
     if whole and with_hand and could_knock and public.turn not in (NOBODY, view.seat):
-        note_need(
-            constraints, 0, True, playable, constraints.received[public.turn]
-        )  # It has not knocked.
+        # The seat to move has not knocked, so it can play.
+        deal_sampler.note_need(constraints, 0, True, playable, constraints.received[public.turn])
     return FITS, 0, 0, 0
 
 
@@ -111,9 +95,7 @@ class SevensReader(PositionReader):
         played = whole(
             "hands_played", position.get("hands_played", 0), 0, self.options["hands"] - 1
         )
-        totals = position.get("totals", [] if played else [0] * self.players)
-        if len(totals) != self.players:
-            raise ParlourError(f"totals needs one number for each of the {self.players} seats")
+        totals = self._checked(position.get("totals", [] if played else [0] * self.players))
         most = most_points(self.deck, self.players, self.options["scoring"])
         # Each hand has one winner, who scores 0, and costs every other seat at least 1.
         fewest_wins = [max(played - total, 0) for total in totals]
@@ -155,10 +137,7 @@ class SevensReader(PositionReader):
             public["playable"] = self._ends_of_rows(down, pivot)
         for card, seat in players.items():
             public["laid"][seat] |= 1 << card & down
-        totals = position.get("totals", [0] * self.players)
-        if len(totals) != self.players:
-            raise ParlourError(f"totals needs one number for each of the {self.players} seats")
-        public["scores"][: self.players] = totals
+        public["scores"][: self.players] = self._checked(position.get("totals", [0] * self.players))
         public["hands_played"] = min(position.get("hands_played", 0), self.options["hands"] - 1)
 
     def claims(self, log: Array, view: Record) -> Iterator[Claim]:
@@ -175,6 +154,11 @@ class SevensReader(PositionReader):
                 for end in range(len(self.deck.cards)):
                     if news >> end & 1:
                         yield Claim(seat, 1 << end, False)
+
+    def _checked(self, totals: list[int]) -> list[int]:
+        if len(totals) != self.players:
+            raise ParlourError(f"totals needs one number for each of the {self.players} seats")
+        return totals
 
     def _ends_of_rows(self, down: int, pivot: int) -> int:
         return row_ends(self.deck.firsts, len(self.deck.roles), down, pivot)

@@ -4,7 +4,7 @@ from typing import Any
 
 from parlour.core.errors import ParlourError, fold, one_of, quote
 from parlour.envs.engine.records import Record
-from parlour.envs.spec import Deck, GameSpec, Move, Part, Setup, register
+from parlour.envs.spec import Deck, GameSpec, Move, Setup, register
 from parlour.envs.spec.options import Option, choice, number
 
 from .deck import ANY_SEVEN, DOMINO, FULL, RANK_WORDS, deck_of
@@ -51,6 +51,7 @@ class Sevens(GameSpec):
     name, title, env_id = "sevens", "Sevens", "parlour/Sevens-v0"
     compiled, event_types, reader = SEVENS, TYPES, SevensReader
     shows_rows, snapshot_keys = True, ("table", "lead")
+    parts = staticmethod(parts_for)
 
     def __init__(self) -> None:
         self.options = {
@@ -80,9 +81,6 @@ class Sevens(GameSpec):
         longest = len(deck.cards) * players  # Before each play, every other seat may knock.
         hands = options["hands"]
         return Setup(players, options, deck, longest, fields, most_hands=hands, is_match=hands > 1)
-
-    def parts(self, setup: Setup, suits: int, ranks: int) -> list[Part]:
-        return parts_for(setup, suits, ranks)
 
     def legal_mask(self, seen: dict[str, Any], deck: Deck) -> Any:
         return seen["hand"] * seen["playable"]
