@@ -126,7 +126,8 @@ def _compare(
     their_state, keys = None, getattr(policy.observation_space, "spaces", None)
     recurrent = isinstance(actor, _RecurrentActor)
     maskable = isinstance(policy, MaskableActorCriticPolicy)
-    state = torch.zeros(_GAMES_COMPARED, *getattr(actor, "state_shape", ()), device=policy.device)
+    shape = getattr(actor, "state_shape", None) or ()
+    state = torch.zeros(_GAMES_COMPARED, *shape, device=policy.device)
     for rows, legal in zip(*(np.split(part, _MOVES_COMPARED) for part in positions), strict=True):
         parts = scaled(rows, legal, scalers)
         seen = {key: parts[key] for key in keys} if keys else parts["observation"]
