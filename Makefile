@@ -5,7 +5,7 @@ SOURCE := configs core envs evaluation frontends policies scripts training
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test wheel-install short-soak install lint lint-js browser more-screens parity hosts bench interop examples real-model installs lower-bounds soak kills
+.PHONY: demo test wheel-install short-soak install lint lint-js browser more-screens bundlers parity hosts bench interop examples real-model installs lower-bounds soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
@@ -52,6 +52,9 @@ browser:
 
 more-screens: .venv/.dev node_modules/.done
 	$(BIN)/pytest -q -m more_screens tests/frontends/web
+
+bundlers: .venv/.dev node_modules/.done
+	$(BIN)/pytest -q -m "" tests/frontends/js/test_bundlers.py
 
 parity: .venv/.dev | browser
 	$(BIN)/python tests/parity.py 10000

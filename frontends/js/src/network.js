@@ -14,13 +14,37 @@ const shipped = new Map();
 /** @type {Promise<unknown>} */
 let queue = Promise.resolve();
 
-/** The runtime's default build refuses calls that overlap. @template T @param {() => Promise<T>} work */
+const NO_RUNTIME =
+  "If the page cannot fetch onnxruntime-web/ort-wasm-simd-threaded.wasm, " +
+  "give its address to load as `wasm`.";
+
+/**
+ * The runtime's default build fails if calls overlap, and the app may be calling it too. On the
+ * CPU a call spans only microtasks, so one that starts a task of its own overlaps no other.
+ * @template T @param {() => Promise<T>} work
+ */
 function inTurn(work) {
-  const result = queue.then(work).catch((cause) => {
-    throw new ParlourError(`the policy cannot run: ${cause}`, { cause });
-  });
+  const result = queue
+    .then(newTask)
+    .then(work)
+    .catch((cause) => {
+      const advice = String(cause).includes("no available backend") ? ` ${NO_RUNTIME}` : "";
+      throw new ParlourError(`the policy cannot run: ${cause}${advice}`, { cause });
+    });
   queue = result.catch(() => {});
   return result;
+}
+
+/** Not a timer, which a hidden tab slows down. */
+function newTask() {
+  const { port1, port2 } = new MessageChannel();
+  port2.postMessage(null);
+  return new Promise((resolve) => (port1.onmessage = resolve)).then(() => port1.close());
+}
+
+/** @param {string} wasm */
+export function setRuntimeAddress(wasm) {
+  env.wasm.wasmPaths = { wasm };
 }
 
 export class Network {
@@ -39,11 +63,12 @@ export class Network {
     return new Network(metadata, await inTurn(() => InferenceSession.create(bytes, options)));
   }
 
-  /** The grandmaster, which all of a game's bots share. @param {string} game */
-  static shipped(game) {
-    const network = shipped.get(game) ?? read(WEIGHTS[game]()).then(Network.of);
-    shipped.set(game, network);
-    network.catch(() => shipped.delete(game));
+  /** The grandmaster, which all of a game's bots share. @param {string} game @param {string} [address] */
+  static shipped(game, address) {
+    const key = address ?? game;
+    const network = shipped.get(key) ?? readWeights(game, address).then(Network.of);
+    shipped.set(key, network);
+    network.catch(() => shipped.delete(key));
     return network;
   }
 
@@ -81,11 +106,30 @@ function zeros(shape) {
   return new Tensor(new Float32Array(shape.reduce((size, side) => size * side)), shape);
 }
 
-/** @param {URL} url */
-async function read(url) {
+/** @param {string} game @param {string} [address] */
+async function readWeights(game, address) {
+  try {
+    address ??= WEIGHTS[game]().href;
+    const bytes = await read(address);
+    readMetadata(bytes); // Some servers answer for a missing file with their front page.
+    return bytes;
+  } catch (cause) {
+    throw new ParlourError(
+      `cannot read the weights at ${address ?? "their usual address"} (${cause}). Serve ` +
+        `parlour-bots/weights/grandmaster_${game}.onnx, and give its address to load as \`weights\`.`,
+      { cause },
+    );
+  }
+}
+
+/** @param {string} address */
+async function read(address) {
   // Not an import, which a bundler would try to follow.
-  if (url.protocol === "file:") return process.getBuiltinModule("fs/promises").readFile(url);
-  const response = await fetch(url);
-  if (!response.ok) throw new ParlourError(`cannot fetch ${url}: status ${response.status}`);
+  const files = globalThis.process?.getBuiltinModule?.("fs/promises");
+  if (files && !/^(https?|data|blob):/.test(address)) {
+    return files.readFile(address.startsWith("file:") ? new URL(address) : address);
+  }
+  const response = await fetch(address);
+  if (!response.ok) throw new Error(`status ${response.status}`);
   return new Uint8Array(await response.arrayBuffer());
 }

@@ -1,11 +1,8 @@
 """parlour-bots as an app gets it: packed, and installed outside the checkout."""
 
-import functools
-import http.server
 import itertools
 import json
 import re
-import threading
 
 import graphs
 import onnx
@@ -28,25 +25,6 @@ PLAY_ON = """() => {
   document.querySelector("#hand button:enabled")?.click();
   return document.querySelector("#status").textContent.includes("win");
 }"""
-
-
-@pytest.fixture(scope="module")
-def app(tmp_path_factory):
-    return parity.install(tmp_path_factory.mktemp("js"), ROOT / "node_modules/onnxruntime-web")
-
-
-@pytest.fixture(scope="module")
-def site(app):
-    (app / "index.html").write_text(
-        f'<script type="importmap">{json.dumps({"imports": IMPORTS})}</script>'
-    )
-    # As in the checkout, where the example finds the runtime under the package.
-    (app / "node_modules/parlour-bots/node_modules").symlink_to(app / "node_modules")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=app)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
 
 
 def largest_gap(requests, answers):
@@ -138,14 +116,18 @@ def test_a_canonical_file_agrees_too(app, tmp_path):
         assert answer["move"] == bots[request["policy"]].move(request["position"])
 
 
-def test_chromium_agrees_with_python(browser, site):
+def test_chromium_agrees_with_python(browser, app, site):
+    imports = json.dumps({"imports": IMPORTS})
+    (app / "index.html").write_text(f'<script type="importmap">{imports}</script>')
     requests = parity.requests_for(40, every=30)
     with browser.new_page() as page:
         page.goto(site)
         assert largest_gap(requests, page.evaluate(ANSWER, requests)) < parity.TOLERANCE
 
 
-def test_the_example_page_plays_a_whole_game(browser, site):
+def test_the_example_page_plays_a_whole_game(browser, app, site):
+    # As in the checkout, where the example finds the runtime under the package.
+    (app / "node_modules/parlour-bots/node_modules").symlink_to(app / "node_modules")
     with browser.new_page() as page:
         page.goto(site + "node_modules/parlour-bots/example/")
         page.wait_for_function(PLAY_ON, polling=10, timeout=60_000)
