@@ -3,13 +3,13 @@
 import copy
 import functools
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from parlour.envs import ParlourError, PositionError, Rules, View, read_position
 from parlour.envs.dealing import check_seed
+from parlour.envs.positions.schema import check_id
 from parlour.envs.positions.view import view_log
 from parlour.policies import Bot
 from parlour.policies.loading import load_for, names_file
@@ -95,12 +95,7 @@ def split_id(request: Any) -> tuple[dict[str, Any], Any]:
     if len(keys) > 1:
         raise ParlourError("the key 'id' appears twice")
     rest = dict(request)
-    echo = {"id": rest.pop(keys[0])}
-    try:
-        json.dumps(echo, allow_nan=False)
-    except (ValueError, RecursionError):
-        raise ParlourError("the id cannot be sent back as JSON: use a string or a number") from None
-    return echo, rest
+    return {"id": check_id(rest.pop(keys[0]))}, rest
 
 
 def error_answer(error: ParlourError) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 from parlour.envs import Game, IllegalMove, ParlourError, Rules, View, read_position
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
+from parlour.policies.reasons import percentages
 from parlour.policies.user_bots import blaming
 
 from .advice import hashed_seed
@@ -13,7 +14,7 @@ from .games import narrator_of
 from .games.results import PERSON
 
 BOT_NAMES = ("Owl", "Fox", "Hare", "Wren", "Stag", "Mole", "Toad", "Lark")
-HINT_POLICY = "grandmaster"
+HINT_POLICY = "hint"
 
 
 def fits(policy: Any, rules: Rules) -> bool:
@@ -86,10 +87,7 @@ class HostedGame:
 
     def holders(self) -> dict[str, list[int]]:
         """The percent chance that each seat, then the pile, has each card, as the person knows."""
-        return {
-            card: [round(100 * chance) for chance in (*chances, 1 - sum(chances))]
-            for card, chances in self._persons_view().holders().items()
-        }
+        return percentages(self._persons_view())
 
     def hint(self) -> dict[str, Any]:
         """On the person's turn: a strong bot's `move`, that in `words`, and `why`."""

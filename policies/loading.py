@@ -15,6 +15,7 @@ from parlour.envs import ParlourError, Rules
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import MAX_SEATS
 
+from .hint import HintBot
 from .levels import LEVELS, LevelBot
 from .policy import Bot
 from .policy_file import PolicyFile
@@ -30,6 +31,7 @@ BUILT_IN = {
     "champion": "A network trained on the engine's deductions, for the published decks",
     "grandmaster": "A network that reads the raw events, and plays any deck and table",
     "search": "The grandmaster, checked by playing out deals that fit what it has seen",
+    "hint": "The grandmaster as a teacher: it makes no sure miss, and takes a sure family",
     "beginner": "The weakest opponent for people: it plays by habit, and recalls its own asks",
     "easy": "It leans on a better habit, or plans on what has happened to itself",
     "medium": "A grandmaster that forgets enough to be a match for the card counter",
@@ -104,6 +106,8 @@ def load_for(
         raise ParlourError(f"only a network takes a temperature, as it is loaded, and {why}")
     if name == "search":
         return SearchBot(TrainedBot(_shipped_for("grandmaster", rules), rules), seed, playouts)
+    if name == "hint":
+        return HintBot(TrainedBot(_shipped_for("grandmaster", rules), rules), seed)
     if name in STYLES:
         return ScriptedBot(name, rules, seed)
     if not loaded:

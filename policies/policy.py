@@ -12,6 +12,7 @@ from parlour.core.errors import printable, quote
 from parlour.envs import Batch, IllegalMove, Layout, ParlourError, Rules, View, read_position
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
+from parlour.envs.positions.view import view_answer, view_log
 from parlour.envs.spec import Move
 from parlour.envs.spec.layout import layout_of
 from parlour.envs.spec.order import plain_actions
@@ -79,7 +80,8 @@ class Bot:
             The move, as `Game.play` takes it.
         """
         bot, view = self._facing(position)
-        return view.forced_move() or view.rules.move_of(bot.decide(view).action, view.seat)
+        move = view.forced_move() or view.rules.move_of(bot.decide(view).action, view.seat)
+        return view_answer(view, move)["move"]
 
     def advise(
         self,
@@ -96,12 +98,13 @@ class Bot:
 
         Returns:
             `move`, and `probabilities` for the legal moves in action order. There is a
-            `win_chance` if the bot knows it, and there are `warnings` for a lenient position.
+            `win_chance` if the bot knows it. A lenient position gets `warnings` and, if it has
+            `allowed`, an `allowed_index`.
         """
         bot, view = self._facing(position)
         advice = bot._advice(view)
         if explain:
-            advice["why"] = reasons.why(view, advice["move"], names)
+            advice["why"] = reasons.why(view, advice["move"], names, bot._reason)
         return advice if view.warnings is None else advice | {"warnings": list(view.warnings)}
 
     def act(self, observations: ArrayLike, masks: ArrayLike, state: State = None) -> Any:
@@ -239,6 +242,11 @@ class Bot:
     def _act(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         raise NotImplementedError
 
+    def _reason(self, view: View, move: Move, names: Sequence[str]) -> str:
+        """What `why` says. It must not rest on anything that the bot cannot know."""
+        sees_no_events = self.encoding == "hand" and not self.has_memory
+        return reasons.reason(view, move, names, view_log(view)[:0] if sees_no_events else None)
+
     def _facing(self, position: Mapping[str, Any] | View) -> tuple[Self, View]:
         view = position if isinstance(position, View) else read_position(position)
         bot = self.at(view.rules)
@@ -247,13 +255,15 @@ class Bot:
 
     def _advice(self, view: View) -> dict[str, Any]:
         if forced := view.forced_move():
-            return {"move": forced, "probabilities": [{"move": forced, "probability": 1.0}]}
+            only = view_answer(view, forced)
+            return only | {"probabilities": [only | {"probability": 1.0}]}
         action, probs, _ = self.decide(view)
-        probabilities = [
-            {"move": view.rules.move_of(legal, view.seat), "probability": float(probs[legal])}
+        advice = view_answer(view, view.rules.move_of(action, view.seat))
+        advice["probabilities"] = [
+            view_answer(view, view.rules.move_of(legal, view.seat))
+            | {"probability": float(probs[legal])}
             for legal in view.mask.nonzero()[0]
         ]
-        advice = {"move": view.rules.move_of(action, view.seat), "probabilities": probabilities}
         chance = self.win_chance(view)
         return advice if chance is None else advice | {"win_chance": chance}
 

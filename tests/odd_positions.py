@@ -69,4 +69,5 @@ def respelt(position):
         }
         for event in position["events"]
     ]
+    hand[:2] = ["-".join(deck.split(card)) for card in position["hand"][:2]]
     return position | {"hand": hand, "events": events}

@@ -68,7 +68,11 @@ def positions(every):
             whole, table = game.position(game.seat), snapshot_of(game)
             cut = {"strict": False, "events": whole["events"][-chance.randint(1, 30) :]}
             kinds = [whole, whole, respelt(whole), table, whole | cut, table | cut]
-            yield chance.choice([*kinds, scrambled(game, chance), scrambled(game, chance)])
+            kinds.append({key: whole[key] for key in whole if key != "dealer"} | {"strict": False})
+            position = chance.choice([*kinds, scrambled(game, chance), scrambled(game, chance)])
+            for move in position.get("allowed", [])[::2]:
+                move["id"] = chance.random()
+            yield position
 
 
 def requests_for(count, every):
@@ -82,6 +86,10 @@ def _bot(policy, rules):
     return policies.load(policy, rules.game, rules.players, 0, **rules.changed)
 
 
+def _choice(answer):
+    return answer["move"], answer.get("allowed_index")
+
+
 def gap(request, answer):
     """The largest difference in a probability, having checked that all else agrees."""
     try:
@@ -92,8 +100,8 @@ def gap(request, answer):
         return 0
     assert "error" not in answer, (answer, request)
     ours, theirs = advice["probabilities"], answer["probabilities"]
-    assert [one["move"] for one in ours] == [one["move"] for one in theirs], request
-    assert answer["move"] in [one["move"] for one in ours]
+    assert [*map(_choice, ours)] == [*map(_choice, theirs)], request
+    assert _choice(answer) in map(_choice, ours)
     assert ("warnings" in advice) == ("warnings" in answer)
     assert advice.get("warnings") or not answer.get("warnings"), (answer, request)
     pairs = [(a["probability"], b["probability"]) for a, b in zip(ours, theirs, strict=True)]

@@ -1,5 +1,6 @@
 """Reading a position on the app's word, whatever its rules were and whatever its log has lost."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -36,14 +37,13 @@ class Stated(NamedTuple):
 
     record: Array
     log: Array
-    actions: list[int]
-    cardless: list[str]
+    allowed: list[int | str]  # An action for each entry, or the type of one that names no card.
     warnings: list[str]
 
 
 def read_stated(rules: Rules, position: Mapping[str, Any]) -> Stated:
     """Raises only for what makes no sense under any rules."""
-    record, reader = blank_view(rules, position), reader_of(rules)
+    record, reader = blank_view(rules, _with_dealer(rules, position)), reader_of(rules)
     log = event_log(rules, position.get("events", []), reader.stand_ins)
     stepping.replay(record, NO_EVENTS)
     view, public, seat = record[0], record[0]["public"], position["seat"]
@@ -56,26 +56,33 @@ def read_stated(rules: Rules, position: Mapping[str, Any]) -> Stated:
     check_apart(rules, hand, down)
     if "allowed" not in position and down.bit_count() == len(rules.deck.cards):
         raise ParlourError("the hand is over, so there is no move to make")
-    actions, cardless = _read_allowed(rules, position, hand, down)
+    allowed = _read_allowed(rules, position, hand, down)
     _settle_sizes(rules, position, public, tally)
     public["turn"], view["logged"] = seat, len(log)
-    return Stated(record, log, actions, cardless, tally.warnings)
+    return Stated(record, log, allowed, tally.warnings)
+
+
+def _with_dealer(rules: Rules, position: Mapping[str, Any]) -> Mapping[str, Any]:
+    """If none is named, the dealer is taken to sit on the right of the first seat to move."""
+    moves = (event for event in position.get("events", ()) if event["type"] != "family")
+    first = next(moves, None)
+    return {"dealer": (first["seat"] - 1) % rules.players, **position} if first else position
 
 
 def _read_allowed(
     rules: Rules, position: Mapping[str, Any], hand: int, down: int
-) -> tuple[list[int], list[str]]:
-    actions, cardless, types = [], [], (rules.spec.move_type, *CARDLESS_MOVES)
+) -> list[int | str]:
+    allowed, types = list[int | str](), (rules.spec.move_type, *CARDLESS_MOVES)
     for index, move in enumerate(position.get("allowed", ())):
         try:
             if (name := one_of("move type", move["type"], types)) in CARDLESS_MOVES:
-                cardless.append(name)
+                allowed.append(name)
             else:
-                actions.append(rules.action_of({**move, "type": name}, position["seat"]))
-                _check_card(rules, actions[-1] % len(rules.deck.cards), hand, down)
+                allowed.append(action := rules.action_of({**move, "type": name}, position["seat"]))
+                _check_card(rules, action % len(rules.deck.cards), hand, down)
         except ParlourError as error:
             raise ParlourError(f"allowed[{index}]: {error}") from None
-    return actions, cardless
+    return allowed
 
 
 def _check_card(rules: Rules, card: int, hand: int, down: int) -> None:
@@ -118,19 +125,20 @@ def _settle_sizes(rules: Rules, position: Mapping[str, Any], public: Record, tal
 
 def read_leniently(rules: Rules, position: Mapping[str, Any]) -> View:
     stated = read_stated(rules, position)
-    dropped = ("strict", "allowed", *(SNAPSHOT_KEYS if position.get("events") else ()))
-    if not position.get("events") and "sizes" in position:
-        dropped += ("events",)
     try:
-        strict = read_strictly(rules, {k: v for k, v in position.items() if k not in dropped})
-        _check_alike(strict, stated.record[0]["public"])
+        strict = _by_the_rules(rules, position, stated.record[0]["public"])
     except ParlourError as fault:
         stated.warnings.insert(0, str(fault))
         return LenientView(rules, position, stated)
     return LenientView(rules, position, stated, strict)
 
 
-def _check_alike(strict: View, public: Record) -> None:
+def _by_the_rules(rules: Rules, position: Mapping[str, Any], public: Record) -> View:
+    """The strict view. Raises unless there is one, with this table and the seat to move."""
+    dropped = ("strict", "allowed", *(SNAPSHOT_KEYS if position.get("events") else ()))
+    if not position.get("events") and "sizes" in position:
+        dropped += ("events",)
+    strict = read_strictly(rules, {k: v for k, v in position.items() if k not in dropped})
     record = view_record(strict)
     replayed = record[0]["public"]
     if replayed["finished"]:
@@ -139,6 +147,7 @@ def _check_alike(strict: View, public: Record) -> None:
         raise ParlourError(f"by the rules, it is not seat {strict.seat}'s turn")
     if any((replayed[name] != public[name]).any() for name in ("sizes", "pile", "down", "laid")):
         raise ParlourError("the events do not lead to the table as it is given, which wins")
+    return strict
 
 
 class LenientView(View):
@@ -148,18 +157,20 @@ class LenientView(View):
         self, rules: Rules, position: Mapping[str, Any], stated: Stated, strict: View | None = None
     ) -> None:
         super().__init__(Reading(rules, position, stated.record, ring_of(stated.log), None))
-        self._strict, self._cardless, warnings = strict, stated.cardless, list(stated.warnings)
-        if strict and not stated.actions:  # A draw may be due.
+        self._strict, self._allowed, warnings = strict, stated.allowed, list(stated.warnings)
+        self._entries = position.get("allowed", ())
+        actions = [action for action in stated.allowed if isinstance(action, int)]
+        if strict and not actions:  # A draw may be due.
             self._mask = strict.mask
         legal = self._mask
         self.exact = strict is not None and bool((strict.mask == legal).all())
         if strict and not self.exact:
             warnings.append(f"by the rules, seat {self.seat} must {strict._idle_move} first")
         if "allowed" in position:
-            allowed = np.isin(np.arange(rules.actions), stated.actions).astype(np.int8)
+            allowed = np.isin(np.arange(rules.actions), actions).astype(np.int8)
             # A bot knows the worth only of moves that its own rules allow.
             self._mask = allowed & legal
-            if stated.actions and not self._mask.any():
+            if actions and not self._mask.any():
                 self._mask, self.exact = allowed, False
                 warnings.append("no move in `allowed` is one that the rules allow")
             moves = [rules.move_of(action, self.seat) for action in self._mask.nonzero()[0]]
@@ -171,9 +182,17 @@ class LenientView(View):
 
     def forced_move(self) -> Move | None:
         move = super().forced_move()
-        if move and self._cardless and move["type"] not in self._cardless:
-            return {"type": self._cardless[0]}
+        if move and self._allowed and move["type"] not in self._allowed:
+            return {"type": self._allowed[0]}
         return move
+
+    def _answer(self, move: Move) -> dict[str, Any]:
+        if not self._allowed:
+            return {"move": move}
+        key = self.rules.action_of(move, self.seat) if "card" in move else move["type"]
+        entry = self._entries[index := self._allowed.index(key)]
+        own = {"id": entry["id"]} if "id" in entry else {}
+        return {"move": {**move, **own}, "allowed_index": index}
 
     @property
     def strict_position(self) -> Mapping[str, Any]:
@@ -186,6 +205,12 @@ class LenientView(View):
             return self._strict._deduced
         rules, record = self.rules, copy_of(self._reading.record)
         view, public = record[0], record[0]["public"]
+        # A cut log can pass for a whole one under some dealer, so that does not make it `exact`.
+        if "dealer" not in self.position and self.position.get("events"):
+            with contextlib.suppress(ParlourError):
+                sound = _by_the_rules(rules, _with_dealer(rules, self.position), public)
+                if sound.mask.any():
+                    return sound._deduced
         claims = list(reader_of(rules).claims(view_log(self), view))
         constraints, met = fit_claims(rules, view, claims)
         remember(rules, public, met)

@@ -1,11 +1,13 @@
 """The shape of a position's JSON. `reading` checks that it could have happened."""
 
 import functools
+import json
 import operator
 from collections.abc import Mapping
 from typing import Annotated, Any, Generic, Literal, NotRequired, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -42,11 +44,20 @@ _EVENT_FIELDS = {
     "family": str,
 }
 _EVENT_KEYS = frozenset(("type", "seat", "target", "card", "given", "family"))
-_MOVE_KEYS = ("type", "target", "card")
+_MOVE_KEYS = ("type", "target", "card", "id")
 
 
 def _about(description: str) -> Any:
     return Field(description=description)
+
+
+def check_id(value: Any) -> Any:
+    """An app's own name for a request or a move, which goes back to it as it came."""
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        raise ParlourError("the id cannot be sent back as JSON: use a string or a number") from None
+    return value
 
 
 @closed
@@ -56,6 +67,7 @@ class AllowedMove(TypedDict):
     type: str
     target: NotRequired[Seat]
     card: NotRequired[str]
+    id: NotRequired[Annotated[Any, AfterValidator(check_id), _about("It comes back on the move")]]
 
 
 TidyMove = Annotated[AllowedMove, BeforeValidator(lambda move: tidy_keys(move, _MOVE_KEYS))]

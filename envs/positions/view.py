@@ -21,6 +21,8 @@ from parlour.envs.spec import Move
 from parlour.envs.spec.layout import Layout, Plan, masks_only, plan_of
 from parlour.envs.spec.rules import Rules, reader_of
 
+from .claims import MOST_UNDECIDED
+
 MOST_DEALS = 1_000_000
 LENIENT_HINT = '; to be answered all the same, add "strict": false'
 SWEEPS = 12  # Proposals between two sampled deals, for each card that can move.
@@ -53,7 +55,7 @@ class View:
         if not isinstance(reading, Reading):
             raise ParlourError("a View is made by read_position")
         self._reading, self.position = reading, reading.position
-        self._seat = int(reading.record["seat"][0])
+        self._seat, self._chances = int(reading.record["seat"][0]), dict[int, Array]()
 
     @property
     def rules(self) -> Rules:
@@ -136,8 +138,11 @@ class View:
 
         Returns:
             For each card in play, the chance that each seat holds it. The rest is the pile's.
+            A chance is 0 or 1 only where that is certain.
         """
-        chances = _hands_in(self.rules, _sample(self._deduced, samples, seed=0)).mean(axis=0)
+        if whole("samples", samples, 1, MOST_DEALS) not in self._chances:
+            self._chances[samples] = _chances(self._deduced, samples)
+        chances = self._chances[samples][:-1]
         down, cards = int(self._reading.record[0]["public"]["down"]), self.rules.deck.cards
         return {name: chances[:, n].tolist() for n, name in enumerate(cards) if not down >> n & 1}
 
@@ -145,6 +150,9 @@ class View:
     def _deduced(self) -> Reading:
         """With what the events prove about the hands. A strict reading has that already."""
         return self._reading
+
+    def _answer(self, move: Move) -> dict[str, Any]:
+        return {"move": move}
 
     @property
     def _idle_move(self) -> str:
@@ -168,6 +176,11 @@ def view_shown(view: View, layout: Layout) -> tuple[Array, Array, Array | None]:
     seen, _ = view._show(view._deduced if layout.encoding == "knowledge" else view._reading, plan)
     observations, masks = seen[None], view.mask[None]
     return observations, masks, plan.reorder(view.rules, observations, masks)
+
+
+def view_answer(view: View, move: Move) -> dict[str, Any]:
+    """For bots: an answer's `move` and, if the app listed its own moves, which of those it is."""
+    return view._answer(move)
 
 
 def view_record(view: View) -> Array:
@@ -256,6 +269,26 @@ def _sample(reading: Reading, count: int, seed: int | None, log_odds: Array | fl
     constraints["log_odds"][0, : rules.players, : len(rules.deck.cards)] = log_odds
     deal_sampler.sample(constraints, reading.record, records, SWEEPS)
     return records
+
+
+def _chances(reading: Reading, samples: int) -> Array:
+    """Holders x cards, with the pile last. What no sample shows counts once, if a deal has it."""
+    rules, undecided = reading.rules, 0
+    held = _hands_in(rules, _sample(reading, samples, seed=0)).sum(0)
+    counts, constraints = np.vstack([held, samples - held.sum(0)]), reading.constraints
+    assert constraints is not None
+    hidden, received = int(constraints["hidden"][0]), constraints["received"][0, : rules.players]
+    places = np.append(received, ~received.sum())[:, None]
+    allowed = constraints["allowed"][0, : counts.shape[1]] & places
+    for holder, card in np.argwhere((counts == 0) & (allowed != 0)).tolist():
+        if hidden >> card & 1:
+            trial, outcome = copy_of(constraints), deal_sampler.UNDECIDED
+            trial["allowed"][0, card] = allowed[holder, card]
+            if undecided < MOST_UNDECIDED:
+                outcome = deal_sampler.find_deck(trial, counts.shape[1])
+            undecided += outcome == deal_sampler.UNDECIDED
+            counts[holder, card] = outcome != deal_sampler.IMPOSSIBLE
+    return counts / counts.sum(0)
 
 
 def _hands_in(rules: Rules, records: Array) -> Array:

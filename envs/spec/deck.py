@@ -2,11 +2,16 @@
 
 import difflib
 import functools
+import re
 from collections.abc import Iterable
 
 from parlour.core.errors import ParlourError, fold, quote
 
 from .faces import Face
+
+
+def _squeezed(folded: str) -> str:
+    return re.sub("[ /:|]", "", folded)
 
 
 class Deck:
@@ -57,6 +62,8 @@ class Deck:
         folded = fold(name[:200])
         if folded in self._spellings:
             return self._spellings[folded]
+        if (card := self._loose_spellings.get(_squeezed(folded))) is not None:
+            return card
         raise ParlourError(
             f"unknown card {quote(name)}; nearest: {', '.join(self.nearest(folded))}"
         )
@@ -89,6 +96,9 @@ class Deck:
         return [name for card, name in enumerate(self.cards) if cards >> card & 1]
 
     def nearest(self, folded: str) -> list[str]:
+        first, *rest = folded.split(" ")
+        if any(first == spelling.rpartition(" ")[2] for spelling in self._spellings):
+            folded = " ".join([*rest, first])  # It names the family first.
         close = difflib.get_close_matches(folded, self._spellings, n=12, cutoff=0)
         return list(dict.fromkeys(self.cards[self._spellings[name]] for name in close))[:4]
 
@@ -109,3 +119,14 @@ class Deck:
         cards = self._exact.items()
         spellings = {fold(alias): card for name, card in cards for alias in self.aliases(name)}
         return spellings | {fold(name): card for name, card in cards}
+
+    @functools.cached_property
+    def _loose_spellings(self) -> dict[str, int | None]:
+        """With the family first too, and no spaces. None for what could be either of two cards."""
+        loose: dict[str, int | None] = {}
+        for spelling, card in self._spellings.items():
+            words = spelling.split()
+            for start in range(len(words)):
+                key = _squeezed("".join(words[start:] + words[:start]))
+                loose[key] = card if loose.get(key, card) == card else None
+        return loose

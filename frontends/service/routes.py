@@ -43,7 +43,7 @@ def bot_routes(roster: Roster, searches: WorkQueue) -> APIRouter:
         answer = functools.partial(adviser.answer, asked.position)
         if adviser.policy == "search":
             return reply(request, await searches.run(request, answer))
-        if long or asked.holders:
+        if long or asked.holders or asked.explain or adviser.policy == "hint":
             return reply(request, await long_requests.run(request, answer))
         return reply(request, answer())
 

@@ -6,10 +6,17 @@ from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.intrinsics import scratch
 from parlour.envs.engine.log import DRAW, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import MAX_SEATS, Array, Record
-from parlour.policies.networks.compiling import jit
+from parlour.policies.networks.compiling import inlined, jit
 from parlour.policies.networks.reading import event_at
 
 USELESS = -1  # The rating of a move that the level knows to be no good.
+
+
+@inlined
+def _event_at(at: Record, events: Array, age: int) -> tuple[int, int, int, int]:
+    """With a signed card, since Numba makes a float of a signed and an unsigned number."""
+    kind, seat, target, card = event_at(at, events, age)
+    return kind, seat, target, int(np.int64(card))
 
 
 @jit
@@ -22,15 +29,15 @@ def forget(at: Record, events: Array, span: float) -> None:
     """
     handed_over = moved = asks = 0
     for age in range(at.history_length):
-        kind, _, target, card = event_at(at, events, age)
-        handed_over |= (kind == HIT and target == 0) << np.int64(card)
+        kind, _, target, card = _event_at(at, events, age)
+        handed_over |= (kind == HIT and target == 0) << card
     for age in range(at.history_length):
-        kind, seat, target, card = event_at(at, events, age)
+        kind, seat, target, card = _event_at(at, events, age)
         if kind not in (HIT, MISS, LUCKY_DRAW):
             continue
-        own, bit = seat == 0 or (target == 0 and kind != LUCKY_DRAW), 1 << np.int64(card)
+        own, bit = seat == 0 or (target == 0 and kind != LUCKY_DRAW), 1 << card
         asks += not own and kind != LUCKY_DRAW
-        recent = asks + (own or kind == LUCKY_DRAW) <= span + (np.int64(card) + 1) % 7 / 7
+        recent = asks + (own or kind == LUCKY_DRAW) <= span + (card + 1) % 7 / 7
         if kind == MISS:
             kept = recent or (own and not moved & bit)
         else:
@@ -49,10 +56,10 @@ def rate_asks(at: Record, events: Array, ratings: Array) -> None:
     lacks, moved, drawn, family = scratch(np.int64, MAX_SEATS), 0, 0, -1
     lacks[:] = 0
     for age in range(at.history_length):
-        kind, seat, target, card = event_at(at, events, age)
-        news = 1 << np.int64(card) & ~moved
+        kind, seat, target, card = _event_at(at, events, age)
+        news = 1 << card & ~moved
         if kind in (HIT, MISS) and seat == 0 and family < 0:
-            family = np.int64(card) // at.roles
+            family = card // at.roles
         for other in range(at.players):
             if kind in (HIT, LUCKY_DRAW):
                 lacks[other] |= news * (other != seat)

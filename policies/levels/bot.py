@@ -1,12 +1,17 @@
 """A level's move: the grandmaster's plan on what it remembers, mixed with its habit."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from parlour.envs import Rules, View
+from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.intrinsics import scratch
 from parlour.envs.engine.records import Array, Record
+from parlour.envs.positions.view import view_log
+from parlour.envs.spec import Move
+from parlour.policies import reasons
 from parlour.policies.choosing import MOST_ACTIONS, list_legal, sampled_action
 from parlour.policies.compiled import NetworkPlayer
 from parlour.policies.networks.compiling import call, jit, kernel
@@ -17,7 +22,7 @@ from parlour.policies.trained import TrainedBot
 
 from .asking import USELESS, forget, rate_asks
 from .settings import TEMPERATURE, ladder
-from .sevens import rate_plays
+from .sevens import HABITS_IN_WORDS, rate_plays
 
 
 @jit
@@ -98,6 +103,18 @@ class LevelBot(TrainedBot):
         logits, _ = super().logits(seen, masks, None)
         _mix_rows(logits, np.array(masks, np.int8, order="C"), ratings, float(self.level.lapse))
         return logits, None
+
+    def _reason(self, view: View, move: Move, names: Sequence[str]) -> str:
+        (seen,), (ratings,) = self._recalled(view.observe(self.layout)[None])
+        rated, words = ratings[view.mask > 0], HABITS_IN_WORDS.get(self.level.habit)
+        if words and len(rated) > 1:
+            if ratings[self.rules.action_of(move, view.seat)] == rated.max():
+                return words.format(self.rules.deck.spoken(move["card"]))
+            if self.level.lapse == 1:  # Only a temperature takes it from its habit.
+                return reasons.AT_RANDOM
+        log, events = view_log(view)[-self.layout.history_length :], self.layout.table["events"]
+        log["kind"] = seen[events][::EVENT_WIDTH][: len(log)][::-1] - 1
+        return reasons.reason(view, move, names, log[log["kind"] >= 0])
 
     def _recalled(self, observations: Array) -> tuple[Array, Array]:
         """The observations as it remembers them, and its habit's rating of each action."""

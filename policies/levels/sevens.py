@@ -7,6 +7,11 @@ from parlour.policies.networks.compiling import jit
 from .settings import Habit
 
 INNERMOST, OUTERMOST = int(Habit.INNERMOST), int(Habit.OUTERMOST)
+HABITS_IN_WORDS = {
+    Habit.INNERMOST: "{} goes first out of habit: no play is nearer the start of its row",
+    Habit.OUTERMOST: "{} goes first out of habit: no play is farther from the start of its row",
+    Habit.LONGEST_SUIT: "{} goes first out of habit: no play is from a longer suit in hand",
+}
 
 
 @jit

@@ -1,30 +1,45 @@
-"""A sentence for a player on a move: facts that the seat can be sure of, or that it is a guess.
+"""A sentence for a player on a move, and the map of who holds what that it agrees with.
 
-Each rule set's file has `why(view, move, names)`. It reads only the view, so any bot's move can be
-given a reason, and no hidden card can change one.
+Each rule set's file has `reason(view, move, names, remembered)`. It reads only the view, so no
+hidden card can change a reason.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from parlour.core.errors import quote
 from parlour.envs import ParlourError, View
+from parlour.envs.engine.records import Array
 from parlour.envs.spec import Move
 
 from . import asking, sevens
+from .chances import percentages
 
-_BY_RULE_SET = {"asking": asking.why, "sevens": sevens.why}
+__all__ = ["AT_RANDOM", "percentages", "reason", "why"]
+
+AT_RANDOM = "This move was picked at random"
+_BY_RULE_SET = {"asking": asking.reason, "sevens": sevens.reason}
 
 
-def why(view: View, move: Move, names: Sequence[str] | None = None) -> str:
-    """`names` has one for each seat, in place of "seat 2"."""
-    seats, rule_set = range(view.rules.players), view.rules.spec.rule_set
+def reason(view: View, move: Move, names: Sequence[str], remembered: Array | None = None) -> str:
+    """From all that the seat knows or, for a bot that counts nothing, from the events given."""
+    rule_set = view.rules.spec.rule_set
+    if rule_set not in _BY_RULE_SET:
+        raise ParlourError(f"{view.rules.game} has no reasons: add {rule_set} to policies/reasons")
+    return _BY_RULE_SET[rule_set](view, move, names, remembered)
+
+
+def why(
+    view: View,
+    move: Move,
+    names: Sequence[str] | None = None,
+    giver: Callable[[View, Move, Sequence[str]], str] = reason,
+) -> str:
+    """The giver's reason as a sentence. `names` has one for each seat, in place of "seat 2"."""
+    seats = range(view.rules.players)
     called = [f"seat {seat}" for seat in seats] if names is None else names
     if not isinstance(called, list | tuple) or len(called) != len(seats):
         raise ParlourError(f"names must list the {len(seats)} seats' names, not {quote(names)}")
     if "card" not in move:
-        sentence = f"There is no card to name, so the only move is to {move['type']}"
-    elif rule_set in _BY_RULE_SET:
-        sentence = _BY_RULE_SET[rule_set](view, move, called)
-    else:
-        raise ParlourError(f"{view.rules.game} has no reasons: add {rule_set} to policies/reasons")
+        return f"There is no card to name, so the only move is to {move['type']}."
+    sentence = giver(view, move, called)
     return (sentence[0].upper() + sentence[1:] if names is None else sentence) + "."

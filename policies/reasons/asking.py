@@ -2,43 +2,100 @@
 
 from collections.abc import Sequence
 
-from parlour.envs import View
-from parlour.envs.engine.log import HIT, MISS
+from parlour.envs import PositionError, View
+from parlour.envs.engine.log import HIT, LUCKY_DRAW, MISS
+from parlour.envs.engine.records import Array
 from parlour.envs.positions.view import view_log, view_record
 from parlour.envs.spec import Move
+from parlour.envs.spec.rules import reader_of
+
+from .chances import Prospects, percentages, prospects
 
 
-def why(view: View, move: Move, names: Sequence[str]) -> str:
-    rules, target, name = view.rules, move["target"], move["card"]
-    card, who = rules.deck.card(name), names[target]
-    family = rules.deck.family_set(card // len(rules.deck.roles))
-    asked = _last_asked(view, target, family)
-    if not view.exact:  # A bluff or a gap can make any deduction false.
-        return "This is a guess" + (f", though the log has {who} asking for {asked}" * bool(asked))
-    record = view_record(view)[0]
-    public, hand = record["public"], int(record["hands"][view.seat])
-    holds, shown = int(public["holds"][target]), int(public["shown"][target]) & family & ~hand
-    if holds >> card & 1:
-        return f"{who} was seen to get {name}, and still holds it"
-    rivals = [seat for seat in range(rules.players) if seat != view.seat and public["sizes"][seat]]
-    lacking = [seat for seat in rivals if (public["lacks"][seat] | public["located"]) >> card & 1]
-    if target in lacking:
-        return f"This is a guess, and it will miss: {who} does not hold {name}"
-    if shown == 1 << card:
-        return f"{who} asked for {asked}, and by elimination it holds {name}"
-    if len(rivals) - len(lacking) == 1 and not public["pile"]:
+def reason(view: View, move: Move, names: Sequence[str], remembered: Array | None) -> str:
+    if remembered is not None:
+        return _from_memory(view, move, names, remembered)
+    try:
+        chances, asks = percentages(view)[move["card"]], prospects(view)
+    except PositionError:  # No deal was found in time, so there is no map.
+        return _from_memory(view, move, names, view_log(view))
+    lacking = [seat for seat in _rivals(view) if not chances[seat]]
+    percent = chances[move["target"]]
+    if not asks.percent.any():
+        return f"No ask can hit now, so this one for {move['card']} will miss"
+    if percent == 100 or asks.percent.max() < 100:
+        return _about_the_ask(view, move, names, view_log(view), lacking, percent)
+    briefly = _about_the_ask(view, move, names, view_log(view)[:0], [], percent)
+    return f"{briefly}; {_passed_over(view, names, asks)}"
+
+
+def _rivals(view: View) -> list[int]:
+    sizes = view_record(view)[0]["public"]["sizes"]
+    return [seat for seat in range(view.rules.players) if seat != view.seat and sizes[seat]]
+
+
+def _from_memory(view: View, move: Move, names: Sequence[str], events: Array) -> str:
+    """It is sure only of what these events show outright, and gives no chance for a guess."""
+    record, card, rivals = view_record(view)[0], view.rules.deck.card(move["card"]), _rivals(view)
+    claims, taker = set(reader_of(view.rules).claims(events, record)), _takers(events).get(card)
+    lacking = [
+        seat for seat in rivals if taker not in (None, seat) or (seat, 1 << card, False) in claims
+    ]
+    alone = not record["public"]["pile"] and {*rivals} - {*lacking} == {move["target"]}
+    percent = 0 if move["target"] in lacking else 100 if taker is not None or alone else None
+    return _about_the_ask(view, move, names, events, lacking, percent)
+
+
+def _about_the_ask(
+    view: View,
+    move: Move,
+    names: Sequence[str],
+    events: Array,
+    lacking: list[int],
+    percent: int | None,
+) -> str:
+    deck, target, name = view.rules.deck, move["target"], move["card"]
+    card, who = deck.card(name), names[target]
+    if percent == 0:
+        return f"{who} does not hold {name}, so this ask will miss"
+    family = deck.family_set(card // len(deck.roles)) & ~deck.set_of(view.position["hand"], "hand")
+    takers, asked = _takers(events), _last_asked(view, events, target, card)
+    if percent == 100:
+        if takers.get(card) == target:
+            return f"{who} was seen to get {name}, and still holds it"
+        if asked:
+            return f"{who} asked for {asked}, and by elimination it holds {name}"
         return f"Nobody else can have {name}, so {who} holds it"
-    if shown >> card & 1:
-        return f"{who} asked for {asked}, so it holds one of that family"
-    if holds & family:
-        return f"{who} holds {rules.deck.names(holds & family)[0]}, but {name} is a guess"
-    if lacking:
-        return f"{names[lacking[0]]} does not hold {name}, but asking {who} is a guess"
-    return "This is a guess"
+    guess = "This is a guess" + (f", {percent}% likely to hit" if percent else "")
+    if held := [other for other, seat in takers.items() if seat == target and family >> other & 1]:
+        return f"{guess}: {who} holds {deck.cards[held[0]]}"
+    if asked:
+        return f"{guess}: {who} asked for {asked}"
+    return f"{guess}: {names[lacking[0]]} does not hold {name}" if lacking else guess
 
 
-def _last_asked(view: View, seat: int, cards: int) -> str | None:
-    for kind, actor, _, card in reversed(view_log(view).tolist()):
-        if actor == seat and kind in (HIT, MISS) and cards >> card & 1:
-            return view.rules.deck.cards[card]
+def _passed_over(view: View, names: Sequence[str], asks: Prospects) -> str:
+    """A word on an ask that is sure to hit, and is not the one made."""
+    action = (asks.completing if asks.completing.any() else asks.percent).argmax()
+    sure = view.rules.move_of(int(action), view.seat)
+    known = f"{names[sure['target']]} is sure to hold {sure['card']}"
+    if asks.completing.any():
+        return f"{known}, and that family could be completed now"
+    return f"{known}, but that can wait: it would complete no family, and could be lost again"
+
+
+def _takers(events: Array) -> dict[int, int]:
+    """The seat that was last seen to get each card."""
+    return {card: seat for kind, seat, _, card in events.tolist() if kind in (HIT, LUCKY_DRAW)}
+
+
+def _last_asked(view: View, events: Array, seat: int, card: int) -> str | None:
+    """Another card of the family that the seat asked for, since it last gave one up."""
+    deck = view.rules.deck
+    for kind, actor, target, named in reversed(events.tolist()):
+        if kind in (HIT, MISS) and named // len(deck.roles) == card // len(deck.roles):
+            if (kind, target) == (HIT, seat):
+                break
+            if actor == seat and named != card:
+                return deck.cards[named]
     return None

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from parlour.envs import View
+from parlour.envs.engine.records import Array
 from parlour.envs.positions.view import view_record
 from parlour.envs.spec import Move
 
 
-def why(view: View, move: Move, names: Sequence[str]) -> str:
+def reason(view: View, move: Move, names: Sequence[str], remembered: Array | None) -> str:
+    """A bot that counts nothing, and so has `remembered`, does not claim to block."""
     deck, record = view.rules.deck, view_record(view)[0]
     card, hand, public = deck.card(move["card"]), int(record["hands"][view.seat]), record["public"]
     choices = view.mask.nonzero()[0].tolist()
@@ -15,15 +17,15 @@ def why(view: View, move: Move, names: Sequence[str]) -> str:
     def spoken(index: int) -> str:
         return deck.spoken(deck.cards[index])
 
-    if not view.exact:  # The app's rows may grow by other rules, or be known only in part.
-        return "This is a guess"
+    if not int(public["playable"]) >> card & 1:
+        return f"The app allows {spoken(card)}, though by the usual rules it does not fit"
     if hand & int(public["playable"]) == 1 << card:
         return f"{spoken(card)} is the only card in hand that can be played"
     ways = _beyond(view, card)
     if not ways:
         return f"{spoken(card)} ends its row, so it lets no other card out"
+    following = " and ".join(spoken(way[0]) for way in ways)
     if all(hand >> way[0] & 1 for way in ways):
-        following = " and ".join(spoken(way[0]) for way in ways)
         return f"{spoken(card)} lets out only {following}, already in hand"
     if own := [later for way in ways for later in way if hand >> later & 1]:
         farthest = max(own, key=lambda later: abs(later - card))
@@ -33,9 +35,9 @@ def why(view: View, move: Move, names: Sequence[str]) -> str:
         for other in choices
     }
     kept = max(choices, key=blocked.__getitem__)
-    if blocked[kept] > blocked[card]:
+    if remembered is None and blocked[kept] > blocked.get(card, 0):
         return f"Keeping {spoken(kept)} back blocks {blocked[kept]} cards in other hands"
-    return "This is a guess"
+    return f"{spoken(card)} lets out {following}, and leads to no card in hand"
 
 
 def _beyond(view: View, card: int) -> list[list[int]]:

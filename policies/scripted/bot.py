@@ -1,11 +1,14 @@
 """The scripted bots' Python face."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from parlour.envs import Batch, ParlourError, Rules, View
 from parlour.envs.engine.records import Array
 from parlour.envs.positions.view import view_log, view_record
-from parlour.policies import choosing
+from parlour.envs.spec import Move
+from parlour.policies import choosing, reasons
 from parlour.policies.policy import Bot, Decision, State
 
 from . import asking, rating, sevens
@@ -47,3 +50,9 @@ class ScriptedBot(Bot):
         marks = np.empty((len(rows), batch.rules.actions), np.float32)
         batch._apply(rating.mark_rows, rows, self._style, marks)
         return marks / marks.sum(1, keepdims=True, dtype=float)
+
+    def _reason(self, view: View, move: Move, names: Sequence[str]) -> str:
+        if self.name == "random":
+            return reasons.AT_RANDOM
+        remembered = view_log(view)[:0] if self.name == "novice" else None
+        return reasons.reason(view, move, names, remembered)

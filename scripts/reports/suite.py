@@ -13,7 +13,7 @@ from parlour.evaluation import run_suite
 from parlour.policies import BUILT_IN
 
 RUNS = Path("runs/suite")
-ROWS = [*(name for name in BUILT_IN if name != "search"), "knowledge", "events"]
+ROWS = [*(name for name in BUILT_IN if name not in ("search", "hint")), "knowledge", "events"]
 
 
 def policy_for(row: str, game: str) -> str | Path:

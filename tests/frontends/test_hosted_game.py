@@ -111,15 +111,14 @@ def test_teams_have_a_running_total_and_an_empty_hand_is_told_that_it_sits_out()
     assert sat_out
 
 
-def test_a_hint_is_the_grandmasters_move_and_calls_the_players_by_name():
+def test_a_hint_is_that_of_python_and_calls_the_players_by_name():
     hosted, reasons = HostedGame(envs.Rules.of("happy_families"), [None, *["expert"] * 3], 5), []
-    grandmaster = policies.load("grandmaster", "happy_families")
+    bot = policies.load("hint", "happy_families")
     while not hosted.game.over:
         if hosted.persons_turn:
             hint = hosted.hint()
-            chances = grandmaster.advise(hosted.game.position(0))["probabilities"]
-            [chance] = [each["probability"] for each in chances if each["move"] == hint["move"]]
-            assert chance == pytest.approx(max(each["probability"] for each in chances), rel=1e-3)
+            advice = bot.advise(hosted.game.position(0), True, hosted.names)
+            assert (hint["move"], hint["why"]) == (advice["move"], advice["why"])
             reasons.append(hint["why"])
             hosted.play(hint["move"])
         hosted.advance()

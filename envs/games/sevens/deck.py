@@ -15,9 +15,9 @@ _SUIT_WORDS = {
     "S": ("spades", "spade", "♤"),
 }
 RANK_WORDS = {
-    "A": ("ace",), "2": ("two",), "3": ("three",), "4": ("four",), "5": ("five",), "6": ("six",),
-    "7": ("seven",), "8": ("eight",), "9": ("nine",), "10": ("ten", "T"), "J": ("jack",),
-    "Q": ("queen",), "K": ("king",),
+    "A": ("ace", "1"), "2": ("two",), "3": ("three",), "4": ("four",), "5": ("five",),
+    "6": ("six",), "7": ("seven",), "8": ("eight",), "9": ("nine",), "10": ("ten", "T"),
+    "J": ("jack",), "Q": ("queen",), "K": ("king",),
 }  # fmt: skip
 
 

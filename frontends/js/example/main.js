@@ -4,9 +4,7 @@ import { LEVELS, load } from "parlour-bots";
 /** @import { Move } from "parlour-bots" */
 
 const RANKS = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
-const SUITS = ["H", "D", "C", "S"]; // As answers spell them.
-const face = (/** @type {string} */ card) =>
-  card.replace(/[HDCS]$/, (suit) => "♥♦♣♠"[SUITS.indexOf(suit)]);
+const SUITS = ["♥", "♦", "♣", "♠"];
 const DECK = SUITS.flatMap((suit) => RANKS.map((rank) => rank + suit));
 const element = (/** @type {string} */ id) =>
   /** @type {HTMLElement} */ (document.getElementById(id));
@@ -29,8 +27,9 @@ async function botMove(seat) {
   const hand = [...hands[seat]];
   /** @type {Move[]} */
   const plays = hand.filter(fits).map((card) => ({ type: "play", card }));
+  const allowed = [...plays, /** @type {Move} */ ({ type: "pass" })];
   const bot = await load("sevens", { policy: LEVELS[level.selectedIndex] ?? "grandmaster" });
-  return bot.move({
+  const { allowed_index = 0 } = await bot.advise({
     game: "sevens",
     rules: { start: "any_seven" },
     strict: false,
@@ -38,8 +37,9 @@ async function botMove(seat) {
     hand,
     table,
     sizes: hands.map(({ size }) => size),
-    allowed: [...plays, { type: "pass" }],
+    allowed,
   });
+  return allowed[allowed_index];
 }
 
 /** @returns {Promise<Move>} */
@@ -47,7 +47,7 @@ function yourMove() {
   return new Promise((resolve) => {
     const buttons = [...DECK.filter((card) => hands[0].has(card)), "Pass"].map((card) => {
       const button = document.createElement("button");
-      button.textContent = face(card);
+      button.textContent = card;
       button.disabled = card !== "Pass" && !fits(card);
       button.onclick = () => resolve(card === "Pass" ? { type: "pass" } : { type: "play", card });
       return button;
@@ -68,7 +68,7 @@ for (let seat = 0; hands.every(({ size }) => size); seat = (seat + 1) % hands.le
   const rows = SUITS.map((suit) =>
     DECK.filter((card) => card.endsWith(suit) && table.includes(card)),
   );
-  element("rows").textContent = rows.map((row) => row.map(face).join(" ")).join("\n");
+  element("rows").textContent = rows.map((row) => row.join(" ")).join("\n");
   element("status").textContent = `The bots hold ${hands
     .slice(1)
     .map(({ size }) => size)

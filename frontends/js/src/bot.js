@@ -12,7 +12,15 @@ import { best, sampler, softmax } from "./sampling.js";
 
 /** @import { Advice } from "./index.d.ts" */
 /** @import { Network } from "./network.js" */
-/** @import { Level, View } from "./types.d.ts" */
+/** @import { Choice, Level, Turn, View } from "./types.d.ts" */
+
+/** A move and, if the app listed its own, which of those it is. @param {Turn} turn @param {Choice} choice */
+function answer({ view, allowed }, choice) {
+  const [move, index] = [moveOf(view, choice), allowed.findIndex((own) => own.choice === choice)];
+  if (index < 0) return { move };
+  const { id } = allowed[index];
+  return { move: id === undefined ? move : { ...move, id }, allowed_index: index };
+}
 
 export class Bot {
   #network;
@@ -38,17 +46,19 @@ export class Bot {
 
   /** @param {unknown} position @returns {Promise<Advice>} */
   async advise(position) {
-    const { view, actions, forced, wholeLog } = readPosition(position);
+    const turn = readPosition(position);
+    const { view, actions, forced } = turn;
     const reason = misfit(this.#network.metadata, view.rules);
     if (reason) throw new ParlourError(`the policy ${reason}`);
     const advice = actions.length
-      ? await this.#choose(view, actions, wholeLog)
-      : { move: forced, probabilities: [{ move: forced, probability: 1 }] };
+      ? await this.#choose(turn)
+      : { ...answer(turn, forced), probabilities: [{ ...answer(turn, forced), probability: 1 }] };
     return view.position.strict === false ? { ...advice, warnings: view.warnings } : advice;
   }
 
-  /** @param {View} view @param {number[]} actions @param {boolean} wholeLog */
-  async #choose(view, actions, wholeLog) {
+  /** @param {Turn} turn */
+  async #choose(turn) {
+    const { view, actions, wholeLog } = turn;
     // The network acts in its own order of the cards, and breaks ties in it.
     const order = cardOrder(view, this.#network.metadata.canonical > 0);
     const shown = actions.map(
@@ -63,9 +73,9 @@ export class Bot {
     }
     const samples = this.#temperature || mayRecur;
     return {
-      move: moveOf(view, actions[samples ? this.#draw(chances) : best(scores, shown)]),
+      ...answer(turn, actions[samples ? this.#draw(chances) : best(scores, shown)]),
       probabilities: actions.map((action, index) => ({
-        move: moveOf(view, action),
+        ...answer(turn, action),
         probability: chances[index],
       })),
       ...(winChance === undefined ? {} : { win_chance: winChance }),

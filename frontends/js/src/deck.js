@@ -1,10 +1,14 @@
 import { ParlourError, ensure, fold, oneOf, quote } from "./errors.js";
 import { range } from "./arrays.js";
 
+const squeezed = (/** @type {string} */ folded) => folded.replace(/[ /:|]/g, "");
+
 /** Cards in order: family by family, and in each role by role. Suits are families. */
 export class Deck {
-  /** @type {Map<unknown, number>} */
+  /** @type {Map<string, number>} */
   #indices = new Map();
+  /** With the family first too, and no spaces. Null for what could be either of two cards. */
+  #loose = /** @type {Map<string, number | null>} */ (new Map());
 
   /**
    * @param {string[]} families @param {string[]} roles
@@ -19,14 +23,25 @@ export class Deck {
     spellings.forEach((names, card) =>
       names.forEach((name) => this.#indices.set(fold(name), card)),
     );
-    this.cards.forEach((name, card) => this.#indices.set(fold(name), card).set(name, card));
+    this.cards.forEach((name, card) => this.#indices.set(fold(name), card));
+    for (const [spelling, card] of this.#indices) {
+      const words = spelling.split(" ");
+      for (const start of words.keys()) {
+        const key = squeezed([...words.slice(start), ...words.slice(0, start)].join(""));
+        this.#loose.set(key, this.#loose.has(key) && this.#loose.get(key) !== card ? null : card);
+      }
+    }
+    this.cards.forEach((name, card) => this.#indices.set(name, card));
   }
 
   /** The index of a card, however its name is written. @param {unknown} name */
   card(name) {
     const card =
-      this.#indices.get(name) ?? this.#indices.get(typeof name === "string" && fold(name));
-    if (card !== undefined) return card;
+      typeof name === "string" &&
+      (this.#indices.get(name) ??
+        this.#indices.get(fold(name)) ??
+        this.#loose.get(squeezed(fold(name))));
+    if (typeof card === "number") return card;
     throw new ParlourError(
       `unknown card ${quote(name)}: a card is a name such as ${this.cards[1]}`,
     );

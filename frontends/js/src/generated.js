@@ -19,7 +19,7 @@ export const WORDS = {
   kin: new Map([["Mr",""],["Mrs","'s Wife"],["Master","'s Son"],["Miss","'s Daughter"]]),
   roles: new Map([["Mr",["mister"]],["père",["father","le père"]],["mère",["mother","la mère"]],["fils",["son","le fils"]],["fille",["daughter","la fille"]],["grand-père",["grandfather","grandpère","le grand-père"]],["grand-mère",["grandmother","grandmère","la grand-mère"]]]),
   suits: new Map([["H",["♥","hearts","heart","♡"]],["D",["♦","diamonds","diamond","♢"]],["C",["♣","clubs","club","♧"]],["S",["♠","spades","spade","♤"]]]),
-  ranks: new Map([["A",["ace"]],["2",["two"]],["3",["three"]],["4",["four"]],["5",["five"]],["6",["six"]],["7",["seven"]],["8",["eight"]],["9",["nine"]],["10",["ten","T"]],["J",["jack"]],["Q",["queen"]],["K",["king"]]])
+  ranks: new Map([["A",["ace","1"]],["2",["two"]],["3",["three"]],["4",["four"]],["5",["five"]],["6",["six"]],["7",["seven"]],["8",["eight"]],["9",["nine"]],["10",["ten","T"]],["J",["jack"]],["Q",["queen"]],["K",["king"]]])
 };
 
 export const KINDS = {"hit":1,"miss":2,"draw":3,"luckyDraw":4,"family":5,"foul":6,"play":7,"knock":8};

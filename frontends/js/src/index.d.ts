@@ -20,10 +20,14 @@ export type RuleName =
 
 export type Level = "beginner" | "easy" | "medium" | "hard";
 
-export type Move =
+export type Move = (
   | { type: "ask"; target: number; card: string }
   | { type: "play"; card: string }
-  | { type: "pass" | "draw" };
+  | { type: "pass" | "draw" }
+) & {
+  /** The app's own name for an entry of `allowed`. It comes back on the move. */
+  id?: unknown;
+};
 
 export type GameEvent =
   | { type: "ask"; seat: number; target: number; card: string; given: boolean }
@@ -65,7 +69,9 @@ export interface Position {
 
 export interface Advice {
   move: Move;
-  probabilities: { move: Move; probability: number }[];
+  /** The move's place in `allowed`, if the position has that. */
+  allowed_index?: number;
+  probabilities: { move: Move; allowed_index?: number; probability: number }[];
   /** The seat's chance of winning among equals. Levels and forced moves give none. */
   win_chance?: number;
   /** Only for a position that is not strict. */
@@ -79,6 +85,10 @@ export interface Options {
   seed?: number;
   /** Above 0, it plays more loosely. */
   temperature?: number;
+  /** The address of the game's file from `parlour-bots/weights/`, if a bundler left it behind. */
+  weights?: string | URL;
+  /** The same for `onnxruntime-web/ort-wasm-simd-threaded.wasm`. It counts on the first load only. */
+  wasm?: string | URL;
 }
 
 export interface Bot {

@@ -5,7 +5,7 @@ import { GAMES, LIMITS } from "./generated.js";
 import * as sevens from "./games/sevens.js";
 
 /** @import { Move } from "./index.d.ts" */
-/** @import { Game, RuleSet, Rules, View } from "./types.d.ts" */
+/** @import { Choice, Game, RuleSet, Rules, View } from "./types.d.ts" */
 
 /** @type {Record<string, RuleSet>} */
 const RULE_SETS = { asking, sevens };
@@ -53,8 +53,9 @@ function setUp(game, players, options) {
 export const actionCount = ({ ruleSet, players, deck }) =>
   deck.cards.length * (ruleSet.moveType === "ask" ? players - 1 : 1);
 
-/** @param {View} view @param {number} action @returns {Move} */
+/** @param {View} view @param {Choice} action @returns {Move} */
 export function moveOf({ rules: { ruleSet, players, deck }, seat }, action) {
+  if (typeof action === "string") return { type: action };
   const card = deck.cards[action % deck.cards.length];
   const target = (seat + Math.floor(action / deck.cards.length) + 1) % players;
   return ruleSet.moveType === "ask" ? { type: "ask", target, card } : { type: "play", card };

@@ -1,6 +1,6 @@
 // The package's inner shapes. index.d.ts has the public ones.
 import type { Deck } from "./deck.js";
-import type { Move, Position } from "./index.d.ts";
+import type { Position } from "./index.d.ts";
 import type { Referee } from "./positions/referee.js";
 
 export interface Game {
@@ -59,11 +59,14 @@ export interface View {
   pivot: number;
 }
 
-/** What the app permits: the actions that name a card, the seats that they ask, and the rest. */
+/** An action, or the type of a move that names no card. */
+export type Choice = number | "pass" | "draw";
+
+/** A move that the app permits. */
 export interface Allowed {
-  named: number[];
-  targets: number[];
-  cardless: ("pass" | "draw")[];
+  choice: Choice;
+  target?: number;
+  id?: unknown;
 }
 
 /** A position, once it is read. */
@@ -71,7 +74,8 @@ export interface Turn {
   view: View;
   actions: number[];
   /** The move if there are no `actions`. */
-  forced: Move;
+  forced: Choice;
+  allowed: Allowed[];
   /** Whether the events are the whole hand, as the rules allow it. */
   wholeLog: boolean;
 }

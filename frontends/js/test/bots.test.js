@@ -50,6 +50,15 @@ test("a seed fixes a level's moves, and calls may overlap", async () => {
   assert.notDeepEqual(first, other);
 });
 
+test("an app gets its own move back", async () => {
+  const [bot, id] = [await load("sevens"), { own: "object" }];
+  const position = { game: "sevens", strict: false, seat: 0, hand: ["♥8"], table: ["hearts-7"] };
+  const allowed = [{ type: "pass" }, { type: "play", card: "H8", id }];
+  const { move, allowed_index } = await bot.advise({ ...position, allowed });
+  assert.deepEqual([move, allowed_index], [{ type: "play", card: "8H", id }, 1]);
+  assert.equal(move.id, id);
+});
+
 test("a position may be JSON text, and is left as it was", async () => {
   const bot = await load("sevens");
   const given = { ...sevens, strict: false, pile: 3 };
@@ -71,6 +80,10 @@ test("bad arguments to load are named", async () => {
     ["sevens", { temperature: NaN }, /temperature/],
     ["sevens", { policy: new Uint8Array([255, 255, 1]) }, /not a Parlour policy file/],
     ["sevens", { policy: weights.subarray(0, 5000) }, /cut short/],
+    ["sevens", { weights: 7 }, /weights must be an address/],
+    ["sevens", { weights: "nowhere.onnx" }, /cannot read the weights at nowhere.onnx/],
+    ["sevens", { weights: import.meta.url }, /not a Parlour policy file.*`weights`/],
+    ["sevens", { policy: weights, weights: "other.onnx" }, /not a policy of your own/],
     ["happy_families", { policy: weights }, /is for "sevens"/],
   ]) {
     await assert.rejects(load(game, options), { name: "ParlourError", message });

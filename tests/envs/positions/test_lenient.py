@@ -244,3 +244,42 @@ def test_a_seat_that_cannot_ask_draws_only_from_a_pile(pile, move, more, hand, s
 def test_an_allowed_card_that_lies_elsewhere_is_refused(position, move, reason):
     with pytest.raises(envs.PositionError, match=rf"allowed\[1\]: {reason}"):
         envs.read_position(position | LENIENT | {"allowed": [{"type": "pass"}, move]})
+
+
+def test_an_app_gets_its_own_move_back():
+    allowed = [{"type": "pass", "id": None}, {"type": "play", "card": "T♥", "ID": [7]}]
+    position = SEVENS | LENIENT | {"hand": ["10H", "KS"], "table": ["7H", "8H", "9H"]}
+    bot, own = policies.load("expert", "sevens"), {"type": "play", "card": "10H", "id": [7]}
+    advice = bot.advise(position | {"allowed": allowed})
+    assert (advice["move"], advice["allowed_index"]) == (own, 1)
+    assert advice["probabilities"] == [{"move": own, "allowed_index": 1, "probability": 1}]
+    assert bot.move(position | {"allowed": allowed}) == own
+    advice = bot.advise(position | {"allowed": [{"type": "draw"}, allowed[0]]})
+    assert (advice["move"], advice["allowed_index"]) == (allowed[0], 1)
+    assert "allowed_index" not in bot.advise(position)
+    with pytest.raises(envs.PositionError, match=r"allowed\[0\].id: the id cannot be sent back"):
+        bot.advise(position | {"allowed": [{"type": "pass", "id": float("inf")}]})
+
+
+@pytest.mark.parametrize(
+    ("game", "card", "names"),
+    [
+        ("sevens", "8H", ["♥8", "hearts-8", "H8", "HEART_EIGHT", "h:8", "hearts/8", "8Hearts"]),
+        ("sevens", "AS", ["1S", "spades-1", "SA", "♠️A"]),
+        ("sept_familles", "mère Marin", ["marin-mere", "Marin/Mother", "Marin, la mère"]),
+        ("sept_familles", "grand-mère Marin", ["marin_grand_mere", "marinGrandmere"]),
+        ("happy_families", "Mrs Bun", ["MrsBun", "bun-mrs", "Bun: Mrs."]),
+    ],
+)
+def test_a_card_may_be_named_family_first_or_with_no_spaces(game, card, names):
+    deck = envs.Rules.of(game).deck
+    assert {deck.cards[deck.card(name)] for name in names} == {card}
+
+
+def test_a_name_that_is_near_or_could_be_either_card_is_refused():
+    with pytest.raises(envs.ParlourError, match="nearest: 8H"):
+        envs.Rules.of("sevens").deck.card("hearts-eigth")
+    deck = envs.Rules.of("happy_families", families=["a", "b"], roles=["a", "b"]).deck
+    assert deck.card("a b") != deck.card("b a")
+    with pytest.raises(envs.ParlourError, match="unknown card"):
+        deck.card("ab")

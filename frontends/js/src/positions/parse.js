@@ -1,6 +1,6 @@
 // From a position's JSON to a view as dealt, with its log still to be played through.
 import { ParlourError, PositionError, fields, flag, list, oneOf, whole } from "../errors.js";
-import { LIMITS, POSITION_KEYS } from "../generated.js";
+import { KINDS, LIMITS, POSITION_KEYS } from "../generated.js";
 import { range } from "../arrays.js";
 import { gameOf, rulesOf } from "../rules.js";
 
@@ -23,25 +23,29 @@ const ANY_EVENT_KEY = [...new Set(Object.values(EVENT_KEYS).flat())];
 export function parsePosition(given) {
   const parsed = typeof given === "string" ? parseJson(given) : given;
   const position = /** @type {Position} */ (fields("a position", parsed, POSITION_KEYS));
-  const { players = 4, dealer = 0, events = [], version = 1, strict = true } = position;
+  const { players = 4, events = [], version = 1, strict = true } = position;
   const rules = rulesOf(gameOf(position.game), players, position.rules);
   whole("version", version, 1, 1);
-  whole("dealer", dealer, 0, players - 1);
   flag("strict", strict);
   checkCounts(position, players);
+  const log = list("events", events, 0, LIMITS.events).map((event, index) => {
+    try {
+      return parseEvent(rules, event, strict);
+    } catch (error) {
+      throw error instanceof ParlourError ? new PositionError(error.message, index) : error;
+    }
+  });
+  // If none is named, the dealer is taken to sit on the right of the first seat to move.
+  const first = log.find(({ kind }) => kind !== KINDS.family)?.seat ?? 1;
+  const { dealer = (first + players - 1) % players } = position;
+  whole("dealer", dealer, 0, players - 1);
   const [each, over] = [Math.floor(rules.dealt / players), rules.dealt % players];
   return {
     rules,
     position,
     seat: whole("seat", position.seat, 0, players - 1),
     hand: rules.deck.setOf(list("hand", position.hand, 0, LIMITS.cards), "hand"),
-    log: list("events", events, 0, LIMITS.events).map((event, index) => {
-      try {
-        return parseEvent(rules, event, strict);
-      } catch (error) {
-        throw error instanceof ParlourError ? new PositionError(error.message, index) : error;
-      }
-    }),
+    log,
     sizes: range(players).map((seat) => each + +((seat - dealer - 1 + players) % players < over)),
     pile: rules.deck.cards.length - rules.dealt,
     down: new Set(),

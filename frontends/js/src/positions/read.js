@@ -46,11 +46,13 @@ function read(view) {
 }
 
 /**
- * @param {View} view @param {Allowed} allowed @param {boolean} wholeLog @param {boolean} mustDraw
+ * @param {View} view @param {Allowed[]} allowed @param {boolean} wholeLog @param {boolean} mustDraw
  * @returns {Turn}
  */
-function turnOf(view, { named, cardless }, wholeLog, mustDraw) {
+function turnOf(view, allowed, wholeLog, mustDraw) {
   const { rules, position, warnings } = view;
+  const choices = allowed.map(({ choice }) => choice);
+  const named = choices.filter((choice) => typeof choice === "number");
   let actions = mustDraw && !named.length ? [] : rules.ruleSet.legal(view);
   if (mustDraw && actions.length) {
     warnings.push(`by the rules, seat ${view.seat} must draw first`);
@@ -63,8 +65,8 @@ function turnOf(view, { named, cardless }, wholeLog, mustDraw) {
     [actions, wholeLog] = [[...new Set(named)].sort((one, other) => one - other), false];
   }
   const usual = view.pile ? "draw" : "pass";
-  const type = cardless.length && !cardless.includes(usual) ? cardless[0] : usual;
-  return { view, actions, forced: { type }, wholeLog };
+  const forced = !allowed.length || choices.includes(usual) ? usual : choices[0];
+  return { view, actions, forced, allowed, wholeLog };
 }
 
 /** @param {() => void} check @param {number} [event] */
@@ -125,49 +127,42 @@ function takeWord(view) {
   }
   ensure("allowed" in position || view.down.size < rules.deck.cards.length, "the hand is over");
   const allowed = readAllowed(view);
-  settleSizes(view, allowed.targets);
+  settleSizes(view, allowed);
   return allowed;
 }
 
-/** @param {View} view */
+/** @param {View} view @returns {Allowed[]} */
 function readAllowed(view) {
   const { position, rules } = view;
-  /** @type {Allowed} */
-  const allowed = { named: [], targets: [], cardless: [] };
   const moves = "allowed" in position ? list("allowed", position.allowed, 1, LIMITS.allowed) : [];
-  for (const [index, given] of moves.entries()) {
+  return moves.map((given, index) => {
     try {
-      const move = fields("a move", given, ["type", "target", "card"]);
+      const move = fields("a move", given, ["type", "target", "card", "id"]);
       const type = oneOf("move type", move.type, [rules.ruleSet.moveType, "pass", "draw"]);
-      if (type === "pass" || type === "draw") allowed.cardless.push(type);
-      else {
-        const card = rules.deck.card(move.card);
-        ensure(!view.down.has(card), `${rules.deck.cards[card]} is already on the table`);
-        ensure(
-          type === "ask" || view.hand.has(card),
-          `${rules.deck.cards[card]} is not in the hand`,
-        );
-        allowed.named.push(actionOf(view, move));
-      }
-      if (move.target < rules.players) allowed.targets.push(move.target);
+      if (type === "pass" || type === "draw") return { ...move, choice: type };
+      const card = rules.deck.card(move.card);
+      ensure(!view.down.has(card), `${rules.deck.cards[card]} is already on the table`);
+      ensure(type === "ask" || view.hand.has(card), `${rules.deck.cards[card]} is not in the hand`);
+      return { ...move, choice: actionOf(view, move) };
     } catch (error) {
       if (error instanceof ParlourError) error.message = `allowed[${index}]: ${error.message}`;
       throw error;
     }
-  }
-  return allowed;
+  });
 }
 
 /**
  * The hand wins over `sizes` and `pile`, and they over the count. No card is counted twice.
- * @param {View} view @param {number[]} targets the seats that may be asked
+ * @param {View} view @param {Allowed[]} allowed a seat that may be asked has a card
  */
-function settleSizes(view, targets) {
+function settleSizes(view, allowed) {
   const { position, seat, warnings } = view;
   const [held, cards] = [view.hand.size, view.rules.deck.cards.length];
   const sizes =
     position.sizes?.map((size) => whole("each of sizes", size, 0, cards)) ??
-    view.sizes.map((size, other) => Math.max(size, +targets.includes(other)));
+    view.sizes.map((size, other) =>
+      Math.max(size, +allowed.some(({ target }) => target === other)),
+    );
   if (position.sizes && sizes[seat] !== held) {
     warnings.push(`sizes gives seat ${seat} ${sizes[seat]} cards, but it has ${held}`);
   }

@@ -1,0 +1,53 @@
+"""The move to suggest to a person, who can check it against the map of who holds what."""
+
+import contextlib
+import copy
+
+import numpy as np
+
+from parlour.envs import PositionError, View
+from parlour.envs.engine.records import Array
+
+from . import choosing
+from .policy import Bot, Decision
+from .reasons.chances import prospects
+from .trained import TrainedBot
+
+
+class HintBot(Bot):
+    """The policy's favourite among the moves that a reason can defend.
+
+    A network may bluff, put off a sure family or overlook a deduction, and all look like mistakes.
+    """
+
+    reads_positions = True
+
+    def __init__(self, policy: TrainedBot, seed: int | None = None) -> None:
+        self.policy = policy
+        super().__init__("hint", policy.rules, seed)
+
+    def reseed(self, seed: int) -> None:
+        self.policy = copy.copy(self.policy)  # Copies of a bot share nothing.
+        self.policy.reseed(seed)
+
+    def win_chance(self, view: View) -> float | None:
+        return self.policy.win_chance(view)
+
+    def decide(self, view: View) -> Decision:
+        action, probs, _ = self.policy.at(self.rules).decide(view)
+        sound = _sound_moves(view)
+        logits = np.log(probs.clip(1e-30))[None]
+        if not sound[action]:
+            action = int(choosing.best_actions(logits, sound[None])[0])
+        ranked = choosing.softmax(logits, sound[None], 1)[0]
+        return Decision.certain(action, self.rules)._replace(probabilities=ranked)
+
+
+def _sound_moves(view: View) -> Array:
+    """The asks that complete a family for sure, or else those that can hit, or else all moves."""
+    if view.rules.spec.names_target:
+        with contextlib.suppress(PositionError):  # No deal was found in time, so there is no map.
+            percent, completing = prospects(view)
+            if percent.any():
+                return completing if completing.any() else percent > 0
+    return view.mask
