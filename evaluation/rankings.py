@@ -38,8 +38,8 @@ def ratings(tables: Sequence[MixedTable], rated: Sequence[int]) -> tuple[Array, 
     information = np.zeros((count, count))
     scatter = np.eye(count) * (len(tables[0].shares) / tables[0].games) ** 2
     for seated, shares, _ in tables:
-        expected = np.bincount(seated, np.exp(strengths[seated]), count)
-        expected /= expected.sum()
+        odds = np.bincount(seated, np.exp(strengths[seated]), count)
+        expected = odds / odds.sum()
         information += len(shares) * (np.diag(expected) - np.outer(expected, expected))
         scatter += (shares - expected).T @ (shares - expected)
     inverse = np.linalg.pinv(information, 1e-10)[rated]

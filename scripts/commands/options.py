@@ -81,8 +81,8 @@ def print_result(result: Any, as_json: bool, file: TextIO) -> None:
     if as_json:
         print_json(result, file)
     else:
-        for sheet in result.sheets():
-            print_table(*sheet, file)
+        for title, header, rows in result.sheets():
+            print_table(title, header, rows, file)
 
 
 def print_table(
