@@ -19,14 +19,14 @@ def test_this_is_the_gymnasium_that_rllib_pins():
 
 
 @pytest.mark.parametrize("example", ["rllib_ppo.py", "torchrl_ppo.py"])
-def test_examples_run_for_a_few_updates(tmp_path, example):
+def test_an_example_trains_and_scores_a_policy(tmp_path, example):
     result = subprocess.run(
-        [sys.executable, ROOT / "examples" / example, "3"],
+        [sys.executable, ROOT / "examples" / example, "8192"],
         cwd=tmp_path,
         capture_output=True,
         text=True,
     )
-    assert result.stdout.count("mean re") == 3, result.stderr[-3000:]
+    assert "95% interval" in result.stdout, result.stderr[-3000:]
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
