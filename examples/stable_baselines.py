@@ -18,7 +18,7 @@ env = training.ParlourVecEnv(game, 256, flat=True, canonical=True, reward="score
 model = MaskablePPO(
     "MlpPolicy",
     env,
-    learning_rate=1e-3,
+    learning_rate=lambda budget_left: 2e-3 * budget_left,
     n_steps=16,
     batch_size=512,
     n_epochs=2,
