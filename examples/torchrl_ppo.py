@@ -19,9 +19,9 @@ steps = int(sys.argv[1]) if len(sys.argv) > 1 else 600_000
 NUM_ENVS, NUM_STEPS = 256, 16
 
 torch.manual_seed(0)
-# TorchRL wants the mask in the observation, and resets within the step.
+# TorchRL wants the mask in the observation, and resets the finished games itself.
 games = gymnasium.make_vec(
-    "parlour/HappyFamilies-v1", NUM_ENVS, flat=False, autoreset_mode="same_step"
+    "parlour/HappyFamilies-v1", NUM_ENVS, flat=False, autoreset_mode="disabled"
 )
 env = GymWrapper(games, categorical_action_encoding=True)
 width, actions = env.observation_spec["observation"].shape[1], env.action_spec.n

@@ -301,8 +301,10 @@ def _validated(settings: dict[str, Any]) -> Recipe:
     return recipe.model_copy(update={"history_length": recipe.layout().history_length})
 
 
-def with_defaults(asked: dict[str, Any], earlier: dict[str, Recipe] | None = None) -> Recipe:
-    """Under what was asked lie the recipes for the game, the encoding, both, and the algo.
+def with_defaults(
+    asked: dict[str, Any], earlier: dict[str, Recipe] | None = None, own_network: bool = False
+) -> Recipe:
+    """Under what was asked lie the recipes for the game, its network, the encoding and the algo.
 
     A stage may start from one of the `earlier` stages, as a recipe may from one of its own.
     """
@@ -318,7 +320,8 @@ def with_defaults(asked: dict[str, Any], earlier: dict[str, Recipe] | None = Non
     defaults.setdefault("network", "mlp" if kind.canonical else COUNTING)
     encoding = "events" if kind.network in _READ_EVENTS else kind.encoding
     defaults.setdefault("encoding", encoding)
-    for stem in (kind.game, encoding, f"{kind.game}_{encoding}", as_key(kind.algo)):
+    network = "own" if own_network or kind.imports_network else (defaults | asked)["network"]
+    for stem in (kind.game, f"{kind.game}_{as_key(network)}", encoding, as_key(kind.algo)):
         if (_CONFIGS / f"{stem}.toml").is_file():
             defaults = layered(defaults, read_settings(stem))
     return _validated(layered(defaults, asked)).with_keys_set(asked)

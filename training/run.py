@@ -103,7 +103,7 @@ def train(
         recipe = progress.recipe = resumed(progress.recipe, asked)
         finished = _is_finished(progress, checkpoint.parent)
     else:
-        recipe, finished = with_defaults(asked), False
+        recipe, finished = with_defaults(asked, own_network=module is not None), False
     if finished and not quiet:
         print(f"{quote(str(folder))} is already finished", file=sys.stderr)
     if not finished or module is not None:

@@ -40,7 +40,7 @@ class Forgetful:
 def measure(game: str, network: str, rung: int, seed: int, out: Path) -> tuple[Array, Array]:
     """Rows of (steps, wins, sure misses) in training, and of (events shown, the same) after it."""
     players, families, steps = LADDER[rung]
-    rules = {"families": families} if families else {}
+    rules: dict[str, Any] = {"families": families} if families else {}
     folder = out / f"{game}-{as_key(network.replace(':', ' '))}-table{rung}-seed{seed}"
     run = training.train(
         game,

@@ -157,7 +157,10 @@ def _cards(parts: Parts, roles: int) -> Tensor:
 
 
 def _context(parts: Parts) -> Tensor:
-    return torch.cat([parts[name].flatten(1) for name in parts if name not in _NOT_CONTEXT], 1)
+    """The state of the table. Sizes come as shares of the deck, too fine to tell one card by."""
+    sizes = parts["size"].flatten(1) * parts["hand"].shape[1] / 4
+    rest = [parts[name].flatten(1) for name in parts if name not in _NOT_CONTEXT]
+    return torch.cat([sizes - sizes.mean(1, keepdim=True), *rest], 1)
 
 
 def _unseen(parts: Parts, roles: int) -> Tensor:

@@ -80,14 +80,14 @@ def unrolled(
     The first `sizes[0]` rows start the sequences, from their `states`. Each next part goes on with
     the first rows of the one before.
     """
-    steps, state = [], states
+    steps: list[Any] = []
+    state = states
     for part in observations.split(sizes):
         steps.append(network(part, state[: len(part)]))
         state = steps[-1].next_state
 
     def belief_loss(hands: Tensor) -> Tensor:
-        parts = zip(steps, hands.split(sizes), strict=True)
-        return sum(step.belief_loss(part) * len(part) for step, part in parts) / len(hands)
+        return _belief_loss(torch.cat([step.belief for step in steps]), hands)
 
     logits, values = map(torch.cat, zip(*steps, strict=True))
     return Outputs(logits, values, belief_loss=belief_loss)
