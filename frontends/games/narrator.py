@@ -26,12 +26,10 @@ class Narrator(ABC):
         hand_results: By the index of the next hand's deal.
         plain_words: What a player calls the names that errors about options use.
         advice: What an option takes, where its kind and limits do not say.
-        spellings: What a player may type for a name in an option's list.
     """
 
     plain_words: Mapping[str, str] = {}
     advice: Mapping[str, str] = {}
-    spellings: Mapping[str, str] = {}
 
     def __init__(self, game: Game, names: list[str], viewer: int | None) -> None:
         self.game, self.rules, self.names, self.viewer = game, game.rules, names, viewer

@@ -13,7 +13,6 @@ from .results import Result, Standing, counted, headline, listed, ranked, winner
 class SevensNarrator(Narrator):
     plain_words: Mapping[str, str] = {"start": "the first card", "any_seven": "any seven"}
     advice: Mapping[str, str] = {"ranks": "three or more different ranks, such as A 2 3 7 J Q K"}
-    spellings: Mapping[str, str] = {"1": "A"}
 
     @staticmethod
     def aim(rules: Rules) -> str:

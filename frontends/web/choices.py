@@ -107,8 +107,8 @@ def _read_field(narrator: type[Narrator], name: str, option: Option, typed: Any)
         if re.fullmatch(r"\s*\d{1,9}(,\d{3}){0,2}\s*", typed):
             readings.append(int(typed.replace(",", "")))
         for separators in (_COMMAS, _COMMAS + r"\s"):
-            words = filter(None, map(str.strip, re.split(f"[{separators}]", typed)))
-            readings.append([narrator.spellings.get(word, word) for word in words])
+            words = re.split(f"[{separators}]", typed)
+            readings.append([word for word in words if word.strip()])
     for reading in readings:
         if _accepts(name, option, reading):
             return reading

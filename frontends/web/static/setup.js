@@ -153,7 +153,8 @@ class SetupForm {
       this.choices.watch && "You just watch",
       ...levels,
       changed && counted(changed, "house rule"),
-      askedSeed && (seed ? `Deal ${seed}` : "A random deal, as the seed in the address is not valid"),
+      askedSeed &&
+        (seed ? `Deal ${seed}` : "A random deal, as the seed in the address is not valid"),
     ];
     byId("in-force").textContent = facts.filter(Boolean).join(" · ");
   }
