@@ -45,6 +45,7 @@ def visit(browser):
             browser.new_context(viewport=size, has_touch=size == PHONE, reduced_motion=motion)
         )
         page, site = contexts[-1].new_page(), urlsplit(address).netloc
+        page.set_default_timeout(120_000)  # The first review may have kernels to compile.
         page.on("pageerror", problems.append)
         page.on(
             "console",
@@ -479,7 +480,9 @@ def test_who_holds_what_is_live_and_a_new_game_starts_clean(sit):
     check_accessibility(page)
     before, first = page.inner_text("#chances"), page.url
     hinted_move(page).click()
-    expect(page.locator("#chances")).not_to_have_text(before, use_inner_text=True)
+    page.wait_for_selector(MY_TURN)
+    page.wait_for_selector("#chances:not([aria-busy])")
+    assert page.inner_text("#chances") != before
     for row in page.locator("#chances tbody tr").all_inner_texts():
         assert sum(map(int, row.split("\t")[1:])) == pytest.approx(100, abs=2)
 
