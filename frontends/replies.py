@@ -28,6 +28,7 @@ _TARGET_KEYS = ("target", "target_seat", "player", "opponent", "from", "seat")
 _DOT, _BREAK, _JSON = "\ue000", "\ue001", "\ue002"
 _TOKEN = re.compile(rf"{_JSON}\d+|\w+(?:'\w+)*|\S")
 _LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]", re.MULTILINE)
+# "Target: 2" and "Card: Mrs Bun" are one move, though on two lines.
 _FIELD_BREAK = re.compile(
     r"\n(?=[^\w\n]*(?:item )?\W{0,3}(?:card|target)\W{0,3}[:=])", re.IGNORECASE
 )
@@ -42,14 +43,17 @@ _NAMED = rf"{_ITEM}(?: (?:{_GLUE} )*{_ITEM})*"  # Cards and seats that are named
 _LABELS = ("answer", "move", "choice", "decision", "action", "boxed")
 _WILL = r"(?:will|shall|should|must|am|going|have|want|decide|choose|like|to|now|just)"
 _VERB = r"(?:play|playing|lead|ask|asking|request|choose|pick|select|go with|going with)"
+# What comes before a move that is meant: a label, "I play", or nothing for JSON or a move alone.
 _COMMITS = re.compile(
     rf"(?P<final>(?:\bfinal|^my|^the|^) ?answer is)|\b(?:{'|'.join(_LABELS)})(?: is|(?= {_ITEM}))"
     rf"|(?:^|\b(?:i|i'll|i'm|i'd|let's|let me) )(?:{_WILL} )*{_VERB}\b"
     rf"|(?=\bJ\d)|^(?=(?:type \w+ )?(?:the |card )?{_NAMED}(?: please)?$)"
 )
+# What follows those words where a move is meant, but its card is unknown.
 _MISNAMED = re.compile(rf" (?:the )?\d| {_ITEM} for (?!it\b|th(?:at|is|em)\b)")
 _REJECTED = re.compile(rf" ?\b(?:not|than|instead of|over) (?:the )?{_NAMED}")
 _DENIAL = re.compile(r"\b(?:not|never|cannot|\w+n't|avoid|keep|asked|played|illegal)\b")
+# Before and after a move, these make it only a possibility or a plan.
 _HEDGE = re.compile(
     r"\b(?:if|could|might|maybe|item|otherwise|next|later|then|after th(?:at|is))\b|should $"
 )

@@ -12,7 +12,8 @@ MODEL, TABLE = (
 
 
 def test_a_real_model_plays_a_match(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["local_model", MODEL, "sevens", "1", "16", TABLE])
+    flags = ["--deals", "1", "--tokens", "16", "--table", TABLE]
+    monkeypatch.setattr(sys, "argv", ["local_model", MODEL, "sevens", *flags])
     names = runpy.run_path(f"{ROOT}/examples/local_model.py", run_name="__main__")
     score, used = names["score"], names["used"]
     assert (score.policy, score.games) == (MODEL, 2)
