@@ -148,7 +148,7 @@ def _answer_in(value: dict[str, Any]) -> Move | str | None:
 @functools.lru_cache(maxsize=64)
 def _spellings(deck: Deck) -> dict[tuple[str, ...], int | None]:
     """Each name of a card, as tokens. The start of a name gives None."""
-    names = {tuple(_TOKEN.findall(name)): card for name, card in deck._spellings.items()}
+    names = {tuple(_TOKEN.findall(name)): card for name, card in deck.spellings.items()}
     # A suit's sign may come first. A word may not: "not Dip, Mrs Bun" names no Mrs Dip.
     names = {name[::-1]: card for name, card in names.items() if name[-1] in "♥♦♣♠"} | names
     return {name[:end]: None for name in names for end in range(1, len(name))} | names

@@ -60,8 +60,8 @@ class Deck:
         if name in self._exact:
             return self._exact[name]
         folded = fold(name[:200])
-        if folded in self._spellings:
-            return self._spellings[folded]
+        if folded in self.spellings:
+            return self.spellings[folded]
         if (card := self._loose_spellings.get(_squeezed(folded))) is not None:
             return card
         raise ParlourError(
@@ -97,10 +97,10 @@ class Deck:
 
     def nearest(self, folded: str) -> list[str]:
         first, *rest = folded.split(" ")
-        if any(first == spelling.rpartition(" ")[2] for spelling in self._spellings):
+        if any(first == spelling.rpartition(" ")[2] for spelling in self.spellings):
             folded = " ".join([*rest, first])  # It names the family first.
-        close = difflib.get_close_matches(folded, self._spellings, n=12, cutoff=0)
-        return list(dict.fromkeys(self.cards[self._spellings[name]] for name in close))[:4]
+        close = difflib.get_close_matches(folded, self.spellings, n=12, cutoff=0)
+        return list(dict.fromkeys(self.cards[self.spellings[name]] for name in close))[:4]
 
     def check_seats(self, players: int, options: str) -> None:
         if len(self.cards) < players:
@@ -115,7 +115,8 @@ class Deck:
         return next((name for name in self.cards if folded.count(fold(name)) > 1), None)
 
     @functools.cached_property
-    def _spellings(self) -> dict[str, int]:
+    def spellings(self) -> dict[str, int]:
+        """Each card's index, by every one of its names, folded."""
         cards = self._exact.items()
         spellings = {fold(alias): card for name, card in cards for alias in self.aliases(name)}
         return spellings | {fold(name): card for name, card in cards}
@@ -124,7 +125,7 @@ class Deck:
     def _loose_spellings(self) -> dict[str, int | None]:
         """With the family first too, and no spaces. None for what could be either of two cards."""
         loose: dict[str, int | None] = {}
-        for spelling, card in self._spellings.items():
+        for spelling, card in self.spellings.items():
             words = spelling.split()
             for start in range(len(words)):
                 key = _squeezed("".join(words[start:] + words[:start]))

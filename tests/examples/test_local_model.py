@@ -12,7 +12,7 @@ MODEL, TABLE = (
 
 
 def test_a_real_model_plays_a_match(monkeypatch, capsys):
-    flags = ["--deals", "1", "--tokens", "16", "--table", TABLE]
+    flags = ["--deals", "1", "--tokens", "16", "--table", TABLE, "--opening", '{"card": "']
     monkeypatch.setattr(sys, "argv", ["local_model", MODEL, "sevens", *flags])
     names = runpy.run_path(f"{ROOT}/examples/local_model.py", run_name="__main__")
     score, used = names["score"], names["used"]
