@@ -17,8 +17,8 @@ from parlour.envs.engine.records import Array
 from parlour.training.folder import CHECKPOINT
 
 # Players, families and steps. None is the game's own deck.
-LADDER = ((3, 3, 150_000), (4, 6, 300_000), (4, None, 500_000))
-LENGTHS, DEALS, CHECKS, CHECK_DEALS = (2, 8, 32, 128), 250, 6, 50
+LADDER = ((3, 3, 100_000), (4, 6, 200_000), (4, None, 500_000))
+LENGTHS, DEALS, CHECKS, CHECK_DEALS = (2, 8, 32, 128), 150, 6, 40
 NO_MEMORY = "none"  # Our counting network, shown only the hand and the table.
 
 
