@@ -1,6 +1,7 @@
 import contextlib
 import io
 import os
+import signal
 import subprocess
 import sys
 import urllib.request
@@ -15,6 +16,8 @@ from hypothesis import settings
 
 from parlour.scripts import cli as command
 
+# A shell's background job ignores Ctrl-C, and the commands that tests start would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=300)
 settings.load_profile("quick")
 

@@ -21,7 +21,8 @@ def arguments(function):
 
 
 def members(kind):
-    ours = [base for base in kind.__mro__ if base.__module__.startswith("parlour")]
+    homes = "parlour", "stable_baselines3"
+    ours = [base for base in kind.__mro__ if base.__module__.startswith(homes)]
     names = {name for base in ours for name in vars(base)}
     if dataclasses.is_dataclass(kind):
         names |= {field.name for field in dataclasses.fields(kind)}

@@ -292,7 +292,7 @@ def test_a_zip_with_a_version_1_label_knows_its_table(path):
     model = A2C.load(SAMPLES / "labelled_model_v1.zip")
     rules = envs.Rules.of("sevens", 2, suits=1, scoring="pips")
     assert assert_plays_alike(training.save_policy(model, path), model, rules).encoding == "events"
-    model.action_space.parlour["version"] = 2
+    model.action_space.parlour["version"] = 3
     with pytest.raises(envs.ParlourError, match="later release"):
         training.save_policy(model, path)
 
@@ -316,7 +316,7 @@ def test_our_network_knows_its_encoding(path):
 
 
 def test_a_module_of_the_wrong_shape_is_not_saved(path):
-    with pytest.raises(envs.ParlourError, match=r"logits must be \(\d+, 52\)"):
+    with pytest.raises(envs.ParlourError, match="must give 52 logits"):
         training.save_policy(torch.nn.Linear(809, 5), path, "sevens")
 
 
