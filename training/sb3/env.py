@@ -76,11 +76,11 @@ class ParlourVecEnv(DummyVecEnv):
         return self._vector.action_masks()
 
     def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+        self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step.
-            return list(self.action_masks(*args, **kwargs))
-        return super().env_method(method_name, *args, indices=indices, **kwargs)
+            return list(self.action_masks(*method_args, **kwargs))
+        return super().env_method(method_name, *method_args, indices=indices, **kwargs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """Each game counts as wrapped in a `Monitor` alone."""
