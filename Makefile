@@ -66,7 +66,7 @@ bench: .venv/.dev .venv-peers/.done
 	$(BIN)/python -m parlour.scripts.bench .venv-peers/bin/python $(ONLY)
 
 interop: .venv-interop/.done
-	.venv-interop/bin/pytest -q tests/interop tests/envs/adapters/test_gymnasium*.py tests/training/sb3/test_vec_env.py
+	.venv-interop/bin/pytest -q tests/interop tests/policies/gym_envs/test_gymnasium*.py tests/training/sb3/test_vec_env.py
 
 examples: .venv-examples/.done
 	OMP_NUM_THREADS=1 .venv-examples/bin/pytest -q tests/examples/test_servers.py tests/examples/test_data_sets.py
@@ -80,7 +80,7 @@ installs: .venv/.dev lower-bounds
 	$(BIN)/python -m parlour.scripts.checks.installs $(PYTHONS)
 
 LOWEST_TESTS ?= tests/scripts/test_commands.py tests/frontends/service/test_service.py \
-	tests/envs/adapters/test_gymnasium_vector.py tests/training/sb3/test_vec_env.py tests/training/sb3/test_saving.py
+	tests/policies/gym_envs/test_gymnasium_vector.py tests/training/sb3/test_vec_env.py tests/training/sb3/test_saving.py
 lower-bounds: .venv-lowest/.done
 	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q tests/lower_bounds/*.py $(LOWEST_TESTS)
 
