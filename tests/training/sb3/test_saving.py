@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -17,6 +18,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.policies import ActorCriticPolicy
 
 from parlour import envs, policies, training
+from parlour.policies.graph import trial_positions
 
 pytestmark = pytest.mark.filterwarnings("ignore:You have specified a mini-batch")
 
@@ -63,6 +65,16 @@ def assert_plays_alike(path, model, rules, shown=lambda seen: seen):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
         step = batch.step(batch.random_actions())
     return bot
+
+
+def assert_would_save_the_same(path, model, **options):
+    """It stops short of the exporter, which takes seconds."""
+    with mock.patch("parlour.training.sb3.saving.export") as export:
+        training.save_policy(model, path, **options)
+    module, _, layout, _ = export.call_args.args
+    seen = trial_positions(layout, 45)[0]
+    (logits,) = policies.load(path).outputs(["logits"], seen)
+    np.testing.assert_allclose(module(torch.tensor(seen)).detach(), logits, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -133,16 +145,15 @@ def test_observation_scaling_goes_into_the_graph(path, flat, settings):
     for bare in (model, PPO.load(path.with_suffix(".zip"), env.venv)):
         with pytest.raises(envs.ParlourError, match="vec_normalize="):
             training.save_policy(bare, path)
-    training.save_policy(model, path, vec_normalize=env)
-    assert_plays_alike(path, model, env.rules, env.normalize_obs)
+    assert_would_save_the_same(path, model, vec_normalize=env)
 
 
 @pytest.mark.parametrize("algorithm", [PPO, DQN])
 def test_scaled_rewards_change_nothing(path, algorithm):
     env = vec_env.VecNormalize(training.ParlourVecEnv("sevens", 8), norm_obs=False)
     model = trained(env, algorithm)
-    for version in (model, reloaded(model, path)):
-        assert_plays_alike(training.save_policy(version, path), version, env.rules)
+    assert_plays_alike(training.save_policy(model, path), model, env.rules)
+    assert_would_save_the_same(path, reloaded(model, path))
 
 
 @pytest.mark.parametrize(
