@@ -98,7 +98,7 @@ def test_a_vector_env_batches_a_pool_by_its_weights():
 
 
 def test_a_vector_env_resets_within_the_step():
-    env = gymnasium.wrappers.vector.RecordEpisodeStatistics(gymnasium.make_vec(SEVENS, 16))
+    env = gymnasium.make_vec(SEVENS, 16)
     assert env.metadata["autoreset_mode"] == gymnasium.vector.AutoresetMode.SAME_STEP
     seen, ended = env.reset(seed=0)[0], 0
     for _ in range(30):

@@ -112,7 +112,8 @@ def test_a_partial_reset_is_gymnasiums(seed, options):
 
 
 def test_an_unseeded_partial_reset_leaves_the_other_games_and_their_statistics():
-    env = wrappers.RecordEpisodeStatistics(gymnasium.make_vec(SEVENS, 3, flat=True))
+    games = gymnasium.make_vec(SEVENS, 3, flat=True, autoreset_mode="next_step")
+    env = wrappers.RecordEpisodeStatistics(games)
     before = env.step(first_moves(env.reset(seed=0)[1]))[0]
     after = env.reset(options={"reset_mask": SOME})[0]
     np.testing.assert_equal((before != after).any(1), SOME)
