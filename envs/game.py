@@ -314,6 +314,12 @@ class Game:
         """
         return copy.copy(self)
 
+    def _repr_png_(self) -> bytes:
+        """A notebook shows the table, with every hand open."""
+        from .render.picture import as_png  # Pillow and the fonts are slow to load.
+
+        return as_png(self.scene())
+
     @classmethod
     def _from_deal(cls, rules: Rules, games: Array, events: Array, whole_hand: bool) -> "Game":
         """A sampled deal, with its events. If they tell the whole game, it can be recorded."""

@@ -2,12 +2,12 @@
 
 from parlour.policies.policy import BotFailed
 
+from .benchmark import SuiteResult, run_suite
 from .cluster import connected as ray_cluster
 from .exact import nash_conv
 from .reports import write_report
 from .reviews import Review, Verdict, review
 from .scoring import Score, evaluate
-from .suites import SuiteResult, run_suite
 from .tournaments import Tournament, tournament
 
 __all__ = [

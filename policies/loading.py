@@ -36,10 +36,25 @@ BUILT_IN = {
     "easy": "It leans on a better habit, or plans on what has happened to itself",
     "medium": "A grandmaster that forgets enough to be a match for the card counter",
     "hard": "A grandmaster that forgets only the older news of others, and seldom lapses",
+    "grandmaster-v1": "The grandmaster's first weights, which will never change",
+    "hunter-v1": "A rival in the suite, trained to beat the card counter",
+    "hermit-v1": "A rival in the suite, which has met only itself and plays for the win",
+    "reader-v1": "A rival in the suite, which reads the raw events by its own habits",
+    "pupil-v1": "A rival in the suite, with a short memory, taught by the card counter",
 }
 """The names that `load` knows, and what each bot is."""
 _WEIGHTS = Path(__file__).parent / "weights"
-_SHIPPED = {"champion": "{game}.onnx", "grandmaster": "grandmaster_{game}.onnx"}
+# Suites play `champion` and the versioned names, so new weights for those go under a new name.
+_SHIPPED = {
+    "champion": "{game}.onnx",
+    "grandmaster": "grandmaster_{game}.onnx",
+    "grandmaster-v1": "grandmaster_{game}.onnx",
+    "hunter-v1": "hunter_v1_{game}.onnx",
+    "hermit-v1": "hermit_v1_{game}.onnx",
+    "reader-v1": "reader_v1_{game}.onnx",
+    "pupil-v1": "pupil_v1_{game}.onnx",
+}
+_FOLDED = {fold(name): name for name in BUILT_IN}
 _IMPORTABLE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
@@ -163,8 +178,7 @@ def shipped_file(name: str, game: str) -> PolicyFile:
 
 
 def built_in_name(policy: Any) -> str | None:
-    name = fold(policy) if isinstance(policy, str) and len(policy) < 100 else None
-    return name if name in BUILT_IN else None
+    return _FOLDED.get(fold(policy)) if isinstance(policy, str) and len(policy) < 100 else None
 
 
 def names_file(policy: Any) -> bool:

@@ -161,7 +161,8 @@ def play_out(host, answer):
 
 def main(games):
     """Each bot plays each game once at each size on the default deck, and then on a small one."""
-    tables = list(itertools.product(policies.BUILT_IN, (3, 4, 5), envs.GAMES))
+    names = [name for name in policies.BUILT_IN if not name.endswith("-v1")]
+    tables = list(itertools.product(names, (3, 4, 5), envs.GAMES))
     whole = [(name, envs.Rules.of(game, players)) for name, players, game in tables]
     small = [
         (name, envs.Rules.of(game, players, **SMALL_DECKS[game]))

@@ -94,6 +94,11 @@ def _spread(image: Image.Image, rules: Rules, cards: Sequence[str | None], top: 
         image.paste(face(rules, name), (_LEFT + round(index * pitch), top), face(rules, name))
 
 
+def as_png(scene: Scene) -> bytes:
+    as_picture(scene).save(buffer := io.BytesIO(), "PNG")
+    return buffer.getvalue()
+
+
 def as_gif(scenes: Iterable[Scene], seconds_a_frame: float = 0.7) -> bytes:
     first, *rest = (as_picture(scene).quantize(128, Image.Quantize.FASTOCTREE) for scene in scenes)
     buffer = io.BytesIO()

@@ -1,4 +1,4 @@
-"""What champions do and `expert` would not: python -m parlour.scripts.reports.habits."""
+"""How the suite's population differs in play: python -m parlour.scripts.reports.habits."""
 
 from collections import defaultdict
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from parlour.envs import GAMES, Batch, Rules, held_out_deals
 from parlour.envs.engine.records import Array
+from parlour.evaluation.suites import POPULATION
 from parlour.policies.loading import load_for
+from parlour.policies.seating import events_kept_for
 
 DEALS, SEED = 2000, 11
 Habits = dict[str, tuple[Array, Array]]
@@ -58,23 +60,28 @@ HABITS = {"asking": asking_habits, "sevens": sevens_habits}
 
 
 def print_habits(game: str) -> None:
+    """Four `champion` play, and at each turn every bot is asked what it would do."""
     rules = Rules.of(game)
-    bots = [load_for(name, rules, SEED) for name in ("champion", "expert")]
-    batch = Batch(rules, DEALS, SEED, redeal=False)
-    step, actions = batch.reset(deals=held_out_deals(SEED, DEALS)), np.zeros(DEALS, np.int64)
-    counts: dict[str, Array] = defaultdict(lambda: np.zeros(3, int))
+    bots = [load_for(name, rules, SEED) for name in POPULATION]
+    batch = Batch(rules, DEALS, SEED, redeal=False, **events_kept_for(bots, rules))
+    step, made = batch.reset(deals=held_out_deals(SEED, DEALS)), []
+    shown: dict[str, list[Array]] = defaultdict(list)
     while len(rows := np.flatnonzero(~step.done)):
-        choices = [bot.choose(batch, rows)[0] for bot in bots]
+        choices = np.array([bot.choose(batch, rows)[0] for bot in bots])
         seen, legal = batch.layout.split(step.observation[rows]), step.action_mask[rows] > 0
-        habits = HABITS[rules.spec.rule_set](rules, seen, legal)
-        for name, (free, habit) in habits.items():
-            shown = [habit[np.arange(len(rows)), chosen][free].sum() for chosen in choices]
-            counts[name] += [*shown, free.sum()]
-        actions[rows] = choices[0]
-        step = batch.step(actions)
-    print(f"| {GAMES[game]} | `champion` | `expert` | positions |\n|---|---|---|---|")
-    for name, (ours, theirs, total) in counts.items():
-        print(f"| {name} | {ours / total:.1%} | {theirs / total:.1%} | {total:,} |")
+        for name, (free, habit) in HABITS[rules.spec.rule_set](rules, seen, legal).items():
+            shown[name].append(habit[np.arange(len(rows)), choices][:, free])
+        made.append(choices[:, legal.sum(1) > 1])
+        step = batch.step(choices[POPULATION.index("champion")], rows)
+    # Which of a family's cards to ask for is often a toss-up, so asks agree by seat and family.
+    moves = np.hstack(made) // (len(rules.deck.roles) if rules.spec.names_target else 1)
+    agreement = (moves[:, None] == moves).mean(2) - np.eye(len(bots))
+    shares = {name: np.hstack(parts).mean(1) for name, parts in shown.items()}
+    shares["agrees with the nearest other bot"] = agreement.max(1)
+    print(f"| {GAMES[game]} |", *(f"`{name}` |" for name in POPULATION))
+    print("|---" * (1 + len(bots)) + "|")
+    for name, row in shares.items():
+        print(f"| {name.capitalize()} |", *(f"{100 * share:.0f} |" for share in row))
     print()
 
 

@@ -1,53 +1,52 @@
-"""Suite 2's scores: python -m parlour.scripts.reports.suite [ROW…].
+"""Suite 3's baselines: python -m parlour.scripts.reports.suite [ROW…].
 
-A row is a policy, in which `{game}` stands for each game's name, or an encoding, which stands for
-the default recipe on it. Those runs are kept in runs/suite, and are not trained twice.
+It scores each row, keeps the results in evaluation/baselines.json, and prints that file as a table.
+A row is a built-in name, or LABEL=FILE, in which `{game}` stands for each game's name.
 """
 
-import statistics
+import dataclasses
+import json
 import sys
-from pathlib import Path
 
-from parlour.envs import ENCODINGS, GAMES
-from parlour.evaluation import run_suite
+from parlour.core.files import write_atomically
+from parlour.envs import GAMES
+from parlour.evaluation.benchmark import BASELINES, Summary, run_suite, summary_of
 from parlour.policies import BUILT_IN
 
-RUNS = Path("runs/suite")
-ROWS = [*(name for name in BUILT_IN if name not in ("search", "hint")), "knowledge", "events"]
+VERSION = 3
+# These two decide one position at a time, and `grandmaster` stands under its versioned name.
+ROWS = [name for name in BUILT_IN if name not in ("search", "hint", "grandmaster")]
 
 
-def policy_for(row: str, game: str) -> str | Path:
-    if row not in ENCODINGS:
-        return row.replace("{game}", game)
-    from parlour.training import train
-    from parlour.training.folder import CHECKPOINT, POLICY
-
-    out = RUNS / f"{game}-{row}"
-    if not (out / POLICY).exists():
-        train(game, out=out, encoding=row, resume=(out / CHECKPOINT).exists(), quiet=True)
-    return out / POLICY
-
-
-def cells(row: str, game: str) -> list[str]:
-    """The headline, and the mean at the default table, which is all that some policies fit."""
-    result = run_suite(game, policy_for(row, game), version=2)
-    margin = (result.interval[1] - result.interval[0]) / 2
-    default = [score.win_rate for score in result.scores if score.players == 4 and not score.rules]
-    return [
-        f"{100 * result.headline:.1f} ± {100 * margin:.1f}{' †' * bool(result.skipped)}",
-        f"{100 * statistics.mean(default):.1f}" if default else "",
-    ]
+def measure(row: str, game: str) -> None:
+    label, _, path = row.partition("=")
+    result = run_suite(game, path.replace("{game}", game) or label, version=VERSION)
+    print(f"{game}, {label}: {result}", file=sys.stderr)
+    summary = {
+        key: round(value, 4) if isinstance(value, float) else value
+        for key, value in dataclasses.asdict(summary_of(result, label)).items()
+    }
+    published = json.loads(BASELINES.read_bytes())
+    games = published.setdefault(str(VERSION), {})
+    games[game] = [*{one["policy"]: one for one in [*games.get(game, []), summary]}.values()]
+    write_atomically(BASELINES, json.dumps(published, indent=2).encode() + b"\n")
 
 
-def main(rows: list[str]) -> None:
-    header = ["Policy", *(cell for name in GAMES.values() for cell in (name, "default table"))]
-    print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        label = f"The default recipe on `{row}`" if row in ENCODINGS else f"`{row}`"
-        figures = [cell for game in GAMES for cell in cells(row, game)]
-        print(f"| {label} | {' | '.join(figures)} |", flush=True)
-    print("\n† It does not fit every table, and a skipped match counts as lost.")
+def table() -> str:
+    published, rows = json.loads(BASELINES.read_bytes())[str(VERSION)], dict[str, list[str]]()
+    for game in GAMES:
+        for one in (Summary(**row) for row in published[game]):
+            rates = one.headline, one.worst, one.split, one.transfer
+            first, *rest = ("-" if rate is None else f"{100 * rate:.1f}" for rate in rates)
+            label = f"`{one.policy}`" if one.policy in BUILT_IN else one.policy
+            rows.setdefault(label, []).append(f"**{first}** ({', '.join(rest)})")
+    lines = [["Policy", *GAMES.values()], ["---"] * (1 + len(GAMES))]
+    lines += [[label, *cells] for label, cells in rows.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ROWS)
+    for row in sys.argv[1:] or ROWS:
+        for game in GAMES:
+            measure(row, game)
+    print(table())

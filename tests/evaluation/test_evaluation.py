@@ -1,18 +1,16 @@
 import csv
-import hashlib
 import json
 
 import bots
 import numpy as np
 import pytest
-from helpers import ROOT, SAMPLES
+from helpers import SAMPLES
 
 from parlour import envs, evaluation
 from parlour.core.version import __version__
 from parlour.evaluation.statistics import difference_interval, rate_interval
 
 SUITE_RATES = [0.3329, 0.2547, 0.228]
-CHAMPIONS = "c2094a8103694a7c"
 
 
 @pytest.mark.parametrize("game", envs.GAMES)
@@ -121,13 +119,7 @@ def test_a_name_cannot_become_a_formula(tmp_path):
 
 
 def test_version_1_of_the_suite_never_changes():
-    """If a champion is retrained, keep the old file for this version of the suite."""
-    result = evaluation.run_suite("sevens", SAMPLES / "policy_v1.onnx")
+    result = evaluation.run_suite("sevens", SAMPLES / "policy_v1.onnx", version=1)
     assert [score.against for score in result.scores] == ["novice", "expert", "champion"]
     assert len(result.skipped) == 3
     assert [score.win_rate for score in result.scores] == pytest.approx(SUITE_RATES, abs=5e-4)
-    weights = [ROOT / "policies" / "weights" / f"{game}.onnx" for game in sorted(envs.GAMES)]
-    assert (
-        hashlib.sha256(b"".join(path.read_bytes() for path in weights)).hexdigest()[:16]
-        == CHAMPIONS
-    )

@@ -88,6 +88,20 @@ def test_a_shipped_network_was_made_by_its_recipe(game, name):
     assert recipe == Recipe(**{key: made[key] for key in made.keys() - {"steps_trained"}})
 
 
+@pytest.mark.parametrize("name", ["hunter", "hermit", "reader", "pupil"])
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_a_rival_was_made_by_its_recipe(game, name):
+    from parlour.training.recipe import read_settings
+
+    made, recipe = (
+        policies.load(f"{name}-v1", game).file.metadata.recipe,
+        read_settings(f"rival_{name}"),
+    )
+    steps = {"sept_familles": recipe["steps"] // 2, "sevens": 1_500_000}.get(game, recipe["steps"])
+    del recipe["tables"]  # The file has those in full.
+    assert {key: made[key] for key in recipe} == recipe | {"steps": steps}
+
+
 def test_temperature_varies_and_weakens_play():
     game = envs.new_game("happy_families", seed=0)
     position = game.position(game.seat)

@@ -1,0 +1,309 @@
+"""Playing the suite, and its result."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parlour.core.errors import check_flag, quote, whole
+from parlour.core.version import __version__
+from parlour.envs import ParlourError, Rules
+from parlour.envs.dealing import check_seed
+from parlour.envs.engine.records import Array
+from parlour.envs.spec.catalog import game_name
+from parlour.policies import Bot
+from parlour.policies.loading import load_for
+
+from .cluster import runner
+from .matches import Outcome, entered, lineup_of, play_pieces
+from .scoring import MOST_DEALS, Score, deals_for, score_of
+from .sheets import Sheet, Tabulated, rate_text
+from .statistics import Interval, mean_interval, rate_interval
+from .suites import SUITES, Table
+
+BASELINES = Path(__file__).with_name("baselines.json")
+QUICK = 0.16  # The share of the deals that a quick run plays.
+
+
+@dataclass(frozen=True)
+class Line:
+    """The mean wins of one or more matches. Both results are None where they were not played."""
+
+    table: str
+    against: str
+    par: float
+    win_rate: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A suite's result in four win rates. `split` and `transfer` are means, if all were played."""
+
+    policy: str
+    headline: float | None
+    worst: float | None
+    split: float | None
+    transfer: float | None
+
+
+@dataclass(frozen=True)
+class SuiteResult(Tabulated):
+    """A policy's results on one version of the suite.
+
+    Attributes:
+        version: The suite's version.
+        scores: A score for each match that was played, policy by policy.
+        skipped: Why the policy did not sit at some tables.
+        headline: The mean win rate over `alone`, or None if none of that was played. Versions 1
+            and 2 have several tables there, and count a skipped one as lost.
+        interval: A 95% interval for `headline`: across deals for one policy, and across the
+            policies for several.
+        par: The headline of a policy among its equals.
+        headlines: Each policy's own headline.
+        parlour: The release that played the suite.
+        worst: The lowest win rate in `alone`.
+        alone: For each match of the headline: `table`, `against`, `par`, `win_rate`, `interval`.
+        split: The same for two against two.
+        transfer: The same for each other table, over all its opponents. Where the policy does not
+            fit, `win_rate` and `interval` are None.
+        illegal: How many of the policy's moves were illegal, and so forfeited.
+        deals: The deals in each match of the headline.
+        seed: What fixed the deals and the bots' choices.
+        baselines: The published results of our own policies, on the whole suite.
+    """
+
+    version: int
+    scores: list[Score]
+    skipped: list[str]
+    headline: float | None
+    interval: Interval | None
+    par: float
+    headlines: list[float]
+    parlour: str = __version__
+    worst: float | None = None
+    alone: list[Line] = field(default_factory=list)
+    split: list[Line] = field(default_factory=list)
+    transfer: list[Line] = field(default_factory=list)
+    illegal: int = 0
+    deals: int = 0
+    seed: int = 0
+    baselines: list[Summary] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        suite, seeds = SUITES[self.version], len(self.headlines)
+        name = f"Suite {self.version}"
+        if (self.deals, self.seed) != (suite.deals, suite.seed):
+            name += f", on {self.deals:,} {'of its' if self.seed == suite.seed else 'other'} deals"
+        if self.interval is None:
+            return f"{name}: no headline, as the policy does not fit the default table"
+        across = f"{seeds} policies" if seeds > 1 else "deals"
+        lost = any(line.win_rate is None for line in self.alone)
+        return (
+            f"{name}: headline {self.headline:.1%} (95% interval across {across} "
+            f"{self.interval[0]:.1%} to {self.interval[1]:.1%}; par {self.par:.1%}"
+            f"{'; a table not played counts as lost' * lost}), worst {self.worst:.1%}; "
+            f"{sum(score.games for score in self.scores):,} games, "
+            f"{sum(score.stalled for score in self.scores):,} stalled, "
+            f"{self.illegal:,} illegal moves"
+        )
+
+    def _sheets(self) -> list[Sheet]:
+        def rows(lines: list[Line]) -> list[list[str]]:
+            return [[one.table, one.against, f"{one.par:.1%}", _wins(one)] for one in lines]
+
+        header = ["table", "against", "par", "wins (95% interval)"]
+        headline = Sheet("The headline's matches", header, rows(self.alone))
+        if self.split:
+            pairs = zip(self.alone, self.split, strict=True)
+            headline = Sheet(
+                f"{self.alone[0].table}: wins, with 95% intervals",
+                ["against", "alone (par 25%)", "two against two (par 50%)"],
+                [[alone.against, _wins(alone), _wins(split)] for alone, split in pairs],
+            )
+        ranked = [summary_of(self, f"> {self.scores[0].policy}"), *self.baselines]
+        ranked.sort(key=lambda one: -(one.headline or 0))
+        return [
+            headline,
+            Sheet("Transfer, apart from the headline", header, rows(self.transfer)),
+            Sheet("Not played", ["because"], [[reason] for reason in self.skipped]),
+            Sheet(
+                "Beside the published baselines",
+                ["policy", "headline", "worst", "two against two", "transfer"],
+                [_summary_row(one) for one in ranked if self.baselines],
+            ),
+            Sheet("Result", [f"Parlour {self.parlour}"], [[str(self)]]),
+        ]
+
+
+def summary_of(result: SuiteResult, name: str) -> Summary:
+    def mean(lines: list[Line]) -> float | None:
+        rates = [line.win_rate for line in lines if line.win_rate is not None]
+        return float(np.mean(rates)) if 0 < len(rates) == len(lines) else None
+
+    return Summary(name, result.headline, result.worst, mean(result.split), mean(result.transfer))
+
+
+def _summary_row(one: Summary) -> list[str]:
+    rates = one.headline, one.worst, one.split, one.transfer
+    return [one.policy, *("not all played" if rate is None else f"{rate:.1%}" for rate in rates)]
+
+
+def _wins(line: Line) -> str:
+    if line.win_rate is None or line.interval is None:
+        return "not played"
+    return rate_text(line.win_rate, line.interval)
+
+
+class _Match(NamedTuple):
+    table: Table
+    rules: Rules
+    against: str
+    rates: list[Array]  # For each policy, its share of each deal's wins. Empty if not played.
+
+    @property
+    def lineup(self) -> list[int]:
+        return lineup_of(self.rules, self.table.part == "split")
+
+
+def run_suite(
+    game: str,
+    policy: Any,
+    *,
+    version: int = 3,
+    quick: bool = False,
+    deals: int | None = None,
+    seed: int | None = None,
+    any_table: bool = False,
+    illegal: str | None = None,
+    ray: str | None = None,
+) -> SuiteResult:
+    """Score a policy at every table of the suite that it fits, against each of its opponents.
+
+    Args:
+        game: The game's name.
+        policy: Anything that `policies.load` takes, or a list: one recipe, from several seeds.
+        version: The suite's version.
+        quick: Play about a sixth of the deals.
+        deals: Play this many in each match of the headline, and the others in proportion.
+        seed: Play other deals than the suite's own.
+        any_table: Seat policy files wherever their graphs can run.
+        illegal: Whether an illegal move is to `raise` or to `forfeit`, as for `evaluate`.
+        ray: A Ray cluster's address, or `"local"`, to spread the work.
+
+    Returns:
+        The headline, the results apart from it, and every match's score.
+
+    Raises:
+        BotFailed: A bot raised, or moved illegally. This, or Ctrl-C's `KeyboardInterrupt`, has the
+            `scores` of the matches as far as they were played.
+    """
+    version = whole("the suite's version", version, 1, max(SUITES))
+    suite, game = SUITES[version], game_name(game)
+    if check_flag("quick", quick) and deals is not None:
+        raise ParlourError("choose either quick or a number of deals")
+    usual = round(suite.deals * QUICK) if quick else suite.deals
+    deals = whole("deals", usual if deals is None else deals, 1, MOST_DEALS)
+    seed = suite.seed if seed is None else check_seed(seed)
+    policies = list(policy) if isinstance(policy, list | tuple) else [policy]
+    if not policies:
+        raise ParlourError("a suite takes one policy, or several")
+    tables = [(one, Rules.of(game, one.players, **one.options)) for one in suite.tables[game]]
+    matches = [_Match(*table, name, []) for table in tables for name in table[0].opponents]
+    seated, skipped = zip(
+        *(_seat(one, dict.fromkeys(r for _, r in tables), illegal, any_table) for one in policies),
+        strict=True,
+    )
+    if any(bots.keys() != seated[0].keys() for bots in seated):
+        raise ParlourError(f"the policies {quote(policies)} must all fit the same tables")
+
+    scores = _play(matches, seated, deals, seed, ray)
+    alone, split = ([m for m in matches if m.table.part == part] for part in ("headline", "split"))
+    headline, lines = _line(alone), [_line([match]) for match in alone]
+    published = json.loads(BASELINES.read_bytes()).get(str(version), {}).get(game, [])
+    return SuiteResult(
+        version,
+        scores,
+        [reason for reasons in skipped for reason in reasons],
+        headline.win_rate,
+        headline.interval,
+        headline.par,
+        [float(rates.mean()) for rates in _mean_rates(alone)],
+        worst=min((line.win_rate for line in lines if line.win_rate is not None), default=None),
+        alone=lines,
+        split=[_line([match]) for match in split],
+        transfer=[
+            _line([match for match in matches if match.table is table])
+            for table, _ in tables
+            if table.part == "transfer"
+        ],
+        illegal=sum(score.illegal for score in scores),
+        deals=deals,
+        seed=seed,
+        baselines=[Summary(**row) for row in published],
+    )
+
+
+def _seat(
+    policy: Any, tables: Iterable[Rules], illegal: str | None, any_table: bool
+) -> tuple[dict[Rules, Bot], list[str]]:
+    """A bot for each table that the policy fits, and why it does not fit the others."""
+    bots, reasons = {}, []
+    for rules in tables:
+        try:
+            bots[rules] = entered(policy, rules, illegal, any_table=any_table)
+        except ParlourError as error:
+            reasons.append(str(error))
+    if not bots:
+        raise ParlourError(reasons[0])
+    return bots, reasons
+
+
+def _play(
+    matches: list[_Match],
+    seated: Sequence[dict[Rules, Bot]],
+    deals: int,
+    seed: int,
+    ray: str | None,
+) -> list[Score]:
+    """Fill in the `rates` of each match that the policies fit."""
+    scores, opponents = list[Score](), dict[str, Bot]()
+    turns = [(bots[m.rules], m) for bots in seated for m in matches if m.rules in bots]
+    try:
+        with runner(ray) as run:
+            for bot, match in turns:
+                (table, rules, name, rates), parts = match, list[Outcome]()
+                opponents[name] = load_for(opponents.get(name, name), rules)
+                seeds = deals_for(seed, max(1, round(deals * table.share)))
+                try:
+                    parts.extend(
+                        play_pieces(rules, [bot, opponents[name]], match.lineup, seeds, run)
+                    )
+                finally:
+                    if parts:
+                        outcome, split = Outcome.joined(parts), table.part == "split"
+                        scores.append(score_of(outcome, rules, seed, bot, name, split))
+                        rates.append(outcome.shares[:, 0])
+    except BaseException as stop:
+        vars(stop)["scores"] = scores
+        raise
+    return scores
+
+
+def _mean_rates(matches: list[_Match]) -> Array:
+    """Policies x deals, with no rows if no match was played. Among others, such a one adds 0."""
+    played = [match.rates for match in matches if match.rates]
+    return np.sum(played, axis=0) / len(matches) if played else np.empty((0, 0))
+
+
+def _line(matches: list[_Match]) -> Line:
+    rates, first = _mean_rates(matches), matches[0]
+    against = first.against if len(matches) == 1 else f"{len(matches)} opponents"
+    par = float(np.mean([match.lineup.count(0) / match.rules.players for match in matches]))
+    if not len(rates):
+        return Line(str(first.rules), against, par, None, None)
+    interval = rate_interval(rates[0]) if len(rates) == 1 else mean_interval(rates.mean(axis=1))
+    return Line(str(first.rules), against, par, float(rates.mean()), interval)
