@@ -25,7 +25,7 @@ from .statistics import Interval, mean_interval, rate_interval
 from .suites import SUITES, Table
 
 BASELINES = Path(__file__).with_name("baselines.json")
-QUICK = 0.16  # The share of the deals that a quick run plays.
+QUICK = 0.1  # The share of the deals that a quick run plays.
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class SuiteResult(Tabulated):
                 ["against", "alone (par 25%)", "two against two (par 50%)"],
                 [[alone.against, _wins(alone), _wins(split)] for alone, split in pairs],
             )
-        ranked = [summary_of(self, f"> {self.scores[0].policy}"), *self.baselines]
+        ranked = [summary_of(self, "> this run"), *self.baselines]
         ranked.sort(key=lambda one: -(one.headline or 0))
         return [
             headline,
@@ -187,7 +187,7 @@ def run_suite(
         game: The game's name.
         policy: Anything that `policies.load` takes, or a list: one recipe, from several seeds.
         version: The suite's version.
-        quick: Play about a sixth of the deals.
+        quick: Play a tenth of the deals.
         deals: Play this many in each match of the headline, and the others in proportion.
         seed: Play other deals than the suite's own.
         any_table: Seat policy files wherever their graphs can run.

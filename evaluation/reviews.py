@@ -22,7 +22,7 @@ from .sheets import Sheet, Tabulated
 MOST_DECISIONS = 2000
 DEALS, HORIZON = 64, 8  # The deals that a move is tried on, and the least moves of a playout.
 BLUNDER = 0.05  # A move is one if it costs this much, less two standard errors.
-MOST_TURNING_POINTS, MOST_BLUNDERS = 5, 3
+MOST_TURNING_POINTS, MOST_BLUNDERS, LEAST_SWING = 5, 3, 0.1
 
 
 @dataclass(frozen=True)
@@ -157,6 +157,7 @@ def _cost(view: View, made: int, suggested: int, judge: TrainedBot) -> tuple[flo
 def _turning_points(verdicts: list[Verdict]) -> list[Verdict]:
     blunders = sorted((one for one in verdicts if one.blunder), key=lambda one: -one.cost)
     swings = sorted(verdicts, key=lambda one: -abs(one.swing))
+    swings[1:] = [one for one in swings[1:] if abs(one.swing) >= LEAST_SWING]
     picked = {one.index: one for one in blunders[:MOST_BLUNDERS] + swings}
     return [picked[index] for index in sorted(list(picked)[:MOST_TURNING_POINTS])]
 

@@ -18,7 +18,7 @@ def command(
         Argument(help=f"{POLICY_HELP} Or a file for each seed.", show_default=False),
     ],
     version: Annotated[int, Option(help="The suite's version: 1, 2 or 3.")] = 3,
-    quick: Annotated[bool, Option("--quick", help="Play about a sixth of the deals.")] = False,
+    quick: Annotated[bool, Option("--quick", help="Play a tenth of the deals.")] = False,
     deals: Annotated[int | None, Option(help="Deals for each match of the headline.")] = None,
     seed: Annotated[int | None, Option(help="Play other deals than the suite's own.")] = None,
     any_table: AnyTable = False,

@@ -67,7 +67,9 @@ def test_a_seats_swings_lead_to_its_result(teams):
         share = (seat in game.winners) / len(game.winners) * (1 + teams)
         assert own[0].win_chance + sum(one.swing for one in own) == pytest.approx(share)
     largest = sorted(abs(one.swing) for one in result.decisions)[-5:]
-    assert sorted(abs(one.swing) for one in result.turning_points) == largest
+    assert sorted(abs(one.swing) for one in result.turning_points) == [
+        swing for swing in largest if swing >= 0.1
+    ]
 
 
 def test_a_forfeited_move_is_a_blunder():
