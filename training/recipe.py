@@ -304,7 +304,7 @@ def _validated(settings: dict[str, Any]) -> Recipe:
 def with_defaults(
     asked: dict[str, Any], earlier: dict[str, Recipe] | None = None, own_network: bool = False
 ) -> Recipe:
-    """Under what was asked lie the recipes for the game, its network, the encoding and the algo.
+    """Under what was asked lie the recipes for the game, the encoding, the network and the algo.
 
     A stage may start from one of the `earlier` stages, as a recipe may from one of its own.
     """
@@ -320,8 +320,9 @@ def with_defaults(
     defaults.setdefault("network", "mlp" if kind.canonical else COUNTING)
     encoding = "events" if kind.network in _READ_EVENTS else kind.encoding
     defaults.setdefault("encoding", encoding)
-    network = "own" if own_network or kind.imports_network else (defaults | asked)["network"]
-    for stem in (kind.game, f"{kind.game}_{as_key(network)}", encoding, as_key(kind.algo)):
+    counts = not own_network and as_key((defaults | asked)["network"]) == COUNTING
+    for_network = f"{kind.game}_{COUNTING if counts else 'learned'}"
+    for stem in (kind.game, encoding, for_network, as_key(kind.algo)):
         if (_CONFIGS / f"{stem}.toml").is_file():
             defaults = layered(defaults, read_settings(stem))
     return _validated(layered(defaults, asked)).with_keys_set(asked)

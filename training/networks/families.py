@@ -78,8 +78,10 @@ class FamilyHead(nn.Module):
         self.table = nn.Linear(_context(parts).shape[1], hidden)
         self.first = nn.Linear(width + _cards(parts, roles).shape[1], hidden)
         self.second = nn.Linear(hidden, hidden)
-        self.logits = nn.Linear(hidden, rules.actions // families, bias=False)
         self.belief = nn.Linear(hidden, layout.players * roles, bias=False)
+        self.choice = nn.Linear(hidden + layout.players + 2, hidden)
+        # For each seat that can be asked: a logit for each role, one for all, and the hit's weight.
+        self.logits = nn.Linear(hidden, rules.actions // families // roles * (roles + 2), False)
         self.value = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
         for layer in (self.logits, self.belief):
             nn.init.normal_(layer.weight, std=0.01)
@@ -89,28 +91,33 @@ class FamilyHead(nn.Module):
         read, table = _families_read(parts, roles), self.table(_context(parts))
         cards = _cards(parts, roles)[read]
         units = self.first(torch.cat([memory, cards], 1)) + table[read // families]
-        units = self.second(units.relu()).relu() * cards[:, :roles].amax(1, keepdim=True)
+        own = cards[:, :roles]
+        units = self.second(units.relu()).relu() * own.amax(1, keepdim=True)
 
         def by_family(values: Tensor) -> Tensor:
-            blank = values.new_zeros(observations.shape[0] * families, values.shape[1])
+            blank = values.new_zeros(observations.shape[0] * families, *values.shape[1:])
             return blank.index_copy(0, read, values).unflatten(0, (-1, families))
 
-        def by_card(layer: nn.Linear) -> Tensor:
-            values = by_family(layer(units)).unflatten(2, (-1, roles))
-            return values.transpose(1, 2).flatten(2)
-
-        # The first holder is the pile, in the observer's place.
+        # Batch x families x holders x roles. The first holder is the pile, in the observer's place.
         pile = parts.get("pile", 0 * table[:, :1])
-        sizes = torch.cat([pile[:, None], parts["size"][:, 1:]], 1)
-        chances = (by_card(self.belief) + (sizes + 1e-6).log()).softmax(1)[:, 1:]
-        chances = chances * _unseen(parts, roles)[:, None]
-        logits = by_card(self.logits)
+        sizes = torch.cat([pile[:, None], parts["size"][:, 1:]], 1)[:, None]
+        odds = by_family(self.belief(units).unflatten(1, (-1, roles))) + (sizes + 1e-6).log()
+        belief = odds.softmax(2)[:, :, 1:] * _unseen(parts, roles).unflatten(1, (-1, 1, roles))
+
+        chances = belief.detach().flatten(0, 1)[read]  # The belief answers to the hands alone.
+        within_reach = chances.amax(1) + own
+        outlook = [within_reach.mean(1), within_reach.amin(1), within_reach.prod(1)]
+        units = self.choice(torch.cat([units, chances.sum(2), 2 * torch.stack(outlook, 1)], 1))
+        units = units.relu() * own.amax(1, keepdim=True)
+        logits, shared, gain = (
+            self.logits(units).unflatten(1, (-1, roles + 2)).split([roles, 1, 1], 2)
+        )
         if self.layout.rules.spec.names_target:
-            logits = logits + HIT_BIAS * chances.detach()  # The belief answers to the hands alone.
+            logits = logits + shared + (HIT_BIAS + gain) * chances
         return {
-            "logits": logits.flatten(1),
+            "logits": by_family(logits).transpose(1, 2).flatten(1),
             "value": self.value(torch.cat([by_family(units).sum(1) / 4, table.relu()], 1)),
-            "belief": torch.cat([parts["hand"][:, None], chances], 1),
+            "belief": torch.cat([parts["hand"][:, None], belief.transpose(1, 2).flatten(2)], 1),
         }
 
 
