@@ -74,8 +74,9 @@ def learner_env(game: str, opponents: str) -> Burst:
     return burst
 
 
-def vector_env(game: str, opponents: str) -> Burst:
-    env = gymnasium.make_vec(envs.Rules.of(game).spec.env_id, SIZE, opponents=opponents)
+def vector_env(game: str, opponents: str, canonical: bool = False) -> Burst:
+    name = envs.Rules.of(game).spec.env_id
+    env = gymnasium.make_vec(name, SIZE, opponents=opponents, canonical=canonical)
     masks = env.reset(seed=0)[0]["action_mask"]
     ties, stream = np.zeros(masks.shape, np.float32), new_stream(0)
 
@@ -134,6 +135,7 @@ PATHS: dict[str, Callable[[str], Burst]] = {
     "One Gymnasium env against `expert`": lambda game: learner_env(game, "expert"),
     "One Gymnasium env against `grandmaster`": lambda game: learner_env(game, "grandmaster"),
     "`make_vec` against `expert`": lambda game: vector_env(game, "expert"),
+    "The same with `canonical=True`": lambda game: vector_env(game, "expert", canonical=True),
     "`make_vec` against `champion`": lambda game: vector_env(game, "champion"),
     "`make_vec` against `grandmaster`": lambda game: vector_env(game, "grandmaster"),
     "`make_vec` against a user's `events` file": vector_env_against_own_file,
