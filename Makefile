@@ -5,7 +5,7 @@ SOURCE := configs core envs evaluation frontends policies scripts training
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test wheel-install short-soak install lint lint-js browser more-screens bundlers parity hosts bench interop examples real-model installs lower-bounds soak kills
+.PHONY: demo test wheel-install short-soak install lint lint-js browser slow more-screens bundlers parity hosts bench interop examples real-model installs lower-bounds soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
@@ -49,6 +49,9 @@ browser:
 	@[ -z "$(MISSING)" ] || \
 	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends $(MISSING) >/dev/null; } || \
 	{ echo "The web tests need Chromium, Firefox and npm. On Debian: sudo apt install $(MISSING)"; exit 1; }
+
+slow: .venv/.dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -m slow
 
 more-screens: .venv/.dev node_modules/.done
 	$(BIN)/pytest -q -m more_screens tests/frontends/web

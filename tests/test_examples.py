@@ -14,7 +14,13 @@ BUDGETS = {
 }
 
 
-@pytest.mark.parametrize("example", BUDGETS)
+QUICK = ("stable_baselines", "own_sequence_model")
+
+
+@pytest.mark.parametrize(
+    "example",
+    [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in BUDGETS],
+)
 def test_an_example_trains_and_scores_a_policy(example, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [example, str(BUDGETS[example])])
@@ -22,6 +28,7 @@ def test_an_example_trains_and_scores_a_policy(example, tmp_path, monkeypatch, c
     assert "95% interval" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_network_that_sees_every_hand_learns_sevens():
     example = runpy.run_path(f"{ROOT}/examples/sevens_ceiling.py")
     untrained, trained = (example["wins"](example["trained"](n), "expert", 500) for n in (0, 12))

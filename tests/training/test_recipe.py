@@ -32,7 +32,8 @@ def test_an_encodings_defaults_lie_over_the_games_and_under_the_users(tmp_path, 
     files = {
         "sevens": "minutes = 5\nwidth = 8\nclip = 0.1\ngames = 64",
         "hand": "steps = 9\nwidth = 16\nclip = 0.3",
-        "sevens_hand": "clip = 0.4",
+        "sevens_counting": "clip = 0.4",
+        "sevens_learned": "clip = 0.5",
     }
     for stem, text in files.items():
         (tmp_path / f"{stem}.toml").write_text(text)
@@ -41,6 +42,7 @@ def test_an_encodings_defaults_lie_over_the_games_and_under_the_users(tmp_path, 
     assert (made.games, made.width, made.clip, made.steps, made.minutes) == (64, 16, 0.4, 9, None)
     assert recipe_of("sevens", encoding="hand", width=4).width == 4
     assert recipe_of("sevens").width == 8
+    assert recipe_of("sevens", encoding="hand", network="mlp").clip == 0.5
 
 
 @pytest.mark.parametrize("players", ["3-6", " 3 \u2013 6", "3..6", [3, 4, 5, 6]])

@@ -31,7 +31,7 @@ class TorchBot(NetworkBot):
 
     @torch.no_grad()
     def predict(
-        self, observations: Array, masks: Array, state: State
+        self, observations: Array, masks: Array, state: State = None
     ) -> tuple[Array, Array, State]:
         """Logits, values and the next state."""
         if self.network is not None:

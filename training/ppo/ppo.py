@@ -281,7 +281,7 @@ class Actor:
             extras["events"] = observations[:, network.layout.table["events"]].astype(np.int8)
         values: Array | Tensor
         if self._memory is None:
-            logits, values, _ = self._player.predict(observations, masks, None)
+            logits, values, _ = self._player.predict(observations, masks)
         else:
             seats, starts = rows * batch.rules.players + self.collector.seats, self.collector.starts
             self._memory[seats[starts]] = 0

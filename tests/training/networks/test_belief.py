@@ -60,7 +60,7 @@ def test_compiled_features_give_the_outputs_of_the_graphs(rules, encoding):
     in_torch, frozen = TorchBot(network), TorchBot(network)
     frozen.freeze()
     for bot in (in_torch, frozen):
-        logits, values = bot.predict(observations, masks)
+        logits, values, _ = bot.predict(observations, masks)
         np.testing.assert_allclose(logits[masks > 0], graph.logits[masks > 0], atol=1e-3)
         np.testing.assert_allclose(values, graph.value, atol=1e-3)
     belief = graph.belief
