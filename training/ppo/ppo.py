@@ -254,14 +254,13 @@ class Actor:
 
     def batch(self, rows: Array) -> dict[str, Tensor]:
         """What the losses need of some rows of the rollout."""
-        packing = np.array([len(rows)])
+        arrays: dict[str, Array] = {}
         if self._memory is not None:
-            rows, packing = packed(rows, self._episodes[rows])
+            rows, arrays["packing"] = packed(rows, self._episodes[rows])
         part = self.rollout.take(rows)
         if self._corrupted:
             part.observations[:, self.network.layout.table["events"]] = part.extras.pop("events")
-        arrays = part.extras | {
-            "packing": packing,
+        arrays |= part.extras | {
             "observations": part.observations,
             "masks": part.masks,
             "actions": part.actions,
