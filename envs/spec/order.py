@@ -128,8 +128,9 @@ def reorder_rows(
         order_cards(rules, at, seen, hand, salt, order)
         for start in range(0, masks.shape[1], cards):
             permute(masks[row], start, cards, order)
+            actions = orders[index, start:]
             for place in range(cards):
-                put(orders[index], start + place, start + order[place])
+                actions[place] = start + order[place]
         for start in ordering.card_parts:
             permute(seen, start, cards, order)
         for place in range(rules.families):

@@ -17,12 +17,13 @@ from parlour.envs.engine.records import (
 from parlour.envs.engine.simd import choose, product_of_others, scratch_lanes
 from parlour.envs.spec import Part, Setup
 from parlour.envs.spec.order import order_cards
-from parlour.envs.spec.sorting import WIDE, break_ties, rank
+from parlour.envs.spec.sorting import FEW, WIDE, break_ties, rank
 
 from .rules import ASKING, askable, families_touched
 
 QUIET_SCALE = 100
 CERTAIN = 512  # A chance of 1, as a whole number to sort by.
+_ROOM = WIDE + FEW
 
 
 def parts_for(setup: Setup, families: int, roles: int) -> list[Part]:
@@ -93,9 +94,10 @@ def order_of_cards(
     rules: Record, at: Record, seen: Array, hand: int, salt: int, order: Array
 ) -> None:
     """Families by cards held, then by summed best `chance`; roles by that, the observer's last."""
-    roles, best, scores = rules.family_size, scratch(np.int32, WIDE), scratch(np.int32, WIDE)
+    roles, best, scores = rules.family_size, scratch(np.int32, _ROOM), scratch(np.int32, FEW)
+    best[WIDE:] = scores[:] = 0
     for card in range(WIDE):
-        best[card], scores[card] = ~hand >> card & 1, 0
+        best[card] = ~hand >> card & 1
     for step in range(1, rules.players if at.encoding == KNOWLEDGE else 0):
         chances = seen[seat_block(at, step) + at.chance :]
         for card in range(rules.cards):
@@ -106,11 +108,11 @@ def order_of_cards(
             score += best[np.uint64(family * roles + role)]
         scores[family] = score
     break_ties(scores, salt + WIDE)
-    break_ties(best, salt)
+    break_ties(best[:WIDE], salt)
     for family in range(rules.families):
-        first = rank(scores, scores[family], (1 << rules.families) - 1) * roles
+        first = rank(scores, 0, rules.families, scores[family]) * roles
         for card in range(family * roles, (family + 1) * roles):
-            put(order, first + rank(best, best[card], family_cards(rules, family)), card)
+            put(order, first + rank(best, family * roles, roles, best[np.uint64(card)]), card)
 
 
 @inlined

@@ -9,7 +9,7 @@ from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.records import Array, Record, all_cards, family_cards, seat_after
 from parlour.envs.spec import Part, Setup
 from parlour.envs.spec.order import order_cards
-from parlour.envs.spec.sorting import WIDE, break_ties, rank
+from parlour.envs.spec.sorting import FEW, WIDE, break_ties, rank
 
 from .rules import SEVENS, most_points
 
@@ -79,15 +79,14 @@ def order_of_cards(
     suits, ranks, down = rules.families, rules.family_size, bits(seen, at.down, rules.cards)
     pivot = lowest(bits(seen, at.pivot, ranks) or 1 << ranks // 2)
     playable = hand & bits(seen, at.playable, rules.cards)
-    rows, halves = scratch(np.int32, WIDE), scratch(np.int32, WIDE)
-    for index in range(WIDE):
-        rows[index] = halves[index] = 0
+    rows, halves = scratch(np.int32, FEW), scratch(np.int32, FEW)
+    rows[:] = halves[:] = 0
     for suit in range(suits):
         start, held = suit * ranks + pivot, count(hand & family_cards(rules, suit))
         rows[suit] = (hand >> start & 1) << 5 | (~down >> start & 1) << 4 | held
     break_ties(rows, salt + WIDE)
     for suit in range(suits):
-        start, place = suit * ranks + pivot, rank(rows, rows[suit], (1 << suits) - 1)
+        start, place = suit * ranks + pivot, rank(rows, 0, suits, rows[suit])
         put(order, place, start)
         for up in range(2):
             cards = family_cards(rules, suit) & (-2 << start if up else (1 << start) - 1)
@@ -99,7 +98,7 @@ def order_of_cards(
     for half in range(2 * suits):
         start, step = (half >> 1) * ranks + pivot, 2 * (half & 1) - 1
         length, left = halves[half] >> 27, halves[half] >> 16 & 15
-        before = rank(halves, halves[half], (1 << 2 * suits) - 1)
+        before = rank(halves, 0, 2 * suits, halves[half])
         first = suits + before * length + min(before, suits) * (longer - length)
         for place in range(length):
             put(order, first + place, start + step * (place + 1 - left + length * (place < left)))

@@ -1,5 +1,6 @@
 """The machine operations against plain Python: this processor's code, and that of the plainest."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -21,9 +22,10 @@ def shuffled_and_listed(row, start, length, order, listed):
 
 def test_a_span_of_any_length_is_shuffled_and_read_and_its_neighbours_left_alone():
     random = np.random.default_rng(0)
-    for dtype in (np.float32, np.int8):
+    for dtype, values in itertools.product((np.float32, np.int8), (2, 3)):
         for length in range(1, WIDE):
-            row, order = random.integers(3, size=length + 5).astype(dtype), np.zeros(WIDE, np.int32)
+            row = random.integers(values, size=length + 5).astype(dtype)
+            order = np.zeros(WIDE, np.int32)
             order[:length], listed = random.permutation(length), np.full((2, WIDE), -1)
             span = row[3 + order[:length]]
             wanted = [*row[:3], *span, *row[-2:]]
