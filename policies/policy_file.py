@@ -158,7 +158,11 @@ class PolicyFile:
 
     @classmethod
     def read(cls, path: PathLike, name: str | None = None) -> "PolicyFile":
-        data, label = read_bytes(path, "policy file", MOST_BYTES), f"policy file {quote(str(path))}"
+        return cls.parse(read_bytes(path, "policy file", MOST_BYTES), name or str(path))
+
+    @classmethod
+    def parse(cls, data: bytes, name: str) -> "PolicyFile":
+        label = f"policy file {quote(name)}"
         try:
             model = onnx.load_model_from_string(data)
         except DecodeError:
@@ -175,7 +179,7 @@ class PolicyFile:
             )
         loops = any(getattr(part, "op_type", None) in ("Loop", "Scan") for part in parts)
         try:
-            return cls(name or str(path), data, Metadata.model_validate_json(notes[_KEY]), loops)
+            return cls(name, data, Metadata.model_validate_json(notes[_KEY]), loops)
         except ValidationError as error:
             raise ParlourError(
                 f"{label} has metadata that this release cannot read: {first_problem(error)}"

@@ -22,7 +22,7 @@ from parlour.core.interrupts import ctrl_c_held
 from .checkpoint import load_checkpoint
 
 POLICY, CHECKPOINT, CURVE, SUMMARY = "policy.onnx", "checkpoint.npz", "curve.png", "summary.json"
-LOGS, STAGES = "tensorboard", "stages"
+LOGS = "tensorboard"
 _SUCCESSOR, _LOCK = ".parlour-next", ".parlour-lock"
 _LOG_NAME = "events.out.tfevents."
 # What a file of each name holds if training wrote it. The first release did not sign its curves.
@@ -38,13 +38,13 @@ def new_log(folder: Path) -> Path:
     return folder / LOGS / f"{_LOG_NAME}{time.time_ns()}"
 
 
-def run_files(folder: Path, stages: Iterable[str] = ()) -> list[Path]:
-    """The files that a run with these stages would write, and those of the run now there."""
+def run_files(folder: Path, inner: Iterable[Path] = ()) -> list[Path]:
+    """The files that a run with these inner runs would write, and those of the run now there."""
     with contextlib.suppress(ParlourError):
-        stages = {*stages, *load_checkpoint(folder / CHECKPOINT)[0].recipe.stages}
+        inner = {*inner, *load_checkpoint(folder / CHECKPOINT)[0].recipe.folders}
     logs = (folder / LOGS).glob(_LOG_NAME + "[0-9]" * 19)  # Other programs add their host's name.
     own = [folder / POLICY, folder / CURVE, folder / CHECKPOINT, new_log(folder), *logs]
-    return own + [path for name in stages for path in run_files(folder / STAGES / name)]
+    return own + [path for name in inner for path in run_files(folder / name)]
 
 
 def swept_runs(folder: Path) -> list[Path]:

@@ -30,6 +30,10 @@ class Learner:
         """
         raise NotImplementedError
 
+    def meet(self, population: list[Network]) -> None:
+        """Play against these networks too, from now on."""
+        raise NotImplementedError
+
     def close(self) -> None:
         """Let go of any threads."""
 
@@ -61,17 +65,26 @@ class Learner:
         }
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        groups: dict[str, dict[str, Tensor]] = {}
-        for key, value in arrays.items():
-            group, name = key.split("/", 1)
-            groups.setdefault(group, {})[name] = torch.from_numpy(value)
-        self.network.load_state_dict(groups["weights"])
+        last, *snapshots = weights_in(arrays)
+        self.network.load_state_dict(last)
         self._snapshots = [
             {name: values[name].to(like) for name, like in self.network.state_dict().items()}
-            for group, values in groups.items()
-            if group.startswith("past")
+            for values in snapshots
         ]
-        moments = {
-            int(group[4:]): values for group, values in groups.items() if group.startswith("adam")
-        }
+        moments = {int(number): values for number, values in _groups(arrays, "adam").items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+
+
+def weights_in(arrays: dict[str, Array]) -> list[dict[str, Tensor]]:
+    """A checkpoint's latest weights, and then its snapshots, oldest first."""
+    return [_groups(arrays, "weights")[""], *_groups(arrays, "past").values()]
+
+
+def _groups(arrays: dict[str, Array], kind: str) -> dict[str, dict[str, Tensor]]:
+    """The arrays named `{kind}{number}/{name}`, by number and then by name."""
+    groups: dict[str, dict[str, Tensor]] = {}
+    for key, value in arrays.items():
+        if key.startswith(kind):
+            number, name = key.removeprefix(kind).split("/", 1)
+            groups.setdefault(number, {})[name] = torch.from_numpy(value)
+    return groups

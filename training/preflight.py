@@ -11,6 +11,7 @@ from parlour.policies.loading import load_for, names_file
 from .export import check_export
 from .networks.base import Network
 from .networks.factory import network_for
+from .population import exploiters_of, seeds_of
 from .recipe import PAST, SELF, Recipe, naming
 
 _Stages = dict[str, tuple[Recipe, Network]]
@@ -59,6 +60,10 @@ def _check_part(
     idle = _idle_keys(recipe, network, tables)
     if not stored:
         _refuse_idle(recipe, idle)
+    for member in [*seeds_of(recipe).values(), *exploiters_of(recipe, network).values()]:
+        if not member.init:
+            with naming("the population"):
+                network_for(member, None)
     if module is not None:
         idle["network"] = "is a module"
     if module is not None or recipe.imports_network:
@@ -94,6 +99,8 @@ def _refuse_idle(recipe: Recipe, idle: dict[str, str]) -> None:
         # To switch off what is off asks for nothing, but `alone = 0` asks for more seats.
         if key in recipe.model_fields_set and (getattr(recipe, key) or key == "alone"):
             raise ParlourError(f"recipe: {key} {reason}")
+    if recipe.population.model_fields_set & {"budget", "share"} and not recipe.population:
+        raise ParlourError(f"recipe: population {idle['population']}")
     for entry in recipe.tables:
         if twice := entry.rules.keys() & entry.vary.keys():
             raise ParlourError(f"recipe: tables has {quote(min(twice))} in both rules and vary")
@@ -106,6 +113,7 @@ def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[st
     idle: dict[str, dict[str, object]] = {
         "needs the ppo algo": {
             "tables": maskable,
+            "population": maskable,
             "teacher": maskable,
             "belief_weight": maskable,
             "damaged_histories": maskable,
@@ -122,8 +130,10 @@ def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[st
             "learning_rate": only_copies and recipe.teacher_learning_rate,
         },
         "needs an opponent other than self": {
-            "alone": not any(weight for name, weight in recipe.opponents.items() if name != SELF)
+            "alone": not recipe.population
+            and not any(weight for name, weight in recipe.opponents.items() if name != SELF)
         },
+        "needs seeds or exploiters": {"population": not recipe.population},
         "needs the encoding events": {"damaged_histories": recipe.encoding != "events"},
         "needs the encoding events or history": {"history_length": not recipe.has_history},
         "needs a network that gives a belief": {"belief_weight": not network.has_belief},

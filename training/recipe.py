@@ -26,7 +26,7 @@ from .tables import Section, Tables
 _CONFIGS = Path(__file__).parent.parent / "configs"
 SELF, PAST = "self", "past"
 MOST_BATCHES = 64  # Each table size and deck in a mix needs its own batch of games.
-MOST_STAGES = 16
+STAGES, MOST_STAGES = Path("stages"), 16
 _STAGE_NAME = r"^\w{1,40}$"
 _FEW_ROLLOUTS, _FEWEST_GAMES_A_THREAD = 20, 8
 COUNTING = "counting"
@@ -40,6 +40,26 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 
 def _choice(what: str, *choices: str) -> BeforeValidator:
     return BeforeValidator(lambda value: one_of(what, value, choices))
+
+
+class Population(Section):
+    """Other networks, trained for the learner to play against. By default there are none."""
+
+    seeds: Annotated[int, Field(ge=0, le=MOST_STAGES)] = 0
+    exploiters: Annotated[int, Field(ge=0, le=MOST_STAGES)] = 0
+    budget: Annotated[float, Field(gt=0, le=10)] = 0.25
+    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+
+    def __bool__(self) -> bool:
+        return bool(self.seeds or self.exploiters)
+
+    @property
+    def seed_folders(self) -> list[Path]:
+        return [Path("population", f"seed{index + 1}") for index in range(self.seeds)]
+
+    @property
+    def exploiter_folders(self) -> list[Path]:
+        return [Path("population", f"exploiter{index + 1}") for index in range(self.exploiters)]
 
 
 class Recipe(Section):
@@ -66,6 +86,7 @@ class Recipe(Section):
     width: Annotated[int, Field(ge=4, le=2048)] = 48
 
     opponents: dict[str, Weight] = Field({SELF: 1})
+    population: Population = Population()
     alone: Fraction = 0
     snapshot_every: Annotated[int, Field(ge=1)] = 10
     score_reward: Weight = 1
@@ -136,6 +157,13 @@ class Recipe(Section):
     @property
     def parts(self) -> list["Recipe"]:
         return [*self.stages.values(), self]
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those of the other runs that it makes, from its own."""
+        stages = {STAGES / name: stage for name, stage in self.stages.items()}
+        inner = [folder / own for folder, stage in stages.items() for own in stage.folders]
+        return [*stages, *inner, *self.population.seed_folders, *self.population.exploiter_folders]
 
     @property
     def needs_gpu(self) -> bool:
@@ -312,7 +340,7 @@ def with_defaults(
     if isinstance(asked.get("init"), str):
         with contextlib.suppress(ParlourError):  # Making the network reports a faulty file.
             stage = (earlier or asked.get("stages", {})).get(as_key(asked["init"]))
-            start = stage or policy_file(asked["init"], asked["game"]).metadata
+            start: Any = stage or policy_file(asked["init"], asked["game"]).metadata
             defaults = {"encoding": start.encoding, "history_length": start.history_length}
             defaults["canonical"] = bool(start.canonical)
             defaults["network"] = stage.network if stage else network_named_in(start)
@@ -328,7 +356,7 @@ def with_defaults(
     return _validated(layered(defaults, asked)).with_keys_set(asked)
 
 
-def network_named_in(metadata: Any) -> str:
+def network_named_in(metadata: Metadata) -> str:
     """Which of our networks a policy file holds. A name in a file is never imported."""
     name = metadata.recipe.get("network")
     return name if name in _NETWORKS else "mlp" if metadata.canonical else COUNTING

@@ -1,9 +1,11 @@
 """One training run, from its recipe to its policy file."""
 
 import contextlib
+import functools
 import math
 import random
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,24 +17,26 @@ import torch
 from torch import nn
 
 from parlour.core.errors import ParlourError, quote
-from parlour.core.files import PathLike
+from parlour.core.files import PathLike, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 from parlour.core.version import __version__
 from parlour.evaluation import evaluate
+from parlour.evaluation.cluster import runner
 from parlour.policies.policy_file import PolicyFile
 
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
 from .export import export
-from .folder import CHECKPOINT, CURVE, POLICY, STAGES, claimed, latest_checkpoint, run_files
+from .folder import CHECKPOINT, CURVE, POLICY, claimed, contents, latest_checkpoint, run_files
 from .learner import Learner
 from .monitor import Monitor, draw_curves
 from .networks.base import Network, modes_kept
 from .networks.bot import TorchBot
 from .networks.factory import network_for
+from .population import LEARNER, exploiters_of, opponents_in, seeds_of
 from .ppo.ppo import PPO
 from .ppo.win_chance import fit_win_chance
 from .preflight import check_device, check_recipe
-from .recipe import Recipe, asked_settings, resumed, with_defaults
+from .recipe import STAGES, Recipe, asked_settings, resumed, with_defaults
 
 _CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
 
@@ -44,7 +48,7 @@ class Run:
     Attributes:
         policy: The policy file.
         steps: The steps that it trained for.
-        seconds: How long those took, without its stages.
+        seconds: How long those took, without its stages and population.
         curve: Its checks against `expert`, each with `steps`, `seconds`, `win_rate`, `interval`,
             `par` and `sure_misses`.
         recipe: Every key that had an effect, so that `train(**run.recipe)` trains it again.
@@ -71,6 +75,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
+    ray: str | None = None,
     **settings: Any,
 ) -> Run:
     """Train a policy.
@@ -84,6 +89,7 @@ def train(
         resume: Go on from the folder's last checkpoint. Only the budget and device may change.
         overwrite: Replace the run in the folder, once the new one is finished.
         quiet: Show no progress.
+        ray: The address of a Ray cluster to train the population on, or "local".
         **settings: Recipe keys, which override `config`.
 
     Returns:
@@ -104,6 +110,8 @@ def train(
         finished = _is_finished(progress, checkpoint.parent)
     else:
         recipe, finished = with_defaults(asked, own_network=module is not None), False
+    if ray and not any(part.population for part in recipe.parts):
+        raise ParlourError("ray needs a population to train: for whole runs on Ray, use sweep")
     if finished and not quiet:
         print(f"{quote(str(folder))} is already finished", file=sys.stderr)
     if not finished or module is not None:
@@ -112,9 +120,9 @@ def train(
             recipe = check_recipe(recipe, module, stored=resume and checkpoint.exists())
     # A run may replace the policy that it starts from, since its checkpoint holds those weights.
     inputs = recipe.files_read(replaced=(folder / POLICY).resolve())
-    with claimed(folder, run_files(folder, recipe.stages), inputs, resume, overwrite) as place:
+    with claimed(folder, run_files(folder, recipe.folders), inputs, resume, overwrite) as place:
         try:
-            progress = run_recipe(recipe, place, {}, quiet, module)
+            progress = run_recipe(recipe, place, {}, quiet, module, ray)
         except KeyboardInterrupt as stop:
             if (place / CHECKPOINT).exists():
                 stop.add_note("stopped. To go on, use --resume" + ", not --overwrite" * overwrite)
@@ -131,6 +139,7 @@ def run_recipe(
     files: Mapping[str, Path],
     quiet: bool,
     module: nn.Module | None = None,
+    ray: str | None = None,
 ) -> Progress:
     """Train whatever a checked recipe still lacks in this folder, its stages first.
 
@@ -147,23 +156,85 @@ def run_recipe(
     if module is None and progress.own_network:
         raise ParlourError("this run trains a network of your own: resume it with network=")
     for name, stage in recipe.stages.items():
-        run_recipe(stage, folder / STAGES / name, files, quiet)
+        run_recipe(stage, folder / STAGES / name, files, quiet, ray=ray)
         files = {**files, name: folder / STAGES / name / POLICY}
 
     plan = recipe.with_paths(files).fitted_to((recipe.steps or 0) - progress.steps)
     with _own_globals(recipe), modes_kept(module):
         network = network_for(plan, module, arrays).to(recipe.device)
         with contextlib.closing(_learner(plan, network, progress.iterations, arrays)) as learner:
+            if recipe.population:
+                _grow_population(learner, progress, folder, quiet, ray)
             _learn(learner, progress, folder, quiet)
         with ctrl_c_held():
             draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": progress.curve})
             if recipe.win_chance_games:
                 fit_win_chance(network, recipe)
-            notes = recipe.model_dump(mode="json", exclude_unset=True)
-            notes["steps_trained"] = progress.steps
-            metadata = recipe.metadata(network=network.sizes, recipe=notes)
-            export(network, folder / POLICY, network.layout, metadata)
+            _export(network, progress, folder / POLICY)
     return progress
+
+
+def run_apart(
+    recipe: Recipe, files: Mapping[str, bytes], quiet: bool
+) -> tuple[dict[Path, bytes], list[Check]]:
+    """A run for any machine: it is given the files that it reads, and gives back all it made."""
+    check_device(recipe)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {name: Path(folder, f"{index}.onnx") for index, name in enumerate(files)}
+        for name, data in files.items():
+            write_atomically(paths[name], data)
+        curve = run_recipe(recipe, Path(folder, "run"), paths, quiet).curve
+        return contents(Path(folder, "run")), curve
+
+
+def _grow_population(
+    learner: Learner, progress: Progress, folder: Path, quiet: bool, ray: str | None
+) -> None:
+    """The seeds come first. Each exploiter then trains against the learner as it is by then."""
+    recipe, network = progress.recipe, learner.network
+    exploiters = exploiters_of(recipe, network).items()
+    rounds = [seeds_of(recipe), *({name: member} for name, member in exploiters)]
+    for index, members in enumerate(rounds):
+        _learn(learner, progress, folder, quiet, until=index / len(rounds))
+        if progress.fraction == 1:
+            return
+        to_train = {
+            folder / name: member
+            for name, member in members.items()
+            if not (folder / name / POLICY).exists()
+        }
+        with tempfile.TemporaryDirectory() as scratch:
+            files = {LEARNER: Path(scratch, POLICY)} if index and to_train else {}
+            if files:
+                with ctrl_c_held():
+                    _export(network, progress, files[LEARNER])
+            _train_members(to_train, files, quiet, ray)
+        learner.meet([one for name in members for one in opponents_in(folder / name, network)])
+
+
+def _train_members(
+    members: Mapping[Path, Recipe], files: Mapping[str, Path], quiet: bool, ray: str | None
+) -> None:
+    if ray is None or not members:
+        for folder, member in members.items():
+            if not quiet:
+                print(f"training the population's {folder.name}", file=sys.stderr)
+            run_recipe(member, folder, files, quiet)
+        return
+    sent = {name: path.read_bytes() for name, path in files.items()}
+    jobs = [functools.partial(run_apart, member, sent, quiet=True) for member in members.values()]
+    first = next(iter(members.values()))
+    with runner(ray, first.threads, int(first.needs_gpu)) as run:
+        for folder, (made, _) in zip(members, run(jobs), strict=True):
+            for name in sorted(made, key=Path(POLICY).__eq__):  # The policy marks it as finished.
+                write_atomically(folder / name, made[name])
+
+
+def _export(network: Network, progress: Progress, path: Path) -> None:
+    notes = progress.recipe.model_dump(mode="json", exclude_unset=True)
+    notes["steps_trained"] = progress.steps
+    metadata = progress.recipe.metadata(network=network.sizes, recipe=notes)
+    export(network, path, network.layout, metadata)
 
 
 def _is_finished(progress: Progress, folder: Path) -> bool:
@@ -194,14 +265,17 @@ def _learner(recipe: Recipe, network: Network, iterations: int, arrays: dict[str
     return learner
 
 
-def _learn(learner: Learner, progress: Progress, folder: Path, quiet: bool) -> None:
-    recipe, monitor = progress.recipe, Monitor(folder, quiet)
+def _learn(
+    learner: Learner, progress: Progress, folder: Path, quiet: bool, until: float = 1
+) -> None:
+    """Train until that share of the budget is spent."""
+    recipe, monitor = progress.recipe, Monitor(folder, quiet or progress.fraction >= until)
     if progress.fraction == 1 and not progress.curve:  # The budget was lowered before any check.
         progress.curve.append(_check(learner.network, progress))
     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
     saved_at, started = progress.seconds, time.monotonic() - progress.seconds
     with monitor.bar:
-        while (spent := progress.fraction) < 1:
+        while (spent := progress.fraction) < until:
             with ctrl_c_held():
                 steps, metrics = learner.iterate(spent)
                 if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
@@ -219,7 +293,7 @@ def _learn(learner: Learner, progress: Progress, folder: Path, quiet: bool) -> N
                     progress.curve.append(_check(learner.network, progress))
                 monitor.show(progress, metrics, check_due)
                 save_due = progress.seconds - saved_at >= recipe.checkpoint_seconds
-                if save_due or progress.fraction == 1:
+                if save_due or progress.fraction >= until:
                     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
                     saved_at = progress.seconds
 

@@ -3,7 +3,6 @@
 import itertools
 import json
 import statistics
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,11 +17,11 @@ from parlour.evaluation.cluster import runner
 from parlour.policies.policy_file import PolicyFile
 
 from .checkpoint import Check
-from .folder import CURVE, POLICY, SUMMARY, claimed, contents, run_files, swept_runs
+from .folder import CURVE, POLICY, SUMMARY, claimed, run_files, swept_runs
 from .monitor import draw_curves
 from .preflight import check_device, check_recipe
 from .recipe import Recipe, asked_settings, naming, with_defaults
-from .run import run_recipe
+from .run import run_apart
 
 FINAL_DEALS = 2500
 
@@ -57,7 +56,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class _Job:
-    """One run. It carries every policy file that it reads, and brings back all that it made."""
+    """One run and its score. It carries every policy file that it reads."""
 
     name: str
     recipe: Recipe
@@ -70,17 +69,10 @@ class _Job:
 
     def __call__(self) -> tuple[dict[Path, bytes], list[Check], float]:
         recipe = self.recipe
-        check_device(recipe)
-        with tempfile.TemporaryDirectory() as folder:
-            paths = {name: Path(folder, f"{index}.onnx") for index, name in enumerate(self.files)}
-            for name, data in self.files.items():
-                write_atomically(paths[name], data)
-            out = Path(folder, "run")
-            curve = run_recipe(recipe, out, paths, self.quiet).curve
-            score = evaluate(
-                recipe.game, out / POLICY, "expert", recipe.players, FINAL_DEALS, **recipe.rules
-            )
-            return contents(out), curve, score.win_rate
+        made, curve = run_apart(recipe, self.files, self.quiet)
+        policy = PolicyFile.parse(made[Path(POLICY)], self.label)
+        score = evaluate(recipe.game, policy, "expert", recipe.players, FINAL_DEALS, **recipe.rules)
+        return made, curve, score.win_rate
 
 
 def sweep(
@@ -119,7 +111,7 @@ def sweep(
     folder = Path(out or f"runs/{recipes[0].game}")
     files = [folder / SUMMARY, folder / CURVE]
     files += [path for run in swept_runs(folder) for path in run_files(run)]
-    files += [path for job in jobs for path in run_files(folder / job.label, job.recipe.stages)]
+    files += [path for job in jobs for path in run_files(folder / job.label, job.recipe.folders)]
     inputs = [name for job in jobs for name in job.files]
     cpus, gpus = max(one.threads for one in recipes), any(one.needs_gpu for one in recipes)
     curves, rates = {}, []

@@ -37,6 +37,9 @@ def command(
     opponent: Annotated[
         list[str] | None, Option(help="self, past or a policy; repeat for an even mix.")
     ] = None,
+    population: Annotated[
+        bool, Option("--population", help="Also train other seeds and exploiters to play against.")
+    ] = False,
     init: Annotated[str | None, Option(metavar="FILE", help="Fine-tune this policy.")] = None,
     teacher: Annotated[
         str | None, Option(metavar="POLICY", help="Learn from this policy's probabilities.")
@@ -50,6 +53,7 @@ def command(
     """Train a policy, and write it to DIR/policy.onnx."""
     with ctrl_c_held():
         from parlour import training
+        from parlour.training.recipe import asked_settings
 
     settings: dict[str, Any] = {
         "players": players,
@@ -65,19 +69,24 @@ def command(
         "device": device,
         "threads": threads,
         "opponents": dict.fromkeys(opponent, 1) if opponent else None,
+        "population": {"seeds": 3, "exploiters": 2} if population else None,
     }
     configs: Sequence[str | None] = config or (None,)
     seeds: Sequence[int | None] = seed or (None,)
     with reserved_stdout() as results:  # An opponent or a teacher may print.
-        if len(configs) > 1 or len(seeds) > 1 or ray:
+        # With a population, it is the members that go to Ray, and the run stays here.
+        sent_whole = (
+            ray and not resume and "population" not in asked_settings(game, configs[0], settings)
+        )
+        if len(configs) > 1 or len(seeds) > 1 or sent_whole:
             if resume:
-                raise ParlourError("--resume takes one run, on this machine")
+                raise ParlourError("--resume takes one run")
             spreads = training.sweep(
                 game, configs, seeds, out, ray=ray, overwrite=overwrite, **settings
             )
             _print_spreads(spreads, results)
             return
-        settings |= {"seed": seeds[0], "resume": resume, "overwrite": overwrite}
+        settings |= {"seed": seeds[0], "resume": resume, "overwrite": overwrite, "ray": ray}
         run = training.train(game, configs[0], out, **settings)
         print(printable(str(run.policy)), file=results)
 

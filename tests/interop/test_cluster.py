@@ -151,3 +151,12 @@ assert ray_constants.ENABLE_RAY_CLUSTER
 """
     ours = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
     assert subprocess.run([sys.executable, "-c", program], env=os.environ | ours).returncode == 0
+
+
+def test_a_populations_members_train_on_the_cluster_as_they_do_here(address, tmp_path):
+    settings = {"games": 64, "steps": 4096, "threads": 1, "checks": 1, "check_deals": 1}
+    settings |= {"population": {"seeds": 2, "exploiters": 1}, "quiet": True}
+    there = training.train("sevens", out=tmp_path / "there", ray=address, **settings)
+    here = training.train("sevens", out=tmp_path / "here", **settings)
+    assert there.policy.read_bytes() == here.policy.read_bytes()
+    assert len(list(tmp_path.glob("there/population/*/policy.onnx"))) == 3

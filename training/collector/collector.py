@@ -139,6 +139,7 @@ class Collector:
             self._buffer.add(rows, seats[rows], chosen, values)
         self._buffer.pay(step.rewards, step.done)
         if self._seating.bots and len(over := np.flatnonzero(step.done)):
+            self._seating.finished(self._lineup.seated[over], step.winners[over])
             self._lineup.seat(over, self._seating.draw(self._random, self._tables[over]))
         self.moves += batch.size
 

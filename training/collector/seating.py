@@ -32,6 +32,9 @@ class Seating:
         """For new games at these tables, games x seats: an index into `bots`, or `CALLER`."""
         raise NotImplementedError
 
+    def finished(self, seated: Array, winners: Array) -> None:
+        """Take note of who won some games. Both are games x seats."""
+
 
 class AroundLearner(Seating):
     """The learner takes a random seat, and `opponents` fills the others as it does in an env."""

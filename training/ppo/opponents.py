@@ -6,11 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parlour.envs import ParlourError, Rules
+from parlour.envs import ParlourError, Rules, layout_of
 from parlour.envs.engine.records import Array
 from parlour.policies.loading import load_for
+from parlour.policies.policy import Bot
 from parlour.policies.seating import CALLER
 from parlour.training.collector.seating import SELF, Seating
+from parlour.training.networks.base import Network, replica
+from parlour.training.networks.bot import TorchBot
+
+# A member is met (par / wins) ** SHARPNESS times as often as an equal: for a tenth more wins, half.
+SHARPNESS = 7
+RECENT_GAMES, PRIOR_WINS = 4000, 50
 
 
 class Fitted(NamedTuple):
@@ -32,22 +39,55 @@ def fitted(policy: Any, tables: Sequence[Rules], seed: int) -> Fitted:
     return Fitted(bot, fits)
 
 
+def seated(member: Network, rules: Rules, seed: int) -> Bot:
+    """It samples its moves, so that the learner cannot lean on one line of its play."""
+    own = member.layout
+    layout = layout_of(rules, own.encoding, own.history_length, own.canonical)
+    bot = TorchBot(replica(member).at(layout), temperature=1)
+    bot.freeze()
+    bot.reseed(seed)
+    return bot
+
+
 class OneKindAGame(Seating):
     """Each game gets one kind of opponent: in some seats, in all but one, or as the other team.
 
-    An opponent is left out at a table that it does not fit. Where none fits, it is self-play.
+    An opponent is left out at a table that it does not fit. Where none fits, it is self-play. The
+    `population` takes a `share` of all games, and most of those go to its hardest members.
     """
 
     def __init__(
-        self, opponents: Sequence[tuple[Fitted, float]], tables: Mapping[Rules, float], alone: float
+        self,
+        opponents: Sequence[tuple[Fitted, float]],
+        tables: Mapping[Rules, float],
+        alone: float,
+        population: Sequence[Bot] = (),
+        share: float = 0,
     ) -> None:
         present = [(policy, weight) for policy, weight in opponents if policy.bot]
-        super().__init__([*(policy.bot for policy, _ in present), SELF], tables)
+        super().__init__([*population, *(policy.bot for policy, _ in present), SELF], tables)
         weights = np.array([policy.fits * weight for policy, weight in present])
         weights = weights.reshape(len(present), len(tables))
         ends = np.vstack([weights, ~weights.any(0)]).T.cumsum(1)
         self._thresholds, self._alone = ends / ends[:, -1:], alone
         self._sides = np.array([rules.sides for rules in tables])
+        self._share = share * bool(population)
+        # Against each member, the learner's recent wins, and what an equal would have won.
+        self._wins, self._par = np.zeros((2, len(population)))
+
+    def finished(self, seated: Array, winners: Array) -> None:
+        members, learning = len(self._wins), seated == CALLER
+        if members:
+            wins = (winners * learning).sum(1) / winners.sum(1).clip(1)
+            met = seated.max(1)[:, None] == np.arange(members)
+            kept = (1 - 1 / RECENT_GAMES) ** met.sum(0)
+            self._wins = kept * self._wins + wins @ met
+            self._par = kept * self._par + learning.mean(1) @ met
+
+    def chances(self) -> Array:
+        """Each member's share of the population's games."""
+        priorities = ((self._par + PRIOR_WINS) / (self._wins + PRIOR_WINS)) ** SHARPNESS
+        return priorities / priorities.sum()
 
     def draw(self, random: np.random.Generator, tables: Array) -> Array:
         size, players, sides = len(tables), self._players, self._sides[tables, None]
@@ -55,5 +95,9 @@ class OneKindAGame(Seating):
         learners[random.random(size) < self._alone] = 1
         learning = random.random((size, players)).argsort(1) < learners
         one_team = np.arange(players) % sides == random.integers(sides)
-        kinds = (self._thresholds[tables] <= random.random((size, 1))).sum(1, keepdims=True)
-        return np.where(np.where(sides < players, one_team, learning), CALLER, self._sitters[kinds])
+        kinds = len(self._wins) + (self._thresholds[tables] <= random.random((size, 1))).sum(1)
+        if self._share:
+            members = random.choice(len(self._wins), size, p=self.chances())
+            kinds = np.where(random.random(size) < self._share, members, kinds)
+        learning = np.where(sides < players, one_team, learning)
+        return np.where(learning, CALLER, self._sitters[kinds, None])

@@ -4,6 +4,7 @@
 gradients are averaged. A thread has an `Actor` for each table size and deck in the recipe.
 """
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,7 @@ from parlour.training.networks.modules import unrolled
 from parlour.training.recipe import PAST, Recipe
 
 from .histories import corrupt
-from .opponents import OneKindAGame, fitted
+from .opponents import OneKindAGame, fitted, seated
 from .sequences import episodes_in, packed
 
 VALUE_WEIGHT, MAX_GRAD_NORM = 0.5, 1.0
@@ -47,11 +48,19 @@ class PPO(Learner):
             recipe.threads, initializer=torch.set_num_threads, initargs=(1,)
         )
         # A module may keep tensors in its attributes, so no two threads run the same one.
-        replicas = [network, *(replica(network) for _ in range(recipe.threads - 1))]
-        self._past, mix = replica(network), recipe.batches()
-        self.actors = [
-            [Actor(recipe, tables, own, self._past, random) for tables in mix]
-            for own, random in zip(replicas, self.random.spawn(recipe.threads), strict=True)
+        self._replicas = [network, *(replica(network) for _ in range(recipe.threads - 1))]
+        self._past, self._population = replica(network), list[Network]()
+
+    def meet(self, population: list[Network]) -> None:
+        self._population += population
+        vars(self).pop("actors", None)  # New ones will deal new games.
+
+    @functools.cached_property
+    def actors(self) -> list[list["Actor"]]:
+        recipe, mix = self.recipe, self.recipe.batches()
+        return [
+            [Actor(recipe, tables, own, self._past, self._population, random) for tables in mix]
+            for own, random in zip(self._replicas, self.random.spawn(recipe.threads), strict=True)
         ]
 
     def iterate(self, spent: float) -> tuple[int, dict[str, float]]:
@@ -197,6 +206,7 @@ class Actor:
         tables: Mapping[Rules, float],
         network: Network,
         past: Network,
+        population: Sequence[Network],
         random: np.random.Generator,
     ) -> None:
         rules, seeds = next(iter(tables)), random.integers(2**63, size=4).tolist()
@@ -215,7 +225,8 @@ class Actor:
             if weight
         }
         weighted = [(policy, recipe.opponents[name]) for name, policy in self._opponents.items()]
-        seating = OneKindAGame(weighted, tables, recipe.alone)
+        members = [seated(member, rules, int(random.integers(2**63))) for member in population]
+        seating = OneKindAGame(weighted, tables, recipe.alone, members, recipe.population.share)
         self._teacher, teacher_fits = fitted(recipe.teacher, list(tables), seeds[2])
         self._taught = teacher_fits[seating.share_out(size)]
         self.collector = Collector(

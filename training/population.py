@@ -1,0 +1,54 @@
+"""The members that a recipe's `population` asks for, and the opponents that each one gives."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from .checkpoint import load_checkpoint
+from .folder import CHECKPOINT
+from .learner import weights_in
+from .networks.base import Network
+from .networks.factory import network_for
+from .recipe import Recipe, layered, read_settings, with_defaults
+
+LEARNER = "learner"  # What an exploiter's recipe calls the policy that it trains against.
+_INHERITED = {"game", "players", "rules", "tables", "fits_any_rules", "threads", "device"}
+
+
+def seeds_of(recipe: Recipe) -> dict[Path, Recipe]:
+    """Each by its folder. They follow the game's default recipe, from scratch."""
+    return {folder: _member(recipe, folder, {}) for folder in recipe.population.seed_folders}
+
+
+def exploiters_of(recipe: Recipe, network: Network) -> dict[Path, Recipe]:
+    """Each by its folder. They start from the learner's weights, if its network is ours."""
+    settings = read_settings("exploit_from_weights" if network.sizes else "exploit")
+    settings["opponents"] = {LEARNER: 1}
+    if network.sizes:
+        settings |= {"init": LEARNER, "network": recipe.network}
+    folders = recipe.population.exploiter_folders
+    return {folder: _member(recipe, folder, settings) for folder in folders}
+
+
+def _member(recipe: Recipe, folder: Path, settings: dict[str, Any]) -> Recipe:
+    own = recipe.model_dump(include=_INHERITED) | {"checks": 1}
+    own["seed"] = int(np.random.default_rng([recipe.seed, *folder.name.encode()]).integers(2**32))
+    own["minutes"] = recipe.minutes and recipe.minutes * recipe.population.budget
+    own["steps"] = recipe.steps and max(1, round(recipe.steps * recipe.population.budget))
+    return with_defaults(layered(settings, own), {LEARNER: recipe})
+
+
+def opponents_in(folder: Path, learner: Network) -> list[Network]:
+    """A finished member as it ended and, unless it began as the learner, as it was earlier."""
+    progress, arrays = load_checkpoint(folder / CHECKPOINT)
+    recipe, (last, *snapshots) = progress.recipe, weights_in(arrays)
+    versions = [last] if recipe.init else [last, snapshots[len(snapshots) // 2]]
+    if recipe.init:
+        recipe = recipe.model_copy(update={"init": None, "width": learner.width})
+    with torch.random.fork_rng(devices=[]):
+        networks = [network_for(recipe, None).to(learner.device) for _ in versions]
+    for network, weights in zip(networks, versions, strict=True):
+        network.load_state_dict(weights)
+    return networks
