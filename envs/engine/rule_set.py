@@ -8,7 +8,7 @@ import numba
 from numba.extending import overload
 
 from .cache import digest
-from .jit import OPTIONS, Function, inlined
+from .jit import HELPER_OPTIONS, Function, inlined
 from .records import Fields, game_record
 
 _MARK = re.compile(r"rule_set_\w+")
@@ -22,7 +22,7 @@ def hook(default: Function) -> Function:
     """Declare a function that the rule set of its first argument, a record, may supply."""
     implementations = vars(default)["implementations"] = dict[str, Callable[..., Any]]()
 
-    @overload(default, jit_options={"forceinline": True, **OPTIONS}, strict=False)
+    @overload(default, jit_options={"forceinline": True, **HELPER_OPTIONS}, strict=False)
     def choose(*arguments: Any) -> Callable[..., Any]:
         return implementations.get(_MARK.findall(arguments[0].name)[0], default)
 

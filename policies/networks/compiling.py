@@ -35,7 +35,11 @@ class _CompactCompiler(compiler.Compiler):
         return [pipeline]
 
 
-jit = functools.partial(engine.jit, pipeline_class=_CompactCompiler)
+class _CompactHelperCompiler(_CompactCompiler, engine.HelperCompiler):
+    pass
+
+
+jit = functools.partial(engine.jit, pipeline_class=_CompactHelperCompiler)
 inlined = functools.partial(jit, forceinline=True)
 kernel = functools.partial(engine.kernel, pipeline_class=_CompactCompiler)
 
