@@ -292,8 +292,8 @@ def _chances(reading: Reading, samples: int) -> Array:
 
 
 def _hands_in(rules: Rules, records: Array) -> Array:
-    sets = records["hands"][:, : rules.players, None]
-    return (sets >> np.arange(len(rules.deck.cards)) & 1).astype(bool)
+    sets = records["hands"][:, : rules.players, None].astype("<i8").view(np.uint8)
+    return np.unpackbits(sets, 2, len(rules.deck.cards), "little").view(bool)
 
 
 def _fit_log_odds(reading: Reading, belief: ArrayLike, seed: int | None) -> Array:
