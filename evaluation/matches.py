@@ -75,7 +75,7 @@ class Piece:
         rolled = [np.roll(lineups, turn, axis=1) for turn in range(players)]
         rotations = list({seats.tobytes(): seats for seats in rolled}.values())
         seated = np.concatenate(rotations)
-        kept = events_kept_for(self.bots, self.rules)
+        kept = events_kept_for(self.bots)
         illegal = illegal_mode(self.bots)
         batch = Batch(self.rules, len(seated), 0, None, illegal=illegal, redeal=False, **kept)
         batch.reset(deals=np.tile(self.deals, len(rotations)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.envs import Batch, IllegalMove, ParlourError, Pool, Rules
+from parlour.envs import Batch, IllegalMove, ParlourError, Pool
 from parlour.envs.engine.records import Array
 
 from .compiled import play_compiled
@@ -131,7 +131,7 @@ class _Memory:
         return actions
 
 
-def events_kept_for(bots: Sequence[Bot], rules: Rules, history_length: int = 1) -> dict[str, Any]:
+def events_kept_for(bots: Sequence[Bot], history_length: int = 1) -> dict[str, Any]:
     """The arguments of a `Batch` that keeps just the events that these bots read."""
     return {
         "history_length": max([history_length, *(bot.history_length or 1 for bot in bots)]),

@@ -73,7 +73,7 @@ class LearnerGames:
         self._penalty = float(illegal_penalty)
         self._fixed_seat = None if seat is None else check_seat(rules, seat)
         self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
-        kept = events_kept_for(self._opponents.bots, rules, self.layout.history_length)
+        kept = events_kept_for(self._opponents.bots, self.layout.history_length)
         if callable(reward):  # It is shown steps in the learner's own layout.
             kept = {"history_length": self.layout.history_length, "keep_events": True}
         self.batch = Batch(

@@ -1,6 +1,5 @@
 """`parlour evaluate`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -56,7 +55,7 @@ def command(
     """Score one policy against a table of others."""
     from parlour.evaluation import evaluate
 
-    names = [sys.intern(name) for name in against or ["expert"]]  # One bot for one name.
+    names = against or ["expert"]
     opponents = Pool(names) if pool else names if len(names) > 1 else names[0]
     with reserved_stdout() as output:
         score = evaluate(

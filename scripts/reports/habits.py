@@ -63,7 +63,7 @@ def print_habits(game: str) -> None:
     """Four `champion` play, and at each turn every bot is asked what it would do."""
     rules = Rules.of(game)
     bots = [load_for(name, rules, SEED) for name in POPULATION]
-    batch = Batch(rules, DEALS, SEED, redeal=False, **events_kept_for(bots, rules))
+    batch = Batch(rules, DEALS, SEED, redeal=False, **events_kept_for(bots))
     step, made = batch.reset(deals=held_out_deals(SEED, DEALS)), []
     shown: dict[str, list[Array]] = defaultdict(list)
     while len(rows := np.flatnonzero(~step.done)):

@@ -32,7 +32,7 @@ def make_bot(request, tmp_path):
 
 
 def in_a_batch(bot, rules, seeds):
-    batch = envs.Batch(rules, len(seeds), 0, None, redeal=False, **events_kept_for([bot], rules))
+    batch = envs.Batch(rules, len(seeds), 0, None, redeal=False, **events_kept_for([bot]))
     batch.reset(deals=seeds)
     table, actions = Lineup(batch, [bot], 0), [[] for _ in seeds]
     while len(rows := np.flatnonzero(~batch.last.done)):

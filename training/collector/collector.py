@@ -185,7 +185,7 @@ class Collector:
         watching = [
             one if isinstance(one, Bot) else load_for(one, self.rules, 0) for one in onlookers
         ]
-        events = events_kept_for([*self._seating.bots, *watching], self.rules, length)
+        events = events_kept_for([*self._seating.bots, *watching], length)
         events["keep_events"] |= any(bot.has_memory for bot in watching)  # Asked from positions.
         if callable(reward):  # It may read the step's observations, which must be the learner's.
             events["keep_events"] |= events["history_length"] > length
