@@ -114,6 +114,7 @@ def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[st
         "needs the ppo algo": {
             "tables": maskable,
             "population": maskable,
+            "optimizer": maskable,
             "teacher": maskable,
             "belief_weight": maskable,
             "damaged_histories": maskable,

@@ -101,6 +101,7 @@ class Recipe(Section):
 
     games: Annotated[int, Field(ge=64, le=65536)] = 1024
     rollout_steps: Annotated[int, Field(ge=2, le=1024)] = 32
+    optimizer: Annotated[str, _choice("optimizer", "adam", "soap")] = "adam"
     learning_rate: Positive = 2e-3
     entropy: Weight = 0.033
     final_entropy: Weight = 0.003
@@ -350,7 +351,8 @@ def with_defaults(
     defaults.setdefault("encoding", encoding)
     counts = not own_network and as_key((defaults | asked)["network"]) == COUNTING
     for_network = f"{kind.game}_{COUNTING if counts else 'learned'}"
-    for stem in (kind.game, encoding, for_network, as_key(kind.algo)):
+    algo = as_key(kind.algo)
+    for stem in (kind.game, encoding, for_network, algo, f"{for_network}_{algo}"):
         if (_CONFIGS / f"{stem}.toml").is_file():
             defaults = layered(defaults, read_settings(stem))
     return _validated(layered(defaults, asked)).with_keys_set(asked)

@@ -20,6 +20,11 @@ from .service import CLIENTS, serve_moves
 
 GAMES, TITLES = list(envs.GAMES), list(envs.GAMES.values())
 PARTS = ("peers", "paths", "training", "threads", "scaling", "startup", "service")
+# Fixed here, since a recipe that seats `expert` more often makes more steps for the same work.
+SELF_PLAY: dict[str, dict[str, Any]] = {
+    "knowledge": {"opponents": {"self": 1}},
+    "events": {"opponents": {"self": 0.7, "expert": 0.3}, "alone": 0},
+}
 SECONDS, SIZES = 0.25, (256, 1024, 4096, 16_384)
 _FIRST_STEP = """
 import sys
@@ -144,7 +149,8 @@ class Bench:
         from parlour.training import train
 
         with tempfile.TemporaryDirectory() as folder:
-            run = functools.partial(train, game, out=folder, encoding=encoding, quiet=True)
+            settings = {"encoding": encoding, "quiet": True, **SELF_PLAY[encoding]}
+            run = functools.partial(train, game, None, folder, **settings)
             run(steps=1)  # Compiles.
             done = run(minutes=self.rounds / 10, checks=2, overwrite=True)
         return _cell((self._unit(), done.steps / done.seconds) for _ in range(self.rounds))

@@ -99,6 +99,7 @@ def test_a_rival_was_made_by_its_recipe(game, name):
     )
     steps = {"sept_familles": recipe["steps"] // 2, "sevens": 1_500_000}.get(game, recipe["steps"])
     del recipe["tables"]  # The file has those in full.
+    assert recipe.pop("optimizer") == "adam"  # The only one that there then was.
     assert {key: made[key] for key in recipe} == recipe | {"steps": steps}
 
 

@@ -28,6 +28,7 @@ from parlour.training.recipe import PAST, Recipe
 from .histories import corrupt
 from .opponents import OneKindAGame, fitted, seated
 from .sequences import episodes_in, packed
+from .soap import Soap
 
 VALUE_WEIGHT, MAX_GRAD_NORM = 0.5, 1.0
 # PPO's clip leaves a bad move's ratio unbounded, and a few of those would swamp the gradient.
@@ -43,7 +44,11 @@ class PPO(Learner):
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         # Fused Adam reads each tensor in the order of its memory, whatever its strides.
         fused = all(w.is_contiguous() and w.is_floating_point() for w in self._weights)
-        self.optimizer = torch.optim.Adam(network.parameters(), eps=1e-6, fused=fused)
+        self.optimizer = (
+            Soap(network.parameters())
+            if recipe.optimizer == "soap"
+            else torch.optim.Adam(network.parameters(), eps=1e-6, fused=fused)
+        )
         self._pool = ThreadPoolExecutor(
             recipe.threads, initializer=torch.set_num_threads, initargs=(1,)
         )
