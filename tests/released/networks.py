@@ -19,7 +19,7 @@ def events_batch(name, players, rules):
 
 def network_bots(name, players, rules):
     game = envs.new_game(name, players, 3, **rules)
-    bot = policies.load("grandmaster", name, players, seed=4, **rules)
+    bot = policies.load("grandmaster-v1", name, players, seed=4, **rules)
     while not game.over and len(game.moves) < 60:
         game.play(bot.move(game.position(game.seat)))
     yield game.moves
