@@ -56,13 +56,14 @@ class Buffer:
         self.games[over] = self._dealt + np.arange(len(over))
         self._dealt += len(over)
 
-    def take(self, whole_games: bool) -> Rollout:
-        """Hand over the settled decisions, or those of finished games. The rest wait here."""
+    def take(self, whole_games: bool, held: int) -> Rollout:
+        """Hand over the settled decisions, or those of finished games, but for the `held` newest."""
         decisions = self.columns["decisions"][: self._count]
         if whole_games:
             waiting = np.isin(decisions["game"], self.games)
         else:
             waiting = (decisions["following"] == NO_ROW) & ~decisions["done"]
+        waiting[max(self._count - held, 0) :] = True
         self._taken = ~waiting, weakref.ref(decisions)  # Which only rollouts hold.
         return Rollout(
             self.columns | {"decisions": decisions}, dict(self.extras), np.flatnonzero(~waiting)

@@ -92,11 +92,16 @@ class Collector:
         self.starts, self.moves = np.zeros(0, bool), 0
         self._hands_seen = np.zeros((self.batch.size, self.rules.players), np.uint64)
         self._buffer = Buffer(self.batch.size, self.rules.players)
+        self._held: list[int] = []  # The decisions of each move that is being held back.
         self._look()  # So that even an empty rollout has its shapes.
         self._extras_form: dict[str, str] | None = None
 
     def collect(
-        self, act: Callable[..., Any], steps: int = 64, whole_games: bool = False
+        self,
+        act: Callable[..., Any],
+        steps: int = 64,
+        whole_games: bool = False,
+        lookahead: int = 0,
     ) -> Rollout:
         """Make some moves in every game, by whichever seat is to move.
 
@@ -107,16 +112,21 @@ class Collector:
                 the rollout. A wrong answer raises `ParlourError`, and no move is made.
             steps: How many moves.
             whole_games: Hold each decision back until its game is over.
+            lookahead: Hold each decision back until this many more moves are made, so that its
+                advantage rests on what followed. The first rollout makes that many extra moves.
 
         Returns:
             Each decision whose seat has decided again or whose game is over. The rest come in a
             later rollout.
         """
         steps = whole("steps", steps, 1, MOST_STEPS)
+        lookahead = whole("lookahead", lookahead, 0, MOST_STEPS)
         self._buffer.forget_taken()
-        for _ in range(steps):
+        for _ in range(steps + max(lookahead - len(self._held), 0)):
             self._step(act)
-        return self._buffer.take(whole_games)
+            self._held.append(len(self.rows))
+        self._held = self._held[len(self._held) - lookahead :]
+        return self._buffer.take(whole_games, sum(self._held))
 
     def _step(self, act: Callable[..., Any]) -> None:
         batch, seats = self.batch, self.batch.movers()

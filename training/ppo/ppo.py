@@ -33,6 +33,9 @@ from .soap import Soap
 VALUE_WEIGHT, MAX_GRAD_NORM = 0.5, 1.0
 # PPO's clip leaves a bad move's ratio unbounded, and a few of those would swamp the gradient.
 MAX_RATIO = 2.0
+# Moves. Cut off at a rollout's end, an advantage would rest on the value alone after a hit, whose
+# next decision comes at once, but not after a miss. That wears a strong policy down.
+LOOKAHEAD = 16
 
 Minibatch: TypeAlias = list[tuple["Actor", Array]]
 """Some rows of the latest rollout of each of one or more actors."""
@@ -257,7 +260,9 @@ class Actor:
             self._opponents[PAST].bot.freeze()
         self._copying = self._recipe.copying(spent) > 0
         vars(self).pop("rollout", None)  # So that the collector can use its memory again.
-        self.rollout = self.collector.collect(self._act, self._recipe.rollout_steps)
+        self.rollout = self.collector.collect(
+            self._act, self._recipe.rollout_steps, lookahead=LOOKAHEAD
+        )
         advantages = self.rollout.advantages(gamma=1, lam=self._recipe.gae_lambda)
         self.returns, self.advantages = self.rollout.values + advantages, normalised(advantages)
         if self._memory is not None:

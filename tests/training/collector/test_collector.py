@@ -18,7 +18,7 @@ def test_a_decision_is_paid_up_to_the_same_seats_next():
     for step, seat in enumerate([0, 0, 1, 0, 1, 0]):
         buffer.add(np.array([0]), np.array([seat]), np.array([0]), np.array([step + 1]))
         buffer.pay(np.array([payments.get(step, (0, 0))]), np.array([step == 4]))
-    rollout = buffer.take(whole_games=False)
+    rollout = buffer.take(whole_games=False, held=0)
     assert rollout.rewards.tolist() == [0, 10, 20, 100, 200]
     assert rollout.advantages(1, 0.5).tolist() == [1 + 30, 12 + 48, 22 + 97.5, 96, 195]
     assert rollout.advantages(0.5, 0)[:3].tolist() == [0, 10, 19.5]
@@ -204,3 +204,23 @@ def test_a_wrong_answer_is_refused_and_the_games_go_on(wrong):
     out = collector.collect(at_random(), 20)
     assert out.masks[np.arange(len(out)), out.actions].all()
     assert len(out) == 4 * (20 - 4)
+
+
+@pytest.mark.parametrize("steps", [2, 9])
+def test_with_a_lookahead_every_decision_comes_once_and_only_after_those_moves(steps):
+    def collected(lookahead):
+        collector, choose = training.Collector("sept_familles", 8, "hand", seed=3), at_random()
+
+        def act(observations, masks):
+            return choose(observations, masks), None, {"at": np.full(8, collector.moves // 8)}
+
+        rows = []
+        while collector.moves < 8 * 200:
+            rollout = collector.collect(act, steps, lookahead=lookahead)
+            made = rollout.extras["at"]
+            assert (made < collector.moves // 8 - lookahead).all()
+            rows += zip(made, rollout.games, rollout.actions, rollout.rewards, strict=True)
+        return sorted(row for row in rows if row[0] < 100)
+
+    assert collected(5) == collected(0)
+    assert len(collected(5)) == 8 * 100

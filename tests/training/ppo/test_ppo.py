@@ -32,7 +32,8 @@ def test_many_tables_are_met_as_often_as_their_weights_ask():
     with learner_of("sevens", tables=tables, games=160, threads=2) as learner:
         assert learner.iterate(0)[0] == 160 * 8
         steps = {a.collector.rules.players: a.collector.moves for a in learner.actors[1]}
-    assert steps == {4: 60 * 8, **dict.fromkeys([3, 5, 6, 7, 8], 4 * 8)}
+    moves = 8 + 16  # The rollout, and the moves that its advantages look ahead to.
+    assert steps == {4: 60 * moves, **dict.fromkeys([3, 5, 6, 7, 8], 4 * moves)}
 
 
 def test_the_log_tells_how_far_the_policy_moved_and_how_much_the_value_explains():
@@ -197,3 +198,9 @@ def test_a_checkpoint_of_release_0_2_resumes(sample, game, module, tmp_path):
     assert after["adam0/step"] > before["adam0/step"]
     for name in (name for name in before if name.startswith(("weights", "past"))):
         np.testing.assert_allclose(after[name], before[name], atol=0.05)
+
+
+@pytest.mark.slow
+def test_training_against_a_strong_policy_from_its_own_weights_does_not_wear_it_down():
+    result = training.exploit("sept_familles", "grandmaster-v1", deals=3000, steps=2_500_000)
+    assert result.gain > -0.005
