@@ -57,7 +57,7 @@ class Buffer:
         self._dealt += len(over)
 
     def take(self, whole_games: bool, held: int) -> Rollout:
-        """Hand over the settled decisions, or those of finished games, but for the `held` newest."""
+        """Hand over the settled decisions, or those of finished games. The `held` newest wait."""
         decisions = self.columns["decisions"][: self._count]
         if whole_games:
             waiting = np.isin(decisions["game"], self.games)
