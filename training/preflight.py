@@ -97,7 +97,8 @@ def _misfit(policy: str, rules: Rules, stages: _Stages) -> str | None:
 def _refuse_idle(recipe: Recipe, idle: dict[str, str]) -> None:
     for key, reason in idle.items():
         # To switch off what is off asks for nothing, but `alone = 0` asks for more seats.
-        if key in recipe.model_fields_set and (getattr(recipe, key) or key == "alone"):
+        more_seats = key == "alone" and recipe.algo != "ppo"
+        if key in recipe.model_fields_set and (getattr(recipe, key) or more_seats):
             raise ParlourError(f"recipe: {key} {reason}")
     if recipe.population.model_fields_set & {"budget", "share"} and not recipe.population:
         raise ParlourError(f"recipe: population {idle['population']}")
