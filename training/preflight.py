@@ -60,15 +60,20 @@ def _check_part(
     idle = _idle_keys(recipe, network, tables)
     if not stored:
         _refuse_idle(recipe, idle)
-    for member in [*seeds_of(recipe).values(), *exploiters_of(recipe, network).values()]:
-        if not member.init:
-            with naming("the population"):
-                network_for(member, None)
+    if recipe.population:
+        _check_members(recipe, network)
     if module is not None:
         idle["network"] = "is a module"
     if module is not None or recipe.imports_network:
         check_export(network, network.layout)
     return recipe.with_keys_set(Recipe.model_fields.keys() - idle.keys()), network
+
+
+def _check_members(recipe: Recipe, network: Network) -> None:
+    for member in (seeds_of(recipe) | exploiters_of(recipe, network)).values():
+        if not member.init:
+            with naming("the population"):
+                network_for(member, None)
 
 
 def _check_name(name: str, stages: _Stages) -> None:

@@ -4,7 +4,6 @@
 gradients are averaged. A thread has an `Actor` for each table size and deck in the recipe.
 """
 
-import functools
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -58,13 +57,13 @@ class PPO(Learner):
         # A module may keep tensors in its attributes, so no two threads run the same one.
         self._replicas = [network, *(replica(network) for _ in range(recipe.threads - 1))]
         self._past, self._population = replica(network), list[Network]()
+        self.actors = self._new_actors()
 
     def meet(self, population: list[Network]) -> None:
         self._population += population
-        vars(self).pop("actors", None)  # New ones will deal new games.
+        self.actors = self._new_actors()
 
-    @functools.cached_property
-    def actors(self) -> list[list["Actor"]]:
+    def _new_actors(self) -> list[list["Actor"]]:
         recipe, mix = self.recipe, self.recipe.batches()
         return [
             [Actor(recipe, tables, own, self._past, self._population, random) for tables in mix]
