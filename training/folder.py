@@ -114,8 +114,7 @@ def _check_replaceable(path: Path, inputs: Collection[str]) -> None:
 def _take_over(folder: Path, files: list[Path]) -> None:
     """It copies rather than moves, so that after a kill `resume` can do it all again."""
     made = contents(folder / _SUCCESSOR)
-    for name, data in made.items():
-        write_atomically(folder / name, data)
+    write_contents(folder, made)
     for path in files:
         if path.relative_to(folder) not in made:
             path.unlink(missing_ok=True)
@@ -136,3 +135,9 @@ def contents(folder: Path) -> dict[Path, bytes]:
     return {
         path.relative_to(folder): path.read_bytes() for path in files if path.suffix != ".partial"
     }
+
+
+def write_contents(folder: Path, files: dict[Path, bytes]) -> None:
+    """Policy files come last, since one marks its run as finished."""
+    for name in sorted(files, key=lambda name: name.name == POLICY):
+        write_atomically(folder / name, files[name])

@@ -11,7 +11,7 @@ from .folder import CHECKPOINT
 from .learner import weights_in
 from .networks.base import Network
 from .networks.factory import network_for
-from .recipe import Recipe, layered, read_settings, with_defaults
+from .recipe import Recipe, exploit_settings, layered, with_defaults
 
 LEARNER = "learner"  # What an exploiter's recipe calls the policy that it trains against.
 _INHERITED = {"game", "players", "rules", "tables", "fits_any_rules", "threads", "device"}
@@ -24,10 +24,9 @@ def seeds_of(recipe: Recipe) -> dict[Path, Recipe]:
 
 def exploiters_of(recipe: Recipe, network: Network) -> dict[Path, Recipe]:
     """Each by its folder. They start from the learner's weights, if its network is ours."""
-    settings = read_settings("exploit_from_weights" if network.sizes else "exploit")
-    settings["opponents"] = {LEARNER: 1}
+    settings = exploit_settings(LEARNER, from_weights=bool(network.sizes))
     if network.sizes:
-        settings |= {"init": LEARNER, "network": recipe.network}
+        settings["network"] = recipe.network
     folders = recipe.population.exploiter_folders
     return {folder: _member(recipe, folder, settings) for folder in folders}
 

@@ -266,6 +266,12 @@ def read_settings(path: PathLike) -> dict[str, Any]:
     raise ParlourError(f"config {quote(str(path))}: {problem}")
 
 
+def exploit_settings(victim: str, from_weights: bool) -> dict[str, Any]:
+    """Those of a best response to one policy, which starts from its weights or from scratch."""
+    settings = read_settings("exploit_from_weights" if from_weights else "exploit")
+    return settings | {"opponents": {victim: 1}} | ({"init": victim} if from_weights else {})
+
+
 def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]) -> dict[str, Any]:
     """What the user chose, before any defaults."""
     game, settings = game_name(game), {} if config is None else read_settings(config)

@@ -2,43 +2,42 @@
 
 import contextlib
 import functools
-import math
-import random
 import sys
 import tempfile
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
 from torch import nn
 
 from parlour.core.errors import ParlourError, quote
 from parlour.core.files import PathLike, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 from parlour.core.version import __version__
-from parlour.evaluation import evaluate
 from parlour.evaluation.cluster import runner
 from parlour.policies.policy_file import PolicyFile
 
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
-from .export import export
-from .folder import CHECKPOINT, CURVE, POLICY, claimed, contents, latest_checkpoint, run_files
+from .folder import (
+    CHECKPOINT,
+    CURVE,
+    POLICY,
+    claimed,
+    contents,
+    latest_checkpoint,
+    run_files,
+    write_contents,
+)
 from .learner import Learner
-from .monitor import Monitor, draw_curves
-from .networks.base import Network, modes_kept
-from .networks.bot import TorchBot
+from .loop import export_policy, learn, new_learner, own_globals
+from .monitor import draw_curves
+from .networks.base import modes_kept
 from .networks.factory import network_for
 from .population import LEARNER, exploiters_of, opponents_in, seeds_of
-from .ppo.ppo import PPO
 from .ppo.win_chance import fit_win_chance
 from .preflight import check_device, check_recipe
 from .recipe import STAGES, Recipe, asked_settings, resumed, with_defaults
-
-_CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
 
 
 @dataclass(frozen=True)
@@ -160,17 +159,17 @@ def run_recipe(
         files = {**files, name: folder / STAGES / name / POLICY}
 
     plan = recipe.with_paths(files).fitted_to((recipe.steps or 0) - progress.steps)
-    with _own_globals(recipe), modes_kept(module):
+    with own_globals(recipe), modes_kept(module):
         network = network_for(plan, module, arrays).to(recipe.device)
-        with contextlib.closing(_learner(plan, network, progress.iterations, arrays)) as learner:
+        with contextlib.closing(new_learner(plan, network, progress.iterations, arrays)) as learner:
             if recipe.population:
                 _grow_population(learner, progress, folder, quiet, ray)
-            _learn(learner, progress, folder, quiet)
+            learn(learner, progress, folder, quiet)
         with ctrl_c_held():
             draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": progress.curve})
             if recipe.win_chance_games:
                 fit_win_chance(network, recipe)
-            _export(network, progress, folder / POLICY)
+            export_policy(network, progress, folder / POLICY)
     return progress
 
 
@@ -195,7 +194,7 @@ def _grow_population(
     exploiters = exploiters_of(recipe, network).items()
     rounds = [seeds_of(recipe), *({name: member} for name, member in exploiters)]
     for index, members in enumerate(rounds):
-        _learn(learner, progress, folder, quiet, until=index / len(rounds))
+        learn(learner, progress, folder, quiet, until=index / len(rounds))
         if progress.fraction == 1:
             return
         to_train = {
@@ -207,7 +206,7 @@ def _grow_population(
             files = {LEARNER: Path(scratch, POLICY)} if index and to_train else {}
             if files:
                 with ctrl_c_held():
-                    _export(network, progress, files[LEARNER])
+                    export_policy(network, progress, files[LEARNER])
             _train_members(to_train, files, quiet, ray)
         learner.meet([one for name in members for one in opponents_in(folder / name, network)])
 
@@ -226,15 +225,7 @@ def _train_members(
     first = next(iter(members.values()))
     with runner(ray, first.threads, int(first.needs_gpu)) as run:
         for folder, (made, _) in zip(members, run(jobs), strict=True):
-            for name in sorted(made, key=Path(POLICY).__eq__):  # The policy marks it as finished.
-                write_atomically(folder / name, made[name])
-
-
-def _export(network: Network, progress: Progress, path: Path) -> None:
-    notes = progress.recipe.model_dump(mode="json", exclude_unset=True)
-    notes["steps_trained"] = progress.steps
-    metadata = progress.recipe.metadata(network=network.sizes, recipe=notes)
-    export(network, path, network.layout, metadata)
+            write_contents(folder, made)
 
 
 def _is_finished(progress: Progress, folder: Path) -> bool:
@@ -242,86 +233,3 @@ def _is_finished(progress: Progress, folder: Path) -> bool:
     if progress.fraction < 1 or not (folder / POLICY).is_file():
         return False
     return PolicyFile.read(folder / POLICY).metadata.recipe.get("steps_trained") == progress.steps
-
-
-def _learner(recipe: Recipe, network: Network, iterations: int, arrays: dict[str, Any]) -> Learner:
-    """A new one, or one that goes on from a checkpoint's `arrays`."""
-    learner: Learner
-    if recipe.algo == "ppo":
-        learner = PPO(recipe, network, iterations)
-    else:
-        from .sb3.learner import MaskableLearner  # Stable-Baselines3 is slow to import.
-
-        learner = MaskableLearner(recipe, network, iterations)
-    try:
-        if arrays:
-            learner.restore(arrays)
-        else:
-            learner.take_snapshot()
-    except (KeyError, RuntimeError, ValueError):
-        raise ParlourError(
-            "the checkpoint does not fit this network: resume with the one that it was made with"
-        ) from None
-    return learner
-
-
-def _learn(
-    learner: Learner, progress: Progress, folder: Path, quiet: bool, until: float = 1
-) -> None:
-    """Train until that share of the budget is spent."""
-    recipe, monitor = progress.recipe, Monitor(folder, quiet or progress.fraction >= until)
-    if progress.fraction == 1 and not progress.curve:  # The budget was lowered before any check.
-        progress.curve.append(_check(learner.network, progress))
-    save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
-    saved_at, started = progress.seconds, time.monotonic() - progress.seconds
-    with monitor.bar:
-        while (spent := progress.fraction) < until:
-            with ctrl_c_held():
-                steps, metrics = learner.iterate(spent)
-                if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
-                    raise ParlourError(
-                        "the loss is no longer finite; the last good checkpoint is kept. "
-                        "Try a lower learning_rate"
-                    )
-                progress.iterations += 1
-                progress.steps += steps
-                progress.seconds = time.monotonic() - started
-                if progress.iterations % recipe.snapshot_every == 0:
-                    learner.take_snapshot()
-                check_due = int(progress.fraction * recipe.checks) > int(spent * recipe.checks)
-                if check_due:
-                    progress.curve.append(_check(learner.network, progress))
-                monitor.show(progress, metrics, check_due)
-                save_due = progress.seconds - saved_at >= recipe.checkpoint_seconds
-                if save_due or progress.fraction >= until:
-                    save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
-                    saved_at = progress.seconds
-
-
-def _check(network: Network, progress: Progress) -> Check:
-    recipe, bot = progress.recipe, TorchBot(network)
-    bot.freeze()
-    score = evaluate(
-        recipe.game, bot, "expert", recipe.players, recipe.check_deals, _CHECK_SEED, **recipe.rules
-    )
-    return Check(
-        progress.steps,
-        progress.seconds,
-        score.win_rate,
-        score.interval,
-        score.par,
-        score.sure_misses,
-    )
-
-
-@contextlib.contextmanager
-def _own_globals(recipe: Recipe) -> Iterator[None]:
-    """Torch and Stable-Baselines3 draw on global generators; the caller gets its own back."""
-    with contextlib.ExitStack() as restore:
-        restore.callback(torch.set_num_threads, torch.get_num_threads())
-        restore.callback(np.random.set_state, np.random.get_state())
-        restore.callback(random.setstate, random.getstate())
-        restore.enter_context(torch.random.fork_rng([0] if recipe.device == "cuda" else []))
-        torch.set_num_threads(1 if recipe.algo == "ppo" else recipe.threads)
-        torch.manual_seed(recipe.seed)
-        yield

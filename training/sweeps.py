@@ -17,7 +17,7 @@ from parlour.evaluation.cluster import runner
 from parlour.policies.policy_file import PolicyFile
 
 from .checkpoint import Check
-from .folder import CURVE, POLICY, SUMMARY, claimed, run_files, swept_runs
+from .folder import CURVE, POLICY, SUMMARY, claimed, run_files, swept_runs, write_contents
 from .monitor import draw_curves
 from .preflight import check_device, check_recipe
 from .recipe import Recipe, asked_settings, naming, with_defaults
@@ -123,8 +123,7 @@ def sweep(
             rates.append(rate)
             spreads = _spreads(list(zip(jobs, rates, strict=False)), folder)
             with ctrl_c_held():  # The summary always names the runs that are there.
-                for name, data in made.items():
-                    write_atomically(place / job.label / name, data)
+                write_contents(place / job.label, made)
                 summary = json.dumps([asdict(spread) for spread in spreads], indent=2)
                 write_atomically(place / SUMMARY, summary.encode())
                 draw_curves(place / CURVE, str(recipes[0].main_table()), curves)

@@ -120,7 +120,7 @@ def test_a_policy_with_no_checkpoint_is_not_resumed_or_swept_over(tmp_path):
 
 
 @pytest.mark.parametrize("call", [1, 2], ids=["stage", "run"])
-@pytest.mark.parametrize("name", ["_learn", "export"])
+@pytest.mark.parametrize("name", ["learn", "export_policy"])
 def test_the_old_run_stands_until_the_new_is_whole_and_resume_ends_with_the_new(old, name, call):
     before = visible(old)
     with stopped_at(run, name, call):
@@ -179,7 +179,7 @@ def test_a_stopped_command_says_how_to_go_on(old, cli, monkeypatch):
     def stop(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(run, "_learn", stop)
+    monkeypatch.setattr(run, "learn", stop)
     stopped = cli("train", "sevens", "--out", "old", "--overwrite")
     assert stopped.code == 130
     assert stopped.err.count("use --resume, not --overwrite") == 1
@@ -201,11 +201,11 @@ def test_a_curve_of_the_first_release_is_known_for_ours(tmp_path):
 
 def test_a_folder_holds_one_sweep_and_the_old_one_stands_until_then(tmp_path):
     put(tmp_path, USERS)
-    with stopped_at(run, "_learn", 3):
+    with stopped_at(run, "learn", 3):
         sweep(tmp_path, [1, 2, 3])
     assert json.loads((tmp_path / "summary.json").read_text())[0]["seeds"] == [1, 2]
     before = visible(tmp_path)
-    with stopped_at(run, "_learn", 2):
+    with stopped_at(run, "learn", 2):
         sweep(tmp_path, [1, 4], overwrite=True)
     assert visible(tmp_path) == before
     (spread,) = sweep(tmp_path, [1], overwrite=True)
