@@ -48,7 +48,7 @@ _WEIGHTS = Path(__file__).parent / "weights"
 _SHIPPED = {
     "champion": "{game}.onnx",
     "grandmaster": "grandmaster_{game}.onnx",
-    "grandmaster-v1": "grandmaster_{game}.onnx",
+    "grandmaster-v1": "grandmaster_v1_{game}.onnx",
     "hunter-v1": "hunter_v1_{game}.onnx",
     "hermit-v1": "hermit_v1_{game}.onnx",
     "reader-v1": "reader_v1_{game}.onnx",
