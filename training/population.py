@@ -1,20 +1,54 @@
-"""The members that a recipe's `population` asks for, and the opponents that each one gives."""
+"""A recipe's `population`: its members, when each is trained, and the opponents that it gives."""
 
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from .checkpoint import load_checkpoint
-from .folder import CHECKPOINT
-from .learner import weights_in
+from parlour.core.interrupts import ctrl_c_held
+
+from .checkpoint import Progress, load_checkpoint
+from .folder import CHECKPOINT, POLICY
+from .learner import Learner, weights_in
+from .loop import export_policy, learn
 from .networks.base import Network
 from .networks.factory import network_for
 from .recipe import Recipe, exploit_settings, layered, with_defaults
 
 LEARNER = "learner"  # What an exploiter's recipe calls the policy that it trains against.
 _INHERITED = {"game", "players", "rules", "tables", "fits_any_rules", "threads", "device"}
+
+
+def grow_population(
+    learner: Learner,
+    progress: Progress,
+    folder: Path,
+    quiet: bool,
+    train_members: Callable[[dict[Path, Recipe], dict[str, Path]], None],
+) -> None:
+    """The seeds come first. Each exploiter then trains against the learner as it is by then."""
+    recipe, network = progress.recipe, learner.network
+    exploiters = exploiters_of(recipe, network).items()
+    rounds = [seeds_of(recipe), *({name: member} for name, member in exploiters)]
+    for index, members in enumerate(rounds):
+        learn(learner, progress, folder, quiet, until=index / len(rounds))
+        if progress.fraction == 1:
+            return
+        to_train = {
+            folder / name: member
+            for name, member in members.items()
+            if not (folder / name / POLICY).exists()
+        }
+        with tempfile.TemporaryDirectory() as scratch:
+            files = {LEARNER: Path(scratch, POLICY)} if index and to_train else {}
+            if files:
+                with ctrl_c_held():
+                    export_policy(network, progress, files[LEARNER])
+            train_members(to_train, files)
+        learner.meet([one for name in members for one in opponents_in(folder / name, network)])
 
 
 def seeds_of(recipe: Recipe) -> dict[Path, Recipe]:

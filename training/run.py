@@ -29,12 +29,11 @@ from .folder import (
     run_files,
     write_contents,
 )
-from .learner import Learner
 from .loop import export_policy, learn, new_learner, own_globals
 from .monitor import draw_curves
 from .networks.base import modes_kept
 from .networks.factory import network_for
-from .population import LEARNER, exploiters_of, opponents_in, seeds_of
+from .population import grow_population
 from .ppo.win_chance import fit_win_chance
 from .preflight import check_device, check_recipe
 from .recipe import STAGES, Recipe, asked_settings, resumed, with_defaults
@@ -163,7 +162,8 @@ def run_recipe(
         network = network_for(plan, module, arrays).to(recipe.device)
         with contextlib.closing(new_learner(plan, network, progress.iterations, arrays)) as learner:
             if recipe.population:
-                _grow_population(learner, progress, folder, quiet, ray)
+                train_members = functools.partial(_train_members, quiet=quiet, ray=ray)
+                grow_population(learner, progress, folder, quiet, train_members)
             learn(learner, progress, folder, quiet)
         with ctrl_c_held():
             draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": progress.curve})
@@ -184,31 +184,6 @@ def run_apart(
             write_atomically(paths[name], data)
         curve = run_recipe(recipe, Path(folder, "run"), paths, quiet).curve
         return contents(Path(folder, "run")), curve
-
-
-def _grow_population(
-    learner: Learner, progress: Progress, folder: Path, quiet: bool, ray: str | None
-) -> None:
-    """The seeds come first. Each exploiter then trains against the learner as it is by then."""
-    recipe, network = progress.recipe, learner.network
-    exploiters = exploiters_of(recipe, network).items()
-    rounds = [seeds_of(recipe), *({name: member} for name, member in exploiters)]
-    for index, members in enumerate(rounds):
-        learn(learner, progress, folder, quiet, until=index / len(rounds))
-        if progress.fraction == 1:
-            return
-        to_train = {
-            folder / name: member
-            for name, member in members.items()
-            if not (folder / name / POLICY).exists()
-        }
-        with tempfile.TemporaryDirectory() as scratch:
-            files = {LEARNER: Path(scratch, POLICY)} if index and to_train else {}
-            if files:
-                with ctrl_c_held():
-                    export_policy(network, progress, files[LEARNER])
-            _train_members(to_train, files, quiet, ray)
-        learner.meet([one for name in members for one in opponents_in(folder / name, network)])
 
 
 def _train_members(

@@ -5,7 +5,7 @@ from small_runs import TINY, assert_same_weights, resume, train
 
 from parlour import envs, policies, training
 from parlour.policies.seating import CALLER
-from parlour.training import run
+from parlour.training import population, run
 from parlour.training.checkpoint import load_checkpoint
 from parlour.training.collector import Collector
 from parlour.training.ppo.opponents import OneKindAGame, fitted
@@ -61,7 +61,7 @@ def test_an_exploiter_starts_as_the_learner_then_was_and_meets_only_that(tmp_pat
     def stop(*_):
         raise Stop
 
-    monkeypatch.setattr(run, "opponents_in", stop)
+    monkeypatch.setattr(population, "opponents_in", stop)
     with pytest.raises(Stop):
         train(tmp_path, encoding="hand", steps=2048, population={"exploiters": 1})
     (learner, weights), (progress, arrays) = (
