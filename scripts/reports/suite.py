@@ -14,8 +14,8 @@ from parlour.evaluation.benchmark import BASELINES, Summary, run_suite, summary_
 from parlour.policies import BUILT_IN
 
 VERSION = 3
-# These two decide one position at a time, and `grandmaster` stands under its versioned name.
-ROWS = [name for name in BUILT_IN if name not in ("search", "hint", "grandmaster")]
+# These two decide one position at a time.
+ROWS = [name for name in BUILT_IN if name not in ("search", "hint")]
 
 
 def measure(row: str, game: str) -> None:

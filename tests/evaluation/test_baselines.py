@@ -21,7 +21,7 @@ def test_a_quick_run_agrees_with_the_baseline_that_is_shown_beside_it(cli):
 def test_the_baselines_have_the_levels_in_order_and_the_rivals_above_novice(game):
     rows = json.loads(benchmark.BASELINES.read_bytes())["3"][game]
     headlines = {row["policy"]: row["headline"] for row in rows}
-    assert np.diff([headlines[name] for name in (*LEVELS, "grandmaster-v1")]).min() > 0.01
+    assert np.diff([headlines[name] for name in (*LEVELS, "grandmaster")]).min() > 0.01
     assert min(headlines[name] for name in suites.RIVALS) > headlines["novice"] + 0.03
 
 

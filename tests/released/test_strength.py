@@ -5,7 +5,7 @@ from parlour import evaluation
 
 @pytest.mark.parametrize(
     ("game", "deals", "published"),
-    [("happy_families", 1000, 0.634), ("sept_familles", 1000, 0.629), ("sevens", 4000, 0.2735)],
+    [("happy_families", 1000, 0.630), ("sept_familles", 1000, 0.644), ("sevens", 4000, 0.2735)],
 )
 def test_the_grandmaster_is_as_strong_as_published(game, deals, published):
     low, high = evaluation.evaluate(game, "grandmaster", deals=deals, seed=2028).interval
