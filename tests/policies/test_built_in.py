@@ -85,7 +85,10 @@ def test_a_shipped_network_was_made_by_its_recipe(game, name):
 
     made = policies.load(name, game).file.metadata.recipe
     recipe = with_defaults(asked_settings(game, ROOT / "configs" / f"{name}_{game}.toml", {}))
-    assert recipe == Recipe(**{key: made[key] for key in made.keys() - {"steps_trained"}})
+    stored = Recipe(**{key: made[key] for key in made.keys() - {"steps_trained"}})
+    # A file states no width where its `init` decided it.
+    idle = None if "width" in made else {"width": True, "stages": {"__all__": {"width"}}}
+    assert recipe.model_dump(exclude=idle) == stored.model_dump(exclude=idle)
 
 
 @pytest.mark.parametrize("name", ["hunter", "hermit", "reader", "pupil"])
