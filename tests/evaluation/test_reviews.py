@@ -16,9 +16,9 @@ def finished(game, policy="grandmaster"):
 
 def with_a_sure_miss():
     """Grandmasters play, but one that may still win asks the wrong seat for a card just taken."""
-    game = finished(envs.new_game("happy_families", seed=1, families=6))
-    for stage, verdict in zip(stages(game), evaluation.review(game).decisions, strict=False):
-        if verdict.win_chance < 0.2:
+    bot = policies.load("grandmaster", "happy_families", families=6)
+    for stage in stages(finished(envs.new_game("happy_families", seed=1, families=6))):
+        if bot.win_chance(envs.read_position(stage.position(stage.seat))) < 0.2:
             continue
         asks = [event for event in stage.events() if event["type"] == "ask"]
         taken = {ask["card"]: ask["seat"] for ask in asks if ask["given"]}
