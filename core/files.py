@@ -1,15 +1,16 @@
-"""Reading users' files within limits, and writing ours whole or not at all."""
+"""Reading users' files within size limits, and writing files atomically."""
 
 import contextlib
 import errno
 import json
 import os
+import re
 import secrets
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from pydantic import ValidationError
 
@@ -17,6 +18,7 @@ from .errors import ParlourError, printable, quote
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MEGABYTE = 1_000_000
+_MOST_SEARCHED = 200 * MEGABYTE  # The size of the largest policy file, whose mark is at its end.
 
 
 def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
@@ -34,9 +36,10 @@ def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:
-    """A crash or a full disk leaves the earlier file as it was. Of two writers, one wins whole.
+    """Replace a file in one step, so that a crash or a second writer cannot leave it half written.
 
-    A link is followed, a file keeps its mode, and a pipe or a device is written through.
+    A link is followed, a file keeps its mode, and a pipe or a device is written to directly.
+    For a path that the user chose, use `FileKind.write`.
     """
     with _writing(path) as target:
         if target is None:
@@ -52,33 +55,52 @@ def write_atomically(path: PathLike, data: bytes) -> None:
 
 
 def check_writable(path: PathLike) -> None:
-    """Fail as writing this file would, before the work that makes it. Its folder is made."""
+    """Raise the error that writing this file would raise. This creates the file's folder."""
     with _writing(path) as target, _partial_file(target) if target else contextlib.nullcontext():
         pass
+
+
+class FileKind(NamedTuple):
+    """A kind of file that Parlour writes, and that must never replace a file of another kind.
+
+    The file's contents decide its kind, not its name. `pattern` is a regular expression that is
+    found in every file of this kind that any release wrote. In it, `.` matches any byte.
+    """
+
+    name: str
+    pattern: bytes
+
+    def check(self, path: PathLike, reads: Iterable[PathLike] = ()) -> bool:
+        """Fail as `write` would, or if `path` is one of the files that the job `reads`.
+
+        Returns whether an earlier file of this kind is there.
+        """
+        check_writable(path)
+        with _writing(path) as target:
+            if target is None or not target.exists() or not target.stat().st_size:
+                return False
+            if any(Path(read).exists() and target.samefile(read) for read in reads):
+                raise FileExistsError(errno.EEXIST, "it is also an input. Choose another name")
+            with target.open("rb") as file:
+                if re.search(self.pattern, file.read(_MOST_SEARCHED), re.DOTALL):
+                    return True
+            reason = f"it exists, and is not {self.name}. Move it, or choose another name"
+            raise FileExistsError(errno.EEXIST, reason)
+
+    def write(self, path: PathLike, data: bytes) -> None:
+        self.check(path)
+        write_atomically(path, data)
 
 
 def check_output(
     path: PathLike, suffix: str, opening: bytes, reads: Iterable[PathLike] = ()
 ) -> None:
-    """`check_writable`, for a file that a user names as the output of a job that `reads` others.
-
-    A slip of the hand must not cost a file of another kind. So one that is already there must be
-    empty, be named with this `suffix`, or start with the `opening` that the job writes.
-    """
-    check_writable(path)
-    with _writing(path) as target:
-        if target is None or not target.exists():
-            return
-        if any(Path(read).exists() and target.samefile(read) for read in reads):
-            raise FileExistsError(errno.EEXIST, "it is also an input")
-        with target.open("rb") as file:
-            if target.suffix.lower() != suffix and file.read(len(opening)) not in (b"", opening):
-                raise FileExistsError(errno.EEXIST, f"it exists, and is not a {suffix} file")
+    FileKind(f"a {suffix} file", rb"\A" + opening).check(path, reads)
 
 
 @contextlib.contextmanager
 def _writing(path: PathLike) -> Iterator[Path | None]:
-    """The plain file that `path` leads to, or None for a stream. Errors inside name the path."""
+    """Yield the real path, or None for a stream. An `OSError` becomes a `ParlourError`."""
     try:
         if Path(path).is_dir():
             raise IsADirectoryError(errno.EISDIR, "it is a folder, not a file")
@@ -91,19 +113,20 @@ def _writing(path: PathLike) -> Iterator[Path | None]:
 
 
 def _is_stream(path: Path) -> bool:
-    """/dev/stdout is one even while the shell sends it to a file."""
+    """/dev/stdout counts as a stream even when the shell redirects it to a file."""
     descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
     return descriptor or (path.exists() and not path.is_file())
 
 
 @contextlib.contextmanager
 def _partial_file(target: Path) -> Iterator[BinaryIO]:
-    # Not from `tempfile`, whose files only their owner may read.
+    # `tempfile` is not used, because only their owner can read the files that it creates.
     partial = target.parent / f".{secrets.token_hex(8)}.partial"
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with partial.open("xb") as file:
-            with contextlib.suppress(FileNotFoundError):
+            # There may be no earlier file, and mounts such as CIFS or a bucket refuse chmod.
+            with contextlib.suppress(OSError):
                 shutil.copymode(target, partial)
             yield file
     finally:
@@ -130,7 +153,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def first_problem(error: ValidationError) -> str:
-    """Pydantic's first complaint, on one line."""
+    """Pydantic's first error, on one line."""
     problem = error.errors(include_url=False)[0]
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")

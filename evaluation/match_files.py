@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from parlour.core.errors import printable, quote
-from parlour.core.files import PathLike, check_output, check_writable, write_atomically
+from parlour.core.files import FileKind, PathLike, check_writable
 from parlour.core.version import __version__
 from parlour.envs import Game, ParlourError, Rules, save_record
 from parlour.envs.engine.records import Array
@@ -16,6 +16,7 @@ from parlour.envs.engine.records import Array
 from .matches import Outcome
 
 _COLUMNS = ("deal", "seed", "win_rate", "stalled")
+RESULTS = FileKind("a results file of `evaluate`", rb"\Adeal,seed,win_rate,stalled,")
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -34,10 +35,6 @@ def _inert(cell: Any) -> Any:
     return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
 
 
-def check_results_file(path: PathLike, reads: Iterable[PathLike]) -> None:
-    check_output(path, ".csv", ",".join(_COLUMNS).encode(), reads)
-
-
 def write_results(
     path: PathLike, names: Sequence[str], lineups: Array, deals: Array, outcome: Outcome
 ) -> None:
@@ -52,7 +49,7 @@ def write_results(
         )
     )
     text = csv_text([*_COLUMNS, *seats], rows)
-    write_atomically(path, text.encode())
+    RESULTS.write(path, text.encode())
 
 
 def spare_name(path: PathLike) -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from parlour.core.errors import ParlourError, printable, quote
-from parlour.core.files import PathLike, check_writable, write_atomically
+from parlour.core.files import FileKind, PathLike, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import Rules
 
@@ -89,25 +89,17 @@ def _plot(results: Tournament) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-# How each file is made, and what it has near its start if it is ours.
+_REPORT = "part of a tournament's report"
 _FILES = {
-    "results.json": (as_json, b'"entrants": ['),
-    "results.csv": (as_csv, b"policy,against,seats,par,win_rate"),
-    "report.html": (as_html, b"<title>Parlour tournament"),
+    "results.json": (as_json, FileKind(_REPORT, rb'\A\{\s+"game": .*"entrants": \[')),
+    "results.csv": (as_csv, FileKind(_REPORT, rb"\Apolicy,against,seats,par,win_rate")),
+    "report.html": (as_html, FileKind(_REPORT, rb"<title>Parlour tournament")),
 }
-_START = 10_000  # Bytes.
 
 
 def check_report_folder(folder: PathLike, overwrite: bool) -> bool:
     """Fail as `write_report` would. Returns whether the folder holds an earlier report."""
-    earlier = False
-    for name, (_, mark) in _FILES.items():
-        check_writable(path := Path(folder, name))
-        if path.is_file():
-            with path.open("rb") as file:
-                if mark not in file.read(_START):
-                    raise ParlourError(f"{quote(str(path))} is not ours: name another folder")
-            earlier = True
+    earlier = sum(kind.check(Path(folder, name)) for name, (_, kind) in _FILES.items()) > 0
     if earlier and not overwrite:
         raise ParlourError(
             f"{quote(str(folder))} already holds a report: use --overwrite or another folder"

@@ -191,7 +191,7 @@ def evaluate(
     lineups[:, theirs] = 1 + opponents.draw(np.random.default_rng([seed, 1]), len(seeds))
     names = [seated.name for seated in bots]  # A policy file's name is its path.
     if results is not None:
-        match_files.check_results_file(results, reads=names)
+        match_files.RESULTS.check(results, reads=names)
     if records is not None:
         match_files.check_records_folder(records)
     entries = against if isinstance(against, list | tuple) else [against]

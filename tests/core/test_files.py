@@ -1,11 +1,14 @@
+import errno
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from parlour.core.files import check_output, check_writable, read_bytes, write_atomically
+from parlour.core.files import FileKind, check_writable, read_bytes, write_atomically
 from parlour.envs import ParlourError
+
+TABLE = FileKind("a table", rb"\Adeal")
 
 
 def test_of_two_writers_one_wins_whole(tmp_path, monkeypatch):
@@ -51,7 +54,7 @@ def test_a_link_is_followed_and_the_mode_is_kept(tmp_path):
 
 def test_a_pipe_is_written_through(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    check_output(pipe, ".csv", b"deal")  # With no reader yet, opening it would hang.
+    TABLE.check(pipe)  # With no reader yet, opening it would hang.
     with ThreadPoolExecutor() as other:
         received = other.submit(pipe.read_bytes)
         write_atomically(pipe, b"through")
@@ -59,19 +62,35 @@ def test_a_pipe_is_written_through(tmp_path):
     assert pipe.is_fifo()
 
 
-@pytest.mark.parametrize(("name", "old"), [("a.CSV", b"any"), ("a", b"deal,seed"), ("a.txt", b"")])
-def test_an_output_may_replace_its_own_kind(tmp_path, name, old):
-    (tmp_path / name).write_bytes(old)
-    check_output(tmp_path / name, ".csv", b"deal")
-    assert (tmp_path / name).read_bytes() == old
+@pytest.mark.parametrize("code", [errno.EPERM, errno.ENOTSUP, errno.ENOSYS])
+def test_a_mount_that_refuses_chmod_can_be_written_to(tmp_path, monkeypatch, code):
+    def refuse(*_arguments, **_options):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(os, "chmod", refuse)
+    for data in (b"first", b"second"):
+        write_atomically(tmp_path / "file", data)
+    assert (tmp_path / "file").read_bytes() == b"second"
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"), [("bot.py", "not a .csv"), ("link.csv", "not a .csv"), ("in.csv", "input")]
-)
-def test_an_output_never_replaces_an_input_or_another_kind(tmp_path, name, reason):
-    for file in ("bot.py", "in.csv"):
-        (tmp_path / file).write_text("mine")
-    (tmp_path / "link.csv").symlink_to("bot.py")
-    with pytest.raises(ParlourError, match=reason):
-        check_output(tmp_path / name, ".csv", b"deal", reads=["expert", tmp_path / "in.csv"])
+@pytest.mark.parametrize(("name", "old"), [("a", b"deal,seed"), ("a.txt", b"")])
+def test_an_output_may_replace_its_own_kind_or_an_empty_file(tmp_path, name, old):
+    (path := tmp_path / name).write_bytes(old)
+    assert (TABLE.check(path), path.read_bytes()) == (bool(old), old)
+    TABLE.write(path, b"deal")
+    assert path.read_bytes() == b"deal"
+
+
+@pytest.mark.parametrize("name", ["contacts.csv", "link.csv"])
+def test_an_output_never_replaces_another_kind(tmp_path, name):
+    (tmp_path / "contacts.csv").write_text("name,deal")
+    (tmp_path / "link.csv").symlink_to("contacts.csv")
+    with pytest.raises(ParlourError, match="is not a table"):
+        TABLE.write(tmp_path / name, b"deal")
+    assert (tmp_path / name).read_text() == "name,deal"
+
+
+def test_an_output_never_replaces_an_input(tmp_path):
+    (path := tmp_path / "in.csv").write_text("deal")
+    with pytest.raises(ParlourError, match="also an input"):
+        TABLE.check(path, reads=["expert", path])

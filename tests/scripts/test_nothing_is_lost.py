@@ -13,6 +13,9 @@ from parlour import envs, evaluation
 from parlour.evaluation import matches
 
 TOURNAMENT = ("tournament", "sevens", "expert", "random", "--deals", 2, "--out", "report")
+RELEASED_RESULTS = (
+    "deal,seed,win_rate,stalled,seat_0,seat_1,parlour\n0,1,0.5,0,expert,expert,0.3.0\n"
+)
 
 
 def files_in(folder):
@@ -45,6 +48,16 @@ def test_results_never_replace_a_policy(cli, tmp_path, name, seat):
     assert (tmp_path / name).read_bytes() == (SAMPLES / "policy_v1.onnx").read_bytes()
 
 
+def test_results_replace_earlier_results_but_no_other_csv(tmp_path):
+    (contacts := tmp_path / "contacts.csv").write_text("name,phone\n")
+    with pytest.raises(envs.ParlourError, match="is not a results file"):
+        evaluation.evaluate("sevens", "expert", deals=2, results=contacts)
+    assert contacts.read_text() == "name,phone\n"
+    (earlier := tmp_path / "earlier.csv").write_text(RELEASED_RESULTS)
+    evaluation.evaluate("sevens", "expert", deals=2, results=earlier)
+    assert len(earlier.read_text().splitlines()) == 1 + 2
+
+
 def test_an_earlier_report_is_replaced_only_when_asked(cli, tmp_path):
     assert not cli(*TOURNAMENT).code
     earlier = files_in(tmp_path / "report")
@@ -58,7 +71,7 @@ def test_an_earlier_report_is_replaced_only_when_asked(cli, tmp_path):
 def test_a_users_file_is_not_taken_for_a_report(cli, tmp_path, name):
     (tmp_path / "report").mkdir()
     (tmp_path / "report" / name).write_text("mine")
-    assert "not ours" in cli(*TOURNAMENT, "--overwrite").err
+    assert "is not part of" in cli(*TOURNAMENT, "--overwrite").err
     assert files_in(tmp_path / "report") == {name: b"mine"}
 
 
@@ -78,7 +91,7 @@ def test_ctrl_c_in_a_match_says_what_was_kept(cli, tmp_path, monkeypatch, ctrl_c
     monkeypatch.setattr(matches, "DEALS_A_PIECE", 2)
     part = "deals-unfinished1.csv" if earlier else "deals.csv"
     if earlier:
-        (tmp_path / "deals.csv").write_text("whole")
+        (tmp_path / "deals.csv").write_text(RELEASED_RESULTS)
     score = evaluation.evaluate("sevens", "expert", deals=2)
     ctrl_c_after(1)
     result = cli("evaluate", "sevens", "expert", "--records", "games", "--results", "deals.csv")
@@ -88,7 +101,7 @@ def test_ctrl_c_in_a_match_says_what_was_kept(cli, tmp_path, monkeypatch, ctrl_c
         f"their results are in '{part}'"
     )
     assert len((tmp_path / part).read_text().splitlines()) == 1 + 2
-    assert not earlier or (tmp_path / "deals.csv").read_text() == "whole"
+    assert not earlier or (tmp_path / "deals.csv").read_text() == RELEASED_RESULTS
 
 
 def test_a_score_holds_all_that_remakes_it(cli):
