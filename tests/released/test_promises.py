@@ -1,8 +1,9 @@
-"""What 3e4c5be and 6a923f8 released, as those commits recorded it. Never rewrite those files."""
+"""What each release promised, as its own commit recorded it. Never rewrite those records."""
 
 import json
 import re
 
+import learners
 import networks
 import numpy as np
 import pytest
@@ -11,22 +12,25 @@ import surface
 import torch
 from fastapi.testclient import TestClient
 from helpers import SAMPLES
-from manual import run_page
+from manual import ONLY_PARSED, run_page
 from sb3_contrib import MaskablePPO
 
 from parlour import envs, frontends
 
-FIRST, SECOND = (
+FIRST, SECOND, THIRD = (
     json.loads((SAMPLES / f"released_{commit}.json").read_bytes())
-    for commit in ("3e4c5be", "6a923f8")
+    for commit in ("3e4c5be", "6a923f8", "bb8ccf5")
 )
-PAGES = dict(
-    re.findall(
+PAGES = {
+    f"{commit}-{page}": code
+    for commit in ("6a923f8", "bb8ccf5")
+    for page, code in re.findall(
         r"^# (\w+)\.md$(.*?)(?=^# \w+\.md$|\Z)",
-        (SAMPLES / "docs_6a923f8.md").read_text(encoding="utf-8"),
+        (SAMPLES / f"docs_{commit}.md").read_text(encoding="utf-8"),
         re.DOTALL | re.MULTILINE,
     )
-)
+}
+each_release = pytest.mark.parametrize("release", [SECOND, THIRD], ids=["6a923f8", "bb8ccf5"])
 
 
 def accepts_old_calls(old, new):
@@ -51,21 +55,24 @@ def test_a_changed_signature_would_be_noticed(new):
     assert not accepts_old_calls(["a", "b?"], new)
 
 
-def test_every_name_member_and_argument_stays():
-    then, now = SECOND["names"], surface.names()
+@each_release
+def test_every_name_member_and_argument_stays(release):
+    then, now = release["names"], surface.names()
     assert then.keys() - now.keys() == set()
     assert [name for name, old in then.items() if not accepts_old_calls(old, now[name])] == []
 
 
-def test_every_flag_stays():
+@each_release
+def test_every_flag_stays(release):
     now = surface.flags()
-    for command, flags in SECOND["flags"].items():
+    for command, flags in release["flags"].items():
         assert set(flags) <= set(now[command])
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_code_of_the_released_docs_runs(page, cli):
-    run_page(PAGES[page], cli)
+    trains = {"train"} if page.endswith("tutorial") else set()  # The rest of it plays that policy.
+    run_page(PAGES[page], cli, ONLY_PARSED - trains)
 
 
 def test_every_documented_route_stays():
@@ -80,6 +87,12 @@ def test_every_documented_route_stays():
 def test_seeded_results_on_events_stay(face):
     now = {results.label(face, *table): results.digest(face(*table)) for table in networks.TABLES}
     assert now == {label: SECOND["digests"][label] for label in now}
+
+
+@pytest.mark.parametrize("face", learners.FACES, ids=lambda face: face.__name__)
+def test_seeded_results_in_the_canonical_order_and_of_the_levels_stay(face):
+    now = {results.label(face, *table): results.digest(face(*table)) for table in learners.TABLES}
+    assert now == {label: THIRD["digests"][label] for label in now}
 
 
 @pytest.mark.parametrize("face", results.FACES, ids=lambda face: face.__name__)
