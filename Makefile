@@ -4,6 +4,8 @@ SOURCE := configs core envs evaluation frontends policies scripts training
 
 # Installs skip bytecode to be quick, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
+# ONNX Runtime sends telemetry unless this is set. Parlour sets it too, but other tools run here.
+export ORT_DISABLE_TELEMETRY ?= 1
 
 .PHONY: demo test wheel-install short-soak install lint lint-js browser slow more-screens bundlers parity hosts bench interop examples real-model installs lower-bounds soak kills
 

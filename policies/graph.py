@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -84,6 +85,9 @@ def _gist(error: Exception) -> str:
 
 
 def new_session(data: bytes) -> Any:
+    if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
+        # The variable has no effect if the user's program loaded ONNX Runtime before Parlour.
+        onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = _QUIET
