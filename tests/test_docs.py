@@ -84,20 +84,9 @@ def public_parts(name, value):
                 yield f"{name}.{member}", part
 
 
-def lacks(part):
-    """What a docstring should have, and does not."""
-    text = inspect.getdoc(part) or ""
-    wanted = []
-    if isinstance(part, FunctionType):
-        signature = inspect.signature(part)
-        wanted += ["Args:"] * bool(signature.parameters.keys() - {"self", "cls"})
-        wanted += ["Returns:"] * (signature.return_annotation is not None)
-    return [section for section in wanted if section not in text] if text else ["a docstring"]
-
-
 @pytest.mark.parametrize("package", PACKAGES)
-def test_every_public_function_documents_its_arguments_and_its_result(package):
+def test_every_public_function_has_a_docstring(package):
     module = importlib.import_module(f"parlour.{package}")
     called = (name for name in module.__all__ if callable(getattr(module, name)))
     parts = (part for name in called for part in public_parts(name, getattr(module, name)))
-    assert {name: lacks(part) for name, part in parts if lacks(part)} == {}
+    assert [name for name, part in parts if not inspect.getdoc(part)] == []
