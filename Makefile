@@ -96,7 +96,7 @@ kills: .venv/.train
 	$(BIN)/python -m parlour.scripts.checks.kills
 
 .venv/.train: EXTRAS := train
-.venv/.dev: EXTRAS := train,serve,openspiel,dev
+.venv/.dev: EXTRAS := train,serve,openspiel,torchrl,dev
 .venv/.train .venv/.dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[$(EXTRAS)]"
