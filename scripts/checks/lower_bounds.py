@@ -8,13 +8,16 @@ from packaging.requirements import Requirement
 
 from .installs import ROOT
 
+# TorchRL needs a newer torch than our lower bound, and `make test` already runs its lowest version.
+UNPINNED_EXTRAS = ("dev", "torchrl")
+
 
 def pins(pyproject: dict[str, Any]) -> list[str]:
-    """The build's requirements, the package's, and those of every extra but `dev`."""
+    """The requirements of the build, the package and its extras."""
     project = pyproject["project"]
     listed = pyproject["build-system"]["requires"] + project["dependencies"]
     for extra, requirements in project["optional-dependencies"].items():
-        listed += requirements if extra != "dev" else []
+        listed += requirements if extra not in UNPINNED_EXTRAS else []
     found = []
     for requirement in map(Requirement, listed):
         bounds = [part.version for part in requirement.specifier if part.operator in (">=", "==")]
