@@ -1,7 +1,7 @@
 """The network of the asking games on `knowledge`.
 
-It cannot tell one family or role from another, so it cannot learn conventions that hang on a
-card's name, and one set of weights fits any deck and table. Only families in hand are computed.
+It cannot tell one family or role from another, so it cannot learn conventions that depend on a
+card's name, and one set of weights fits any configuration. Only families in hand are computed.
 """
 
 from typing import NamedTuple
@@ -10,17 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from parlour.envs import Layout
-from parlour.policies.networks.asking import (
-    FAMILY,
-    HIT_BIAS,
-    PATIENCE,
-    SEAT,
-    TABLE,
-    Family,
-    Seat,
-    Standing,
-    Table,
-)
+from parlour.policies.networks import asking as compiled
+from parlour.policies.networks.asking import FAMILY, HIT_BIAS, PATIENCE, SEAT, TABLE
 
 from .base import Outputs, Parts, SharedNetwork, divided, summed
 
@@ -100,17 +91,10 @@ class AskingNetwork(SharedNetwork):
         (my_lacks, lacks), (my_shown, shown) = planes("lacks"), planes("shown")
         _, chance = planes("chance")
 
-        best, mine, missing, exposed = (
-            chance.amax(1),
-            own[:, None],
-            (1 - own).sum(0),
-            my_holds.sum(0),
-        )
-        family = Family(
-            missing=missing / 2,
-            one_missing=(missing == 1).float(),
-            two_missing=(missing == 2).float(),
-            one_held=(own.sum(0) == 1).float(),
+        best, mine = chance.amax(1), own[:, None]
+        missing, exposed = (1 - own).sum(0), my_holds.sum(0)
+        family = compiled.Family(
+            **family_counts(own),
             exposed=exposed / 2,
             all_exposed=(exposed == own.sum(0)).float(),
             shown=my_shown.amax(0),
@@ -123,7 +107,7 @@ class AskingNetwork(SharedNetwork):
             in_pile=(missing - chance.sum((0, 1))) / 2,
         )
         lacks_mine, asked_mine = (lacks * mine).sum(0), (asked * mine).sum(0)
-        seat = Seat(
+        seat = compiled.Seat(
             expected=chance.sum(0),
             best=chance.amax(0),
             none=(1 - chance).prod(0),
@@ -136,54 +120,56 @@ class AskingNetwork(SharedNetwork):
             shown=shown.amax(0),
             shown_mine=(shown * mine).sum(0) / 2,
         )
-        table, standings = _standings(parts, family_count, roles)
-        standings = standings.index_select(0, rows).transpose(0, 1)
+        sizes, unseen = (parts[x][:, :, 0].T * (family_count * roles) for x in ("size", "unseen"))
+        standing, shared = standings_of(parts, family_count, sizes, unseen)
+        standings = torch.stack(compiled.Standing(**standing), 2).index_select(1, rows)
+        pile, active = parts["pile"][:, 0], standing["active"].sum(0) / 3
+        fewness = 2 / torch.ones_like(sizes[1:]).sum(0)
+        table = compiled.Table(
+            **shared, fewness=fewness, active=active, pile=2 * pile, any_pile=(pile > 0).float()
+        )
+        summary = torch.cat([torch.stack(table, 1), parts["rules"], parts["quiet"]], 1)
         seats = torch.cat([torch.stack(seat).permute(1, 2, 0), standings], 2)
         ask = torch.cat([best[:, None], my_lacks[:, None], chance], 1)
-        return Features(rows, families, table, torch.stack(family).T, seats, ask)
+        return Features(rows, families, summary, torch.stack(family).T, seats, ask)
 
 
-def _standings(parts: Parts, families: int, roles: int) -> tuple[Tensor, Tensor]:
-    """Batch x TABLE, and batch x opponents x `Standing`."""
-    size, score, partner, unseen = (
-        parts[name][:, :, 0] for name in ("size", "score", "partner", "unseen")
-    )
-    size, unseen, score = (
-        size * (families * roles) / 8,
-        unseen * (families * roles),
-        score * families / 2,
-    )
-    lead, active = score[:, 1:] - score[:, :1], (size[:, 1:] > 0).float()
-    turn = active.cumsum(1)
-    standing = Standing(
-        size=size[:, 1:],
-        unseen=unseen[:, 1:] / 8,
-        exposure=1 / (1 + unseen[:, 1:]),
-        lead=lead,
-        partner=partner[:, 1:],
-        active=active,
-        is_next=(turn == 1).float(),
-        turn=turn / turn[:, -1:].clamp(min=1),
-    )
-    opponents, laid, margin = torch.ones_like(lead).sum(1), score.sum(1), lead.amax(1)
-    ours, left, pile = (
-        score[:, 0] + (score * partner).sum(1),
-        (families - 2 * laid) / 2,
-        parts["pile"][:, 0],
-    )
-    table = Table(
-        size=size[:, 0],
-        unseen=unseen[:, 0] / 8,
-        score=score[:, 0],
-        margin=margin,
-        margin_to_left=(margin / (left + 0.25)).clamp(-2, 2),
-        left=left / 2,
-        left_each=2 * left / (opponents + 1),
-        team_lead=(2 * ours - laid) * partner.amax(1),
-        fewness=2 / opponents,
-        active=turn[:, -1] / 3,
-        pile=2 * pile,
-        any_pile=(pile > 0).float(),
-    )
-    summary = torch.cat([torch.stack(table, 1), parts["rules"], parts["quiet"]], 1)
-    return summary, torch.stack(standing, 2)
+def family_counts(own: Tensor) -> Parts:
+    """The features of a family that both asking networks take from the hand: roles x N."""
+    missing = (1 - own).sum(0)
+    return {
+        "missing": missing / 2,
+        "one_missing": (missing == 1).float(),
+        "two_missing": (missing == 2).float(),
+        "one_held": (own.sum(0) == 1).float(),
+    }
+
+
+def standings_of(parts: Parts, families: int, sizes: Tensor, unseen: Tensor) -> tuple[Parts, Parts]:
+    """The standings that both asking networks read, from counts of cards: seats x batch.
+
+    Returns the features of each opponent (opponents x batch), and those of the whole game.
+    """
+    score, partner = parts["score"][:, :, 0].T * families / 2, parts["partner"][:, :, 0].T
+    lead, active = score[1:] - score[:1], (sizes[1:] > 0).float()
+    turn, laid, margin = active.cumsum(0), score.sum(0), lead.amax(0)
+    ours, left = score[0] + (score * partner).sum(0), (families - 2 * laid) / 2
+    return {
+        "size": sizes[1:] / 8,
+        "unseen": unseen[1:] / 8,
+        "exposure": 1 / (1 + unseen[1:]),
+        "lead": lead,
+        "partner": partner[1:],
+        "active": active,
+        "is_next": (turn == 1).float(),
+        "turn": turn / turn[-1].clamp(min=1),
+    }, {
+        "size": sizes[0] / 8,
+        "unseen": unseen[0] / 8,
+        "score": score[0],
+        "margin": margin,
+        "margin_to_left": (margin / (left + 0.25)).clamp(-2, 2),
+        "left": left / 2,
+        "left_each": 2 * left / torch.ones_like(sizes).sum(0),
+        "team_lead": (2 * ours - laid) * partner.amax(0),
+    }

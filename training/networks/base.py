@@ -80,18 +80,21 @@ class Network(nn.Module):
         """The value of each position to its mover, from `state_layout`."""
         raise NotImplementedError
 
-    def at(self, layout: Layout) -> Self:
-        """This network, sharing its layers, for the observations of another table."""
+    def for_layout(self, layout: Layout) -> Self:
+        """This network, sharing its layers, for the observations of another configuration."""
         twin = copy.copy(self)
         twin.layout = layout
         return twin
+
+    def at(self, layout: Layout) -> Self:
+        return self.for_layout(layout)
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
     def compiled(self) -> networks.CompiledNetwork | None:
-        """A copy of it as it is now, which plays far sooner, if it is one of ours."""
+        """A copy of it as it is now, which plays much faster, if it is one of ours."""
         return None
 
 
@@ -114,22 +117,19 @@ class SharedNetwork(Network):
         self.win_head: nn.Module | None = None
 
     def features(self, observations: Tensor) -> Any:
-        """Compiled code makes them far sooner, but torch can neither export nor derive it."""
+        """Compiled code is much faster on a CPU, but torch cannot export or differentiate it."""
         recorded = torch.compiler.is_exporting() or torch.jit.is_tracing()
-        if self.is_graph or recorded or observations.requires_grad:
+        if self.is_graph or recorded or observations.requires_grad or not observations.is_cpu:
             return self.torch_features(parts_of(observations, self.layout))
-        arrays = networks.features(self.layout, observations.cpu().numpy())
-        device = observations.device
-        return self.features_type(
-            **{name: torch.from_numpy(a).to(device) for name, a in arrays.items()}
-        )
+        arrays = networks.features(self.layout, observations.numpy())
+        return self.features_type(**{name: torch.from_numpy(a) for name, a in arrays.items()})
 
     def torch_features(self, parts: Parts) -> Any:
         """The definition of the features, which goes into policy files."""
         raise NotImplementedError
 
-    def at(self, layout: Layout) -> Self:
-        twin = super().at(layout)
+    def for_layout(self, layout: Layout) -> Self:
+        twin = super().for_layout(layout)
         twin.shape = layout.rules.deck.shape
         return twin
 

@@ -102,8 +102,8 @@ class AskingBeliefNetwork(SharedNetwork):
         logits = self._by_card(features, asks).flatten(1)
         if features.slots is None or features.impatience.any():  # A graph cannot branch.
             noise = self.noise[features.clock + torch.arange(logits.shape[1], device=logits.device)]
-            restless = self._by_card(features, 3 * log_chance).flatten(1) + noise
-            logits = logits + features.impatience * (restless - logits)
+            noisy = self._by_card(features, 3 * log_chance).flatten(1) + noise
+            logits = logits + features.impatience * (noisy - logits)
         value = self.table_value(table) + value
         return logits, value[:, 0], torch.cat([value, features.table, table], 1)
 

@@ -5,16 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from parlour.policies.networks.belief_asking import (
-    CLOCK_PERIOD,
-    PATIENCE,
-    Family,
-    Seat,
-    Standing,
-    Style,
-    Table,
-)
+from parlour.policies.networks import belief_asking as compiled
+from parlour.policies.networks.belief_asking import CLOCK_PERIOD, PATIENCE
 
+from .asking import family_counts, standings_of
 from .base import Parts
 from .events import HIT, PLAY, events_of, unpadded
 from .evidence import Evidence, Seen, counted, evidence_of
@@ -58,7 +52,7 @@ def features_of(parts: Parts, shape: tuple[int, int]) -> Features:
     gains = torch.stack([taken / 2, taken.clamp(max=1)])
     history = torch.cat([known.shown[None], 1 / (1 + known.counts), gains])  # As in `History`.
     lacks_mine, asked_mine = (known.lacks * own).sum(1), (known.asked * own).sum(1)
-    seat = Seat(
+    seat = compiled.Seat(
         expected=chance[1:].sum(1),
         none=(1 - chance[1:]).prod(1),
         lacks_mine=lacks_mine[1:] / 2,
@@ -67,11 +61,8 @@ def features_of(parts: Parts, shape: tuple[int, int]) -> Features:
         asked_wanted=(known.asked.sum(1) - asked_mine)[1:],
     )
     missing, located = roles - count, taken[1:].sum(0)
-    family = Family(
-        missing=missing / 2,
-        one_missing=(missing == 1).float(),
-        two_missing=(missing == 2).float(),
-        one_held=(count == 1).float(),
+    family = compiled.Family(
+        **family_counts(own),
         held=count.clamp(max=1),
         any_secret=(count - taken[0]).clamp(max=1),
         secret=(count - taken[0]) / 2,
@@ -99,47 +90,23 @@ def features_of(parts: Parts, shape: tuple[int, int]) -> Features:
 
 def _standings(parts: Parts, seen: Seen, known: Evidence) -> tuple[Tensor, Tensor, Tensor]:
     """Features x batch, for the table and for its style; and `Standing` x opponents x batch."""
-    families, rules = seen.hand.shape[1], parts["rules"].T
-    size, partner = seen.sizes.T / 8, parts["partner"][:, :, 0].T
-    score = parts["score"][:, :, 0].T * families / 2
-    unseen, shown, misses = known.unseen[1:], known.all_shown[1:], known.misses[1:]
-    lead, active = score[1:] - score[:1], (size[1:] > 0).float()
-    turn = active.cumsum(0)
-    standing = Standing(
-        size=size[1:],
-        unseen=unseen / 8,
-        exposure=1 / (1 + unseen),
-        tightness=1 / (1 + (unseen - shown).relu()),
+    standing, shared = standings_of(parts, seen.hand.shape[1], seen.sizes.T, known.unseen)
+    rules, shown, misses = parts["rules"].T, known.all_shown[1:], known.misses[1:]
+    opponents = compiled.Standing(
+        **standing,
+        tightness=1 / (1 + (known.unseen[1:] - shown).relu()),
         shown=shown / 3,
         earliness=2 / (2 + misses),
-        lead=lead,
-        partner=partner[1:],
-        active=active,
-        is_next=(turn == 1).float(),
-        turn=turn / turn[-1].clamp(min=1),
         put_off=known.put_off[1:].clamp(max=2),
         prompt=known.prompt[1:].clamp(max=4) / 2,
         late=known.late[1:].clamp(max=2),
         breadth=2 * known.opened[1:] / (2 + misses),
     )
-    players, laid, margin = torch.ones_like(size).sum(0), score.sum(0), lead.amax(0)
-    ours, left = score[0] + (score * partner).sum(0), (families - 2 * laid) / 2
-    table = Table(
-        size=size[0],
-        unseen=known.unseen[0] / 8,
-        score=score[0],
-        margin=margin,
-        margin_to_left=(margin / (left + 0.25)).clamp(-2, 2),
-        left=left / 2,
-        left_each=2 * left / players,
-        team_lead=(2 * ours - laid) * partner.amax(0),
-        fewness=2 / players,
-        quiet=parts["quiet"][:, 0],
-        pile=seen.pile / 20,
-    )
+    fewness, quiet = 2 / torch.ones_like(seen.sizes).sum(1), parts["quiet"][:, 0]
+    table = compiled.Table(**shared, fewness=fewness, quiet=quiet, pile=seen.pile / 20)
     # These tell the rules and the opponents' style, which change what a choice gives away.
-    style = Style(
-        active=turn[-1] / 3,
+    style = compiled.Style(
+        active=standing["active"].sum(0) / 3,
         any_pile=seen.pile.clamp(max=1),
         asked_goes_next=rules[0],
         put_off=known.put_off[1:].sum(0).clamp(max=2),
@@ -148,4 +115,4 @@ def _standings(parts: Parts, seen: Seen, known: Evidence) -> tuple[Tensor, Tenso
         breadth=(known.opened[1:] - misses).sum(0).clamp(-8, 8) / 4,
         earliness=8 / (8 + misses.sum(0)),
     )
-    return torch.cat([torch.stack(table), rules[1:]]), torch.stack(style), torch.stack(standing)
+    return torch.cat([torch.stack(table), rules[1:]]), torch.stack(style), torch.stack(opponents)

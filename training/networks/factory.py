@@ -40,13 +40,8 @@ _NEEDS_NO_ORDER = (
 def network_of(layout: Layout, width: int = 32) -> SharedNetwork:
     """Make our counting network for a game and encoding, with new weights.
 
-    Args:
-        layout: The layout of the observations.
-        width: The size of the layers.
-
-    Returns:
-        A torch module from observations to outputs with the names `logits` and `value`, which
-        also unpack as that pair. Only the logits of legal actions mean anything.
+    It maps observations to outputs named `logits` and `value`, which also unpack as that pair.
+    Only the logits of legal actions are meaningful. `width` is the size of its layers.
     """
     if layout.canonical:
         raise ParlourError(_NEEDS_NO_ORDER)

@@ -22,14 +22,7 @@ class FamilyEvents(nn.Module):
 
     A family's sequence is the latest events that name one of its cards, and any knocks, oldest
     first and padded in front. Only the families of which the observer holds a card need be read.
-
-    Args:
-        layout: A layout of the `events` encoding.
-        width: The size of a token.
-        length: The most events in a sequence.
-
-    Returns:
-        When called, sequences x `length` x `width`, for a sequence model with the batch first.
+    The output is sequences x `length` x `width`, for a sequence model with the batch first.
     """
 
     def __init__(self, layout: Layout, width: int, length: int = 8) -> None:
@@ -61,14 +54,8 @@ class FamilyEvents(nn.Module):
 class FamilyHead(nn.Module):
     """The last layers: from what a sequence model made of each family to the network's outputs.
 
-    Args:
-        layout: That of the `FamilyEvents`.
-        width: The size of what the sequence model gives for each sequence.
-        hidden: The size of these layers.
-
-    Returns:
-        When called with sequences x `width` and the observations, a dict of `logits`, `value`
-        and `belief`.
+    Call it with the model's output (sequences x `width`) and the observations. It returns a dict of
+    `logits`, `value` and `belief`. `hidden` is the size of its own layers.
     """
 
     def __init__(self, layout: Layout, width: int, hidden: int = 96) -> None:

@@ -6,18 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from parlour.envs import Layout, state_layout
-from parlour.policies.networks.sevens import (
-    CLUES,
-    HALF,
-    HEADS,
-    PLACES,
-    STANDING,
-    TABLE,
-    Clues,
-    Counts,
-    Match,
-    Race,
-)
+from parlour.policies.networks import sevens as compiled
+from parlour.policies.networks.sevens import CLUES, HALF, HEADS, PLACES, STANDING, TABLE, Match
 
 from .base import Outputs, Parts, SharedNetwork, parts_of
 
@@ -85,7 +75,7 @@ class SevensNetwork(SharedNetwork):
         )
         others = side - hand - down
         blocking, blocked = (others * (hand @ way).clamp(max=1) for way in (onward.T, onward))
-        counts = Counts(
+        counts = compiled.Counts(
             own=hand,
             others=others,
             blocking=blocking,
@@ -99,7 +89,7 @@ class SevensNetwork(SharedNetwork):
 
         chance, played = halves_of(parts["chance"][:, 1:]), halves_of(parts["played"][:, 1:])
         last_played = down * nn.functional.pad(playable[:, :, 1:], (0, 1))
-        clues = Clues(
+        clues = compiled.Clues(
             may_play=chance * playable[:, None],
             may_hold=chance * others[:, None],
             played=played * down[:, None],
@@ -156,5 +146,6 @@ def match_of(parts: Parts) -> Match:
 def _standings(parts: Parts) -> Tensor:
     """Batch x seats x STANDING."""
     size = parts["size"][:, :, 0] * 13
-    race = Race(size=size, excess=size - size.amin(1, keepdim=True), closeness=1 / (1 + 4 * size))
+    excess = size - size.amin(1, keepdim=True)
+    race = compiled.Race(size=size, excess=excess, closeness=1 / (1 + 4 * size))
     return torch.stack([*race, *match_of(parts)], 2)

@@ -1,7 +1,7 @@
 """Proximal policy optimisation, with one network in every seat that learns.
 
-`PPO.iterate` is the loop. Each thread plays its own games and takes gradients on them, and the
-gradients are averaged. A thread has an `Actor` for each table size and deck in the recipe.
+`PPO.iterate` is the loop. Each thread plays its own games and computes gradients on them, and
+the gradients are averaged. A thread has an `Actor` for each number of players and deck in use.
 """
 
 from collections import defaultdict
@@ -32,8 +32,8 @@ from .soap import Soap
 VALUE_WEIGHT, MAX_GRAD_NORM = 0.5, 1.0
 # PPO's clip leaves a bad move's ratio unbounded, and a few of those would swamp the gradient.
 MAX_RATIO = 2.0
-# Moves. Cut off at a rollout's end, an advantage would rest on the value alone after a hit, whose
-# next decision comes at once, but not after a miss. That wears a strong policy down.
+# Moves played beyond a rollout's end. Truncating GAE there would bias the advantages after hits
+# and misses differently, which degrades a strong policy.
 LOOKAHEAD = 16
 
 Minibatch: TypeAlias = list[tuple["Actor", Array]]
@@ -70,19 +70,19 @@ class PPO(Learner):
             for own, random in zip(self._replicas, self.random.spawn(recipe.threads), strict=True)
         ]
 
-    def iterate(self, spent: float) -> tuple[int, dict[str, float]]:
+    def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
         recipe, logged = self.recipe, defaultdict(list)
-        self.optimizer.param_groups[0]["lr"] = recipe.rate(spent)
+        self.optimizer.param_groups[0]["lr"] = recipe.rate(progress)
 
         # Play, and estimate the advantages.
         self._past.load_state_dict(self.past_weights(), assign=True)
-        self._on_threads(lambda actors: [actor.collect(spent) for actor in actors], self.actors)
+        self._on_threads(lambda actors: [actor.collect(progress) for actor in actors], self.actors)
 
         # Learn for one epoch. Each update has a minibatch from each thread.
         for minibatches in zip(*map(self._minibatches, self.actors), strict=True):
             if not any(minibatches):
                 continue
-            results = self._on_threads(lambda one: self._gradient(one, spent), minibatches)
+            results = self._on_threads(lambda one: self._gradient(one, progress), minibatches)
             gradient = torch.stack([flat for flat, _ in results]).mean(0)
             gradient /= (gradient.norm() / MAX_GRAD_NORM).clamp(min=1)
             parts = gradient.split([weight.numel() for weight in self._weights])
@@ -118,19 +118,21 @@ class PPO(Learner):
             minibatches.append([part for part in parts if len(part[1]) > 1])  # For batch norm.
         return [minibatches[index] for index in self.random.permutation(len(minibatches))]
 
-    def _gradient(self, minibatch: Minibatch, spent: float) -> tuple[Tensor, dict[str, float]]:
+    def _gradient(self, minibatch: Minibatch, progress: float) -> tuple[Tensor, dict[str, float]]:
         """The loss's gradient as one vector, and what is logged."""
         size = sum(len(rows) for _, rows in minibatch)
         means: dict[str, Any] = defaultdict(float)
         for actor, rows in minibatch:
-            for name, mean in self._losses(actor.network.train(), actor.batch(rows), spent).items():
+            for name, mean in self._losses(
+                actor.network.train(), actor.batch(rows), progress
+            ).items():
                 means[name] += mean * (len(rows) / size)
         gradients = torch.autograd.grad(means.pop("loss"), self._weights, materialize_grads=True)
         flat = torch.cat([gradient.to_dense().flatten() for gradient in gradients])
         return flat, {name: mean.item() for name, mean in means.items()}
 
     def _losses(
-        self, network: Network, batch: dict[str, Tensor], spent: float
+        self, network: Network, batch: dict[str, Tensor], progress: float
     ) -> dict[str, Tensor]:
         """The `loss` to descend, and what is logged."""
         recipe, observations = self.recipe, batch["observations"]
@@ -139,7 +141,7 @@ class PPO(Learner):
         else:
             outputs = unrolled(network, observations, batch["memory"], batch["packing"].tolist())
         policy = clipped_objective(outputs.logits, batch, recipe.clip)
-        policy_losses = policy.losses - recipe.entropy_weight(spent) * policy.entropies
+        policy_losses = policy.losses - recipe.entropy_weight(progress) * policy.entropies
         logged = {
             "policy_loss": policy.losses.mean(),
             "entropy": policy.entropies.mean(),
@@ -147,11 +149,11 @@ class PPO(Learner):
             "clip_fraction": policy.clip_fraction,
         }
 
-        if (copying := recipe.copying(spent)) and "teacher_probs" in batch:
+        if (distillation := recipe.copying(progress)) and "teacher_probs" in batch:
             teacher_probs = batch["teacher_probs"]
-            taught = teacher_probs.sum(1)  # 0 at a table that the teacher does not fit.
+            taught = teacher_probs.sum(1)  # 0 in a configuration that the teacher does not fit.
             kl = (teacher_probs.xlogy(teacher_probs) - teacher_probs * policy.log_probs).sum(1)
-            policy_losses = policy_losses.lerp(kl, copying * taught)
+            policy_losses = policy_losses.lerp(kl, distillation * taught)
             logged["teacher_loss"] = kl.sum() / taught.sum().clamp(min=1)
 
         value_loss = nn.functional.mse_loss(outputs.value, batch["returns"])
@@ -221,11 +223,11 @@ class Actor:
         share = sum(tables.values()) / sum(weight for _, weight in recipe.mix())
         size = max(1, round(share * recipe.games / recipe.threads))
         self._recipe, self._random, self._stream = recipe, random, new_stream(seeds[0])
-        self.network = network.at(layout)
+        self.network = network.for_layout(layout)
         self._player = TorchBot(self.network)
         self._corrupted = recipe.damaged_histories * (layout.encoding == "events")
 
-        selves = {PAST: TorchBot(past.at(layout), temperature=1)}
+        selves = {PAST: TorchBot(past.for_layout(layout), temperature=1)}
         self._opponents = {
             name: fitted(selves.get(name, name), list(tables), seeds[1])
             for name, weight in recipe.opponents.items()
@@ -252,12 +254,12 @@ class Actor:
         )
         self._memory = self._player.initial_state(size * rules.players)
 
-    def collect(self, spent: float) -> None:
+    def collect(self, progress: float) -> None:
         """Play the next `rollout`, and estimate its `returns` and `advantages`."""
         self._player.freeze()
         if PAST in self._opponents:
             self._opponents[PAST].bot.freeze()
-        self._copying = self._recipe.copying(spent) > 0
+        self._distilling = self._recipe.copying(progress) > 0
         vars(self).pop("rollout", None)  # So that the collector can use its memory again.
         self.rollout = self.collector.collect(
             self._act, self._recipe.rollout_steps, lookahead=LOOKAHEAD
@@ -312,7 +314,7 @@ class Actor:
             values = network.critic_value(torch.from_numpy(extras["states"]).to(network.device))
         if self._teacher:
             extras["teacher_probs"], taught = np.zeros(masks.shape, np.float32), self._taught[rows]
-            if self._copying and taught.any():
+            if self._distilling and taught.any():
                 extras["teacher_probs"][taught] = self._teacher.probabilities(batch, rows[taught])
                 extras["teacher_probs"] = in_order(self.collector.orders, extras["teacher_probs"])
         return actions, values, extras

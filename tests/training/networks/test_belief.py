@@ -43,7 +43,7 @@ def network_for(rules, encoding="events", length=None):
 
 def as_graph(network, observations):
     """Its outputs as its policy file works them out."""
-    twin = network.at(network.layout)
+    twin = network.for_layout(network.layout)
     twin.is_graph = True
     with torch.no_grad():
         return twin(torch.as_tensor(observations))

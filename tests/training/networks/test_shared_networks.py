@@ -87,5 +87,5 @@ def test_one_run_trains_at_every_corner_and_its_file_plays_decks_it_never_met(ga
         if rules.players in file.metadata.players:
             seen, _ = positions(rules, 2)
             bot = policies.load(run, players=rules.players, **rules.changed)
-            wanted = network.at(envs.layout_of(rules))(torch.tensor(seen))[0].detach()
+            wanted = network.for_layout(envs.layout_of(rules))(torch.tensor(seen))[0].detach()
             np.testing.assert_allclose(bot.outputs(["logits"], seen)[0], wanted, atol=1e-3)
