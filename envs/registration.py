@@ -1,25 +1,46 @@
 """The ids by which Gymnasium and PettingZoo know the games."""
 
 import warnings
+from typing import Any
 
 import gymnasium
 import pettingzoo
 
+from parlour.core.errors import ParlourError, quote, suggest
 from parlour.envs.spec import GameSpec
+
+_GYM_ENVS = "parlour.policies.gym_envs"  # Bots play in those envs, so they lie above this package.
 
 
 def register_ids(spec: GameSpec) -> None:
-    envs = "parlour.policies.gym_envs"  # Bots play in those envs, so they lie above this package.
-    name, game = spec.env_id, {"game": spec.name}
-    single = f"{envs}:make_env"
-    gymnasium.register(name, single, vector_entry_point=f"{envs}:make_vector_env", kwargs=game)
+    v0, v1 = spec.env_id, spec.env_id.replace("-v0", "-v1")
+    plain: dict[str, Any] = {"game": spec.name}
+    learnable = plain | {"canonical": True, "reward": "score"}
+    single, vector = f"{_GYM_ENVS}:make_env", f"{_GYM_ENVS}:make_vector_env"
+    gymnasium.register(v0, single, vector_entry_point=vector, kwargs=plain)
     gymnasium.register(
-        name.replace("-v0", "-v1"),
-        single,
-        vector_entry_point=f"{envs}:make_vector_env_v1",
-        kwargs=game | {"flat": True, "canonical": True, "reward": "score"},
+        v1, single, vector_entry_point=f"{vector}_v1", kwargs=learnable | {"flat": True}
     )
     # Gymnasium would call the older id out of date, but the two differ only in their defaults.
-    warnings.filterwarnings("ignore", f".*{name} is out of date", DeprecationWarning)
-    pettingzoo.register("aec", name, "parlour.envs:make", kwargs=game)
-    pettingzoo.register("parallel", name, "parlour.envs:make_parallel", kwargs=game)
+    warnings.filterwarnings("ignore", f".*{v0} is out of date", DeprecationWarning)
+    aec, parallel = "parlour.envs:make", "parlour.envs:make_parallel"
+    pettingzoo.register("aec", v0, aec, kwargs=plain)
+    pettingzoo.register("aec", v1, aec, kwargs=learnable)
+    pettingzoo.register("parallel", v0, parallel, kwargs=plain)
+    # Many tools for Parallel envs ignore masks, PettingZoo's own seed test among them.
+    forfeiting = learnable | {"illegal_penalty": 0.1}
+    pettingzoo.register("parallel", v1, parallel, kwargs=forfeiting)
+
+
+def arguments_of(name: str) -> dict[str, Any]:
+    """The arguments that one of our Gymnasium ids, or else a game's name, stands for."""
+    if not isinstance(name, str) or "/" not in name:
+        return {"game": name}
+    ours = {
+        env_id: spec.kwargs
+        for env_id, spec in gymnasium.registry.items()
+        if spec.entry_point == f"{_GYM_ENVS}:make_env"
+    }
+    if (env_id := name.removeprefix("parlour.envs:")) not in ours:
+        raise ParlourError(f"unknown env id {quote(name)}: {suggest(env_id, ours)}")
+    return dict(ours[env_id])

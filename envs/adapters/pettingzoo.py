@@ -1,4 +1,4 @@
-"""The PettingZoo envs: turn by turn (AEC), and parallel."""
+"""The PettingZoo envs: turn by turn (AEC), and Parallel."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
-from parlour.core.errors import ParlourError, quote, suggest
-from parlour.envs.dealing import SEED_BITS, check_seed, forfeits
+from parlour.core.errors import ParlourError, check_flag, quote, suggest
+from parlour.envs.dealing import SEED_BITS, check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.engine.stepping import FORFEITED, PAID
 from parlour.envs.errors import IllegalMove
@@ -17,13 +17,29 @@ from parlour.envs.spec.layout import env_layout, state_layout
 from parlour.envs.spec.rules import Rules, check_action, check_seat
 from parlour.envs.step import Reward, reward_weights
 
-from .spaces import MOST_REDEALS, RENDERING, box_of, first_hand, spaces_of
+from .spaces import MOST_REDEALS, RENDERING, box_of, check_penalty, first_hand, spaces_of
 
-Observation = dict[str, Array]
+Info = dict[str, Any]
+WAIT = 0
+"""In a Parallel env, the only legal action of an agent that is not to move. It does nothing."""
+
+
+class _InfoWithSecondMask(Info):
+    """An info whose mask is also in the observation. Only `items()` leaves the mask out.
+
+    TorchRL's `PettingZooWrapper` reads infos through `items()`, and raises a `TypeError` if it
+    finds a mask in both places.
+    """
+
+    def items(self) -> Any:
+        return {key: self[key] for key in self if key != "action_mask"}.items()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
 
 
 class _AllSeatsEnv:
-    """What both envs share. `game` is the game in play, and knows every hand."""
+    """What both envs share. `game` is the current game, and knows every hand."""
 
     game: Game
 
@@ -36,7 +52,9 @@ class _AllSeatsEnv:
         history_length: int | None = None,
         canonical: bool = False,
         reward: Reward = "win",
-        illegal: str = "raise",
+        flat: bool = False,
+        illegal: str | None = None,
+        illegal_penalty: float = 0,
         render_mode: str | None = None,
         render_seat: int | None = None,
         **rules: Any,
@@ -44,22 +62,26 @@ class _AllSeatsEnv:
         self.rules = Rules.of(game, players, **rules)
         self.layout = env_layout(self.rules, encoding, history_length, canonical)
         reward_weights(reward)
-        forfeits(illegal)
-        self._reward, self._illegal = reward, illegal
+        if illegal is None:
+            illegal = "forfeit" if check_penalty(illegal_penalty, "forfeit") else "raise"
+        self._reward, self._flat = reward, check_flag("flat", flat)
+        self._info_type = dict if flat else _InfoWithSecondMask
+        self._illegal, self._penalty = illegal, check_penalty(illegal_penalty, illegal)
         self.render_mode = check_render_mode(render_mode)
         if render_seat is not None:
             render_seat = check_seat(self.rules, render_seat, "render_seat")
             if render_mode is None:
                 raise ParlourError("render_seat has no effect without a render_mode")
         self.render_seat = render_seat
-        self.metadata = {**RENDERING, "name": self.rules.spec.env_id, "is_parallelizable": False}
+        name = self.rules.spec.env_id.removesuffix("-v0")
+        self.metadata = {**RENDERING, "name": name, "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces: dict[str, spaces.Space[Any]] = {}
         self.action_spaces: dict[str, spaces.Space[Any]] = {}
         for agent in self.possible_agents:
-            self.observation_spaces[agent], self.action_spaces[agent] = spaces_of(self.layout)
+            self.observation_spaces[agent], self.action_spaces[agent] = spaces_of(self.layout, flat)
         self.state_space = box_of(state_layout(self.rules))
         self._random: np.random.Generator | None = None
         self._dealt = False
@@ -70,14 +92,8 @@ class _AllSeatsEnv:
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
 
-    def observe(self, agent: str) -> Observation:
-        if not self._dealt or agent not in self._seats:
-            self._check_dealt()
-            raise ParlourError(f"unknown agent {quote(agent)}: {suggest(agent, self._seats)}")
-        return self.game.observe(self._seats[agent], self.layout)
-
     def state(self) -> Array:
-        """Every hand and the table, for critics."""
+        """Every hand and the cards on the table, for critics."""
         self._check_dealt()
         return self.game.state()
 
@@ -92,16 +108,23 @@ class _AllSeatsEnv:
         if not self._dealt:
             raise ParlourError("call reset() first")
 
-    def _plain(self, action: Any) -> Any:
-        """What the mover's action in the canonical order stands for."""
-        orders = self.game.action_order(self.game.seat or 0, self.layout)
-        return int(orders[check_action(self.rules, action)])
+    def _seat_of(self, agent: str) -> int:
+        self._check_dealt()
+        if agent not in self._seats:
+            raise ParlourError(f"unknown agent {quote(agent)}: {suggest(agent, self._seats)}")
+        return self._seats[agent]
+
+    def _move(self, action: Any) -> None:
+        if self.layout.canonical:
+            orders = self.game.action_order(self.game.seat or 0, self.layout)
+            action = int(orders[check_action(self.rules, action)])
+        self.game.step(action)
 
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
         # Entropy is not drawn before now, so that copies of a new env deal different games.
         if seed is not None or self._random is None:
             self._random = np.random.default_rng(check_seed(seed))
-        for _ in range(MOST_REDEALS):  # A hand can be over at the deal, and a reset cannot.
+        for _ in range(MOST_REDEALS):  # A game can be over at the deal, but a reset cannot end one.
             if seed is None:
                 seed = int(self._random.integers(2**SEED_BITS))
             game = Game(
@@ -116,13 +139,30 @@ class _AllSeatsEnv:
         if self.render_mode == "human":
             self.render()
 
-    def _infos(self, fouler: str | None = None) -> dict[str, dict[str, Any]]:
-        stalled = self.game.over and self.game.stalled
-        return {agent: {"illegal": agent == fouler, "stalled": stalled} for agent in self.agents}
+    def _rewards(self, mover: str) -> dict[str, float]:
+        """Every agent's reward for the move that `mover` has just made."""
+        rewards = dict(zip(self.possible_agents, self.game.rewards.tolist(), strict=True))
+        if self.game.forfeited:
+            rewards[mover] -= self._penalty
+        return rewards
+
+    def _info(self, mask: Array, to_move: bool, illegal: bool) -> Info:
+        """TorchRL needs numeric values, and the same keys from the reset on."""
+        return self._info_type(
+            action_mask=mask, to_move=to_move, illegal=illegal, stalled=False, won=False
+        )
+
+    def _note_result(self, infos: dict[str, Info]) -> None:
+        winners, stalled = self.game.winners, self.game.stalled
+        for agent, info in infos.items():
+            infos[agent] = self._info_type(info, stalled=stalled, won=self._seats[agent] in winners)
 
 
-class TurnEnv(_AllSeatsEnv, AECEnv[str, Observation, Any]):
+class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
     """See `make` for the arguments."""
+
+    _unread: dict[str, Array] | None = None
+    """The mover's observation, which is made along with its info and handed out once."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._deal(seed, options)
@@ -130,18 +170,26 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Observation, Any]):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = self._infos()
-        self.agent_selection = self.possible_agents[self.game.seat or 0]
-        self._paid, self._skip_agent_selection = False, None
+        self.infos = {agent: self._waiting_info(False) for agent in self.agents}
+        self._rewarded, self._skip_agent_selection = False, None
+        self._select(self.game.seat or 0, False)
 
-    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def observe(self, agent: str) -> Any:
+        if self._unread is not None and agent == self._mover:
+            seen, self._unread = self._unread, None
+        else:
+            seat = self._seat_of(agent)
+            seen = self.game.observe(seat, self.layout)
+        return seen["observation"] if self._flat else seen
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, Info]:
         self._check_dealt()
         agent = self.agent_selection
         seen, reward = self.observe(agent) if observe else None, self._cumulative_rewards[agent]
         return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        self._check_dealt()  # With no agents yet, a loop would end without a word.
+        self._check_dealt()  # Before a reset there are no agents, so a loop would end silently.
         return super().agent_iter(max_iter)
 
     def step(self, action: Any) -> None:
@@ -149,73 +197,100 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Observation, Any]):
             raise ParlourError("call reset() first")
         agent, game = self.agent_selection, self.game
         if self.terminations[agent] or self.truncations[agent]:
-            if not game.over:  # A wrapper ended this agent's game, and the rest cannot go on.
+            if not game.over:  # A wrapper ended this agent's game, and the others cannot go on.
                 self.truncations |= {
                     name: True for name in self.agents if not self.terminations[name]
                 }
             self._was_dead_step(action)
             return
-        game.step(self._plain(action) if self.layout.canonical else action)
-        outcome = game._outcome
+        self._move(action)
+        outcome, seat = game._outcome, game.seat
+        rewarded, illegal = bool(outcome & (PAID | FORFEITED)), bool(outcome & FORFEITED)
         self._cumulative_rewards[agent] = 0.0
-        if outcome & PAID or self._paid:  # Most moves pay nothing, and leave the dicts alone.
-            self._paid = bool(outcome & PAID)
-            self.rewards = dict(zip(self.agents, game.rewards.tolist(), strict=True))
+        if rewarded or self._rewarded:  # Most moves give no reward, and leave the dicts alone.
+            self._rewarded, self.rewards = rewarded, self._rewards(agent)
             self._accumulate_rewards()
-        if outcome & FORFEITED or self.infos[agent]["illegal"]:
-            self.infos[agent] = {"illegal": bool(outcome & FORFEITED), "stalled": False}
-        seat = game.seat
-        if seat is None:
-            self.terminations = dict.fromkeys(self.agents, True)
-            self.infos = {
-                name: info | {"stalled": game.stalled} for name, info in self.infos.items()
-            }
+        if seat == self._seats[agent]:
+            self._select(seat, illegal)
         else:
-            self.agent_selection = self.possible_agents[seat]
+            self.infos[agent] = self._waiting_info(illegal)
+            if seat is None:
+                self.terminations, self._unread = dict.fromkeys(self.agents, True), None
+                self._note_result(self.infos)
+            else:
+                self._select(seat, self.infos[self.possible_agents[seat]]["illegal"])
         if self.render_mode == "human":
             self.render()
 
+    def _select(self, seat: int, illegal: bool) -> None:
+        """Give the turn to a seat. `illegal` says whether its own last action was illegal."""
+        self.agent_selection = self._mover = self.possible_agents[seat]
+        self._unread = seen = self.game.observe(seat, self.layout)
+        mask = seen["action_mask"]
+        self.infos[self._mover] = self._info(mask if self._flat else mask.copy(), True, illegal)
 
-class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Observation, Any]):
-    """Every agent observes at every step; only the mover's action counts."""
+    def _waiting_info(self, illegal: bool) -> Info:
+        return self._info(np.zeros(self.rules.actions, np.int8), False, illegal)
+
+
+class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Any, Any]):
+    """See `make_parallel`."""
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Any]:
         self._deal(seed, options)
-        return {agent: self.observe(agent) for agent in self.agents}, self._infos()
+        return self._observe_all(None)
+
+    def observe(self, agent: str) -> Any:
+        seen = self._seen_by(self._seat_of(agent))
+        return seen["observation"] if self._flat else seen
 
     def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
         if not self.agents:
             raise ParlourError("call reset() first")
-        agents, mover = self.agents, self.agents[self.game.seat or 0]
+        agents, game = self.agents, self.game
+        mover = agents[game.seat or 0]
         if mover not in actions:
             raise IllegalMove(f"it is {mover}'s turn, but it has no action")
-        self.game.step(self._plain(actions[mover]) if self.layout.canonical else actions[mover])
-        infos = self._infos(mover if self.game.forfeited else None)
-        if self.game.over:
+        self._move(actions[mover])
+        observations, infos = self._observe_all(mover if game.forfeited else None)
+        if game.over:
             self.agents = []
+            self._note_result(infos)
         if self.render_mode == "human":
             self.render()
-        observations = {agent: self.observe(agent) for agent in agents}
-        rewards = dict(zip(agents, self.game.rewards.tolist(), strict=True))
-        terminations = dict.fromkeys(agents, self.game.over)
-        return observations, rewards, terminations, dict.fromkeys(agents, False), infos
+        terminations, truncations = dict.fromkeys(agents, game.over), dict.fromkeys(agents, False)
+        return observations, self._rewards(mover), terminations, truncations, infos
+
+    def _seen_by(self, seat: int) -> dict[str, Array]:
+        seen = self.game.observe(seat, self.layout)
+        if seat != self.game.seat:  # Libraries sample for every agent, and fail on an empty mask.
+            seen["action_mask"][WAIT] = 1
+        return seen
+
+    def _observe_all(self, offender: str | None) -> tuple[dict[str, Any], dict[str, Info]]:
+        observations, infos, mover = {}, {}, self.game.seat
+        for agent, seat in self._seats.items():
+            seen = self._seen_by(seat)
+            observations[agent] = seen["observation"] if self._flat else seen
+            infos[agent] = self._info(seen["action_mask"].copy(), seat == mover, agent == offender)
+        return observations, infos
 
 
 def make(game: str, players: int = 4, encoding: str = "knowledge", **options: Any) -> TurnEnv:
-    """Make a PettingZoo env in which the agents take turns.
+    """Make a PettingZoo `AECEnv`, whose agents are `player_0` onward.
 
     Args:
         game: A name in `GAMES`.
         players: From 2 to 8.
         encoding: A name in `ENCODINGS`.
-        **options: The game's rule options; `history_length`, `canonical`, `reward` and `illegal`,
-            as for `batch`; `render_mode`; and `render_seat`, without which a render opens every
-            hand.
-
-    Returns:
-        An `AECEnv`, whose agents are `player_0` onward.
+        **options: The game's rule options, and these:
+            `history_length`, `canonical` and `reward`, as for `batch`;
+            `flat`, for observations that are arrays, with the mask only in the info;
+            `illegal_penalty`, which is taken from the reward of an agent whose action is illegal;
+            `illegal`, which by default is `forfeit` if there is a penalty, and otherwise `raise`;
+            `render_mode`; and `render_seat`, without which a render shows every hand.
     """
     return TurnEnv(game, players, encoding, **options)
 
@@ -223,15 +298,9 @@ def make(game: str, players: int = 4, encoding: str = "knowledge", **options: An
 def make_parallel(
     game: str, players: int = 4, encoding: str = "knowledge", **options: Any
 ) -> SimultaneousEnv:
-    """Make a PettingZoo env in which every agent observes at every step.
+    """Make a PettingZoo `ParallelEnv`. The arguments are those of `make`.
 
-    Args:
-        game: A name in `GAMES`.
-        players: From 2 to 8.
-        encoding: A name in `ENCODINGS`.
-        **options: As for `make`.
-
-    Returns:
-        A `ParallelEnv`, in which only the mover's action counts.
+    Every agent observes at every step. An agent that is not to move has one legal action, 0, which
+    does nothing.
     """
     return SimultaneousEnv(game, players, encoding, **options)

@@ -1,14 +1,15 @@
 """Gymnasium spaces for a layout, and the settings that every env shares."""
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from parlour.core.errors import ParlourError
-from parlour.envs.dealing import check_seed
+from parlour.core.errors import ParlourError, quote
+from parlour.envs.dealing import check_seed, forfeits
 from parlour.envs.render import RENDER_MODES
 from parlour.envs.spec.layout import Layout, layout_of
 from parlour.envs.spec.order import ORDER_VERSION
@@ -16,6 +17,7 @@ from parlour.envs.spec.rules import Rules
 
 RENDERING: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 MOST_REDEALS = 1000
+ILLEGAL_PENALTY = 0.1
 _LABEL, _LABEL_VERSION = "parlour", 2
 
 
@@ -61,6 +63,15 @@ def observation_part(whole: Any) -> Any:
     """An observation or its space without the mask, be it flat or not."""
     parts = whole.spaces if isinstance(whole, spaces.Dict) else whole
     return parts.get("observation") if isinstance(parts, Mapping) else parts
+
+
+def check_penalty(penalty: float, illegal: str) -> float:
+    """The default penalty is accepted with `illegal="raise"`, since an env id may have set it."""
+    if not isinstance(penalty, int | float | np.number) or not 0 <= penalty < math.inf:
+        raise ParlourError(f"illegal_penalty must be 0 or more, not {quote(penalty)}")
+    if not forfeits(illegal) and penalty not in (0, ILLEGAL_PENALTY):
+        raise ParlourError('illegal_penalty has no effect unless illegal="forfeit"')
+    return float(penalty)
 
 
 def optional_seed(seed: int | None) -> int | None:

@@ -1,7 +1,6 @@
 """Games with one learner each, whose opponents move inside `step`."""
 
 import inspect
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from parlour.core.errors import as_key, check_flag, quote, suggest
 from parlour.envs import Batch, IllegalMove, ParlourError, Rules
-from parlour.envs.adapters.spaces import MOST_REDEALS, spaces_of
-from parlour.envs.dealing import forfeits
+from parlour.envs.adapters.spaces import ILLEGAL_PENALTY, MOST_REDEALS, check_penalty, spaces_of
 from parlour.envs.engine.jit import brief_kernel
 from parlour.envs.engine.records import Array
 from parlour.envs.render import check_render_mode, rendered
@@ -25,7 +23,6 @@ from parlour.policies.seating import CALLER, Lineup, Opponents, events_kept_for
 
 Options = dict[str, Any]
 OVER, ILLEGAL, STALLED, WON = range(4)  # The rows of an `outcome`, which has a column a game.
-ILLEGAL_PENALTY = 0.1
 
 
 class UnknownKeyword(ParlourError, TypeError):
@@ -65,12 +62,7 @@ class LearnerGames:
         self.render_mode = check_render_mode(render_mode)
         self._flat = check_flag("flat", flat)
         self._open_hands = check_flag("open_hands", open_hands)
-        number = isinstance(illegal_penalty, int | float | np.number)
-        if not number or not 0 <= illegal_penalty < math.inf:
-            raise ParlourError(f"illegal_penalty must be 0 or more, not {quote(illegal_penalty)}")
-        if illegal_penalty not in (0, ILLEGAL_PENALTY) and not forfeits(illegal):
-            raise ParlourError('illegal_penalty has no effect unless illegal="forfeit"')
-        self._penalty = float(illegal_penalty)
+        self._penalty = check_penalty(illegal_penalty, illegal)
         self._fixed_seat = None if seat is None else check_seat(rules, seat)
         self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
         kept = events_kept_for(self._opponents.bots, self.layout.history_length)

@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from parlour.envs import ParlourError
 from parlour.envs.adapters.spaces import RENDERING, first_hand
 from parlour.envs.engine.records import Array
+from parlour.envs.registration import arguments_of
 from parlour.policies.gym_envs.vector import LearnerVectorEnv, info_list
 
 
@@ -18,7 +19,8 @@ class ParlourVecEnv(DummyVecEnv):
     """Many games with one learner each, like a `DummyVecEnv` of envs under a `Monitor` each.
 
     Args:
-        game: The game's name.
+        game: A Gymnasium id such as `parlour/Sevens-v1`, whose defaults then apply, or a game's
+            name, for the defaults of `-v0`.
         num_envs: The number of games.
         **options: Those of the Gymnasium envs, but for `autoreset_mode`.
     """
@@ -26,7 +28,7 @@ class ParlourVecEnv(DummyVecEnv):
     def __init__(self, game: str, num_envs: int = 256, **options: Any) -> None:
         if "autoreset_mode" in options:
             raise ParlourError("a VecEnv has no autoreset_mode: it always resets within the step")
-        self._vector = vector = LearnerVectorEnv(game, num_envs, **options)
+        self._vector = vector = LearnerVectorEnv(num_envs=num_envs, **arguments_of(game) | options)
         self.rules, self.layout, self.envs = vector.rules, vector.layout, cast(Any, vector.envs)
         spaces = vector.single_observation_space, vector.single_action_space
         VecEnv.__init__(self, vector.num_envs, *spaces)  # Past its parent's, which makes envs.

@@ -7,12 +7,16 @@ import random
 import numpy as np
 import pettingzoo
 import pytest
+import supersuit
 from helpers import TABLES, variants
 from pettingzoo import test as suite
+from torchrl.envs import PettingZooWrapper, check_env_specs
 
 from parlour import envs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+V1_IDS = [spec.env_id.replace("-v0", "-v1") for spec in envs.SPECS.values()]
+HAPPY = "parlour/HappyFamilies-v1"
 
 
 def play_out(env, seed=0, moves=10**6):
@@ -187,3 +191,127 @@ def test_before_a_reset_each_call_asks_for_one(make):
 def test_a_setting_that_would_do_nothing_is_refused(setting):
     with pytest.raises(envs.ParlourError, match=f"{setting} has no effect"):
         envs.make("sevens", **{setting: 2})
+
+
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize("name", V1_IDS)
+def test_the_v1_ids_pass_pettingzoos_tests(name, flat):
+    aec, parallel = (
+        functools.partial(pettingzoo.make, kind, name, flat=flat) for kind in ("aec", "parallel")
+    )
+    suite.api_test(aec(), num_cycles=100)
+    suite.seed_test(aec, num_cycles=20)
+    suite.parallel_api_test(parallel(), num_cycles=400)
+    suite.parallel_seed_test(parallel, num_cycles=20)
+
+
+@pytest.mark.parametrize("name", V1_IDS)
+def test_a_v1_id_has_the_canonical_order_and_the_score_reward(name):
+    env = pettingzoo.make("aec", name)
+    spelt_out = envs.make(env.rules.game, canonical=True, reward="score")
+    for one in (env, spelt_out):
+        one.reset(seed=0)
+    assert play_out(env) == play_out(spelt_out)
+    assert pettingzoo.make("parallel", name).layout == env.layout
+
+
+@pytest.mark.parametrize("kind", ["aec", "parallel"])
+@pytest.mark.parametrize("name", V1_IDS)
+def test_torchrl_checks_the_specs_and_samples_legal_actions(name, kind):
+    env = pettingzoo.make(kind, name, flat=name == HAPPY, illegal="raise")
+    wrapped = PettingZooWrapper(
+        env, return_state=True, use_mask=kind == "aec", categorical_actions=True, seed=0
+    )
+    check_env_specs(wrapped)
+    rollout = wrapped.rollout(60 if "Sevens" in name else 10)
+    assert rollout["next", "done"][-1].item() == ("Sevens" in name)
+
+
+@pytest.mark.parametrize("kind", ["aec", "parallel"])
+def test_supersuits_observation_wrappers_take_a_flat_env(kind):
+    env = pettingzoo.make(kind, "parlour/Sevens-v1", flat=True)
+    wrapped = supersuit.frame_stack_v1(supersuit.agent_indicator_v0(env), 2)
+    assert wrapped.observation_space("player_0").shape == (2 * (env.layout.width + 4),)
+    (suite.api_test if kind == "aec" else suite.parallel_api_test)(wrapped, num_cycles=60)
+
+
+def test_supersuits_vector_env_carries_the_masks_in_its_infos():
+    env = pettingzoo.make("parallel", "parlour/Sevens-v1", flat=True, illegal="raise")
+    vector = supersuit.concat_vec_envs_v1(supersuit.pettingzoo_env_to_vec_env_v1(env), 2)
+    infos, ended = vector.reset(seed=0)[1], 0
+    for _ in range(60):
+        _, _, done, _, infos = vector.step([info["action_mask"].argmax() for info in infos])
+        ended += done.sum()
+    assert ended == 8
+
+
+@pytest.mark.parametrize("name", ["parlour/Sevens-v0", HAPPY])
+def test_in_a_parallel_env_a_waiting_agent_has_one_action_which_does_nothing(name):
+    parallel, aec = pettingzoo.make("parallel", name), pettingzoo.make("aec", name)
+    (seen, infos), _ = parallel.reset(seed=0), aec.reset(seed=0)
+    while True:
+        for agent, info in infos.items():
+            mask, aec_mask = seen[agent]["action_mask"], aec.observe(agent)["action_mask"]
+            assert info["to_move"] == (agent == aec.agent_selection and not aec.game.over)
+            assert aec_mask.any() == info["to_move"]
+            np.testing.assert_equal(mask, aec_mask if info["to_move"] else np.eye(len(mask))[0])
+            np.testing.assert_equal(info["action_mask"], mask)
+            np.testing.assert_equal(aec.infos[agent], info | {"action_mask": aec_mask})
+        if not parallel.agents:
+            break
+        actions = {agent: info["action_mask"].argmax() for agent, info in infos.items()}
+        aec.step(actions[aec.agent_selection])
+        seen, rewards, _, _, infos = parallel.step(actions)
+        assert rewards == aec.rewards
+    assert [seat for seat, info in enumerate(infos.values()) if info["won"]] == aec.game.winners
+
+
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_an_illegal_action_costs_the_penalty_once(game):
+    aec, parallel = (make(game, illegal_penalty=0.5) for make in (envs.make, envs.make_parallel))
+    aec.reset(seed=0), parallel.reset(seed=0)
+    mover, action = aec.agent_selection, aec.last()[0]["action_mask"].argmin()
+    aec.step(action)
+    expected = dict.fromkeys(aec.agents, 0) | {mover: -0.5}
+    assert aec.rewards == parallel.step({mover: action})[1] == expected
+    assert [reward for _, _, reward in play_out(aec, moves=12) if reward] == [-0.5]
+    with pytest.raises(envs.ParlourError, match="illegal_penalty has no effect"):
+        envs.make(game, illegal_penalty=0.5, illegal="raise")
+
+
+def test_changing_an_observation_changes_no_later_one():
+    env = pettingzoo.make("aec", HAPPY)
+    env.reset(seed=0)
+    seen, *_, info = env.last()
+    before = copy.deepcopy((seen, info))
+    seen["observation"][:] = seen["action_mask"][:] = 0
+    np.testing.assert_equal(env.last()[::4], before)
+
+
+def shown_to(agent, env, options):
+    """All that an agent is given at the reset."""
+    returned = env.reset(seed=0, options=options)
+    seen, infos = returned or ({agent: env.observe(agent)}, env.infos)
+    return seen[agent], infos[agent]
+
+
+@pytest.mark.parametrize("kind", ["aec", "parallel"])
+@pytest.mark.parametrize("name", V1_IDS)
+def test_swapping_unseen_cards_changes_nothing_that_an_agent_is_given(name, kind):
+    env, chance, compared = pettingzoo.make(kind, name), random.Random(0), 0
+    for seed in range(30):
+        env.reset(seed=seed)
+        deck, dealer = env.game.first_deal
+        agent = env.possible_agents[seat := seed % 4]
+        position, given = (
+            env.game.position(seat),
+            shown_to(agent, env, {"deck": deck, "dealer": dealer}),
+        )
+        unseen = [place for place, card in enumerate(deck) if card not in position["hand"]]
+        first, second = chance.sample(unseen, 2)
+        deck[first], deck[second] = deck[second], deck[first]
+        swapped = shown_to(agent, env, {"deck": deck, "dealer": dealer})
+        if env.game.position(seat) == position:  # The swap may have changed a public event.
+            np.testing.assert_equal(swapped, given)
+            compared += 1
+    assert compared > 20

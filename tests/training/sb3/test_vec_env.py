@@ -132,3 +132,17 @@ def test_what_cannot_work_is_refused_by_name():
         env.reset()
     with pytest.raises(envs.ParlourError, match="autoreset_mode"):
         training.ParlourVecEnv("sevens", autoreset_mode="NextStep")
+
+
+@pytest.mark.parametrize("name", ["parlour/Sevens-v1", "parlour.envs:parlour/Sevens-v1"])
+def test_an_id_brings_its_defaults(name):
+    spelt_out = {"flat": True, "canonical": True, "reward": "score"}
+    twins = [
+        training.ParlourVecEnv(name, 3, players=5),
+        training.ParlourVecEnv("sevens", 3, players=5, **spelt_out),
+    ]
+    both(twins, start)
+    assert both(twins, lambda env: env.step(env.action_masks().argmax(1)))[1].any()
+    assert not training.ParlourVecEnv(name, 1, canonical=False).layout.canonical
+    with pytest.raises(envs.ParlourError, match="unknown env id"):
+        training.ParlourVecEnv("parlour/Sevens-v7")
