@@ -72,5 +72,5 @@ for _ in range(total_steps // (NUM_ENVS * NUM_STEPS)):
             nn.utils.clip_grad_norm_(parameters, 0.5)
             optimizer.step()
 
-file = training.save_policy(actor, "cleanrl.onnx", "happy_families", canonical=True)
+file = training.save_policy(actor, "cleanrl.onnx", envs)
 print(evaluation.evaluate("happy_families", file, against="expert"))

@@ -35,5 +35,5 @@ while collector.moves < steps:
         (values - returns[rows]).square().mean().backward()
         optimizer.step()
 
-policy = training.save_policy(network, "deep_monte_carlo.onnx", "sevens")
+policy = training.save_policy(network, "deep_monte_carlo.onnx", collector)
 print(evaluation.evaluate("sevens", policy, against="random"))

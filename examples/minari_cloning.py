@@ -98,10 +98,6 @@ minari.create_dataset_from_buffers(
 
 dataset = minari.load_dataset(dataset_id)
 print(f"{dataset_id}: {dataset.total_episodes:,} episodes, {dataset.total_steps:,} steps")
-recovered = dataset.recover_environment()
-rules, layout = recovered.get_wrapper_attr("rules"), recovered.get_wrapper_attr("layout")
-file = training.save_policy(
-    clone(dataset), f"{game}_clone.onnx", rules.game, rules.players, layout.encoding, canonical=True
-)
+file = training.save_policy(clone(dataset), f"{game}_clone.onnx", dataset.recover_environment())
 score = evaluation.evaluate(game, file, against="novice")
 print(score)

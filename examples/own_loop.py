@@ -31,5 +31,5 @@ for _ in range(updates):
     (-(log_probs * torch.tensor(returns)).mean()).backward()
     optimizer.step()
 
-policy = training.save_policy(network, "own_loop.onnx", "sevens")
+policy = training.save_policy(network, "own_loop.onnx", batch)
 print(evaluation.evaluate("sevens", policy, against="random"))

@@ -62,5 +62,5 @@ for _ in range(steps // (NUM_ENVS * NUM_STEPS)):
             (losses["loss_objective"] + losses["loss_critic"]).backward()
             optimizer.step()
 
-file = training.save_policy(network, "torchrl.onnx", "happy_families", canonical=True)
+file = training.save_policy(network, "torchrl.onnx", env)
 print(evaluation.evaluate("happy_families", file, against="expert"))

@@ -29,16 +29,26 @@ class FileModule(nn.Module):
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
-        self.network = replica(module)
+        self.network = without_compile(replica(module))
+        for layer in [*self.network.modules()]:
+            layer._compiled_call_impl = None  # `Module.compile` binds this to the original.
+            for name, child in layer.named_children():
+                setattr(layer, name, without_compile(child))
         self.state_shape = getattr(module, "state_shape", None)
-        weights = {name: weight.cpu() for name, weight in module.state_dict().items()}
-        self.network.load_state_dict(weights, assign=True)  # So that the original stays put.
+        weights = {name: weight.cpu() for name, weight in self.network.state_dict().items()}
+        self.network.load_state_dict(weights, assign=True)  # The original stays on its device.
         self.cpu().eval()
 
     def forward(self, observation: Tensor, state: Tensor | None = None) -> dict[str, Tensor]:
-        if state is None:
-            return file_outputs(named_outputs(self.network(observation)))
-        return file_outputs(named_outputs(self.network(observation, state), has_memory=True))
+        inputs = (observation,) if state is None else (observation, state)
+        outputs = file_outputs(named_outputs(self.network(*inputs), has_memory=state is not None))
+        # In the graph, a bare `squeeze()` also drops the axis of a batch of one row.
+        return {name: out.reshape(-1) if out.ndim == 1 else out for name, out in outputs.items()}
+
+
+def without_compile(module: nn.Module) -> nn.Module:
+    """The module that was passed to `torch.compile`, or else this one."""
+    return getattr(module, "_orig_mod", module)
 
 
 def file_outputs(outputs: Outputs) -> dict[str, Tensor]:

@@ -1,6 +1,6 @@
 """Writing a torch module as a policy file, once the file has been seen to play as it does."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -22,6 +22,7 @@ from .exporter import FileModule, graph_of_module
 TOLERANCE = 1e-3
 # The graph is made from the first trial. Bots are asked about one row at a table, and many at once.
 _TRIAL_ROWS = (15, 1, 256)
+_ROWS_ALONE = range(0, 256, 17)  # These rows of the last trial are also run one at a time.
 
 
 class _Trial(NamedTuple):
@@ -62,7 +63,16 @@ def check_export(module: nn.Module, layout: Layout) -> onnx.ModelProto:
         as_file = FileModule(module)
         trials = [_trial(as_file, layout, rows) for rows in _TRIAL_ROWS]
         model = graph_of_network(network) if network else graph_of_module(as_file, trials[0].inputs)
-        _compare(model, [trial._replace(inputs=trial.inputs | deck) for trial in trials])
+        session = new_session(model.SerializeToString())
+        for trial in trials:
+            if name := _differing_output(session, trial, deck, slice(None)):
+                raise ParlourError(f"the file and the module differ in their {name}")
+        for row in _ROWS_ALONE:
+            if name := _differing_output(session, trials[-1], deck, slice(row, row + 1)):
+                raise ParlourError(
+                    f"one row's {name} would depend on the other rows of the batch, "
+                    "which hold other seats' hands: compute each row by itself"
+                )
     except Exception as error:  # The exporter's and the runtime's errors share no other base.
         raise ParlourError(f"the network cannot be saved faithfully: {_cause(error)}") from error
     return model
@@ -98,17 +108,19 @@ def _trial(module: FileModule, layout: Layout, rows: int) -> _Trial:
     return _Trial(inputs, masks, outputs)
 
 
-def _compare(model: onnx.ModelProto, trials: list[_Trial]) -> None:
-    session = new_session(model.SerializeToString())
-    for trial in trials:
-        inputs = {name: given.numpy() for name, given in trial.inputs.items()}
-        found = session.run(list(trial.outputs), inputs)
-        for (name, wanted), got in zip(trial.outputs.items(), found, strict=True):
-            counted = trial.masks != 0 if name == "logits" else ...
-            if got.shape != wanted.shape or not np.allclose(
-                got[counted], wanted[counted], TOLERANCE, TOLERANCE
-            ):
-                raise ParlourError(f"the file and the module differ in their {name}")
+def _differing_output(
+    session: Any, trial: _Trial, deck: dict[str, Tensor], rows: slice
+) -> str | None:
+    """Run the file on these rows of a trial, and name an output that is not the module's."""
+    inputs = {name: given[rows] for name, given in trial.inputs.items()} | deck
+    found = session.run(list(trial.outputs), {name: one.numpy() for name, one in inputs.items()})
+    for (name, output), got in zip(trial.outputs.items(), found, strict=True):
+        wanted, counted = output[rows], trial.masks[rows] != 0 if name == "logits" else ...
+        if got.shape != wanted.shape or not np.allclose(
+            got[counted], wanted[counted], TOLERANCE, TOLERANCE
+        ):
+            return name
+    return None
 
 
 def _cause(error: BaseException) -> str:

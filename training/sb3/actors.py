@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
-from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
@@ -18,12 +18,11 @@ from parlour.envs.spec.layout import legal_mask
 from parlour.policies.graph import trial_positions
 
 from .policy import SharedPolicy
-from .wrappers import scaled
 
 _GAMES_COMPARED, _MOVES_COMPARED, _TOLERANCE = 16, 12, 1e-3
 
 
-def actor_of(policy: BasePolicy, layout: Layout, scalers: Sequence[VecNormalize]) -> nn.Module:
+def actor_of(policy: nn.Module, layout: Layout, scalers: Sequence[VecNormalize]) -> nn.Module:
     """A module that is checked to play as `policy` does. `scalers` lists the innermost first."""
     actor: nn.Module
     rules, inputs = layout.rules, _Inputs(policy.observation_space, layout, scalers)
@@ -129,7 +128,7 @@ def _compare(
     shape = getattr(actor, "state_shape", None) or ()
     state = torch.zeros(_GAMES_COMPARED, *shape, device=policy.device)
     for rows, legal in zip(*(np.split(part, _MOVES_COMPARED) for part in positions), strict=True):
-        parts = scaled(rows, legal, scalers)
+        parts = _scaled(rows, legal, scalers)
         seen = {key: parts[key] for key in keys} if keys else parts["observation"]
         # A policy that takes masks need not score an illegal move at all.
         masks = {"action_masks": legal > 0} if maskable else {}
@@ -145,3 +144,14 @@ def _compare(
                 f"a {type(policy).__name__} chooses its moves by more than its layers, so a file "
                 "would play differently: pass a torch module from observations to logits"
             )
+
+
+def _scaled(observations: Any, masks: Any, scalers: Sequence[VecNormalize]) -> Any:
+    """The observations and the masks by name, as these scalers pass them on."""
+    seen: Any = {"observation": observations, "action_mask": masks}
+    for scaler in scalers:
+        if scaler.norm_obs_keys:
+            seen = scaler.normalize_obs(seen)
+        else:
+            seen["observation"] = scaler.normalize_obs(seen["observation"])
+    return seen

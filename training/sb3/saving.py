@@ -6,68 +6,85 @@ from typing import Any
 from gymnasium import spaces
 from torch import nn
 
-from parlour.core.errors import quote, tidy_keys
-from parlour.core.files import PathLike
+from parlour.core.errors import check_flag, quote, tidy_keys
+from parlour.core.files import FileKind, PathLike
 from parlour.envs import Layout, ParlourError, Rules, layout_of
 from parlour.envs.adapters.spaces import read_label, spaces_of
 from parlour.envs.spec.catalog import game_name
 from parlour.policies.policy_file import Metadata
-from parlour.training.export import export
+from parlour.training.export import export, without_compile
 from parlour.training.networks.base import Network
+
+_POLICY_FILE = FileKind("a policy file", rb"\A\x08.*\n\x07parlour\x12")
 
 
 def save_policy(
     model: Any,
     path: PathLike,
-    game: str | None = None,
+    game: Any = None,
     players: int | None = None,
     encoding: str | None = None,
     history_length: int | None = None,
     *,
     canonical: bool | None = None,
     vec_normalize: Any = None,
+    trust_wrappers: bool = False,
     **rules: Any,
 ) -> Path:
     """Save a Stable-Baselines3 model, or a torch module from observations to logits.
 
-    The file plays as the model does, or saving is refused. A model knows its game, players,
-    encoding and rules from its env, and any that are given must agree. A module of your own needs
-    them, or gets the envs' defaults.
+    The file plays as the model does, or saving is refused. A file of another kind is never
+    replaced.
 
     Args:
         model: A MaskablePPO, PPO, RecurrentPPO, A2C or DQN model, or a torch module.
-        path: The policy file to write.
-        game: The game's name.
-        players: The seats at the table.
-        encoding: The encoding that it reads.
-        history_length: The events that the encoding holds.
-        canonical: Whether it reads and acts in the canonical order.
+        path: The policy file to write, which is returned.
+        game: The env, batch or `Collector` that it was trained on, or its `Layout`. A model that
+            still has its env needs none. It may also be a game's name: then `canonical` must be
+            stated, and `players`, `encoding`, `history_length` and the rule options have the envs'
+            defaults. With an env, any of these that are given must agree with it.
+        canonical: Whether it observes and acts in the canonical order.
         vec_normalize: The `VecNormalize` of a model that was loaded without it.
-        **rules: The table's options.
-
-    Returns:
-        The file's path.
+        trust_wrappers: Confirms that no wrapper used in training changed observations or actions,
+            apart from a `VecNormalize`. It is needed for a wrapper that Parlour does not know, and
+            for a model that was loaded without its env.
     """
     # Stable-Baselines3 is slow to import.
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.policies import BasePolicy
 
     from .actors import actor_of
-    from .wrappers import checked_scalers
+    from .wrappers import check_wrappers, checked_scalers, layout_in, scalers_in
 
-    given = game, players, encoding, history_length, canonical, rules
+    _POLICY_FILE.check(path)
+    trusted = check_flag("trust_wrappers", trust_wrappers)
+    name = game if isinstance(game, str) else None
+    given = name, players, encoding, history_length, canonical, rules
+    env = None if isinstance(game, str | Layout) else game
+    known = game if isinstance(game, Layout) else layout_in(env)
+    if env is not None and known is None:
+        raise ParlourError(
+            f"found no Parlour env in {quote(env)}: pass the env that was used in training, "
+            "its layout, or the game's name"
+        )
     if isinstance(model, BaseAlgorithm):
-        layout = _layout_learnt(model, given)
-        module = actor_of(model.policy, layout, checked_scalers(model, vec_normalize, layout))
-    elif isinstance(model, BasePolicy):
-        raise ParlourError("pass the model, not its policy, which knows nothing of its wrappers")
+        layout = _layout_of_model(model, layout_in(model.env), known, given)
+        scalers = checked_scalers(model, env, vec_normalize, layout, trusted)
+        module = actor_of(without_compile(model.policy), layout, scalers)
     elif not isinstance(model, nn.Module):
         raise ParlourError(f"{quote(model)} is not a Stable-Baselines3 model or a torch module")
-    elif vec_normalize is not None:
-        raise ParlourError("vec_normalize is for Stable-Baselines3 models, not modules")
+    elif isinstance(module := without_compile(model), BasePolicy):
+        raise ParlourError("pass the model, not its policy, which knows nothing of its wrappers")
+    elif vec_normalize is not None or scalers_in(env):
+        raise ParlourError(
+            "a VecNormalize is saved only with a Stable-Baselines3 model: "
+            "make the scaling a layer of this module, and pass the env without it"
+        )
     else:
-        module = model
-        layout = _completed(model.layout if isinstance(model, Network) else None, *given)
+        if not trusted:
+            check_wrappers(env)
+        own = module.layout if isinstance(module, Network) else None
+        layout = _agreed(known, given) if known else _completed(own, *given)
     sizes = None
     if isinstance(module, Network):
         own, sizes = module.layout, module.sizes
@@ -80,19 +97,19 @@ def save_policy(
     return Path(path)
 
 
-def _layout_learnt(model: Any, given: tuple[Any, ...]) -> Layout:
-    """From the labels on its spaces and its env's. A zip of the first release has none."""
-    made_for = read_label(model.observation_space, model.action_space)
-    latest = model.env and read_label(model.env.observation_space, model.env.action_space)
-    if made_for and latest and _reading(made_for) != _reading(latest):
+def _layout_of_model(
+    model: Any, of_its_env: Layout | None, stated: Layout | None, given: tuple[Any, ...]
+) -> Layout:
+    """A model's spaces are labelled with their layout, unless it comes from release 0.1."""
+    of_spaces = read_label(model.observation_space, model.action_space)
+    if of_spaces and of_its_env and _reading(of_spaces) != _reading(of_its_env):
         raise ParlourError(
-            f"the model was made for the encoding {_reading(made_for)}, "
-            f"but its env gives {_reading(latest)}"
+            f"the model was made for the encoding {_reading(of_spaces)}, "
+            f"but its env gives {_reading(of_its_env)}"
         )
-    known = latest or made_for
-    layout = _completed(known, *given)
-    if known and len({(one.rules, _reading(one), one.width) for one in (known, layout)}) > 1:
-        raise ParlourError(f"the model learnt at {_described(known)}, not {_described(layout)}")
+    known = of_its_env or of_spaces or stated
+    layout = _agreed(known, given) if known else _completed(None, *given)
+    _check_same(layout, stated or layout)
     ours, actions = spaces_of(layout)
     assert isinstance(ours, spaces.Dict)
     parts = getattr(model.observation_space, "spaces", {"observation": model.observation_space})
@@ -102,6 +119,19 @@ def _layout_learnt(model: Any, given: tuple[Any, ...]) -> Layout:
             "a wrapper that changes observations or actions cannot go into a policy file"
         )
     return layout
+
+
+def _agreed(known: Layout, given: tuple[Any, ...]) -> Layout:
+    """The known layout, unless an argument contradicts it."""
+    _check_same(known, layout := _completed(known, *given))
+    return layout
+
+
+def _check_same(known: Layout, stated: Layout) -> None:
+    if len({(one.rules, _reading(one), one.width) for one in (known, stated)}) > 1:
+        raise ParlourError(
+            f"the model was trained on {_described(known)}, not {_described(stated)}"
+        )
 
 
 def _completed(
@@ -116,9 +146,14 @@ def _completed(
     """The arguments, with those left out taken from what is known, or else from the defaults."""
     if known is None:
         if game is None:
-            raise ParlourError("say which game this model plays, with game=")
+            raise ParlourError("say what this model plays: pass its env or its layout as game=")
+        if canonical is None:  # The two orders have the same shapes, so no check can tell.
+            raise ParlourError(
+                "pass the env or the layout in place of the game's name, or state canonical=: "
+                "True if it was trained on a -v1 env or with canonical=True, and otherwise False"
+            )
         rules = Rules.of(game, 4 if players is None else players, **options)
-        return layout_of(rules, encoding or "knowledge", history_length, canonical or False)
+        return layout_of(rules, encoding or "knowledge", history_length, canonical)
     if game is not None and game_name(game) != known.game:
         raise ParlourError(f"the model plays {known.game}, not {game_name(game)}")
     options = tidy_keys(options, known.rules.spec.options, f"{known.game} has no option")

@@ -1,167 +1,164 @@
-"""What stood between a Stable-Baselines3 model and its games.
+"""Finding the Parlour env inside a stack of wrappers, and checking those wrappers by name.
 
-A policy file is shown the env's own observations, and gives its own actions. So each stack of
-wrappers is copied onto new games, and played beside the same games bare.
+A policy file reads the env's own observations and returns the env's own actions, so it cannot
+replace a network that was trained behind a wrapper that changes either. No wrapper is ever run.
 """
 
-import copy
-from collections.abc import Sequence
+import re
 from typing import Any
 
-import gymnasium
 import numpy as np
-from stable_baselines3.common import vec_env
-from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecNormalize
+from gymnasium.vector import AsyncVectorEnv
+from pettingzoo import ParallelEnv
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+from torch import nn
 
 from parlour.core.errors import ParlourError, quote
 from parlour.envs import Layout
 from parlour.envs.adapters.spaces import observation_part, read_label
-from parlour.envs.spec.layout import legal_mask
-from parlour.policies.gym_envs.single import LearnerEnv
 
-from .env import ParlourVecEnv
+# The attributes in which wrappers and vector envs keep what they wrap.
+_INNER = ("env", "venv", "par_env", "aec_env", "_env", "envs", "vec_envs", "_envs")
+# These change neither observations nor actions. The exceptions are `VecNormalize`, whose scaling
+# goes into the file, and a few that reshape observations, which the check of shapes refuses.
+_SUPPORTED = {
+    "gymnasium": """Autoreset ClipReward DictInfoToList FlattenObservation HumanRendering
+        NormalizeReward NumpyToTorch OrderEnforcing PassiveEnvChecker RecordEpisodeStatistics
+        RecordVideo RenderCollection TimeLimit TransformReward AsyncVectorEnv SyncVectorEnv""",
+    "stable_baselines3": """Monitor DummyVecEnv SubprocVecEnv VecCheckNan VecExtractDictObs
+        VecMonitor VecNormalize VecVideoRecorder""",
+    "sb3_contrib": "ActionMasker",
+    "pettingzoo": """AssertOutOfBoundsWrapper CaptureStdoutWrapper ClipRewardParallelV1
+        ClipRewardV1 OrderEnforcingWrapper RecordVideo RecordVideoParallel TerminateIllegalWrapper
+        aec_to_parallel_wrapper parallel_to_aec_wrapper turn_based_aec_to_parallel_wrapper""",
+    "supersuit": """ConcatVecEnv MarkovVectorEnv SB3VecEnvWrapper SingleVecEnv aec_reward_lambda
+        black_death_par gym_reward_lambda""",
+    "torchrl": """ActionMask Compose DoubleToFloat GymEnv GymWrapper InitTracker PettingZooWrapper
+        RewardScaling RewardSum SerialEnv StepCounter TransformedEnv VecGymEnvTransform""",
+    "torch": "ModuleList",
+    "tianshou": "PettingZooEnv",
+}
 
-_GAMES, _MOST_MOVES = 3, 100
-# The copies go without these.
-_WRITE_FILES = Monitor, gymnasium.wrappers.RecordVideo, vec_env.VecMonitor, vec_env.VecVideoRecorder
 
-
-def checked_scalers(model: BaseAlgorithm, given: Any, layout: Layout) -> list[VecNormalize]:
-    """The wrappers that scale its observations, innermost first. No other may change them."""
-    if given is not None and not isinstance(given, VecNormalize):
-        raise ParlourError(f"vec_normalize must be a VecNormalize, not {quote(given)}")
-    for env in (model.env, given):
-        if env is not None:
-            _check_wrappers(env, layout)
-    found = _normalizers(model.env if given is None else given)
-    scalers = [scaler for scaler in found if scaler.norm_obs]
-    # A zip holds no wrappers, but its last observations went through those that it learnt under.
-    # `load` drops `_last_obs` if it is given an env. A DQN has the other even with no scaling.
-    if model._last_obs is None and model._last_original_obs is not None and not found:
-        raise ParlourError(
-            "the model may have learnt under a VecNormalize, which its env lacks: "
-            "pass that as vec_normalize=, or load the model without an env"
-        )
-    if model._last_obs is not None and not scalers and not _are_positions(model._last_obs, layout):
+def checked_scalers(
+    model: Any, env: Any, vec_normalize: Any, layout: Layout, trusted: bool
+) -> list[VecNormalize]:
+    """The wrappers that scale a model's observations. No other wrapper may change them."""
+    if not isinstance(vec_normalize, VecNormalize | None):
+        raise ParlourError(f"vec_normalize must be a VecNormalize, not {quote(vec_normalize)}")
+    envs = [vec_normalize, env, model.env]
+    scalers = next(filter(None, map(scalers_in, envs)), [])
+    # A zip holds no wrappers, but its last observations went through them.
+    if model._last_obs is not None and not scalers and not _are_plain(model._last_obs, layout):
         raise ParlourError(
             f"the model's last observations are not in the encoding {layout.encoding}: pass its "
             "encoding=, or its vec_normalize=. No other wrapper's changes can go into a policy file"
         )
+    layers = [layer for one in envs for layer in _layers_of(one)]
+    if hasattr(model.policy, "lstm_actor") and any(isinstance(x, ParallelEnv) for x in layers):
+        raise ParlourError(
+            "in a Parallel env, a recurrent model also updates its state on other seats' turns, "
+            "which a policy file cannot do: train it on a Gymnasium env or a ParlourVecEnv"
+        )
+    if trusted:
+        return scalers
+    if env is None and model.env is None and (vec_normalize is None or vec_normalize.venv is None):
+        raise ParlourError(
+            "a model that was loaded without its env has lost its wrappers: pass the env that it "
+            "was trained on as game=, or trust_wrappers=True if no wrapper changed its "
+            "observations or actions"
+        )
+    for one in envs:
+        check_wrappers(one)
+    # `load` drops `_last_obs` if it is given an env. A DQN has the other even with no scaling.
+    normalized = any(isinstance(layer, VecNormalize) for layer in layers)
+    if model._last_obs is None and model._last_original_obs is not None and not normalized:
+        raise ParlourError(
+            "the model may have been trained under a VecNormalize, which its env lacks: "
+            "pass that as vec_normalize=, or trust_wrappers=True if there was none"
+        )
     return scalers
 
 
-def scaled(observations: Any, masks: Any, scalers: Sequence[VecNormalize]) -> Any:
-    """An observation's two parts by name, as they come out of these scalers."""
-    seen: Any = {"observation": observations, "action_mask": masks}
-    for scaler in scalers:
-        if scaler.norm_obs_keys:
-            seen = scaler.normalize_obs(seen)
-        else:
-            seen["observation"] = scaler.normalize_obs(seen["observation"])
-    return seen
+def scalers_in(env: Any) -> list[VecNormalize]:
+    """The wrappers that scale observations, innermost first."""
+    return [one for one in _layers_of(env)[::-1] if isinstance(one, VecNormalize) and one.norm_obs]
 
 
-def _normalizers(env: Any) -> list[VecNormalize]:
-    if not isinstance(env, VecEnvWrapper):
-        return []
-    return _normalizers(env.venv) + ([env] if isinstance(env, VecNormalize) else [])
-
-
-def _are_positions(seen: Any, layout: Layout) -> bool:
+def _are_plain(seen: Any, layout: Layout) -> bool:
+    """Whether these could be an env's own observations. Two encodings can have the same width."""
     observations = observation_part(seen)
-    parts, masks = layout.split(observations), legal_mask(layout, observations)
-    held = parts["size"][:, 0, 0] * len(layout.rules.deck.cards)
-    shown_masks = seen.get("action_mask", masks) if isinstance(seen, dict) else masks
-    return bool(
-        0 <= observations.min() <= observations.max() <= layout.high
-        and np.allclose(parts["hand"].sum(1), held, atol=0.01)
-        and (parts["to_move"][:, 0] == 1).all()
-        and masks.any(1).all()
-        and np.array_equal(masks, shown_masks)
+    parts, cards = layout.split(observations), len(layout.rules.deck.cards)
+    return 0 <= observations.min() <= observations.max() <= layout.high and (
+        not {"hand", "size"} <= parts.keys()
+        or np.allclose(parts["hand"].sum(1), parts["size"][:, 0, 0] * cards, atol=0.01)
     )
 
 
-def _check_wrappers(env: VecEnv, layout: Layout) -> None:
-    if isinstance(env, VecEnvWrapper) and env.venv is None:  # A VecNormalize that was unpickled.
-        return
-    base = env.unwrapped
-    if base.env_is_wrapped(_ChangingWrapper, [0])[0]:
-        name = base.env_method("__str__", indices=[0])[0]
-    elif env is not base and _changes_play(env, layout):
-        name = type(env).__name__
-    else:
-        return
-    raise ParlourError(
-        f"a wrapper in {name} changes observations, masks or actions, or fails when it is copied, "
-        "so a policy file may play differently: make such a change the network's own layer"
-    )
+def _layers_of(env: Any) -> list[Any]:
+    """The env and all that it wraps, outermost first, as far as they are in this process."""
+    if env is None:
+        return []
+    if _library(env) == "parlour":
+        return [env]
+    # `getattr` would run the `__getattr__` of a wrapper, which looks into the envs inside it.
+    attributes = getattr(env, "__dict__", {})
+    inner = next((attributes[name] for name in _INNER if name in attributes), [])
+    inner = [*inner] if isinstance(inner, list) else [inner]
+    if _library(env) in ("torchrl", "torch") and isinstance(env, nn.Module):
+        inner += env.children()  # TorchRL's envs and transforms are modules.
+    return [env, *(layer for one in inner for layer in _layers_of(one))]
 
 
-class _ByBehaviour(type):
-    def __instancecheck__(cls, env: Any) -> bool:
-        layout = read_label(env.unwrapped.observation_space, env.unwrapped.action_space)
-        return layout is not None and _changes_play(env, layout)
+def layout_in(env: Any) -> Layout | None:
+    """The layout of the innermost env. If that is in another process, its spaces tell."""
+    layers = _layers_of(env)
+    for layer in reversed(layers):
+        if isinstance(layout := getattr(layer, "layout", None), Layout):
+            return layout
+    for layer in reversed(layers):
+        for prefix in ("single_", ""):
+            spaces = (
+                getattr(layer, f"{prefix}{of}_space", None) for of in ("observation", "action")
+            )
+            if layout := read_label(*spaces):
+                return layout
+    return None
 
 
-class _ChangingWrapper(gymnasium.Wrapper[Any, Any, Any, Any], metaclass=_ByBehaviour):
-    """Any wrapper that `_changes_play` is an instance.
+def check_wrappers(env: Any) -> None:
+    """Refuse the first wrapper that is not known to be supported."""
+    for layer in _layers_of(env):
+        library, name = _library(layer), type(layer).__name__
+        if library != "parlour" and name not in _SUPPORTED.get(library, "").split():
+            raise _unsupported(f"{type(layer).__module__}.{name}")
+        for name in _wrappers_in_workers(layer):
+            if not any(name in names.split() for names in _SUPPORTED.values()):
+                raise _unsupported(name)
 
-    A `SubprocVecEnv` cannot hand over its envs, but asks its workers what wrappers they have.
-    """
 
-
-def _changes_play(env: Any, layout: Layout) -> bool:
-    """Whether the wrappers of a Gymnasium env or a `VecEnv` show or play other than it does."""
-    rules, flat = layout.rules, isinstance(env.unwrapped.observation_space, gymnasium.spaces.Box)
-    options = {"players": rules.players, "opponents": "random", **rules.changed}
-    options |= {"flat": flat, "encoding": layout.encoding, "canonical": layout.canonical}
-    if "events" in layout.table:
-        options["history_length"] = layout.history_length
+def _wrappers_in_workers(layer: Any) -> list[str]:
+    """A worker process cannot send its env, but it can send `<Monitor<TimeLimit<Env<id>>>>`."""
     try:
-        if isinstance(env, VecEnv):
-            bare: VecEnv = ParlourVecEnv(rules.game, env.num_envs, **options)
-            wrapped = _copied_onto(bare, env, "venv", {})
-        else:
-            one = LearnerEnv(rules.game, **options)
-            bare = DummyVecEnv([lambda: one])
-            wrapped = DummyVecEnv([lambda: _copied_onto(one, env, "env", {})])
-        return not all(_plays_alike(wrapped, bare, seed) for seed in range(_GAMES))
-    except Exception:  # The wrappers are the user's, and an error would end a worker.
-        return True
+        if isinstance(layer, SubprocVecEnv | AsyncVectorEnv):
+            call = layer.env_method if isinstance(layer, SubprocVecEnv) else layer.call
+            return [name for text in call("__str__") for name in _wrapper_names(text)]
+    except Exception as error:  # Each library has its own error for a closed env.
+        raise _unsupported(f"{type(layer).__name__}, whose workers do not answer,") from error
+    return []
 
 
-def _copied_onto(base: Any, layer: Any, link: str, copies: dict[int, Any]) -> Any:
-    """A stack of wrappers, each holding the next as `link`, with `base` for the env inside it."""
-    if not isinstance(layer, gymnasium.Wrapper | VecEnvWrapper):
-        return copies.setdefault(id(layer), base)
-    inner = _copied_onto(base, getattr(layer, link), link, copies)
-    if isinstance(layer, _WRITE_FILES):
-        return copies.setdefault(id(layer), inner)
-    # By its attributes, since a `VecEnvWrapper` can be neither pickled nor copied.
-    twin = copies[id(layer)] = object.__new__(type(layer))
-    for name, value in vars(layer).items():
-        vars(twin)[name] = value if name == "class_attributes" else copy.deepcopy(value, copies)
-    return twin
+def _wrapper_names(text: str) -> list[str]:
+    return re.findall(r"\w+", text.partition("<LearnerEnv")[0])
 
 
-def _plays_alike(wrapped: VecEnv, inside: VecEnv, seed: int) -> bool:
-    """Make the same moves through the wrappers, and in a copy of the games inside them."""
-    wrapped.seed(seed)
-    wrapped.reset()
-    bare, random = copy.deepcopy(inside), np.random.default_rng(seed)
-    masks = np.array(bare.env_method("action_masks"))
-    for _ in range(_MOST_MOVES):
-        if not np.array_equal(wrapped.env_method("action_masks"), masks):
-            return False
-        actions = (random.random(masks.shape) * masks).argmax(1)
-        (seen, _, done, infos), (true, _, over, _) = wrapped.step(actions), bare.step(actions)
-        if done.any():  # A wrapper may set a time limit, or choose the next deal.
-            return all(over[row] or infos[row]["TimeLimit.truncated"] for row in done.nonzero()[0])
-        masks = np.array(bare.env_method("action_masks"))
-        wanted = scaled(observation_part(true), masks, _normalizers(wrapped))
-        parts = seen if isinstance(seen, dict) else {"observation": seen}
-        if not all(np.allclose(part, wanted[key]) for key, part in parts.items()):
-            return False
-    return True
+def _library(layer: Any) -> str:
+    return type(layer).__module__.partition(".")[0]
+
+
+def _unsupported(name: str) -> ParlourError:
+    return ParlourError(
+        f"the wrapper {name} may change observations or actions, which a policy file cannot do. "
+        "If neither it nor anything inside it does, pass trust_wrappers=True. "
+        "Otherwise, make that change a layer of the network"
+    )

@@ -13,7 +13,7 @@ LAYOUT = envs.layout_of(RULES, "hand")
 
 
 def saved(module, path):
-    return policies.load(training.save_policy(module, path, "sevens", encoding="hand"))
+    return policies.load(training.save_policy(module, path, LAYOUT))
 
 
 def opening(size):
@@ -34,8 +34,9 @@ class Changed(nn.Linear):
     [
         lambda logits: (-logits if logits.shape[1] % 2 else logits, logits.sum(1, keepdim=True)),
         lambda logits: {"value": logits.sum(1).double(), "logits": logits},
+        lambda logits: (logits, logits.sum(1, keepdim=True).squeeze()),
     ],
-    ids=["a value of batch x 1", "a dict"],
+    ids=["a value of batch x 1", "a dict", "a bare squeeze"],
 )
 def test_outputs_are_saved_in_the_documented_form(tmp_path, change):
     module, seen = Changed(change), opening(5).observation
@@ -65,6 +66,8 @@ def test_saving_leaves_the_modes_and_the_logging_level_alone(tmp_path):
         (lambda logits: {"policy": logits}, "a dict with 'logits'"),
         (lambda logits: (logits, logits), "its seat_value must be"),
         (lambda logits: -logits if logits.max() > 99 else logits, "branches on a tensor"),
+        (lambda logits: logits - logits.mean(0), "logits would depend on the other rows"),
+        (lambda logits: (logits, logits[:, 0].cumsum(0)), "seat_value would depend on the other"),
         (lambda logits: logits * torch.nan, "not numbers"),
         (lambda logits: logits[:, :5], "must give 52 logits a row"),
     ],
@@ -73,6 +76,19 @@ def test_a_file_that_would_not_play_as_its_module_is_never_written(tmp_path, cha
     with pytest.raises(envs.ParlourError, match=reason):
         saved(Changed(change), tmp_path / "p.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_compiled_module_is_saved_without_compiling_it(tmp_path):
+    def never(*_):
+        pytest.fail("it was compiled")
+
+    first, last = nn.Linear(LAYOUT.width, 8), nn.Sequential(nn.Dropout(), nn.Linear(8, 52))
+    seen = opening(5).observation
+    wanted = last[1](first(torch.tensor(seen))).detach()
+    first.compile(backend=never)
+    module = torch.compile(nn.Sequential(first, torch.compile(last, backend=never)), backend=never)
+    (logits,) = saved(module, tmp_path / "p.onnx").outputs(["logits"], seen)
+    np.testing.assert_allclose(logits, wanted, atol=1e-5)
 
 
 class Remembering(nn.GRUCell):
