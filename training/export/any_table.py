@@ -77,7 +77,7 @@ class _Weightless(nn.Module):
 
     def __init__(self, network: SharedNetwork) -> None:
         super().__init__()
-        self.layout, self.network_at = network.layout, network.at
+        self.layout, self.network_for = network.layout, network.for_layout
         self.weight_names = list(network.state_dict())
         self.eval()
 
@@ -91,7 +91,7 @@ class _Weightless(nn.Module):
         seats = (width - layout.table_width) // layout.seat_width
         players = torch.scalar_tensor(seats, dtype=torch.int64).item()
         torch._check(players >= 2)
-        network = self.network_at(replace(layout, players=players))  # type: ignore[arg-type]
+        network = self.network_for(replace(layout, players=players))  # type: ignore[arg-type]
         network.shape, network.is_graph = (families, roles), True
         named = dict(zip(self.weight_names, weights, strict=True))
         return file_outputs(torch.func.functional_call(network, named, observation))

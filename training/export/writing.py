@@ -57,7 +57,7 @@ def check_export(module: nn.Module, layout: Layout) -> onnx.ModelProto:
     """A module's graph, once the two agree on positions that it was not made from."""
     network, deck = None, {}
     if isinstance(module, SharedNetwork):
-        module = network = module.at(layout)
+        module = network = module.for_layout(layout)
         network.is_graph, deck = True, {"deck": torch.zeros(network.shape)}
     try:
         as_file = FileModule(module)
