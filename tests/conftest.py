@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 # Numba reads this as it is imported. Every test, and every process that one starts, then has it.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+# The tests already run on every core, so a test uses more than one worker only if it asks.
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 import pytest
 from helpers import PARLOUR, SAMPLES
