@@ -1,5 +1,6 @@
 """Playing the suite, and its result."""
 
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
 from .cluster import runner
-from .matches import Outcome, entered, lineup_of, play_pieces
+from .matches import Match, entered, lineup_of, play
 from .scoring import MOST_DEALS, Score, deals_for, score_of
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, mean_interval, rate_interval
@@ -158,11 +159,13 @@ def _wins(line: Line) -> str:
     return rate_text(line.win_rate, line.interval)
 
 
-class _Match(NamedTuple):
+class _Pairing(NamedTuple):
+    """One opponent in one configuration, with a match for each policy, or none if not played."""
+
     table: Table
     rules: Rules
     against: str
-    rates: list[Array]  # For each policy, its share of each deal's wins. Empty if not played.
+    matches: list[Match]
 
     @property
     def lineup(self) -> list[int]:
@@ -212,7 +215,7 @@ def run_suite(
     if not policies:
         raise ParlourError("a suite takes one policy, or several")
     tables = [(one, Rules.of(game, one.players, **one.options)) for one in suite.tables[game]]
-    matches = [_Match(*table, name, []) for table in tables for name in table[0].opponents]
+    pairings = [_Pairing(*table, name, []) for table in tables for name in table[0].opponents]
     seated, skipped = zip(
         *(_seat(one, dict.fromkeys(r for _, r in tables), illegal, any_table) for one in policies),
         strict=True,
@@ -220,9 +223,9 @@ def run_suite(
     if any(bots.keys() != seated[0].keys() for bots in seated):
         raise ParlourError(f"the policies {quote(policies)} must all fit the same tables")
 
-    scores = _play(matches, seated, deals, seed, ray)
-    alone, split = ([m for m in matches if m.table.part == part] for part in ("headline", "split"))
-    headline, lines = _line(alone), [_line([match]) for match in alone]
+    scores = _play(pairings, seated, deals, seed, ray)
+    alone, split = ([p for p in pairings if p.table.part == part] for part in ("headline", "split"))
+    headline, lines = _line(alone), [_line([pairing]) for pairing in alone]
     published = json.loads(BASELINES.read_bytes()).get(str(version), {}).get(game, [])
     return SuiteResult(
         version,
@@ -234,9 +237,9 @@ def run_suite(
         [float(rates.mean()) for rates in _mean_rates(alone)],
         worst=min((line.win_rate for line in lines if line.win_rate is not None), default=None),
         alone=lines,
-        split=[_line([match]) for match in split],
+        split=[_line([pairing]) for pairing in split],
         transfer=[
-            _line([match for match in matches if match.table is table])
+            _line([pairing for pairing in pairings if pairing.table is table])
             for table, _ in tables
             if table.part == "transfer"
         ],
@@ -263,46 +266,48 @@ def _seat(
 
 
 def _play(
-    matches: list[_Match],
+    pairings: list[_Pairing],
     seated: Sequence[dict[Rules, Bot]],
     deals: int,
     seed: int,
     ray: str | None,
 ) -> list[Score]:
-    """Fill in the `rates` of each match that the policies fit."""
-    scores, opponents = list[Score](), dict[str, Bot]()
-    turns = [(bots[m.rules], m) for bots in seated for m in matches if m.rules in bots]
+    """Fill in the `matches` of each pairing that the policies fit."""
+    turns, opponents = list[tuple[_Pairing, Match]](), dict[str, Bot]()
+    for bots, pairing in itertools.product(seated, pairings):
+        table, rules, name, matches = pairing
+        if rules in bots:
+            opponents[name] = load_for(opponents.get(name, name), rules)
+            seeds = deals_for(seed, max(1, round(deals * table.share)))
+            matches.append(Match(rules, [bots[rules], opponents[name]], pairing.lineup, seeds))
+            turns.append((pairing, matches[-1]))
+
+    def scores() -> list[Score]:
+        return [
+            score_of(match.outcome, rules, seed, match.bots[0], name, table.part == "split")
+            for (table, rules, name, _), match in turns
+            if match.parts
+        ]
+
     try:
         with runner(ray) as run:
-            for bot, match in turns:
-                (table, rules, name, rates), parts = match, list[Outcome]()
-                opponents[name] = load_for(opponents.get(name, name), rules)
-                seeds = deals_for(seed, max(1, round(deals * table.share)))
-                try:
-                    parts.extend(
-                        play_pieces(rules, [bot, opponents[name]], match.lineup, seeds, run)
-                    )
-                finally:
-                    if parts:
-                        outcome, split = Outcome.joined(parts), table.part == "split"
-                        scores.append(score_of(outcome, rules, seed, bot, name, split))
-                        rates.append(outcome.shares[:, 0])
+            play([match for _, match in turns], run)
     except BaseException as stop:
-        vars(stop)["scores"] = scores
+        vars(stop)["scores"] = scores()
         raise
-    return scores
+    return scores()
 
 
-def _mean_rates(matches: list[_Match]) -> Array:
-    """Policies x deals, with no rows if no match was played. Among others, such a one adds 0."""
-    played = [match.rates for match in matches if match.rates]
-    return np.sum(played, axis=0) / len(matches) if played else np.empty((0, 0))
+def _mean_rates(pairings: list[_Pairing]) -> Array:
+    """Policies x deals, or no rows if nothing was played. A pairing not played counts as 0."""
+    played = [[m.outcome.shares[:, 0] for m in one.matches] for one in pairings if one.matches]
+    return np.sum(played, axis=0) / len(pairings) if played else np.empty((0, 0))
 
 
-def _line(matches: list[_Match]) -> Line:
-    rates, first = _mean_rates(matches), matches[0]
-    against = first.against if len(matches) == 1 else f"{len(matches)} opponents"
-    par = float(np.mean([match.lineup.count(0) / match.rules.players for match in matches]))
+def _line(pairings: list[_Pairing]) -> Line:
+    rates, first = _mean_rates(pairings), pairings[0]
+    against = first.against if len(pairings) == 1 else f"{len(pairings)} opponents"
+    par = float(np.mean([one.lineup.count(0) / one.rules.players for one in pairings]))
     if not len(rates):
         return Line(str(first.rules), against, par, None, None)
     interval = rate_interval(rates[0]) if len(rates) == 1 else mean_interval(rates.mean(axis=1))

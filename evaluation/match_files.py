@@ -3,17 +3,18 @@
 import csv
 import io
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from parlour.core.errors import printable, quote
 from parlour.core.files import FileKind, PathLike, check_writable
 from parlour.core.version import __version__
-from parlour.envs import Game, ParlourError, Rules, save_record
-from parlour.envs.engine.records import Array
+from parlour.envs import Game, ParlourError, save_record
 
-from .matches import Outcome
+from .matches import Match, Outcome, Piece, illegal_mode
 
 _COLUMNS = ("deal", "seed", "win_rate", "stalled")
 RESULTS = FileKind("a results file of `evaluate`", rb"\Adeal,seed,win_rate,stalled,")
@@ -35,21 +36,13 @@ def _inert(cell: Any) -> Any:
     return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
 
 
-def write_results(
-    path: PathLike, names: Sequence[str], lineups: Array, deals: Array, outcome: Outcome
-) -> None:
-    """A row for each deal played. `lineups` has each seat's index in `names`, before rotation."""
-    seats = [f"seat_{seat}" for seat in range(lineups.shape[1])]
-    played = len(outcome.shares)
-    columns = (deals[:played], outcome.shares[:, 0], outcome.stalls, lineups[:played])
-    rows = (
-        [deal, seed, rate, stalled, *(names[index] for index in lineup)]
-        for deal, (seed, rate, stalled, lineup) in enumerate(
-            zip(*(column.tolist() for column in columns), strict=True)
-        )
-    )
-    text = csv_text([*_COLUMNS, *seats], rows)
-    RESULTS.write(path, text.encode())
+def write_results(path: PathLike, match: Match) -> None:
+    """Write a row for each deal that was played. The seats are listed before rotation."""
+    outcome, seats = match.outcome, [f"seat_{seat}" for seat in range(match.rules.players)]
+    names = np.array([bot.name for bot in match.bots], object)[np.asarray(match.lineup)]
+    columns = match.deals, outcome.shares[:, 0], outcome.stalls, *names.T
+    rows = zip(itertools.count(), *(column.tolist() for column in columns), strict=False)
+    RESULTS.write(path, csv_text([*_COLUMNS, *seats], rows).encode())
 
 
 def spare_name(path: PathLike) -> Path:
@@ -69,16 +62,20 @@ def check_records_folder(folder: PathLike) -> None:
         raise ParlourError(f"{quote(str(folder))} already holds records: name another folder")
 
 
-def write_records(
-    folder: PathLike, rules: Rules, deals: Array, first: int, outcome: Outcome, illegal: str
-) -> None:
-    """The games of one piece, which starts at deal `first`."""
-    for seat, games in enumerate(outcome.actions):
-        for deal, actions in enumerate(games, first):
-            game = Game(rules, int(deals[deal]), illegal=illegal)
-            for action in actions.tolist():
-                game.step(action)
-            save_record(game, Path(folder, _record_name(deal, seat)))
+def recorder(folder: PathLike) -> Callable[[Piece, Outcome], None]:
+    """A function that saves the games of each piece of one match. Call it in the pieces' order."""
+    numbers = itertools.count()
+
+    def save(piece: Piece, outcome: Outcome) -> None:
+        for row, seed in enumerate(piece.deals.tolist()):
+            deal = next(numbers)
+            for seat, games in enumerate(outcome.actions):
+                game = Game(piece.rules, seed, illegal=illegal_mode(piece.bots))
+                for action in games[row].tolist():
+                    game.step(action)
+                save_record(game, Path(folder, _record_name(deal, seat)))
+
+    return save
 
 
 def _record_name(deal: int, seat: int) -> str:

@@ -1,8 +1,9 @@
 """Playing given deals at a table of bots, from every rotation of the seats."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -136,35 +137,54 @@ def _by_game(played: list[tuple[Array, Array]], size: int) -> list[Array]:
     )
 
 
-def play_pieces(
-    rules: Rules,
-    bots: Sequence[Bot],
-    lineup: ArrayLike,
-    deals: Array,
-    run: Runner = one_by_one,
-    keep_actions: bool = False,
-    scored: int = 1,
-) -> Iterator[Outcome]:
-    """`lineup` gives each seat's index in `bots` before rotation, for all deals or for each."""
-    lineups = np.broadcast_to(lineup, (len(deals), rules.players))
-    sizes = SLOW_PIECES if any(bot.is_slow for bot in bots) else (DEALS_A_PIECE,)
-    parts, start = list[slice](), 0
-    while start < len(deals):
-        parts.append(slice(start, start := start + sizes[min(len(parts), len(sizes) - 1)]))
-    yield from run(
-        [Piece(rules, bots, lineups[part], deals[part], keep_actions, scored) for part in parts]
-    )
+@dataclass
+class Match:
+    """Deals between the same bots. `parts` holds the outcome of each piece played so far.
+
+    `lineup` gives each seat's index in `bots` before rotation, for all deals or for each deal.
+    """
+
+    rules: Rules
+    bots: Sequence[Bot]
+    lineup: ArrayLike
+    deals: Array
+    scored: int = 1
+    parts: list[Outcome] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.joined(self.parts)
+
+    @property
+    def finished(self) -> bool:
+        return sum(len(part.shares) for part in self.parts) == len(self.deals)
+
+    def pieces(self, keep_actions: bool) -> Iterator[Piece]:
+        lineups = np.broadcast_to(self.lineup, (len(self.deals), self.rules.players))
+        sizes = SLOW_PIECES if any(bot.is_slow for bot in self.bots) else (DEALS_A_PIECE,)
+        ends = itertools.accumulate(itertools.chain(sizes, itertools.repeat(sizes[-1])), initial=0)
+        for start, end in itertools.pairwise(ends):
+            if start >= len(self.deals):
+                return
+            seats, deals = lineups[start:end], self.deals[start:end]
+            yield Piece(self.rules, self.bots, seats, deals, keep_actions, self.scored)
 
 
-def play_match(
-    rules: Rules,
-    bots: Sequence[Bot],
-    lineup: ArrayLike,
-    deals: Array,
+def play(
+    matches: Sequence[Match],
     run: Runner = one_by_one,
-    scored: int = 1,
-) -> Outcome:
-    return Outcome.joined(list(play_pieces(rules, bots, lineup, deals, run, scored=scored)))
+    record: Callable[[Piece, Outcome], None] | None = None,
+) -> None:
+    """Fill in the `parts` of the matches, in order. `record` is given each piece's actions.
+
+    After an error or Ctrl-C, the matches keep every earlier piece. The first match that is not
+    `finished` is the one that was stopped.
+    """
+    jobs = [(match, piece) for match in matches for piece in match.pieces(record is not None)]
+    for (match, piece), outcome in zip(jobs, run([piece for _, piece in jobs]), strict=True):
+        if record:
+            record(piece, outcome)
+        match.parts.append(replace(outcome, actions=[]))
 
 
 def entered(policy: Any, rules: Rules, illegal: str | None, **settings: Any) -> Bot:

@@ -18,7 +18,7 @@ from parlour.policies.seating import Opponents
 
 from . import match_files
 from .cluster import runner
-from .matches import Outcome, entered, illegal_mode, lineup_of, play_pieces
+from .matches import Match, Outcome, entered, lineup_of, play
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, rate_interval
 
@@ -189,36 +189,28 @@ def evaluate(
     opponents = Opponents(against, len(theirs), load)
     bots, lineups = [bot, *opponents.bots], np.zeros((len(seeds), rules.players), np.int32)
     lineups[:, theirs] = 1 + opponents.draw(np.random.default_rng([seed, 1]), len(seeds))
-    names = [seated.name for seated in bots]  # A policy file's name is its path.
-    if results is not None:
-        match_files.RESULTS.check(results, reads=names)
+    if results is not None:  # A policy file's name is its path.
+        match_files.RESULTS.check(results, reads=[seated.name for seated in bots])
     if records is not None:
         match_files.check_records_folder(records)
     entries = against if isinstance(against, list | tuple) else [against]
     pools = [entry.chances().tolist() for entry in entries if isinstance(entry, Pool)]
+    match = Match(rules, bots, lineups, seeds)
 
-    def scored(outcome: Outcome, path: PathLike | None) -> Score:
+    def scored(path: PathLike | None) -> Score:
         if path is not None:
-            match_files.write_results(path, names, lineups, seeds, outcome)
-        score = score_of(outcome, rules, seed, bot, _name_of(against, opponents), split)
+            match_files.write_results(path, match)
+        score = score_of(match.outcome, rules, seed, bot, _name_of(against, opponents), split)
         return replace(score, pool_weights=pools)
 
-    parts, played = list[Outcome](), 0
     try:
         with runner(ray) as run:
-            for part in play_pieces(rules, bots, lineups, seeds, run, records is not None):
-                if records is not None:
-                    mode = illegal_mode(bots)
-                    match_files.write_records(records, rules, seeds, played, part, mode)
-                parts.append(replace(part, actions=[]))
-                played += len(part.shares)
+            play([match], run, None if records is None else match_files.recorder(records))
     except BaseException as stop:
         path = None if results is None else match_files.spare_name(results)
-        _note_what_is_kept(
-            stop, scored(Outcome.joined(parts), path) if parts else None, path, records
-        )
+        _note_what_is_kept(stop, scored(path) if match.parts else None, path, records)
         raise
-    return scored(Outcome.joined(parts), results)
+    return scored(results)
 
 
 def deals_for(seed: int, deals: int) -> Array:

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ from parlour.policies.policy import BotFailed
 
 from . import rankings
 from .cluster import Runner, runner
-from .matches import Outcome, entered, lineup_of, play_pieces
+from .matches import Match, entered, lineup_of, play
 from .scoring import Score, deals_for, score_of
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, difference_interval
@@ -185,9 +185,14 @@ def tournament(
     with runner(ray) as run, contextlib.suppress(KeyboardInterrupt):
         organiser = _Organiser(rules, bots, results, run)
         organiser.cross_table(seeds)
-        organiser.mixed_tables(seeds, np.random.default_rng(seed))
+        organiser.mixed_tables(seeds)
         results.complete = not (organiser.stopped or any(one.failure for one in entrants))
     return results
+
+
+@dataclass
+class _Match(Match):
+    entrants: Sequence[int] = ()  # The tournament's index for each of `bots`.
 
 
 @dataclass
@@ -201,48 +206,57 @@ class _Organiser:
     def cross_table(self, deals: Array) -> None:
         rules, alone, count = self.rules, lineup_of(self.rules), len(self.bots)
         rates = np.full((count, count, len(deals)), alone.count(0) / rules.players)
-        for pair in itertools.permutations(range(count), 2):
-            if outcome := self._play(pair, alone, deals):
-                rates[pair][: len(outcome.shares)] = outcome.shares[:, 0]
-                self.results.alone.append(self._score(outcome, pair, 0))
-        standing = self._standing()
-        if len(standing) > 1 and not self.stopped:
-            self._compare(standing, rates[np.ix_(standing, standing)])
-        if rules.players % 2 or lineup_of(rules, split=True) == alone:
+        for match in self._play_pairs(itertools.permutations(range(count), 2), alone, deals):
+            wins = match.outcome.shares[:, 0]
+            rates[tuple(match.entrants)][: len(wins)] = wins
+            self.results.alone.append(self._score(match, 0))
+        active = self._active()
+        if len(active) > 1 and not self.stopped:
+            self._compare(active, rates[np.ix_(active, active)])
+        if rules.players % 2 or (split := lineup_of(rules, split=True)) == alone:
             return
-        for pair in itertools.combinations(standing, 2):
-            if outcome := self._play(pair, lineup_of(rules, split=True), deals, scored=2):
-                self.results.split += [self._score(outcome, pair, side, True) for side in (0, 1)]
+        for match in self._play_pairs(itertools.combinations(active, 2), split, deals, scored=2):
+            self.results.split += [self._score(match, side, True) for side in (0, 1)]
 
-    def mixed_tables(self, deals: Array, random: np.random.Generator) -> None:
-        count, tables = max(MIXED_TABLES, 2 * len(self.bots)), []
-        for table, some_deals in enumerate(
-            np.array_split(np.resize(deals, max(len(deals), count)), count)
-        ):
-            standing = self._standing()
-            if len(standing) < 2:
-                return
-            first = standing[table % len(standing)]
-            cycle = [first, *random.permutation([index for index in standing if index != first])]
-            seated = np.resize(
-                random.permutation(np.resize(cycle, self.rules.sides)), self.rules.players
-            )
-            present, lineup = np.unique(seated, return_inverse=True)
-            if outcome := self._play(present.tolist(), lineup.tolist(), some_deals):
-                shares = outcome.shares @ np.eye(len(self.bots))[present]
-                tables.append(rankings.MixedTable(seated, shares, outcome.games))
-        if self.stopped or len(standing := self._standing()) < 2:
+    def mixed_tables(self, deals: Array) -> None:
+        count = max(MIXED_TABLES, 2 * len(self.bots))
+        lots = np.array_split(np.resize(deals, max(len(deals), count)), count)
+        played, candidates = list[_Match](), list[list[int]]()
+        # After a bot fails, the seats of the remaining matches are drawn again without it.
+        while len(active := self._active()) > 1 and not self.stopped and len(played) < count:
+            candidates[len(played) :] = [active] * (count - len(played))
+            matches = list(self._mixed_matches(candidates, lots))[len(played) :]
+            self._play(matches)
+            played += matches[: 1 + sum(match.finished for match in matches)]
+        if self.stopped or len(active) < 2:
             return
-        for index, rating, margin in zip(
-            standing, *rankings.ratings(tables, standing), strict=True
-        ):
+        tables = [
+            rankings.MixedTable(
+                np.take(match.entrants, match.lineup),
+                match.outcome.shares @ np.eye(len(self.bots))[match.entrants],
+                match.outcome.games,
+            )
+            for match in played
+            if match.parts
+        ]
+        for index, rating, margin in zip(active, *rankings.ratings(tables, active), strict=True):
             entrant = self.results.entrants[index]
             entrant.rating = float(rating)
             entrant.rating_interval = float(rating - margin), float(rating + margin)
 
-    def _compare(self, standing: list[int], rates: Array) -> None:
-        """`rates[a, b]` has each deal's wins of one `standing` policy among a table of another."""
-        entrants = [self.results.entrants[index] for index in standing]
+    def _mixed_matches(self, candidates: list[list[int]], lots: list[Array]) -> Iterator[_Match]:
+        """A match for each lot of deals, with seats drawn from that lot's `candidates`."""
+        random = np.random.default_rng(self.results.seed)
+        for number, (active, deals) in enumerate(zip(candidates, lots, strict=True)):
+            first = active[number % len(active)]
+            cycle = [first, *random.permutation([index for index in active if index != first])]
+            sides = random.permutation(np.resize(cycle, self.rules.sides))
+            present, lineup = np.unique(np.resize(sides, self.rules.players), return_inverse=True)
+            yield self._match(present.tolist(), lineup.tolist(), deals)
+
+    def _compare(self, active: list[int], rates: Array) -> None:
+        """`rates[a, b]` has the win rate in each deal of `active` policy a against copies of b."""
+        entrants = [self.results.entrants[index] for index in active]
         names, overall = [entrant.name for entrant in entrants], rates.mean(1)
         beats = np.zeros(rates.shape[:2], bool)
         for a, b in itertools.combinations(range(len(names)), 2):
@@ -256,39 +270,49 @@ class _Organiser:
         for entrant, rank, weight in zip(entrants, ranks.tolist(), weights.tolist(), strict=True):
             entrant.rank, entrant.weight = rank, weight
 
-    def _score(
-        self, outcome: Outcome, pair: Sequence[int], side: int, split: bool = False
-    ) -> Score:
-        ours, theirs = (self.results.entrants[pair[index]].name for index in (side, 1 - side))
-        bot, seed = self.bots[pair[side]], self.results.seed
-        score = score_of(outcome, self.rules, seed, bot, theirs, split, side)
+    def _score(self, match: _Match, side: int, split: bool = False) -> Score:
+        ours, theirs = (self.results.entrants[match.entrants[at]].name for at in (side, 1 - side))
+        seed = self.results.seed
+        score = score_of(match.outcome, self.rules, seed, match.bots[side], theirs, split, side)
         return dataclasses.replace(score, policy=ours)
 
-    def _standing(self) -> list[int]:
+    def _active(self) -> list[int]:
         return [index for index, entrant in enumerate(self.results.entrants) if not entrant.failure]
 
-    def _play(
-        self, present: Sequence[int], lineup: list[int], deals: Array, scored: int = 1
-    ) -> Outcome | None:
-        """As much of a match as is played before a bot fails, or Ctrl-C."""
-        entrants = [self.results.entrants[index] for index in present]
-        if self.stopped or any(entrant.failure for entrant in entrants):
-            return None
-        bots, parts = [self.bots[index] for index in present], list[Outcome]()
+    def _match(
+        self, entrants: Sequence[int], lineup: list[int], deals: Array, scored: int = 1
+    ) -> _Match:
+        bots = [self.bots[index] for index in entrants]
+        return _Match(self.rules, bots, lineup, deals, scored, entrants=entrants)
+
+    def _play_pairs(
+        self, pairs: Iterable[Sequence[int]], lineup: list[int], deals: Array, scored: int = 1
+    ) -> list[_Match]:
+        """The matches of which some part was played. A bot that fails plays no later match."""
+        waiting = matches = [self._match(pair, lineup, deals, scored) for pair in pairs]
+        while waiting and not self.stopped:
+            self._play(waiting)
+            waiting = [m for m in waiting if not m.parts and {*m.entrants} <= {*self._active()}]
+        return [match for match in matches if match.parts]
+
+    def _play(self, matches: list[_Match]) -> None:
+        """Play until a bot fails or Ctrl-C is pressed, and add to each entrant's totals."""
         try:
-            parts.extend(play_pieces(self.rules, bots, lineup, deals, self.run, scored=scored))
+            play(matches, self.run)
         except BotFailed as failure:
-            entrants[failure.index].failure = str(failure)
-            entrants[failure.index].illegal_moves += failure.illegal
+            failed = next(match for match in matches if not match.finished)
+            entrant = self.results.entrants[failed.entrants[failure.index]]
+            entrant.failure = str(failure)
+            entrant.illegal_moves += failure.illegal
         except KeyboardInterrupt:
             self.stopped = True
-        if not parts:
-            return None
-        outcome = Outcome.joined(parts)
-        for index, entrant in enumerate(entrants):
-            entrant.moves += int(outcome.moves[index])
-            entrant.illegal_moves += int(outcome.fouls[index])
-            entrant.seconds += float(outcome.seconds[index])
-            entrant.games += outcome.games
-            entrant.stalled += outcome.stalled
-        return outcome
+        for match in matches:
+            for outcome, (place, index) in itertools.product(
+                match.parts, enumerate(match.entrants)
+            ):
+                entrant = self.results.entrants[index]
+                entrant.moves += int(outcome.moves[place])
+                entrant.illegal_moves += int(outcome.fouls[place])
+                entrant.seconds += float(outcome.seconds[place])
+                entrant.games += outcome.games
+                entrant.stalled += outcome.stalled

@@ -8,7 +8,7 @@ from parlour.envs import GAMES, ParlourError, Rules, held_out_deals
 from parlour.envs.spec.catalog import game_name
 from parlour.envs.spec.rules import PLAYERS
 from parlour.evaluation import evaluate
-from parlour.evaluation.matches import play_match
+from parlour.evaluation.matches import Match, play
 from parlour.policies import Bot
 from parlour.policies.loading import load_for
 
@@ -45,7 +45,8 @@ def measure(bot: Bot, rules: Rules) -> tuple[str, int]:
     count = -(-GAMES_AGAINST_EXPERT[rules.game] // rules.sides)
     result = evaluate(rules.game, bot, "expert", rules.players, count, SEED, **rules.changed)
     deals = held_out_deals(SEED, GAMES_AGAINST_ITSELF)
-    stalled = play_match(rules, [bot], [0] * rules.players, deals).stalled
+    play([match := Match(rules, [bot], [0] * rules.players, deals)])
+    stalled = match.outcome.stalled
     margin = (result.interval[1] - result.interval[0]) / 2
     return f"{100 * result.win_rate:.1f} ± {100 * margin:.1f}", stalled
 

@@ -12,7 +12,7 @@ from helpers import SAMPLES
 
 from parlour import envs, evaluation, policies, training
 from parlour.evaluation import cluster
-from parlour.evaluation.cluster import loopback_only
+from parlour.evaluation.ray_loopback import loopback_only
 from parlour.training import sweeps
 
 
@@ -143,7 +143,7 @@ def test_a_node_on_another_version_is_named(address, monkeypatch, setting, value
 def test_the_loopback_setting_ends_with_its_block():
     """In a new process, since Ray reads the setting when it is first imported."""
     program = """
-from parlour.evaluation.cluster import loopback_only
+from parlour.evaluation.ray_loopback import loopback_only
 with loopback_only():
     from ray._private import ray_constants
     assert not ray_constants.ENABLE_RAY_CLUSTER

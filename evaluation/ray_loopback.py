@@ -1,0 +1,31 @@
+"""The only patch of Ray's private code. It keeps a local cluster off the network."""
+
+import contextlib
+import importlib
+import os
+from collections.abc import Iterator
+from typing import Any
+from unittest import mock
+
+from parlour.core.errors import require_extra
+
+
+@contextlib.contextmanager
+def loopback_only() -> Iterator[None]:
+    """Ray nodes started inside this bind to 127.0.0.1, and contact nothing else."""
+    require_extra("ray", "ray")
+    # Ray reads the second setting as it is imported, and would keep it after this block.
+    importlib.import_module("ray")
+    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with (
+        mock.patch.dict(os.environ, settings),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        # Even with the dashboard and usage reports off, this process asks the cloud providers'
+        # metadata addresses where it is running. Ray has no setting that keeps it from starting.
+        mock.patch("ray._private.node.Node.start_api_server", _no_dashboard),
+    ):
+        yield
+
+
+def _no_dashboard(node: Any, **_options: Any) -> None:
+    node._webui_url = ""
