@@ -31,7 +31,7 @@ PAGES = {
     )
 }
 # No released page showed these members, so they were free to change.
-UNDOCUMENTED = {"policies.Bot.at"}
+UNDOCUMENTED = {"policies.Bot.at", "frontends.TextBot.at"}
 each_release = pytest.mark.parametrize("release", [SECOND, THIRD], ids=["6a923f8", "bb8ccf5"])
 
 
