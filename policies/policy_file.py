@@ -1,5 +1,7 @@
 """The policy file: one ONNX graph, with metadata that says which tables it fits."""
 
+import itertools
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -16,13 +18,13 @@ from parlour.envs.spec.layout import ENCODINGS, HISTORY_LENGTH, VERSION, layout_
 from parlour.envs.spec.order import ORDER_VERSION
 
 MOST_BYTES = 200 * MEGABYTE
-_KEY = "parlour"
+_KEY, _MOST_SPELLINGS = "parlour", 10_000
 # A policy fits whatever values these take, so long as the deck has a shape that it fits.
 _FREE = ("families", "roles", "suits", "stall_limit")
 _ORDER = "ranks"  # It moves the starting rank, so only a policy for any deck is free of it.
 # What a version 1 file meant by "any rules": the options of its day.
 _ASKING_1: dict[str, Any] = {"next_turn": ["left", "asked"], "hand_size": [None, *range(1, 61)]}
-_VERSION_1_RULES: dict[str, dict[str, list[Any]]] = {
+VERSION_1_RULES: dict[str, dict[str, list[Any]]] = {
     "happy_families": {
         **_ASKING_1,
         **{flag: [False, True] for flag in ("fishing_penalty", "teams", "open_memory")},
@@ -57,9 +59,9 @@ class Metadata(BaseModel):
 
     @model_validator(mode="after")
     def _brought_up_to_date(self) -> Self:
-        if self.version == 1 and self.game in _VERSION_1_RULES:
+        if self.version == 1 and self.game in VERSION_1_RULES:
             self.decks = [Rules.of(self.game).deck.shape]
-            self.rules = _VERSION_1_RULES[self.game] if self.rules is None else self.rules
+            self.rules = VERSION_1_RULES[self.game] if self.rules is None else self.rules
         return self
 
     @classmethod
@@ -106,28 +108,33 @@ class Metadata(BaseModel):
         if self.decks is not None and rules.deck.shape not in self.decks:
             fitted = " or ".join(map(_deck_text, self.decks[:4]))
             return f"is for a deck of {fitted}, not {_deck_text(rules.deck.shape)}"
-        return next(filter(None, (self._misfit(rules, name) for name in rules.spec.options)), None)
+        return None if self.rules is None else self._option_misfit(rules, self.rules)
 
-    def _misfit(self, rules: Rules, name: str) -> str | None:
-        if self.rules is None or name in _FREE or (name == _ORDER and self.decks is None):
-            return None
-        value, listed = _written(rules, name), self.rules.get(name)
-        if name in rules.changed and (
-            listed is None or (self.version == 1 and _came_after_version_1(rules, name))
+    def _option_misfit(self, rules: Rules, values: dict[str, list[Any]]) -> str | None:
+        free = (*_FREE, _ORDER) if self.decks is None else _FREE
+        if self.version == 1 and rules.players != 6:  # It had teams only for six players.
+            values = {name: listed for name, listed in values.items() if name != "teams"}
+        for name, value in rules.changed.items():
+            if name not in free and name not in values:
+                return f"was not made for {name}={quote(value)}"
+        limits = {name: values[name] for name in rules.spec.options if name in values.keys() - free}
+        wrong = [name for name, listed in limits.items() if not self._allows(rules, name, listed)]
+        # A file may list a value that has no effect here, which `Rules` replaces by the default.
+        spellings = itertools.islice(itertools.product(*limits.values()), _MOST_SPELLINGS)
+        if not wrong or any(
+            _with_options(rules, dict(zip(limits, one, strict=True))) == rules for one in spellings
         ):
-            return f"was not made for {name}={quote(value)}"
-        if listed is None or value in listed or rules.option(name) in listed:
             return None
-        if self.decks is None and not any(_possible(rules, name, other) for other in listed[:99]):
-            return None  # Such as a starting card that this deck lacks.
-        return f"was made for {quote(name)} in {quote(listed)}, not {quote(value)}"
+        name = next((name for name in wrong if name in rules.changed), wrong[0])
+        value = _written(rules, name)
+        return f"was made for {quote(name)} in {quote(limits[name])}, not {quote(value)}"
 
-
-def _came_after_version_1(rules: Rules, name: str) -> bool:
-    """Two options were then open only at some tables, which no list of values can say."""
-    if name == "hand_size":
-        return not Rules(rules.game, rules.players, rules.changed | {name: None}).hand_size
-    return name == "teams" and rules.players != 6
+    def _allows(self, rules: Rules, name: str, listed: list[Any]) -> bool:
+        if _written(rules, name) in listed or rules.option(name) in listed:
+            return True
+        others = [_with_options(rules, {name: other}) for other in listed[:99]]
+        # A policy for any deck also fits a deck that lacks, for example, its starting card.
+        return rules in others or (self.decks is None and not any(others))
 
 
 def _deck_text(shape: tuple[int, int]) -> str:
@@ -139,11 +146,12 @@ def _written(rules: Rules, name: str) -> Any:
     return rules.changed.get(name, rules.spec.options[name].default)
 
 
-def _possible(rules: Rules, name: str, value: Any) -> bool:
+def _with_options(rules: Rules, options: dict[str, Any]) -> Rules | None:
+    """The same configuration with some options replaced, or None if that is not valid."""
     try:
-        return bool(Rules(rules.game, rules.players, rules.changed | {name: value}))
+        return Rules(rules.game, rules.players, rules.changed | options)
     except ParlourError:
-        return False
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,11 +166,16 @@ class PolicyFile:
 
     @classmethod
     def read(cls, path: PathLike, name: str | None = None) -> "PolicyFile":
-        return cls.parse(read_bytes(path, "policy file", MOST_BYTES), name or str(path))
+        return cls.parse(read_bytes(path, "policy file", MOST_BYTES), name or os.fspath(path))
 
     @classmethod
     def parse(cls, data: bytes, name: str) -> "PolicyFile":
         label = f"policy file {quote(name)}"
+        if data.startswith(b"PK\x03\x04"):
+            raise ParlourError(
+                f"{label} is a zip archive, not ONNX. If it holds a Stable-Baselines3 model or "
+                "torch weights, load them and write a policy file with training.save_policy"
+            )
         try:
             model = onnx.load_model_from_string(data)
         except DecodeError:

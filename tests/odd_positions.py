@@ -22,6 +22,34 @@ def snapshot_of(game):
     return position | {"laid": laid, "pile": scene.pile}
 
 
+def lenient_forms(game):
+    """The mover's true position, in each form that the manual allows."""
+    whole, snapshot = game.position(game.seat) | LENIENT, snapshot_of(game)
+    no_dealer = {key: whole[key] for key in whole if key != "dealer"}
+    no_sizes = {key: snapshot[key] for key in snapshot if key != "sizes"}
+    cut = no_dealer | {"events": whole["events"][-4:]}
+    return [no_dealer, no_dealer | snapshot, no_dealer | no_sizes, whole | no_sizes, cut | snapshot]
+
+
+def starting_on_the_table():
+    """Positions from an app that lays the seven of diamonds before it deals."""
+    hand = ["6H", "9H", "7S", "KS", "AC", "2C", "3C", "4C", "5C", "6C", "7C", "8C", "9C"]
+    table = {"game": "sevens", "rules": {"start": "7D"}, "hand": hand} | LENIENT
+    first = table | {"seat": 0, "table": ["7D"], "events": []}
+    events = [{"type": "play", "seat": 0, "card": "7H"}, {"type": "pass", "seat": 1}]
+    later = table | {"seat": 2, "table": ["7D", "7H"], "events": events}
+    return [first, later, later | {"dealer": 3}, later | {"sizes": [12, 13, 13, 12]}]
+
+
+_LATER = starting_on_the_table()[1]
+FAULTY = [
+    (_LATER | {"seat": 3}, r"events\[1\]: seat 3 moves next, but is not left of seat 1"),
+    (_LATER | {"table": ["7D", "6D"]}, r"events\[0\]: 7H is not on the table"),
+    (_LATER | {"table": ["7D", "7H", "5D"]}, "gap"),
+    (_LATER | {"sizes": [12, 12, 13, 12]}, "add up to 51"),
+]
+
+
 def scrambled(game, chance):
     """A position that makes sense key by key, and seldom as a whole."""
     position, cards, seats = copy.deepcopy(game.position(game.seat)), game.cards, game.players

@@ -9,16 +9,17 @@ from pydantic import BaseModel, Field, ValidationError
 from parlour.core.errors import ParlourError, quote, tidy_keys
 from parlour.core.files import (
     MEGABYTE,
+    FileKind,
     PathLike,
     first_problem,
     parse_json,
     read_bytes,
-    write_atomically,
 )
 from parlour.envs.game import Game
 from parlour.envs.spec.rules import Rules
 
 MOST_BYTES = 50 * MEGABYTE
+RECORD = FileKind("a game record", rb'"deck"\s*:.*"moves"\s*:|"moves"\s*:.*"deck"\s*:')
 
 
 class _Record(BaseModel):
@@ -57,7 +58,7 @@ def save_record(game: Game, path: PathLike) -> None:
         game: A game, finished or not.
         path: The JSON file.
     """
-    write_atomically(path, json.dumps(record_of(game), ensure_ascii=False).encode() + b"\n")
+    RECORD.write(path, json.dumps(record_of(game), ensure_ascii=False).encode() + b"\n")
 
 
 def load_record(path: PathLike) -> Game:

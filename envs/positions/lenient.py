@@ -1,6 +1,5 @@
 """Reading a position on the app's word, whatever its rules were and whatever its log has lost."""
 
-import contextlib
 import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -39,6 +38,7 @@ class Stated(NamedTuple):
     log: Array
     allowed: list[int | str]  # An action for each entry, or the type of one that names no card.
     warnings: list[str]
+    is_partial: bool  # The snapshot shows that the events do not go back to the deal.
 
 
 def read_stated(rules: Rules, position: Mapping[str, Any]) -> Stated:
@@ -57,16 +57,27 @@ def read_stated(rules: Rules, position: Mapping[str, Any]) -> Stated:
     if "allowed" not in position and down.bit_count() == len(rules.deck.cards):
         raise ParlourError("the hand is over, so there is no move to make")
     allowed = _read_allowed(rules, position, hand, down)
-    _settle_sizes(rules, position, public, tally)
+    counted = sum(tally.sizes) + tally.pile + down.bit_count()
+    more_down = counted > len(rules.deck.cards) and rules.spec.snapshot_keys[0] in position
+    other_sizes = "dealer" not in position and position.get("sizes", tally.sizes) != tally.sizes
+    is_partial = more_down or (other_sizes and bool(len(log)))
+    _settle_sizes(rules, position, public, tally, is_partial)
     public["turn"], view["logged"] = seat, len(log)
-    return Stated(record, log, allowed, tally.warnings)
+    return Stated(record, log, allowed, tally.warnings, is_partial)
 
 
 def _with_dealer(rules: Rules, position: Mapping[str, Any]) -> Mapping[str, Any]:
-    """If none is named, the dealer is taken to sit on the right of the first seat to move."""
+    """Fill in a missing dealer. By default it sits to the right of the first seat to move."""
+    if "dealer" in position or _is_snapshot(position):
+        return position
     moves = (event for event in position.get("events", ()) if event["type"] != "family")
-    first = next(moves, None)
-    return {"dealer": (first["seat"] - 1) % rules.players, **position} if first else position
+    first = next(moves, position)["seat"]
+    dealer = next(reader_of(rules).dealers(position, first), (first - 1) % rules.players)
+    return {**position, "dealer": dealer}
+
+
+def _is_snapshot(position: Mapping[str, Any]) -> bool:
+    return "sizes" in position and not position.get("events")
 
 
 def _read_allowed(
@@ -92,7 +103,9 @@ def _check_card(rules: Rules, card: int, hand: int, down: int) -> None:
         raise ParlourError(f"{rules.deck.cards[card]} is not in the hand")
 
 
-def _settle_sizes(rules: Rules, position: Mapping[str, Any], public: Record, tally: Tally) -> None:
+def _settle_sizes(
+    rules: Rules, position: Mapping[str, Any], public: Record, tally: Tally, is_partial: bool
+) -> None:
     """The hand wins over `sizes` and `pile`, and they over the count. No card is counted twice."""
     seat, held, cards = position["seat"], len(position["hand"]), len(rules.deck.cards)
     sizes = [max(size, 0) for size in position.get("sizes", tally.sizes)]
@@ -109,7 +122,8 @@ def _settle_sizes(rules: Rules, position: Mapping[str, Any], public: Record, tal
     pile = position.get("pile", max(min(tally.pile, spare), 0))
     if pile > cards:
         raise ParlourError(f"pile is {pile}, but the deck has {cards} cards")
-    if spare := spare - pile:
+    spare -= pile
+    if spare and ("sizes" in position or not is_partial):
         tally.warnings.append(f"the hands, pile and table add up to {cards - spare}, not {cards}")
     others = [other for other in range(rules.players) if other != seat]
     for _ in range(-spare):
@@ -124,20 +138,29 @@ def _settle_sizes(rules: Rules, position: Mapping[str, Any], public: Record, tal
 
 
 def read_leniently(rules: Rules, position: Mapping[str, Any]) -> View:
-    stated = read_stated(rules, position)
+    stated, strict = read_stated(rules, position), None
+    public = stated.record[0]["public"]
     try:
-        strict = _by_the_rules(rules, position, stated.record[0]["public"])
+        if stated.is_partial and not _is_snapshot(position):
+            _by_the_rules(rules, _snapshot(rules, position, public), public)
+            reader_of(rules).check_ending(stated.log, stated.record[0])
+        else:
+            strict = _by_the_rules(rules, _with_dealer(rules, position), public)
     except ParlourError as fault:
         stated.warnings.insert(0, str(fault))
-        return LenientView(rules, position, stated)
     return LenientView(rules, position, stated, strict)
 
 
+def _snapshot(rules: Rules, position: Mapping[str, Any], public: Record) -> dict[str, Any]:
+    """The position without its events, and with what they added to its snapshot."""
+    sizes = public["sizes"][: rules.players].tolist()
+    derived = reader_of(rules).snapshot(public) if position.get("events") else {}
+    return {**derived, **position, "events": [], "sizes": sizes}
+
+
 def _by_the_rules(rules: Rules, position: Mapping[str, Any], public: Record) -> View:
-    """The strict view. Raises unless there is one, with this table and the seat to move."""
-    dropped = ("strict", "allowed", *(SNAPSHOT_KEYS if position.get("events") else ()))
-    if not position.get("events") and "sizes" in position:
-        dropped += ("events",)
+    """Return the strict view. Raise unless it matches `public` and the observer is to move."""
+    dropped = ("strict", "allowed", *(("events",) if _is_snapshot(position) else SNAPSHOT_KEYS))
     strict = read_strictly(rules, {k: v for k, v in position.items() if k not in dropped})
     record = view_record(strict)
     replayed = record[0]["public"]
@@ -145,13 +168,14 @@ def _by_the_rules(rules: Rules, position: Mapping[str, Any], public: Record) -> 
         raise ParlourError("by the rules, the hand is over")
     if standing_of(strict.rules, record, strict.seat).mover != strict.seat:
         raise ParlourError(f"by the rules, it is not seat {strict.seat}'s turn")
-    if any((replayed[name] != public[name]).any() for name in ("sizes", "pile", "down", "laid")):
+    compared = ("sizes", "pile", "down", *(() if _is_snapshot(position) else ("laid",)))
+    if any((replayed[name] != public[name]).any() for name in compared):
         raise ParlourError("the events do not lead to the table as it is given, which wins")
     return strict
 
 
 class LenientView(View):
-    """The table as the app gives it. `strict` is its strict view, if the rules allow it."""
+    """The game as the app describes it. `strict` is its strict view, if it has one."""
 
     def __init__(
         self, rules: Rules, position: Mapping[str, Any], stated: Stated, strict: View | None = None
@@ -163,15 +187,17 @@ class LenientView(View):
         if strict and not actions:  # A draw may be due.
             self._mask = strict.mask
         legal = self._mask
-        self.exact = strict is not None and bool((strict.mask == legal).all())
-        if strict and not self.exact:
+        self._agrees = strict is not None and bool((strict.mask == legal).all())
+        # A cut log can look like a whole one under some dealer, so a guess is never `exact`.
+        self.exact = self._agrees and ("dealer" in position or _is_snapshot(position))
+        if strict and not self._agrees:
             warnings.append(f"by the rules, seat {self.seat} must {strict._idle_move} first")
         if "allowed" in position:
             allowed = np.isin(np.arange(rules.actions), actions).astype(np.int8)
             # A bot knows the worth only of moves that its own rules allow.
             self._mask = allowed & legal
             if actions and not self._mask.any():
-                self._mask, self.exact = allowed, False
+                self._mask, self.exact, self._agrees = allowed, False, False
                 warnings.append("no move in `allowed` is one that the rules allow")
             moves = [rules.move_of(action, self.seat) for action in self._mask.nonzero()[0]]
             self.position = {**position, "allowed": moves or [self.forced_move()]}
@@ -201,16 +227,10 @@ class LenientView(View):
     @functools.cached_property
     def _deduced(self) -> Reading:
         """With deductions: the engine's own, or else the latest claims that one deal can meet."""
-        if self._strict and self.exact:
+        if self._strict and self._agrees:
             return self._strict._deduced
         rules, record = self.rules, copy_of(self._reading.record)
         view, public = record[0], record[0]["public"]
-        # A cut log can pass for a whole one under some dealer, so that does not make it `exact`.
-        if "dealer" not in self.position and self.position.get("events"):
-            with contextlib.suppress(ParlourError):
-                sound = _by_the_rules(rules, _with_dealer(rules, self.position), public)
-                if sound.mask.any():
-                    return sound._deduced
         claims = list(reader_of(rules).claims(view_log(self), view))
         constraints, met = fit_claims(rules, view, claims)
         remember(rules, public, met)

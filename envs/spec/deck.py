@@ -18,6 +18,8 @@ class Deck:
     """Family by family, and in each family role by role. Suits are families, and ranks roles."""
 
     nouns = ("family", "role")
+    advice = ""
+    """What to add to the error for a card in a position that has no role in its name."""
 
     def __init__(self, families: tuple[str, ...], roles: tuple[str, ...]) -> None:
         self.families, self.roles, self.shape = families, roles, (len(families), len(roles))
@@ -85,7 +87,12 @@ class Deck:
     def set_of(self, names: Iterable[str], where: str) -> int:
         """Named cards as a set. None may be named twice."""
         cards = 0
-        for card in map(self.card, names):
+        for name in names:
+            try:
+                card = self.card(name)
+            except ParlourError as error:
+                near = set(fold(name[:200]).split()) & set(map(fold, self.roles))
+                raise ParlourError(f"{error}{'' if near else self.advice}") from None
             if cards >> card & 1:
                 raise ParlourError(f"{self.cards[card]} is in the {where} twice")
             cards |= 1 << card

@@ -71,6 +71,17 @@ class PositionReader:
         """Set a newly dealt record, which has its `sizes`, as a position with no events says."""
         raise ParlourError("a position of this game needs `dealer` and `events`, not `sizes`")
 
+    def snapshot(self, public: Record) -> dict[str, Any]:
+        """The `snapshot_keys` that describe a public record."""
+        return {}
+
+    def dealers(self, position: Mapping[str, Any], first: int) -> Iterator[int]:
+        """Yield the seats that fit as the dealer, if the first move does not show who dealt."""
+        return iter(())
+
+    def check_ending(self, log: Array, view: Record) -> None:
+        """Raise `PositionError` if the log cannot be the last events before this view."""
+
     def follow(self, position: Mapping[str, Any], log: Array, view: Record, tally: Tally) -> None:
         """On an app's word, update the tally and a newly dealt view, but for its sizes and pile."""
         raise ParlourError("this game reads only strict positions")

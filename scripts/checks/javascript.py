@@ -18,7 +18,7 @@ from parlour.envs.games.sevens import deck as suit_deck
 from parlour.envs.games.sevens import spec as sevens
 from parlour.envs.positions import schema
 from parlour.envs.spec.options import LONGEST_NAME
-from parlour.policies import choosing, load, memory
+from parlour.policies import choosing, load, memory, policy_file
 from parlour.policies.levels import settings as levels
 
 PACKAGE = Path("frontends/js")
@@ -83,6 +83,7 @@ def generated() -> str:
         "ranks": suit_deck.RANK_WORDS,
     }
     maps = [f"{name}: new Map({_json([*table.items()])})" for name, table in words.items()]
+    maps.append(f"ownNames: {_json(family_deck.OWN_NAMES)}")
     # Each address is written out, so that a bundler can follow it.
     weights = [
         f'{game}: () => new URL("../weights/grandmaster_{game}.onnx", import.meta.url)'
@@ -96,6 +97,10 @@ def generated() -> str:
         "LIMITS": (None, _json(limits)),
         "POSITION_KEYS": (None, _json([*schema.Position.__annotations__])),
         "SNAPSHOT_KEYS": ('(keyof import("./index.d.ts").Position)[]', _json(schema.SNAPSHOT_KEYS)),
+        "VERSION_1_RULES": (
+            "Record<string, Record<string, unknown[]>>",
+            _json(policy_file.VERSION_1_RULES),
+        ),
         "RESTLESS": (None, _json(choosing.RESTLESS)),
         "LEVELS": (None, _json(levels.LEVELS)),
         "HABITS": (None, _json({habit.name: habit for habit in levels.Habit})),

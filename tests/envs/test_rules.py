@@ -209,6 +209,16 @@ def test_bad_settings_are_named(game, options, named):
         envs.new_game(game, **options)
 
 
+def test_a_record_replaces_only_another_record(tmp_path):
+    game, path = envs.new_game("sevens", seed=0), tmp_path / "game.json"
+    envs.save_record(game, path)
+    envs.save_record(game, path)
+    path.write_text('{"contacts": []}')
+    with pytest.raises(envs.ParlourError, match="is not a game record"):
+        envs.save_record(game, path)
+    assert path.read_text() == '{"contacts": []}'
+
+
 def test_settings_may_be_written_loosely():
     assert envs.Rules.of(" 7 Familles", 4, Next_Turn="Asked", hand_size=6) == envs.Rules.of(
         "sept_familles", next_turn="asked"

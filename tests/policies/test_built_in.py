@@ -45,10 +45,10 @@ def test_the_champion_beats_random_under_the_options_of_its_day(game, players, o
     [
         ("happy_families", 8, {}),
         ("happy_families", 4, {"teams": True}),
-        ("happy_families", 4, {"hand_size": 5}),
-        ("happy_families", 2, {"hand_size": "all"}),
+        ("happy_families", 3, {"fishing_penalty": True, "replacements": True}),
+        ("sept_familles", 4, {"hand_size": "all"}),
         ("happy_families", 2, {"replacements": False}),
-        ("happy_families", 4, {"lucky_draw": True}),
+        ("happy_families", 4, {"lucky_draw": True, "fishing_penalty": True}),
         ("happy_families", 4, {"families": ["O'Neil, Jr", "$(reboot)", "パン", "7"], "roles": 3}),
         ("sept_familles", 4, {"open_memory": False}),
         ("sevens", 4, {"ranks": [*"23456789", "10", *"JQKA"]}),

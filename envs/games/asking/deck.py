@@ -30,9 +30,15 @@ _ROLE_WORDS = {
     "grand-père": ["grandfather", "grandpère", "le grand-père"],
     "grand-mère": ["grandmother", "grandmère", "la grand-mère"],
 }
+OWN_NAMES = (
+    ". If each card has a name of its own, map the cards of a family to its roles: with "
+    'families=["Cats", "Dogs"] and roles=["A", "B"], your "Lion" could be "A Cats"'
+)
 
 
 class FamilyDeck(Deck):
+    advice = OWN_NAMES
+
     def caption(self, name: str) -> str:
         family, role = self.split(name)
         return TRADES[family] + _KIN[role] if family in TRADES and role in _KIN else ""

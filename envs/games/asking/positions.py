@@ -10,6 +10,7 @@ from parlour.envs.engine.intrinsics import count, lowest, members
 from parlour.envs.engine.jit import jit
 from parlour.envs.engine.log import DRAW, FAMILY, FOUL, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import MAX_SEATS, NO_CARD, NOBODY, Array, Record, family_cards
+from parlour.envs.errors import PositionError
 from parlour.envs.spec import positions
 from parlour.envs.spec.positions import Claim, EventType, PositionReader, Tally
 
@@ -222,6 +223,18 @@ class AskingReader(PositionReader):
             raise ParlourError(f"seat {seat} has no cards and there is no pile, so it has no turn")
         public["pile"], public["begun"], public["finished"] = pile, True, not in_play
         public["turn"] = seat if in_play else NOBODY
+
+    def snapshot(self, public: Record) -> dict[str, Any]:
+        families = list(enumerate(self.deck.families))
+        laid = public["laid"][: self.players].tolist()
+        names = [[name for index, name in families if own >> index & 1] for own in laid]
+        return {"laid": names, "pile": int(public["pile"])}
+
+    def check_ending(self, log: Array, view: Record) -> None:
+        for index, (kind, seat, _, family) in enumerate(log.tolist()):
+            if kind == FAMILY and not view["public"]["laid"][seat] >> family & 1:
+                name = self.deck.families[family]
+                raise PositionError(f"the {name} family is not in seat {seat}'s `laid`", index)
 
     def follow(self, position: Mapping[str, Any], log: Array, view: Record, tally: Tally) -> None:
         public, hand, sizes = view["public"], int(view["hands"][view["seat"]]), tally.sizes

@@ -1,6 +1,6 @@
 """The two asking games: their options, and what each set of options comes to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from parlour.core.errors import ParlourError, fold, quote, whole
@@ -9,7 +9,7 @@ from parlour.envs.engine.records import MAX_CARDS, Record
 from parlour.envs.spec import Deck, GameSpec, Move, Setup, register
 from parlour.envs.spec.options import Option, choice, distinct_names, flag, number
 
-from .deck import ENGLISH, FRENCH, deck_of
+from .deck import ENGLISH, FRENCH, OWN_NAMES, deck_of
 from .encodings import parts_for
 from .positions import TYPES, AskingReader
 from .rules import ASKING, MOST_FAMILIES, MOST_HANDS, MOST_ROLES
@@ -29,6 +29,9 @@ def _names_option(label: str, own: Sequence[str], word: str, most: int) -> Optio
     """Its value is a number wherever the names are those that the number would give."""
 
     def check(name: str, value: Any) -> Any:
+        listed = value if isinstance(value, list | tuple) else [value]
+        if len(listed) > most or any(isinstance(item, list | tuple | Mapping) for item in listed):
+            raise ParlourError(f"{name} must be a number or a list of 2 to {most} names{OWN_NAMES}")
         if isinstance(value, list | tuple):
             names = distinct_names(name, value, 2, most)
             if tuple(names) != _numbered(own, word, len(names)):
@@ -50,6 +53,8 @@ class AskingSpec(GameSpec):
     compiled, event_types, reader = ASKING, TYPES, AskingReader
     move_type, names_target, snapshot_keys = "ask", True, ("laid", "pile")
     parts = staticmethod(parts_for)
+    snap: int | None = None
+    """The number of players, if any, for which `replacements` is on by default."""
 
     def __init__(self, deck: Deck, open_memory: bool) -> None:
         self._deck = deck
@@ -69,8 +74,8 @@ class AskingSpec(GameSpec):
             "tiebreak": choice("A tie is", ties),
         }
 
-    def usual_options(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
-        """`hand_size` and `replacements` where they are not given, and the penalty that applies."""
+    def usual_hand_size(self, players: int, cards: int, fishing_penalty: bool) -> Any:
+        """The number of cards for each seat, or ALL, if `hand_size` is not given."""
         raise NotImplementedError
 
     def set_up(self, players: int, options: dict[str, Any]) -> Setup:
@@ -78,37 +83,55 @@ class AskingSpec(GameSpec):
         deck.check_seats(players, "families and roles")
         if options["teams"] and (players < 4 or players % 2):
             raise ParlourError(f"teams needs 4, 6 or 8 players, not {players}")
-        cards = len(deck.cards)
-        usual = self.usual_options(players, cards, options["fishing_penalty"])
-        each = options["hand_size"] or usual["hand_size"]
-        if each != ALL:
-            whole("hand_size", each, 1, cards // players)
-        if options["replacements"] is None:
-            options["replacements"] = usual["replacements"]
-        options["hand_size"] = None if each == usual["hand_size"] else each
-        as_given = ("stall_limit", "lucky_draw", "replacements", "open_memory")
+        cards, sides = len(deck.cards), 2 if options["teams"] else players
+        each = self._settle_deal(players, cards, options)
+        pile, replacements = 0 if each == ALL else cards - each * players, self.snap == players
+        # An option that cannot affect play takes its default, so observations do not show it.
+        if options["replacements"] is None or not pile:
+            options["replacements"] = replacements
+        if not pile:
+            options["lucky_draw"] = False
+        if players == 2:  # The seat asked is also the seat to the left.
+            options["next_turn"] = "left"
+        if sides == 2 and len(deck.families) % 2:  # A finished hand cannot be tied.
+            options["tiebreak"] = "shared"
+        copied = ("stall_limit", "fishing_penalty", "lucky_draw", "replacements", "open_memory")
         replay_ties = options["tiebreak"] == "replay"
-        fields = {name: options[name] for name in as_given} | {
-            "fishing_penalty": usual["fishing_penalty"],
+        fields = {name: options[name] for name in copied} | {
             "asked_goes_next": options["next_turn"] == "asked",
             "replay_ties": replay_ties,
         }
         hands = MOST_HANDS if replay_ties else 1
         # At most `stall_limit` asks and fouls come before each draw or family, and after the last.
-        draws = 0 if each == ALL else cards - each * players
         return Setup(
             players,
             options,
             deck,
-            longest_hand=(draws + len(deck.families) + 1) * (options["stall_limit"] + 1),
+            longest_hand=(pile + len(deck.families) + 1) * (options["stall_limit"] + 1),
             fields=fields,
-            defaults={"replacements": usual["replacements"]},
+            defaults={"replacements": replacements},
             hand_size=None if each == ALL else each,
-            sides=2 if options["teams"] else None,
+            sides=sides,
             most_hands=hands,
             families_face_up=options["open_memory"],
             most_events_a_move=MOST_EVENTS_A_MOVE * hands,
         )
+
+    def _settle_deal(self, players: int, cards: int, options: dict[str, Any]) -> Any:
+        """Return the hand size. Keep `hand_size` or `fishing_penalty` only if it decides that."""
+        plain = self.usual_hand_size(players, cards, False)
+        usual = self.usual_hand_size(players, cards, options["fishing_penalty"])
+        each = options["hand_size"] or usual
+        if each != ALL:
+            whole("hand_size", each, 1, cards // players)
+        dealt = {size: cards if size == ALL else size * players for size in (plain, usual, each)}
+        options["fishing_penalty"] = dealt[each] == dealt[usual] != dealt[plain]
+        for size in (plain, usual):
+            if dealt[each] == dealt[size]:
+                options["hand_size"] = None
+                return size
+        options["hand_size"] = ALL if dealt[each] == cards else each
+        return options["hand_size"]
 
     def _deck_for(self, families: Any, roles: Any) -> Deck:
         deck = deck_of(
@@ -141,26 +164,20 @@ class AskingSpec(GameSpec):
 
 class HappyFamilies(AskingSpec):
     name, title, env_id = "happy_families", "Happy Families", "parlour/HappyFamilies-v0"
+    snap = 2
 
-    def usual_options(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
-        each: int | str = max(3 * cards // 4 // players, 1) if fishing_penalty else ALL
-        return {
-            "hand_size": cards // 4 if players == 2 else each,
-            "replacements": players == 2,
-            "fishing_penalty": fishing_penalty,
-        }
+    def usual_hand_size(self, players: int, cards: int, fishing_penalty: bool) -> Any:
+        if players == 2:
+            return cards // 4
+        return max(3 * cards // 4 // players, 1) if fishing_penalty else ALL
 
 
 class SeptFamilles(AskingSpec):
     name, title, env_id = "sept_familles", "Le Jeu des 7 Familles", "parlour/SeptFamilles-v0"
     also_called = ("7 familles", "jeu des 7 familles")
 
-    def usual_options(self, players: int, cards: int, fishing_penalty: bool) -> dict[str, Any]:
-        return {
-            "hand_size": min(6, cards // players),
-            "replacements": False,
-            "fishing_penalty": False,
-        }
+    def usual_hand_size(self, players: int, cards: int, fishing_penalty: bool) -> Any:
+        return min(6, cards // players)
 
 
 register(HappyFamilies(ENGLISH, open_memory=False))

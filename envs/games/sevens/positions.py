@@ -8,6 +8,7 @@ from parlour.envs.engine import deal_sampler, hooks
 from parlour.envs.engine.deal_sampler import CANNOT_HOLD, CANNOT_LACK, FITS
 from parlour.envs.engine.log import PASS, PLAY
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array, Record
+from parlour.envs.errors import PositionError
 from parlour.envs.spec import positions
 from parlour.envs.spec.positions import Claim, EventType, PositionReader, Tally
 
@@ -118,6 +119,40 @@ class SevensReader(PositionReader):
             public["playable"], public["finished"] = self._ends_of_rows(down, pivot), 0 in sizes
         if down or not public["rules"]["holder_starts"]:
             public["turn"] = NOBODY if public["finished"] else position["seat"]
+
+    def snapshot(self, public: Record) -> dict[str, Any]:
+        table = self.deck.names(int(public["down"]))
+        starts = [
+            name for name in table if self.deck.card(name) % len(self.deck.roles) == public["pivot"]
+        ]
+        return {"table": table, "lead": starts[0]} if starts else {"table": table}
+
+    def dealers(self, position: Mapping[str, Any], first: int) -> Iterator[int]:
+        """The holder of the starting card moves first, so only the hand sizes show who dealt."""
+        if self.options["start"] in (ANY_SEVEN, DOMINO):
+            return
+        seats, (each, extra) = range(self.players), divmod(len(self.deck.cards), self.players)
+        plays = [event["seat"] for event in position.get("events", ()) if event["type"] == "play"]
+        known = dict(enumerate(position.get("sizes", ())))
+        known[position["seat"]] = len(position["hand"])
+        for dealer in ((first - 1 + step) % self.players for step in seats):
+            dealt = (each + ((seat - dealer - 1) % self.players < extra) for seat in seats)
+            sizes = [size - plays.count(seat) for seat, size in enumerate(dealt)]
+            if all(0 < size == known.get(seat, size) for seat, size in enumerate(sizes)):
+                yield dealer
+
+    def check_ending(self, log: Array, view: Record) -> None:
+        """Take the moves back from the table, newest first."""
+        down, pivot, turn = int(view["public"]["down"]), int(view["public"]["pivot"]), view["seat"]
+        for index, (kind, seat, _, card) in reversed(list(enumerate(log.tolist()))):
+            if (seat + 1) % self.players != turn:
+                raise PositionError(
+                    f"seat {turn} moves next, but is not left of seat {seat}", index
+                )
+            down, turn = down ^ (1 << card if kind == PLAY else 0), seat
+            if kind == PLAY and not self._ends_of_rows(down, pivot) >> card & 1:
+                name = self.deck.cards[card]
+                raise PositionError(f"{name} is not on the table, or did not fit there", index)
 
     def follow(self, position: Mapping[str, Any], log: Array, view: Record, tally: Tally) -> None:
         public, hand = view["public"], int(view["hands"][view["seat"]])

@@ -13,11 +13,13 @@ export class Deck {
   /**
    * @param {string[]} families @param {string[]} roles
    * @param {(family: string, role: string) => string[]} spell a card's name, then its other names
+   * @param {string} advice what to add to the error for an unknown card
    */
-  constructor(families, roles, spell) {
+  constructor(families, roles, spell, advice = "") {
     const spellings = families.flatMap((family) => roles.map((role) => spell(family, role)));
     this.families = families;
     this.roles = roles;
+    this.advice = advice;
     this.cards = spellings.map(([name]) => name);
     ensure(new Set(this.cards.map(fold)).size === this.cards.length, "two cards are named alike");
     spellings.forEach((names, card) =>
@@ -43,7 +45,7 @@ export class Deck {
         this.#loose.get(squeezed(fold(name))));
     if (typeof card === "number") return card;
     throw new ParlourError(
-      `unknown card ${quote(name)}: a card is a name such as ${this.cards[1]}`,
+      `unknown card ${quote(name)}: a card is a name such as ${this.cards[1]}${this.advice}`,
     );
   }
 

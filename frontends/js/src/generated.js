@@ -19,7 +19,8 @@ export const WORDS = {
   kin: new Map([["Mr",""],["Mrs","'s Wife"],["Master","'s Son"],["Miss","'s Daughter"]]),
   roles: new Map([["Mr",["mister"]],["père",["father","le père"]],["mère",["mother","la mère"]],["fils",["son","le fils"]],["fille",["daughter","la fille"]],["grand-père",["grandfather","grandpère","le grand-père"]],["grand-mère",["grandmother","grandmère","la grand-mère"]]]),
   suits: new Map([["H",["♥","hearts","heart","♡"]],["D",["♦","diamonds","diamond","♢"]],["C",["♣","clubs","club","♧"]],["S",["♠","spades","spade","♤"]]]),
-  ranks: new Map([["A",["ace","1"]],["2",["two"]],["3",["three"]],["4",["four"]],["5",["five"]],["6",["six"]],["7",["seven"]],["8",["eight"]],["9",["nine"]],["10",["ten","T"]],["J",["jack"]],["Q",["queen"]],["K",["king"]]])
+  ranks: new Map([["A",["ace","1"]],["2",["two"]],["3",["three"]],["4",["four"]],["5",["five"]],["6",["six"]],["7",["seven"]],["8",["eight"]],["9",["nine"]],["10",["ten","T"]],["J",["jack"]],["Q",["queen"]],["K",["king"]]]),
+  ownNames: ". If each card has a name of its own, map the cards of a family to its roles: with families=[\"Cats\", \"Dogs\"] and roles=[\"A\", \"B\"], your \"Lion\" could be \"A Cats\""
 };
 
 export const KINDS = {"hit":1,"miss":2,"draw":3,"luckyDraw":4,"family":5,"foul":6,"play":7,"knock":8};
@@ -30,6 +31,9 @@ export const POSITION_KEYS = ["version","game","players","rules","dealer","seat"
 
 /** @type {(keyof import("./index.d.ts").Position)[]} */
 export const SNAPSHOT_KEYS = ["sizes","laid","pile","table","lead"];
+
+/** @type {Record<string, Record<string, unknown[]>>} */
+export const VERSION_1_RULES = {"happy_families":{"next_turn":["left","asked"],"hand_size":[null,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60],"fishing_penalty":[false,true],"teams":[false,true],"open_memory":[false,true],"tiebreak":["shared","replay"]},"sept_familles":{"next_turn":["left","asked"],"hand_size":[null,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60],"lucky_draw":[false,true]},"sevens":{"start":["7H","7D","domino"],"hands":[1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60,61,62,63,64,65,66,67,68,69,70,71,72,73,74,75,76,77,78,79,80,81,82,83,84,85,86,87,88,89,90,91,92,93,94,95,96,97,98,99,100]}};
 
 export const RESTLESS = 0.2;
 

@@ -1,5 +1,6 @@
 // What a policy file says of the rules that it fits.
 import { ParlourError, ensure, quote } from "./errors.js";
+import { VERSION_1_RULES } from "./generated.js";
 import { rulesOf } from "./rules.js";
 
 /** @import { Rules } from "./types.d.ts" */
@@ -18,12 +19,7 @@ import { rulesOf } from "./rules.js";
 
 const METADATA_FIELD = 14; // Of ONNX's ModelProto. Each entry is a key, then a value.
 const FREE = ["families", "roles", "suits", "stall_limit"];
-/** What a version 1 file meant by any rules: the options of its day. @type {Record<string, string[]>} */
-const VERSION_1_OPTIONS = {
-  happy_families: ["next_turn", "hand_size", "fishing_penalty", "teams", "open_memory", "tiebreak"],
-  sept_familles: ["next_turn", "hand_size", "lucky_draw"],
-  sevens: ["start", "hands"],
-};
+const MOST_SPELLINGS = 10000;
 const DEFAULTS = { version: 1, decks: null, encoding_version: 1, history_length: 32, canonical: 0 };
 
 /** onnxruntime-web does not give a model's metadata. @param {Uint8Array} bytes @returns {Metadata} */
@@ -84,39 +80,43 @@ export function misfit(metadata, rules) {
   if (decks && !decks.some((fitted) => same(fitted, shape))) {
     return `is not for a deck of ${shape.join(" x ")} cards`;
   }
-  const values = metadata.rules ?? (metadata.version === 1 && knownToVersion1(rules));
+  const values = metadata.rules ?? (metadata.version === 1 && VERSION_1_RULES[game.name]);
   if (!values) return null;
-  for (const [name, value] of Object.entries(written)) {
-    if (FREE.includes(name) || (name === "ranks" && !decks)) continue;
-    const listed = values[name] ?? [game.options[name].default];
-    if (listed.some((other) => same(other, value) || same(other, options[name]))) continue;
-    // A policy for any deck takes another starting card on a deck that lacks its own.
-    if (decks || listed.some((other) => possible(game, players, { ...written, [name]: other }))) {
-      return `was not made for ${name}=${JSON.stringify(value)}`;
-    }
+  const noTeams = metadata.version === 1 && players !== 6; // It had teams only for six players.
+  /** @type {[string, unknown[]][]} */
+  const limits = Object.entries(game.options)
+    .filter(([name]) => !FREE.includes(name) && (name !== "ranks" || decks))
+    .map(([name, option]) => [
+      name,
+      name in values && !(noTeams && name === "teams") ? values[name] : [option.default],
+    ]);
+  const wrong = limits.filter(
+    ([name, listed]) =>
+      !listed.some((other) => same(other, written[name]) || same(other, options[name])) &&
+      // A policy for any deck also fits a deck that lacks, for example, its starting card.
+      (decks || listed.some((other) => withOptions(rules, { [name]: other }))),
+  );
+  if (!wrong.length) return null;
+  // A file may list a value that has no effect here, which `rulesOf` replaces by the default.
+  let spellings = [{}];
+  for (const [name, listed] of limits) {
+    spellings = spellings
+      .slice(0, Math.ceil(MOST_SPELLINGS / listed.length))
+      .flatMap((one) => listed.map((value) => ({ ...one, [name]: value })));
   }
-  return null;
+  if (spellings.some((one) => same(withOptions(rules, one)?.written, written))) return null;
+  const [name] = wrong.find(([one]) => written[one] !== game.options[one].default) ?? wrong[0];
+  return `was not made for ${name}=${JSON.stringify(written[name])}`;
 }
 
-/** Those of these options' values that release 0.1 had. @param {Rules} rules */
-function knownToVersion1({ game, players, written }) {
-  /** @type {Record<string, () => boolean>} */
-  const existed = {
-    teams: () => players === 6,
-    start: () => ["7D", "domino"].includes(written.start),
-    hand_size: () =>
-      written.hand_size !== "all" &&
-      rulesOf(game, players, { ...written, hand_size: null }).options.hand_size !== "all",
-  };
-  const names = VERSION_1_OPTIONS[game.name].filter((name) => existed[name]?.() ?? true);
-  return Object.fromEntries(names.map((name) => [name, [written[name]]]));
-}
-
-/** @param {Parameters<typeof rulesOf>} given */
-function possible(...given) {
+/**
+ * The same configuration with some options replaced, or null if that is not valid.
+ * @param {Rules} rules @param {Record<string, unknown>} options
+ */
+function withOptions({ game, players, written }, options) {
   try {
-    return Boolean(rulesOf(...given));
+    return rulesOf(game, players, { ...written, ...options });
   } catch {
-    return false;
+    return null;
   }
 }

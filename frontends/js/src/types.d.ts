@@ -46,6 +46,8 @@ export interface View {
   rules: Rules;
   position: Position;
   seat: number;
+  /** As the position gives it, or else as guessed. */
+  dealer: number;
   hand: Set<number>;
   log: Logged[];
   sizes: number[];
@@ -110,4 +112,6 @@ export interface RuleSet {
   checkEvent(referee: Referee, event: Logged, before?: Logged): void;
   checkTurn(referee: Referee, seat: number): void;
   checkView(view: View): void;
+  /** Throws if the log cannot be the last events before this view. */
+  checkEnding(view: View): void;
 }

@@ -1,11 +1,19 @@
 import random
+import re
 
 import hosts
 import jsonschema
 import numpy as np
 import pytest
 from helpers import TABLES, after, ask, stacked, variants, walk
-from odd_positions import LENIENT, scrambled, snapshot_of
+from odd_positions import (
+    FAULTY,
+    LENIENT,
+    lenient_forms,
+    scrambled,
+    snapshot_of,
+    starting_on_the_table,
+)
 
 from parlour import envs, policies
 
@@ -50,6 +58,45 @@ def test_a_true_position_reads_alike_either_way(game, players):
                 true = played.observe(played.seat, layout)
                 assert np.array_equal(view.observe(layout), true["observation"])
                 assert np.array_equal(view.mask, true["action_mask"])
+
+
+@pytest.mark.parametrize(("game", "players"), TABLES)
+def test_every_form_that_the_manual_allows_gives_no_warning(game, players):
+    for played in some_games(game, players):
+        for position in lenient_forms(played):
+            view = envs.read_position(position)
+            assert view.warnings == ()
+            assert view.mask.sum() == len(played.legal_moves())
+
+
+@pytest.mark.parametrize("position", starting_on_the_table())
+def test_a_card_may_start_on_the_table(position):
+    assert envs.read_position(position).warnings == ()
+
+
+@pytest.mark.parametrize(("position", "reason"), FAULTY)
+def test_a_partial_log_is_still_checked(position, reason):
+    assert re.search(reason, envs.read_position(position).warnings[0])
+
+
+def test_with_no_dealer_a_warning_names_the_real_fault():
+    events = [asks(0, 1, "Mrs Bun"), asks(2, 1, "Mrs Dip")]
+    position = {key: HAPPY[key] for key in HAPPY if key != "dealer"} | {"events": events}
+    assert envs.read_position(position | LENIENT).warnings[0].startswith("events[1]: seat 2 is out")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"rules": {"families": {"Cats": ["Lion", "Tiger"], "Dogs": ["Wolf", "Fox"]}}},
+        {"rules": {"roles": [["Lion", "Tiger"], ["Wolf", "Fox"]]}},
+        {"rules": {"roles": [f"Animal {number}" for number in range(32)]}},
+        {"rules": {"families": ["Cats", "Dogs"]}, "hand": ["Lion"]},
+    ],
+)
+def test_an_error_shows_how_to_map_cards_with_a_name_each(change):
+    with pytest.raises(envs.PositionError, match="map the cards of a family to its roles"):
+        envs.read_position(HAPPY | change)
 
 
 @pytest.mark.parametrize(("game", "players"), TABLES)

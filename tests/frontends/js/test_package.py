@@ -9,6 +9,8 @@ import onnx
 import parity
 import pytest
 from helpers import ROOT, after, variants, walk
+from idle_options import IDLE, file_listing
+from odd_positions import FAULTY, lenient_forms, starting_on_the_table
 
 from parlour import envs, policies
 from parlour.core.version import __version__
@@ -81,6 +83,35 @@ def test_a_version_1_file_fits_the_rules_that_it_does_in_python(app, tmp_path):
                 requests.append({"game": game, "policy": path, "position": position})
     answers = parity.in_node(app, requests, {request["policy"] for request in requests})
     assert any("error" in answer for answer in answers)
+    assert largest_gap(requests, answers) < parity.TOLERANCE
+
+
+def test_a_file_that_lists_an_option_with_no_effect_still_plays(app, tmp_path):
+    requests = []
+    for index, (game, players, plain, idle) in enumerate(IDLE):
+        dealt = envs.new_game(game, players, 0, **plain)
+        path = file_listing(tmp_path / f"{index}.onnx", dealt.rules, plain | idle)
+        for rules in (plain, plain | idle):
+            position = dealt.position(dealt.seat) | {"rules": rules}
+            requests += [{"game": game, "policy": path, "position": position}]
+        requests += [{"game": game, "policy": "grandmaster", "position": position}]
+    answers = parity.in_node(app, requests, [*map(str, tmp_path.glob("*.onnx"))])
+    assert [answer for answer in answers if "error" in answer] == []
+    assert largest_gap(requests, answers) < parity.TOLERANCE
+
+
+def test_the_allowed_forms_of_a_lenient_position_give_no_warning(app):
+    games = [after(moves, game, players=5) for game in envs.GAMES for moves in (1, 7, 20)]
+    positions = [position for game in games for position in lenient_forms(game)]
+    requests = [
+        {"game": position["game"], "policy": "grandmaster", "position": position}
+        for position in [*positions, *starting_on_the_table(), *(one for one, _ in FAULTY)]
+    ]
+    answers = parity.in_node(app, requests)
+    warnings = [answer["warnings"] for answer in answers]
+    assert not any(warnings[: -len(FAULTY)])
+    for (_, reason), found in zip(FAULTY, warnings[-len(FAULTY) :], strict=True):
+        assert re.search(reason, found[0])
     assert largest_gap(requests, answers) < parity.TOLERANCE
 
 

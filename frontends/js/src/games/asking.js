@@ -1,7 +1,7 @@
 // Happy Families and 7 Familles. `RuleSet` in types.d.ts describes these names.
 import { marks, range, sum } from "../arrays.js";
 import { Deck } from "../deck.js";
-import { ParlourError, ensure, fold, list, quote, whole } from "../errors.js";
+import { ParlourError, PositionError, ensure, fold, list, quote, whole } from "../errors.js";
 import { KINDS, LIMITS, WORDS } from "../generated.js";
 import { bestFirst } from "../order.js";
 import { PILE } from "../positions/referee.js";
@@ -15,18 +15,15 @@ export const standIns = { pass: KINDS.foul };
 export const snapshotKeys = ["laid", "pile"];
 
 /**
- * What each game deals where `hand_size` is not given.
- * @type {Record<string, (players: number, cards: number, penalty: boolean) => Record<string, any>>}
+ * The hand size of each game if `hand_size` is not given.
+ * @type {Record<string, (players: number, cards: number, penalty: boolean) => number | "all">}
  */
-const USUAL = {
+const USUAL_HAND_SIZE = {
   happy_families(players, cards, penalty) {
-    const each = penalty ? Math.max(Math.floor((3 * cards) / 4 / players), 1) : "all";
-    const snap = players === 2;
-    return { each: snap ? Math.floor(cards / 4) : each, replacements: snap, penalty };
+    if (players === 2) return Math.floor(cards / 4);
+    return penalty ? Math.max(Math.floor((3 * cards) / 4 / players), 1) : "all";
   },
-  sept_familles(players, cards) {
-    return { each: Math.min(6, Math.floor(cards / players)), replacements: false, penalty: false };
-  },
+  sept_familles: (players, cards) => Math.min(6, Math.floor(cards / players)),
 };
 
 /** @param {Game} game @param {number} players @param {Record<string, any>} given */
@@ -35,25 +32,34 @@ export function setUp(game, players, given) {
     names("families", given.families, game.families, "Family", LIMITS.families),
     names("roles", given.roles, game.roles, "Role", LIMITS.roles),
     spell,
+    WORDS.ownNames,
   );
   const even = players >= 4 && players % 2 === 0;
   ensure(even || !given.teams, `teams needs 4, 6 or 8 players, not ${players}`);
   const cards = deck.cards.length;
-  const usual = USUAL[game.name](players, cards, given.fishing_penalty);
-  const size = given.hand_size ?? usual.each;
+  const dealt = (/** @type {number | "all"} */ size) => (size === "all" ? cards : size * players);
+  const plain = USUAL_HAND_SIZE[game.name](players, cards, false);
+  const usual = USUAL_HAND_SIZE[game.name](players, cards, given.fishing_penalty);
+  const size = given.hand_size ?? usual;
   const all = typeof size === "string" && fold(size) === "all";
-  const each = all ? "all" : whole("hand_size", size, 1, Math.floor(cards / players));
-  const replacements = given.replacements ?? usual.replacements;
-  return {
-    deck,
-    dealt: each === "all" ? cards : each * players,
-    options: { ...given, hand_size: each, replacements, fishing_penalty: usual.penalty },
-    written: {
-      ...given,
-      hand_size: each === usual.each ? null : each,
-      replacements: replacements === usual.replacements ? null : replacements,
-    },
+  const total = dealt(all ? "all" : whole("hand_size", size, 1, Math.floor(cards / players)));
+  const implied = [plain, usual].find((other) => dealt(other) === total);
+  const each = implied ?? (total === cards ? "all" : size);
+  const [pile, snap] = [total < cards, game.name === "happy_families" && players === 2];
+  const cannotTie = (given.teams || players === 2) && deck.families.length % 2 === 1;
+  // An option that cannot affect play takes its default, so observations do not show it.
+  const options = {
+    ...given,
+    hand_size: each,
+    fishing_penalty: total === dealt(usual) && total !== dealt(plain),
+    replacements: pile ? (given.replacements ?? snap) : snap,
+    lucky_draw: pile && given.lucky_draw,
+    next_turn: players === 2 ? "left" : given.next_turn,
+    tiebreak: cannotTie ? "shared" : given.tiebreak,
   };
+  const replacements = options.replacements === snap ? null : options.replacements;
+  const written = { ...options, hand_size: implied ? null : each, replacements };
+  return { deck, dealt: total, options, written };
 }
 
 /**
@@ -61,6 +67,12 @@ export function setUp(game, players, given) {
  * @param {number} most
  */
 function names(option, value, own, word, most) {
+  const listed = Array.isArray(value) ? value : [value];
+  const nested = listed.some((item) => typeof item === "object" && item !== null);
+  ensure(
+    !nested && listed.length <= most,
+    `${option} must be a number or a list of 2 to ${most} names${WORDS.ownNames}`,
+  );
   if (!Array.isArray(value)) {
     const count = whole(`${option}, if not a list of names,`, value ?? own.length, 2, most);
     return range(count).map((index) => own[index] ?? `${word} ${index + 1}`);
@@ -249,6 +261,16 @@ function checkDraw(referee, draw, before) {
   if (card >= 0) referee.move(card, PILE, seat);
   else referee.places = referee.places.map((places) => places | ((places >> PILE) << seat));
   if (view.pile === 1) referee.places = referee.places.map((places) => places & ~(1 << PILE));
+}
+
+/** @param {View} view */
+export function checkEnding({ rules: { deck }, log, laid }) {
+  for (const [index, { kind, seat, card }] of log.entries()) {
+    if (kind === KINDS.family && !laid[seat].includes(card)) {
+      const name = deck.families[card];
+      throw new PositionError(`the ${name} family is not in seat ${seat}'s \`laid\``, index);
+    }
+  }
 }
 
 /** @param {View} view */

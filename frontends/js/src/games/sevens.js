@@ -1,7 +1,7 @@
 // Sevens. `RuleSet` in types.d.ts describes these names.
 import { marks, range, sum } from "../arrays.js";
 import { Deck } from "../deck.js";
-import { ensure, fold, list, oneOf } from "../errors.js";
+import { PositionError, ensure, fold, list, oneOf } from "../errors.js";
 import { KINDS, LIMITS, WORDS } from "../generated.js";
 import { bestFirst } from "../order.js";
 
@@ -215,6 +215,26 @@ export function checkView(view) {
     return ensure(down.has(deck.card(position.lead)), "`lead` is not on the table");
   const ends = commonestRanks(rules, down).map((pivot) => String(playable({ ...view, pivot })));
   ensure(new Set(ends).size === 1, "several ranks could have started these rows: give `lead`");
+}
+
+/** Takes the moves back from the table, newest first. @param {View} view */
+export function checkEnding(view) {
+  const [{ deck, players }, down] = [view.rules, new Set(view.down)];
+  let turn = view.seat;
+  for (const [index, { kind, seat, card }] of [...view.log.entries()].reverse()) {
+    if ((seat + 1) % players !== turn) {
+      throw new PositionError(`seat ${turn} moves next, but is not left of seat ${seat}`, index);
+    }
+    turn = seat;
+    if (kind !== KINDS.play) continue;
+    const starts = card % deck.roles.length === view.pivot;
+    if (!down.delete(card) || !(starts || playable({ ...view, down }).includes(card))) {
+      throw new PositionError(
+        `${deck.cards[card]} is not on the table, or did not fit there`,
+        index,
+      );
+    }
+  }
 }
 
 /** Each hand has one winner, who scores 0, and costs every other seat at least 1. @param {View} view */

@@ -35,18 +35,22 @@ export function parsePosition(given) {
       throw error instanceof ParlourError ? new PositionError(error.message, index) : error;
     }
   });
-  // If none is named, the dealer is taken to sit on the right of the first seat to move.
-  const first = log.find(({ kind }) => kind !== KINDS.family)?.seat ?? 1;
-  const { dealer = (first + players - 1) % players } = position;
-  whole("dealer", dealer, 0, players - 1);
-  const [each, over] = [Math.floor(rules.dealt / players), rules.dealt % players];
+  const seat = whole("seat", position.seat, 0, players - 1);
+  const hand = rules.deck.setOf(list("hand", position.hand, 0, LIMITS.cards), "hand");
+  const dealer = whole(
+    "dealer",
+    "dealer" in position ? position.dealer : guessDealer(rules, position, log),
+    0,
+    players - 1,
+  );
   return {
     rules,
     position,
-    seat: whole("seat", position.seat, 0, players - 1),
-    hand: rules.deck.setOf(list("hand", position.hand, 0, LIMITS.cards), "hand"),
+    seat,
+    dealer,
+    hand,
     log,
-    sizes: range(players).map((seat) => each + +((seat - dealer - 1 + players) % players < over)),
+    sizes: dealtSizes(rules, dealer),
     pile: rules.deck.cards.length - rules.dealt,
     down: new Set(),
     warnings: [],
@@ -54,6 +58,30 @@ export function parsePosition(given) {
     quiet: 0,
     pivot: -1,
   };
+}
+
+/** @param {Rules} rules @param {number} dealer */
+function dealtSizes({ dealt, players }, dealer) {
+  const [each, over] = [Math.floor(dealt / players), dealt % players];
+  return range(players).map((seat) => each + +((seat - dealer - 1 + players) % players < over));
+}
+
+/**
+ * The seat to the right of the first to move. Where the holder of a card starts, only the hand
+ * sizes show who dealt.
+ * @param {Rules} rules @param {Position} position @param {Logged[]} log
+ */
+function guessDealer(rules, { seat: observer, hand, sizes }, log) {
+  const first = log.find(({ kind }) => kind !== KINDS.family)?.seat ?? observer;
+  const { players, options } = rules;
+  const dealers = range(players).map((step) => (first + players - 1 + step) % players);
+  const plays = log.filter(({ kind }) => kind === KINDS.play);
+  const fits = (/** @type {number} */ dealer) =>
+    dealtSizes(rules, dealer).every((dealt, seat) => {
+      const size = dealt - plays.filter((play) => play.seat === seat).length;
+      return size > 0 && size === (seat === observer ? hand.length : (sizes?.[seat] ?? size));
+    });
+  return (options.holderStarts ? dealers.find(fits) : undefined) ?? dealers[0];
 }
 
 /** @param {string} text */

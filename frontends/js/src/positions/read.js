@@ -28,21 +28,27 @@ export function readPosition(given) {
 function read(view) {
   const { rules, position, warnings } = view;
   const strict = position.strict !== false;
-  const snapshot = SNAPSHOT_KEYS.some((key) => key in position) && (strict || !view.log.length);
+  const snapshot = strict
+    ? SNAPSHOT_KEYS.some((key) => key in position)
+    : "sizes" in position && !view.log.length;
   const replayed = replay(view);
-  const allowed = takeWord(view);
-  let fault = faultIn(() => checkKeys(view, snapshot));
-  if (!snapshot) fault ??= replayed.fault;
-  if (!snapshot && replayed.counts !== countsOf(view)) {
-    fault ??= new PositionError("the events do not lead to the table as it is given, which wins");
+  const { allowed, partial } = takeWord(view);
+  let fault = faultIn(() => checkKeys(view, snapshot, partial));
+  if (!snapshot && !partial) {
+    fault ??= replayed.fault;
+    if (replayed.counts !== countsOf(view)) {
+      fault ??= new PositionError("the events do not lead to the table as it is given, which wins");
+    }
   }
   fault ??= faultIn(() => rules.ruleSet.checkView(view));
+  if (partial) fault ??= faultIn(() => rules.ruleSet.checkEnding(view));
   if (fault) warnings.unshift(fault.message);
   if (strict && warnings.length) {
     throw Object.assign(fault ?? new PositionError(""), { message: warnings[0] + LENIENT_HINT });
   }
-  const wholeLog = !snapshot && !fault;
-  return turnOf(view, allowed, wholeLog, wholeLog && replayed.mustDraw);
+  const sound = !snapshot && !partial && !fault;
+  // A cut log can look like a whole one under some dealer, so a guess does not count.
+  return turnOf(view, allowed, sound && "dealer" in position, sound && replayed.mustDraw);
 }
 
 /**
@@ -74,6 +80,7 @@ function faultIn(check, event) {
   try {
     check();
   } catch (error) {
+    if (error instanceof PositionError) return error;
     if (error instanceof ParlourError) return new PositionError(error.message, event);
     throw error;
   }
@@ -96,15 +103,16 @@ function replay(view) {
 /** @param {View} view */
 const countsOf = ({ sizes, pile, down }) => String([sizes, pile, [...down].sort()]);
 
-/** @param {View} view @param {boolean} snapshot */
-function checkKeys({ position, rules }, snapshot) {
+/** @param {View} view @param {boolean} snapshot @param {boolean} partial */
+function checkKeys({ position, rules }, snapshot, partial) {
   const strict = position.strict !== false;
   ensure(!strict || !position.allowed, "a strict position takes no `allowed`");
   ensure(
     !strict || !snapshot || !position.events,
     "a position has a snapshot or `events`, not both",
   );
-  for (const key of snapshot ? ["sizes"] : ["events", "dealer"]) {
+  const history = strict ? ["events", "dealer"] : partial ? [] : ["events"];
+  for (const key of snapshot ? ["sizes"] : history) {
     ensure(key in position, `this position needs \`${key}\``);
   }
   const hands = rules.options.hands ?? 1;
@@ -127,8 +135,14 @@ function takeWord(view) {
   }
   ensure("allowed" in position || view.down.size < rules.deck.cards.length, "the hand is over");
   const allowed = readAllowed(view);
-  settleSizes(view, allowed);
-  return allowed;
+  // The snapshot may show that the events do not go back to the deal.
+  const counted = sum(view.sizes) + view.pile + view.down.size;
+  const moreDown = counted > rules.deck.cards.length && rules.ruleSet.snapshotKeys[0] in position;
+  const otherSizes = String(position.sizes ?? view.sizes) !== String(view.sizes);
+  const cut = otherSizes && !("dealer" in position) && view.log.length > 0;
+  const partial = position.strict === false && (moreDown || cut);
+  settleSizes(view, allowed, partial);
+  return { allowed, partial };
 }
 
 /** @param {View} view @returns {Allowed[]} */
@@ -154,8 +168,9 @@ function readAllowed(view) {
 /**
  * The hand wins over `sizes` and `pile`, and they over the count. No card is counted twice.
  * @param {View} view @param {Allowed[]} allowed a seat that may be asked has a card
+ * @param {boolean} partial
  */
-function settleSizes(view, allowed) {
+function settleSizes(view, allowed, partial) {
   const { position, seat, warnings } = view;
   const [held, cards] = [view.hand.size, view.rules.deck.cards.length];
   const sizes =
@@ -170,7 +185,9 @@ function settleSizes(view, allowed) {
   let spare = cards - view.down.size - sum(sizes);
   let pile = whole("pile", position.pile ?? Math.max(Math.min(view.pile, spare), 0), 0, cards);
   spare -= pile;
-  if (spare) warnings.push(`the hands, pile and table add up to ${cards - spare}, not ${cards}`);
+  if (spare && (position.sizes || !partial)) {
+    warnings.push(`the hands, pile and table add up to ${cards - spare}, not ${cards}`);
+  }
   const others = range(sizes.length).filter((other) => other !== seat);
   for (; spare < 0; spare++) {
     const largest = others.reduce((best, other) => (sizes[other] > sizes[best] ? other : best));

@@ -40,12 +40,12 @@ export class Referee {
 
   /** @param {View} view as dealt, but with the hand as it is now */
   constructor(view) {
-    const { rules, seat, pile, position } = view;
+    const { rules, seat, pile, dealer } = view;
     const [hand, own, inPile] = [dealtHand(view), 1 << seat, pile ? 1 << PILE : 0];
     const perhapsDrawn = unnamedDraw(view) < 0 ? 0 : inPile;
     const others = (1 << rules.players) - 1 - own;
     this.view = view;
-    this.turn = this.leftOf(position.dealer ?? 0);
+    this.turn = this.leftOf(dealer);
     /** For each card, a bit for each seat that may hold it, and one for the pile. */
     this.places = rules.deck.cards.map((_, card) =>
       hand.has(card) ? own | perhapsDrawn : others | inPile,
