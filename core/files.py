@@ -22,16 +22,17 @@ _MOST_SEARCHED = 200 * MEGABYTE  # The size of the largest policy file, whose ma
 
 
 def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
+    label = f"{what} {quote(os.fspath(path))}"
     try:
         with Path(path).open("rb") as file:
             data = b"" if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
             too_big = max(len(data), os.fstat(file.fileno()).st_size) > limit
     except OSError as error:
-        raise ParlourError(f"cannot read {what} {quote(str(path))}: {error.strerror}") from None
+        raise ParlourError(f"cannot read {label}: {error.strerror}") from None
     except ValueError:
-        raise ParlourError(f"cannot read {what} {quote(str(path))}: not a file name") from None
+        raise ParlourError(f"cannot read {label}: not a file name") from None
     if too_big:
-        raise ParlourError(f"{what} {quote(str(path))} is over the limit of {limit // MEGABYTE} MB")
+        raise ParlourError(f"{label} is over the limit of {limit // MEGABYTE} MB")
     return data
 
 

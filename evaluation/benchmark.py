@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,10 @@ from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.spec.catalog import game_name
 from parlour.policies import Bot
-from parlour.policies.loading import load_for
+from parlour.policies.loading import built_in_name, load_for
+from parlour.policies.policy import BotFailed
+from parlour.policies.trained import TrainedBot
+from parlour.policies.user_bots import UserBot
 
 from .cluster import runner
 from .matches import Match, entered, lineup_of, play
@@ -75,6 +78,8 @@ class SuiteResult(Tabulated):
         deals: The deals in each match of the headline.
         seed: What fixed the deals and the bots' choices.
         baselines: The published results of our own policies, on the whole suite.
+        trained_against: The suite's held-out rivals that the policy's file names in its recipe.
+            If there are any, the result is not comparable with the baselines.
     """
 
     version: int
@@ -93,12 +98,15 @@ class SuiteResult(Tabulated):
     deals: int = 0
     seed: int = 0
     baselines: list[Summary] = field(default_factory=list)
+    trained_against: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         suite, seeds = SUITES[self.version], len(self.headlines)
         name = f"Suite {self.version}"
         if (self.deals, self.seed) != (suite.deals, suite.seed):
             name += f", on {self.deals:,} {'of its' if self.seed == suite.seed else 'other'} deals"
+        if self.trained_against:
+            name += f" (not comparable: trained against {', '.join(self.trained_against)})"
         if self.interval is None:
             return f"{name}: no headline, as the policy does not fit the default table"
         across = f"{seeds} policies" if seeds > 1 else "deals"
@@ -125,7 +133,8 @@ class SuiteResult(Tabulated):
                 ["against", "alone (par 25%)", "two against two (par 50%)"],
                 [[alone.against, _wins(alone), _wins(split)] for alone, split in pairs],
             )
-        ranked = [summary_of(self, "> this run"), *self.baselines]
+        label = "> this run" + " (trained against a rival)" * bool(self.trained_against)
+        ranked = [summary_of(self, label), *self.baselines]
         ranked.sort(key=lambda one: -(one.headline or 0))
         return [
             headline,
@@ -216,21 +225,27 @@ def run_suite(
         raise ParlourError("a suite takes one policy, or several")
     tables = [(one, Rules.of(game, one.players, **one.options)) for one in suite.tables[game]]
     pairings = [_Pairing(*table, name, []) for table in tables for name in table[0].opponents]
-    seated, skipped = zip(
-        *(_seat(one, dict.fromkeys(r for _, r in tables), illegal, any_table) for one in policies),
-        strict=True,
+    configurations = [*dict.fromkeys(rules for _, rules in tables)]
+    seated, reasons = zip(
+        *(_seat(one, configurations, illegal, any_table) for one in policies), strict=True
     )
+    firsts = [next(iter(bots.values())) for bots in seated]
+    if len(set(map(_identity, policies, firsts))) < len(policies):
+        raise ParlourError(
+            "the same policy is given twice. The interval across policies needs a different "
+            "policy from each training seed"
+        )
     if any(bots.keys() != seated[0].keys() for bots in seated):
         raise ParlourError(f"the policies {quote(policies)} must all fit the same tables")
 
-    scores = _play(pairings, seated, deals, seed, ray)
+    scores, failures = _play(pairings, seated, deals, seed, ray)
     alone, split = ([p for p in pairings if p.table.part == part] for part in ("headline", "split"))
     headline, lines = _line(alone), [_line([pairing]) for pairing in alone]
     published = json.loads(BASELINES.read_bytes()).get(str(version), {}).get(game, [])
     return SuiteResult(
         version,
         scores,
-        [reason for reasons in skipped for reason in reasons],
+        [*itertools.chain(*reasons), *failures],
         headline.win_rate,
         headline.interval,
         headline.par,
@@ -247,6 +262,9 @@ def run_suite(
         deals=deals,
         seed=seed,
         baselines=[Summary(**row) for row in published],
+        trained_against=[
+            name for name in suite.rivals if any(_trained_against(bot, name) for bot in firsts)
+        ],
     )
 
 
@@ -265,14 +283,42 @@ def _seat(
     return bots, reasons
 
 
+def _identity(policy: Any, bot: Bot) -> object:
+    """A value that is equal for two names, or two copies, of the same policy."""
+    if type(bot) is TrainedBot:
+        return bot.file.data, bot.temperature
+    return bot.name if isinstance(policy, str) else id(policy)
+
+
+def _trained_against(bot: Bot, rival: str) -> bool:
+    """Whether the recipe in the bot's file names the rival, or the rival's file."""
+    if not isinstance(bot, TrainedBot):
+        return False
+    file = f"{rival.replace('-', '_')}_{bot.rules.game}.onnx"
+    return any(
+        built_in_name(name) == rival or str(name).endswith(file)
+        for name in _policies_in(bot.file.metadata.recipe)
+    )
+
+
+def _policies_in(recipe: Any) -> Iterator[Any]:
+    """The opponents, teachers and starting weights of a stored recipe and its stages."""
+    if isinstance(recipe, dict):
+        yield from (recipe.get("teacher"), recipe.get("init"))
+        if isinstance(opponents := recipe.get("opponents"), dict):
+            yield from (name for name, weight in opponents.items() if weight)
+        for stage in stages.values() if isinstance(stages := recipe.get("stages"), dict) else ():
+            yield from _policies_in(stage)
+
+
 def _play(
     pairings: list[_Pairing],
     seated: Sequence[dict[Rules, Bot]],
     deals: int,
     seed: int,
     ray: str | None,
-) -> list[Score]:
-    """Fill in the `matches` of each pairing that the policies fit."""
+) -> tuple[list[Score], list[str]]:
+    """Fill in the pairings' `matches`. Returns the scores, and why any tables were given up."""
     turns, opponents = list[tuple[_Pairing, Match]](), dict[str, Bot]()
     for bots, pairing in itertools.product(seated, pairings):
         table, rules, name, matches = pairing
@@ -285,17 +331,33 @@ def _play(
     def scores() -> list[Score]:
         return [
             score_of(match.outcome, rules, seed, match.bots[0], name, table.part == "split")
-            for (table, rules, name, _), match in turns
-            if match.parts
+            for (table, rules, name, matches), match in turns
+            if match.parts and matches
         ]
 
+    failures = []
     try:
         with runner(ray) as run:
-            play([match for _, match in turns], run)
+            while waiting := [match for one, match in turns if one.matches and not match.finished]:
+                try:
+                    play(waiting, run)
+                except BotFailed as failure:
+                    failed = next(match for match in waiting if not match.finished)
+                    if not _may_not_fit(failed.bots[failure.index], pairings[0].rules):
+                        raise
+                    failures.append(f"{failed.rules}: {failure}")
+                    for pairing in pairings:
+                        if pairing.rules == failed.rules:
+                            pairing.matches.clear()
     except BaseException as stop:
         vars(stop)["scores"] = scores()
         raise
-    return scores()
+    return scores(), failures
+
+
+def _may_not_fit(bot: Bot, default: Rules) -> bool:
+    """A user's bot without `fits` is only assumed to fit the game's default configuration."""
+    return isinstance(bot, UserBot) and not bot.declares_fit and bot.rules != default
 
 
 def _mean_rates(pairings: list[_Pairing]) -> Array:

@@ -17,6 +17,7 @@ from parlour.envs import Game, ParlourError, save_record
 from .matches import Match, Outcome, Piece, illegal_mode
 
 _COLUMNS = ("deal", "seed", "win_rate", "stalled")
+ILLEGAL_COLUMNS = ("illegal", "opponents_illegal")
 RESULTS = FileKind("a results file of `evaluate`", rb"\Adeal,seed,win_rate,stalled,")
 
 
@@ -40,9 +41,10 @@ def write_results(path: PathLike, match: Match) -> None:
     """Write a row for each deal that was played. The seats are listed before rotation."""
     outcome, seats = match.outcome, [f"seat_{seat}" for seat in range(match.rules.players)]
     names = np.array([bot.name for bot in match.bots], object)[np.asarray(match.lineup)]
-    columns = match.deals, outcome.shares[:, 0], outcome.stalls, *names.T
+    fouls = outcome.fouls[:, 0], outcome.fouls[:, 1:].sum(axis=1)
+    columns = match.deals, outcome.shares[:, 0], outcome.stalls, *names.T, *fouls
     rows = zip(itertools.count(), *(column.tolist() for column in columns), strict=False)
-    RESULTS.write(path, csv_text([*_COLUMNS, *seats], rows).encode())
+    RESULTS.write(path, csv_text([*_COLUMNS, *seats, *ILLEGAL_COLUMNS], rows).encode())
 
 
 def spare_name(path: PathLike) -> Path:

@@ -27,9 +27,9 @@ SLOW_PIECES = 2, 2, 4, 8, 16
 class Outcome:
     """`shares[deal, bot]` is the share of the win that a bot's seats took, over all rotations.
 
-    `moves`, `fouls`, `seconds` and `sure_misses` have a total for each bot, though only those that
-    are being scored are watched for sure misses. `actions[rotation][deal]` are a game's moves, if
-    asked for.
+    `fouls[deal, bot]` counts its forfeited moves. `moves`, `seconds` and `sure_misses` have a total
+    for each bot, but sure misses are counted only for the bots that are being scored.
+    `actions[rotation][deal]` has the actions of one game, if they were kept.
     """
 
     shares: Array
@@ -52,7 +52,7 @@ class Outcome:
             sum(part.games for part in parts),
             np.concatenate([part.stalls for part in parts]),
             np.sum([part.moves for part in parts], axis=0),
-            np.sum([part.fouls for part in parts], axis=0),
+            np.concatenate([part.fouls for part in parts]),
             np.sum([part.seconds for part in parts], axis=0),
             np.sum([part.sure_misses for part in parts], axis=0),
         )
@@ -83,6 +83,7 @@ class Piece:
         lineup = Lineup(batch, self.bots, seated, forfeits(illegal))
         lineup.seed_from_deal(int(self.deals[0]))
         sure_misses, played = np.zeros(len(self.bots), np.int64), []
+        fouls = np.zeros((size, len(self.bots)), np.int64)
         quick = np.array([not bot.is_slow for bot in self.bots])
         while len(rows := (~batch.last.done).nonzero()[0]):
             movers = seated[rows, batch.last.seat[rows]]
@@ -93,6 +94,8 @@ class Piece:
                 for index in range(self.scored):
                     theirs = movers == index
                     sure_misses[index] += _count_sure_misses(batch, rows[theirs], actions[theirs])
+            if forfeits(illegal):
+                np.add.at(fouls, (rows % size, movers), batch.last.action_mask[rows, actions] == 0)
             if self.keep_actions:
                 played.append((rows, actions))
             batch.step(actions, rows)
@@ -107,7 +110,7 @@ class Piece:
             len(seated),
             step.stalled.reshape(len(rotations), size).sum(axis=0),
             np.array(lineup.moves),
-            np.array(lineup.fouls),
+            fouls,
             np.array(lineup.seconds),
             sure_misses,
             [games[start : start + size] for start in range(0, len(games), size)],

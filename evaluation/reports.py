@@ -5,6 +5,7 @@ import dataclasses
 import io
 import json
 import warnings
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from parlour.core.files import FileKind, PathLike, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 from parlour.envs import Rules
 
-from .match_files import csv_text
+from .match_files import ILLEGAL_COLUMNS, csv_text
 from .sheets import render
 from .tournaments import Tournament
 
@@ -24,13 +25,13 @@ def as_json(results: Tournament) -> str:
 
 
 def as_csv(results: Tournament) -> str:
-    return csv_text(
-        ["policy", "against", "seats", "par", "win_rate", "low", "high", "games", "stalled"],
-        (
-            [s.policy, s.against, s.seats, s.par, s.win_rate, *s.interval, s.games, s.stalled]
-            for s in results.alone + results.split
-        ),
+    before = "policy", "against", "seats", "par", "win_rate"
+    after = "games", "stalled", *ILLEGAL_COLUMNS
+    rows = (
+        [*attrgetter(*before)(score), *score.interval, *attrgetter(*after)(score)]
+        for score in results.alone + results.split
     )
+    return csv_text([*before, "low", "high", *after], rows)
 
 
 def as_html(results: Tournament) -> str:

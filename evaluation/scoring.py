@@ -49,6 +49,7 @@ class Score(Tabulated):
         sure_misses: The share of the policy's asks that the history had proved would miss, where
             it had another. It shows whether the policy remembers. None in a game with no asks.
         illegal: How many of the policy's moves were illegal, and so forfeited.
+        opponents_illegal: The same count for all of its opponents together.
     """
 
     policy: str
@@ -69,20 +70,21 @@ class Score(Tabulated):
     pool_weights: list[list[float]] = field(default_factory=list)
     sure_misses: float | None = None
     illegal: int = 0
+    opponents_illegal: int = 0
 
     def __str__(self) -> str:
         low, high = self.interval
-        misses = (
-            ""
-            if self.sure_misses is None
-            else f"; {self.sure_misses:.1%} of its asks were sure to miss"
-        )
-        return (
+        parts = [
             f"{self.win_rate:.2%} (95% interval {low:.2%} to {high:.2%}; par {self.par:.2%}) "
-            f"over {self.games:,} games, {self.stalled:,} stalled{misses}"
-            + f"; {self.illegal:,} illegal moves"
-            * bool(self.illegal)
-        )
+            f"over {self.games:,} games, {self.stalled:,} stalled"
+        ]
+        if self.sure_misses is not None:
+            parts.append(f"{self.sure_misses:.1%} of its asks were sure to miss")
+        if self.illegal:
+            parts.append(f"{self.illegal:,} illegal moves")
+        if self.opponents_illegal:
+            parts.append(f"its opponents forfeited {self.opponents_illegal:,} illegal moves")
+        return "; ".join(parts)
 
     def _sheets(self) -> list[Sheet]:
         return [sheet_of("One match", [self])]
@@ -98,11 +100,12 @@ def sheet_of(title: str, scores: list[Score]) -> Sheet:
             f"{score.par:.1%}",
             rate_text(score.win_rate, score.interval),
             *(f"{count:,}" for count in (score.games, score.stalled, score.illegal)),
+            f"{score.opponents_illegal:,}",
             "" if score.sure_misses is None else f"{score.sure_misses:.1%}",
         ]
         for score in scores
     ]
-    return Sheet(title, [*header, "illegal", "sure misses"], rows)
+    return Sheet(title, [*header, "illegal", "opponents' illegal", "sure misses"], rows)
 
 
 def score_of(
@@ -116,7 +119,7 @@ def score_of(
 ) -> Score:
     """The score of `bot`, which has that `index` in `outcome`."""
     rates, seats = outcome.shares[:, index], lineup_of(rules, split).count(0)
-    fouls = int(outcome.fouls[index])
+    fouls = int(outcome.fouls[:, index].sum())
     sure_misses = float(outcome.sure_misses[index] / max(outcome.moves[index] - fouls, 1))
     return Score(
         policy=bot.name,
@@ -135,6 +138,7 @@ def score_of(
         temperature=bot.temperature,
         sure_misses=sure_misses if rules.spec.names_target else None,
         illegal=fouls,
+        opponents_illegal=int(outcome.fouls.sum()) - fouls,
     )
 
 

@@ -17,6 +17,8 @@ class Suite(NamedTuple):
     deals: int
     seed: int
     tables: dict[str, list[Table]]
+    rivals: tuple[str, ...] = ()
+    """The held-out opponents, which a policy must not train against."""
 
 
 _FIRST_TABLES: dict[str, list[tuple[int, dict[str, Any]]]] = {
@@ -70,5 +72,6 @@ SUITES = {
             ]
             for game, tables in _FIRST_TABLES.items()
         },
+        RIVALS,
     ),
 }

@@ -312,7 +312,7 @@ class _Organiser:
             ):
                 entrant = self.results.entrants[index]
                 entrant.moves += int(outcome.moves[place])
-                entrant.illegal_moves += int(outcome.fouls[place])
+                entrant.illegal_moves += int(outcome.fouls[:, place].sum())
                 entrant.seconds += float(outcome.seconds[place])
                 entrant.games += outcome.games
                 entrant.stalled += outcome.stalled

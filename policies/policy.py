@@ -162,12 +162,16 @@ class Bot:
         """
         self._stream = choosing.new_stream(seed)
 
-    def check_fits(self, rules: Rules) -> None:
-        """Raise `ParlourError` unless the bot can play at a table.
+    def fits(self, rules: Rules) -> bool:
+        """Whether the bot can play in this configuration. `check_fits` gives the reason if not."""
+        try:
+            self.check_fits(rules)
+        except ParlourError:
+            return False
+        return True
 
-        Args:
-            rules: The table.
-        """
+    def check_fits(self, rules: Rules) -> None:
+        """Raise `ParlourError` unless the bot can play in this configuration."""
         if rules.game != self.rules.game:
             raise ParlourError(
                 f"policy {quote(self.name)} was loaded for {self.rules.game}, not {rules.game}"

@@ -19,6 +19,8 @@ from parlour.envs.spec.rules import check_action
 from .memory import earlier_turns
 from .policy import NO_MOVE, Bot, BotFailed, Decision, State, blamed_on
 
+_TRAINING_LIBRARIES = ("stable_baselines3.", "torch.")
+
 
 @contextlib.contextmanager
 def blaming(name: str) -> Iterator[None]:
@@ -41,6 +43,10 @@ class UserBot(Bot):
 
     def __init__(self, policy: Any, rules: Rules, seed: int | None) -> None:
         self.bot, name = _made(policy)
+        self.name, self.rules = name, rules
+        with blaming(name):
+            self.declares_fit = _defines(self.bot, "fits")
+        self.check_fits(rules)
         with blaming(name):
             if _acts(self.bot):
                 length = getattr(self.bot, "history_length", None)
@@ -52,6 +58,13 @@ class UserBot(Bot):
             self._moves = self.reads_positions or _defines(self.bot, "move")
             self._takes_seed = _defines(self.bot, "reseed")
         super().__init__(name, rules, seed)
+
+    def check_fits(self, rules: Rules) -> None:
+        super().check_fits(rules)
+        with blaming(self.name):
+            fits = not self.declares_fit or bool(self.bot.fits(rules))
+        if not fits:
+            raise ParlourError(f"policy {quote(self.name)} says that it does not fit {rules}")
 
     def reseed(self, seed: int) -> None:
         if self._takes_seed:
@@ -135,16 +148,31 @@ def _made(policy: Any) -> tuple[Any, str]:
     try:
         with blaming(name):
             bot = pkgutil.resolve_name(policy) if named else policy
-            if inspect.isclass(bot) or (inspect.isfunction(bot) and not _is_bot(bot)):
+            if inspect.isclass(bot) or _is_factory(bot):
                 bot = bot()
             if _is_bot(bot):
                 return bot, policy if named else str(getattr(bot, "name", type(bot).__name__))
     except BotFailed as failure:
         raise ParlourError(f"cannot load {quote(name)}: {failure.reason}") from failure
-    raise ParlourError(
-        f"{quote(policy)} is not a bot: it needs move(position), "
-        "or encoding and act(observations, masks)"
-    )
+    if any(kind.__module__.startswith(_TRAINING_LIBRARIES) for kind in type(bot).__mro__):
+        advice = "write it to a policy file with training.save_policy, and pass that file's path"
+    else:
+        advice = (
+            "pass an object with a method move(position), or with a method "
+            'act(observations, masks) and an attribute such as encoding = "knowledge"'
+        )
+    raise ParlourError(f"{quote(name)} is not a bot: {advice}")
+
+
+def _is_factory(bot: Any) -> bool:
+    """Whether it is a function that can be called with no arguments, to make a bot."""
+    if not inspect.isfunction(bot) or _is_bot(bot):
+        return False
+    try:
+        inspect.signature(bot, follow_wrapped=False).bind()
+    except TypeError:
+        return False
+    return True
 
 
 def _is_bot(bot: Any) -> bool:

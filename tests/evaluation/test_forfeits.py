@@ -1,3 +1,4 @@
+import csv
 import json
 
 import bots
@@ -60,9 +61,29 @@ def test_in_sevens_a_forfeit_plays_the_first_legal_card(bot):
     assert (score.win_rate, score.illegal > 100) == (0.25, True)
 
 
-def test_only_the_policys_own_illegal_moves_count():
-    score = evaluation.evaluate("sevens", "expert", bots.Cheat, deals=2, illegal="forfeit")
-    assert score.illegal == 0
+def rows_of(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_the_opponents_forfeits_are_reported_apart_from_the_policys(tmp_path):
+    bot, path = Babbling(), tmp_path / "deals.csv"
+    score = evaluation.evaluate("sevens", "expert", bot, 4, 3, illegal="forfeit", results=path)
+    assert f"its opponents forfeited {bot.moves:,} illegal moves" in str(score)
+    assert (score.illegal, score.opponents_illegal) == (0, bot.moves)
+    assert f"<td>{bot.moves:,}</td>" in score._repr_html_()
+    counts = [(int(row["illegal"]), int(row["opponents_illegal"])) for row in rows_of(path)]
+    assert np.sum(counts, axis=0).tolist() == [0, bot.moves]
+    assert all(100 < theirs < bot.moves / 2 for _, theirs in counts)
+
+
+def test_a_tournaments_csv_has_the_forfeits_of_both_sides(tmp_path):
+    results = evaluation.tournament("sevens", ["expert", Remote()], deals=2)
+    first, second, third, fourth = rows_of(
+        evaluation.write_report(results, tmp_path) / "results.csv"
+    )
+    assert first["illegal"] == second["opponents_illegal"] == "0"
+    assert int(first["opponents_illegal"]) > int(second["illegal"]) > 0
+    assert int(third["opponents_illegal"]) == int(fourth["illegal"]) > 0
 
 
 def test_a_bot_that_forfeits_by_default_is_told_not_to_and_is_left_as_it_was():

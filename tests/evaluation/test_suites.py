@@ -1,8 +1,11 @@
 import hashlib
 import json
+import shutil
 
+import bots
 import graphs
 import numpy as np
+import onnx
 import pytest
 from helpers import ROOT, SAMPLES
 from test_forfeits import Remote
@@ -11,6 +14,7 @@ from parlour import envs, evaluation, policies
 from parlour.evaluation import suites
 from parlour.evaluation.statistics import mean_interval
 from parlour.policies.loading import shipped_file
+from parlour.policies.policy_file import PolicyFile, write_policy
 
 FIRST, SECOND = SAMPLES / "policy_v1.onnx", SAMPLES / "policy_v2.onnx"
 # A digest of the networks that suites play, and `expert`'s headline on 10 deals of suites 2 and 3.
@@ -79,6 +83,9 @@ def test_the_interval_across_seeds_is_students():
     [
         ([FIRST, SECOND], {}, "the same tables"),
         ([], {}, "one"),
+        ([FIRST, str(FIRST)], {"deals": 1}, "twice"),
+        (["expert", "EXPERT"], {"deals": 1}, "twice"),
+        ([bots.LowestInBatches()] * 2, {"deals": 1}, "twice"),
         (FIRST, {"quick": True, "deals": 5}, "either"),
         (FIRST, {"illegal": "ignore"}, "unknown illegal mode"),
     ],
@@ -86,6 +93,88 @@ def test_the_interval_across_seeds_is_students():
 def test_what_cannot_be_scored_is_refused(files, settings, reason):
     with pytest.raises(envs.ParlourError, match=reason):
         evaluation.run_suite("sevens", files, **settings)
+
+
+def test_a_copy_of_a_file_is_not_another_seed(tmp_path):
+    with pytest.raises(envs.ParlourError, match="twice"):
+        evaluation.run_suite("sevens", [FIRST, shutil.copy(FIRST, tmp_path)], deals=1)
+
+
+class FixedSize:
+    encoding = "hand"
+
+    def __init__(self):
+        rules = envs.Rules.of("sevens")
+        self.weights = np.ones((envs.layout_of(rules, "hand").width, rules.actions))
+
+    def act(self, observations, masks):
+        return np.where(masks, observations @ self.weights, -np.inf).argmax(1)
+
+
+class FourPlayers(FixedSize):
+    def fits(self, rules):
+        return rules.players == 4 and not rules.changed
+
+
+def test_a_bot_that_fails_at_a_transfer_table_keeps_its_headline():
+    found, declared = (evaluation.run_suite("sevens", b, deals=2) for b in (FixedSize, FourPlayers))
+    assert found.headline == declared.headline is not None
+    assert [line.win_rate is None for line in found.transfer] == [True, True, True, False, True]
+    assert len(found.skipped) == 4
+    assert found.skipped[0].startswith("sevens, 2 players: policy 'FixedSize' raised: ValueError")
+    assert len(found.scores) == 8 + 8 + 7
+    assert len(declared.skipped) == 5
+    assert "says that it does not fit sevens, 2 players" in declared.skipped[0]
+    assert evaluation.run_suite("sevens", FixedSize, version=1, deals=2).headline > 0
+
+
+def test_a_table_is_given_up_whole_and_for_every_seed():
+    class Tiring(bots.LowestInBatches):
+        matches = 0
+
+        def reseed(self, seed):
+            self.matches += 1
+
+        def act(self, observations, masks):
+            assert len(masks) > 2 or self.matches != 6 + 16 + 3  # The third match of two players.
+            return masks.argmax(1)
+
+    result = evaluation.run_suite("sevens", [bots.LowestInBatches(), Tiring()], deals=1)
+    assert [line.win_rate is None for line in result.transfer] == [True] + [False] * 4
+    assert 2 not in {score.players for score in result.scores}
+
+
+def test_a_failure_where_a_bot_should_fit_stops_the_suite():
+    boastful = FixedSize()
+    boastful.fits = lambda rules: True
+    for bot, finished in ((boastful, 16), (bots.Crash, 0)):
+        with pytest.raises(evaluation.BotFailed) as failure:
+            evaluation.run_suite("sevens", bot, deals=1)
+        assert len(failure.value.scores) == finished
+
+
+def test_a_bot_is_refused_wherever_it_says_that_it_does_not_fit():
+    with pytest.raises(envs.ParlourError, match="says that it does not fit"):
+        evaluation.evaluate("sevens", "expert", FourPlayers, players=3)
+    bot = policies.load(FourPlayers, "sevens")
+    assert [bot.fits(envs.Rules.of("sevens", players)) for players in (3, 4)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "named"),
+    [
+        ({"opponents": {"self": 1, "hunter-v1": 1, "pupil-v1": 0, "expert": 1}}, ["hunter-v1"]),
+        ({"teacher": "Reader v1", "init": "a/hermit_v1_sevens.onnx"}, ["hermit-v1", "reader-v1"]),
+        ({"stages": {"first": {"opponents": {"pupil-v1": 1}}}}, ["pupil-v1"]),
+        ({"opponents": "another program's note", "stages": 3}, []),
+    ],
+)
+def test_the_result_names_the_rivals_that_a_policy_trained_against(tmp_path, recipe, named):
+    metadata = PolicyFile.read(FIRST).metadata.model_copy(update={"recipe": recipe})
+    write_policy(tmp_path / "p.onnx", onnx.load(FIRST), metadata)
+    result = evaluation.run_suite("sevens", tmp_path / "p.onnx", deals=1)
+    assert (f"trained against {', '.join(named)})" in str(result)) == bool(named)
+    assert result.trained_against == named
 
 
 def test_forfeits_are_counted_and_a_failure_keeps_the_finished_matches(cli):
