@@ -17,7 +17,7 @@ from parlour.envs.spec.layout import env_layout, state_layout
 from parlour.envs.spec.rules import Rules, check_action, check_seat
 from parlour.envs.step import Reward, reward_weights
 
-from .spaces import MOST_REDEALS, RENDERING, box_of, check_penalty, first_hand, spaces_of
+from .spaces import MOST_REDEALS, box_of, check_penalty, first_hand, new_metadata, spaces_of
 
 Info = dict[str, Any]
 WAIT = 0
@@ -74,7 +74,7 @@ class _AllSeatsEnv:
                 raise ParlourError("render_seat has no effect without a render_mode")
         self.render_seat = render_seat
         name = self.rules.spec.env_id.removesuffix("-v0")
-        self.metadata = {**RENDERING, "name": name, "is_parallelizable": False}
+        self.metadata = new_metadata(name=name, is_parallelizable=False)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}

@@ -15,10 +15,14 @@ from parlour.envs.spec.layout import Layout, layout_of
 from parlour.envs.spec.order import ORDER_VERSION
 from parlour.envs.spec.rules import Rules
 
-RENDERING: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 MOST_REDEALS = 1000
 ILLEGAL_PENALTY = 0.1
 _LABEL, _LABEL_VERSION = "parlour", 2
+
+
+def new_metadata(**more: Any) -> dict[str, Any]:
+    """Each env needs its own dict, because wrappers and vector envs write to it."""
+    return {"render_modes": list(RENDER_MODES), "render_fps": 2, **more}
 
 
 def box_of(layout: Layout) -> spaces.Box:

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium
 
-from parlour.envs.adapters.spaces import RENDERING, first_hand, optional_seed
+from parlour.envs.adapters.spaces import first_hand, new_metadata, optional_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import IllegalMove
 
@@ -12,11 +12,11 @@ from .learner_games import LearnerGames, OnLearnerGames
 
 
 class LearnerEnv(OnLearnerGames, gymnasium.Env[Any, Any]):
-    metadata = RENDERING
+    metadata = new_metadata()  # gymnasium.make reads the render modes from the class.
 
     def __init__(self, game: str, **options: Any) -> None:
         super().__init__(games := LearnerGames(game, 1, **options))
-        self._over = False
+        self.metadata, self._over = new_metadata(), False
         self.observation_space, self.action_space = games.observation_space, games.action_space
 
     def reset(

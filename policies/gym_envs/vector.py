@@ -12,7 +12,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from parlour.core.errors import ParlourError, one_of, quote, whole
-from parlour.envs.adapters.spaces import RENDERING, first_hand, optional_seed
+from parlour.envs.adapters.spaces import first_hand, new_metadata, optional_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import IllegalMove
 
@@ -47,7 +47,7 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
             name = one_of("autoreset_mode", autoreset_mode, _AUTORESET_MODES)
             autoreset_mode = _AUTORESET_MODES[name]
         self.num_envs, self.autoreset_mode = games.size, autoreset_mode
-        self.metadata = {**RENDERING, "autoreset_mode": autoreset_mode}
+        self.metadata = new_metadata(autoreset_mode=autoreset_mode)
         self._most_steps = (
             np.inf
             if max_episode_steps in (None, -1)  # As in gymnasium.make.
@@ -206,7 +206,7 @@ class SubEnv:
         self._vector, self._games, self._row = vector, games, row
         self.rules, self.layout, self.render_mode = games.rules, games.layout, games.render_mode
         self.observation_space, self.action_space = games.observation_space, games.action_space
-        self.metadata, self.spec = RENDERING, vector.spec
+        self.metadata, self.spec = new_metadata(), vector.spec
         self._made = True
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from parlour.envs import ParlourError
-from parlour.envs.adapters.spaces import RENDERING, first_hand
+from parlour.envs.adapters.spaces import first_hand, new_metadata
 from parlour.envs.engine.records import Array
 from parlour.envs.registration import arguments_of
 from parlour.policies.gym_envs.vector import LearnerVectorEnv, info_list
@@ -32,7 +32,7 @@ class ParlourVecEnv(DummyVecEnv):
         self.rules, self.layout, self.envs = vector.rules, vector.layout, cast(Any, vector.envs)
         spaces = vector.single_observation_space, vector.single_action_space
         VecEnv.__init__(self, vector.num_envs, *spaces)  # Past its parent's, which makes envs.
-        self.metadata = dict(RENDERING)
+        self.metadata = new_metadata()
         self._returns, self._started = np.zeros(self.num_envs), time.time()
 
     def reset(self) -> Any:

@@ -221,3 +221,12 @@ def test_an_env_is_made_again_from_its_spec():
     again = gymnasium.make_vec(env.spec)
     assert (again.num_envs, again.rules, again.metadata) == (3, env.rules, env.metadata)
     assert again.step(first_moves(again.reset()[1]))[3].all()
+
+
+def test_no_two_envs_share_their_metadata():
+    lone, (vector, sync) = gymnasium.make(SEVENS), pair(SAME)
+    made = [lone, vector, *vector.envs, *sync.envs, envs.make("sevens"), envs.make("sevens")]
+    assert len({id(env.metadata) for env in made}) == len(made)
+    assert len({id(env.metadata["render_modes"]) for env in made}) == len(made)
+    assert pair(NEXT)[1].metadata["autoreset_mode"] == NEXT
+    assert sync.metadata["autoreset_mode"] == SAME
