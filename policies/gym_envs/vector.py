@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import traceback
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -25,10 +24,9 @@ _FIXED = {
     *inspect.signature(LearnerGames).parameters,
     *("rules", "layout", "observation_space", "action_space", "action_masks", "np_random"),
 }
-# Gymnasium's vector wrappers that go wrong under SAME_STEP, and do not check the mode themselves.
-_NEED_NEXT_STEP = {"ArrayConversion.reset": "NumpyToTorch and its like cannot convert final_obs"}
-if gymnasium.__version__.startswith(("1.2.", "1.3.")):
-    _NEED_NEXT_STEP["RecordEpisodeStatistics.reset"] = "RecordEpisodeStatistics miscounts"
+# Before Gymnasium 1.4, RecordEpisodeStatistics miscounts under SAME_STEP. There we report the
+# statistics ourselves, and that wrapper then raises an error, because its key is taken.
+_REPORTS_EPISODES = gymnasium.__version__.startswith(("1.2.", "1.3."))
 
 
 class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
@@ -58,6 +56,7 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(games.observation_space, games.size)
         self.action_space = batch_space(games.action_space, games.size)
         self.episode_lengths = np.zeros(games.size, np.int64)
+        self.episode_returns = np.zeros(games.size)
         self._awaits_reset: Array = np.zeros(games.size, bool)
 
     def reset(
@@ -66,8 +65,6 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, Infos]:
-        if self.autoreset_mode == AutoresetMode.SAME_STEP:
-            _refuse_wrappers_that_need_next_step()
         return self.reset_games(self._reset_mask(options or {}), seed, first_hand(options))
 
     def reset_games(
@@ -162,6 +159,7 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
             actions = np.asarray(actions)[playing]
         rewards, outcome = games.step(actions, playing)
         self.episode_lengths += 1
+        self.episode_returns += rewards
         self._show_people(games.rows if playing is None else playing)
         if len(waiting):
             games.deal(waiting, {})
@@ -169,7 +167,7 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
         return rewards, outcome
 
     def _begin_episodes(self, rows: Array) -> None:
-        self.episode_lengths[rows], self._awaits_reset[rows] = 0, False
+        self.episode_lengths[rows] = self.episode_returns[rows] = self._awaits_reset[rows] = 0
         self._show_people(rows)
 
     def _show_people(self, rows: Array) -> None:
@@ -188,7 +186,9 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
         last_seen[rows] = np.fromiter(map(self._games.packed, observations, masks), object)
         all_masks = np.zeros((self.num_envs, masks.shape[1]), np.int8)
         all_masks[rows] = masks
+        episode = {"r": self.episode_returns * ended, "l": self.episode_lengths * ended}
         return {
+            **({"episode": episode, "_episode": ended.copy()} if _REPORTS_EPISODES else {}),
             "final_obs": last_seen,
             "_final_obs": ended.copy(),
             "final_info": self._infos(np.array(outcome) & ended, all_masks, ended),
@@ -234,17 +234,6 @@ class SubEnv:
 
     def close(self) -> None:
         """There is nothing to release."""
-
-
-def _refuse_wrappers_that_need_next_step() -> None:
-    """An env knows its wrappers only as the callers of its `reset`."""
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        fault = _NEED_NEXT_STEP.get(frame.f_code.co_qualname)
-        if fault and frame.f_globals["__name__"].startswith("gymnasium.wrappers.vector"):
-            raise ParlourError(
-                f"in Gymnasium {gymnasium.__version__}, {fault} when games are dealt again "
-                'within a step: pass autoreset_mode="next_step" to make_vec'
-            )
 
 
 def info_list(infos: Infos, rows: Array | slice = slice(None)) -> list[Infos]:

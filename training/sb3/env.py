@@ -33,7 +33,7 @@ class ParlourVecEnv(DummyVecEnv):
         spaces = vector.single_observation_space, vector.single_action_space
         VecEnv.__init__(self, vector.num_envs, *spaces)  # Past its parent's, which makes envs.
         self.metadata = new_metadata()
-        self._returns, self._started = np.zeros(self.num_envs), time.time()
+        self._started = time.time()
 
     def reset(self) -> Any:
         if len(self._options) != self.num_envs:
@@ -49,17 +49,16 @@ class ParlourVecEnv(DummyVecEnv):
         return observations
 
     def step_wait(self) -> VecEnvStepReturn:
-        lengths = self._vector.episode_lengths + 1
+        lengths, before = self._vector.episode_lengths + 1, self._vector.episode_returns.copy()
         observations, rewards, terminated, truncated, batched = self._vector.step(self.actions)
-        self._returns = np.where(lengths == 1, 0, self._returns) + rewards
-        infos, done = info_list(batched), terminated | truncated
+        infos, done, returns = info_list(batched), terminated | truncated, before + rewards
         for info in infos:
             info["TimeLimit.truncated"] = False
         if len(rows := done.nonzero()[0]):
             seconds = round(time.time() - self._started, 6)
             finals = info_list(batched["final_info"], rows)
             for row, final in zip(rows.tolist(), finals, strict=True):
-                episode = {"r": float(self._returns[row]), "l": int(lengths[row]), "t": seconds}
+                episode = {"r": float(returns[row]), "l": int(lengths[row]), "t": seconds}
                 fresh = {key: infos[row][key] for key in ("seat", "action_mask")}
                 self.reset_infos[row] = fresh | dict.fromkeys(("illegal", "stalled", "won"), False)
                 infos[row] = final | {
@@ -70,11 +69,7 @@ class ParlourVecEnv(DummyVecEnv):
         return observations, rewards, done, infos
 
     def action_masks(self) -> Array:
-        """The learners' legal moves.
-
-        Returns:
-            Booleans, as games x actions.
-        """
+        """The learners' legal actions, as booleans of shape games x actions."""
         return self._vector.action_masks()
 
     def env_method(

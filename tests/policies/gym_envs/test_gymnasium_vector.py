@@ -63,7 +63,7 @@ def test_same_step_keeps_the_ending_in_the_infos(options):
     twins = pair(SAME, **options)
     ours, theirs = in_step(twins, both(twins, lambda env: env.reset(seed=[1, 2, 3])))
     np.testing.assert_equal(ours[1:4], theirs[1:4])
-    assert ours[4].keys() == theirs[4].keys()
+    assert ours[4].keys() - {"episode", "_episode"} == theirs[4].keys()
     for key in ("final_info", "_final_info", "_final_obs"):
         np.testing.assert_equal(ours[4][key], theirs[4][key])
     np.testing.assert_equal(list(ours[4]["final_obs"]), list(theirs[4]["final_obs"]))
@@ -230,3 +230,21 @@ def test_no_two_envs_share_their_metadata():
     assert len({id(env.metadata["render_modes"]) for env in made}) == len(made)
     assert pair(NEXT)[1].metadata["autoreset_mode"] == NEXT
     assert sync.metadata["autoreset_mode"] == SAME
+
+
+def test_episode_statistics_are_true_or_refused_under_same_step():
+    def lengths(env):
+        infos, found = env.reset(seed=0)[1], []
+        for _ in range(45):
+            _, _, done, _, infos = env.step(first_moves(infos))
+            if done.any():
+                found += infos["episode"]["l"][done].tolist()
+        return found
+
+    env = gymnasium.make_vec(SEVENS, 8)
+    if gymnasium.__version__.startswith(("1.2.", "1.3.")):
+        with pytest.raises(ValueError, match="already exists"):
+            lengths(wrappers.RecordEpisodeStatistics(env))
+    else:
+        env = wrappers.RecordEpisodeStatistics(env)
+    assert max(lengths(env)[8:]) == 13  # A winner plays all of its cards.
