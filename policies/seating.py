@@ -1,4 +1,4 @@
-"""The one loop that seats bots at a batch's games and plays them."""
+"""Drawing who sits where in a batch's games, and playing the bots' moves."""
 
 import hashlib
 import time
@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.envs import Batch, IllegalMove, ParlourError, Pool
+from parlour.envs import Batch, IllegalMove, Layout, ParlourError, Pool, Rules
 from parlour.envs.engine.records import Array
+from parlour.envs.step import Reward, shown_in
 
 from .compiled import play_compiled
 from .policy import Bot, BotFailed, blamed_on
 
 CALLER = -1
-"""Who sits at a seat that the lineup leaves to its caller, such as a learner's."""
+"""Marks a seat that the lineup leaves to its caller, such as a learner's seat."""
+SELF = "self"
+"""An opponent that is the learner again."""
 
 
 class Lineup:
@@ -35,7 +38,8 @@ class Lineup:
         self.batch, self.bots, self._forfeit = batch, list(bots), forfeit
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
         self.moves, self.fouls, self.seconds = [0] * len(bots), [0] * len(bots), [0.0] * len(bots)
-        self._memories = {index: _Memory(batch) for index, bot in enumerate(bots) if bot.has_memory}
+        self._states: dict[int, Array] = {}  # For each bot with memory: games x seats x state.
+        self._hands_seen = np.zeros(self.seated.shape, np.uint64)
         # The compiled loop gives each place in `bots` a random stream, so none may come twice.
         compiled = {id(bot) for bot in bots if bot.compiled is not None}
         self._compiled = batch._is_plain and 0 < len(compiled) == len(bots)
@@ -53,9 +57,15 @@ class Lineup:
 
     def seat(self, rows: Array, seated: ArrayLike) -> None:
         """Say who sits where in some games that were just dealt."""
-        self.seated[rows] = seated
-        for memory in self._memories.values():
-            memory.begun[rows] = False
+        self.seated[rows], self._hands_seen[rows] = seated, 0
+
+    def starts(self, rows: Array) -> Array:
+        """Whether each of these movers has yet to decide in this hand, so its memory is empty."""
+        return self._hands_seen[rows, self.batch.last.seat[rows]] != self.batch._hand_keys(rows)
+
+    def note_decisions(self, rows: Array) -> None:
+        """Record for `starts` that these movers have decided. Call it before their moves."""
+        self._hands_seen[rows, self.batch.last.seat[rows]] = self.batch._hand_keys(rows)
 
     def choose(self, rows: Array) -> Array:
         """An action for each of these unfinished games, or 0 where the caller is to move."""
@@ -88,7 +98,7 @@ class Lineup:
                 started = time.perf_counter()
                 try:
                     if bot.has_memory:
-                        actions[theirs] = self._memories[index].choose(bot, rows[theirs])
+                        actions[theirs] = self._choose_with_memory(index, rows[theirs])
                     else:
                         actions[theirs] = bot.choose(self.batch, rows[theirs])[0]
                     if bot.illegal == "forfeit":
@@ -97,6 +107,18 @@ class Lineup:
                     raise blamed_on(bot.name, error, index) from error
                 self.seconds[index] += time.perf_counter() - started
                 self.moves[index] += len(theirs)
+        return actions
+
+    def _choose_with_memory(self, index: int, rows: Array) -> Array:
+        bot, seats = self.bots[index], (rows, self.batch.last.seat[rows])
+        if index not in self._states:
+            states = np.array(bot.initial_state(self.seated.size))
+            self._states[index] = states.reshape(self.seated.shape + states.shape[1:])
+        states = self._states[index][seats]
+        if (fresh := self.starts(rows)).any():
+            states[fresh] = bot.initial_state(int(fresh.sum()))
+        actions, self._states[index][seats] = bot.choose(self.batch, rows, states)
+        self.note_decisions(rows)
         return actions
 
     def _with_fouls(self, index: int, rows: Array, actions: Array) -> Array:
@@ -110,27 +132,6 @@ class Lineup:
         return actions
 
 
-class _Memory:
-    """One bot's state at every seat of a batch."""
-
-    def __init__(self, batch: Batch) -> None:
-        self._batch, shape = batch, (batch.size, batch.rules.players)
-        self.begun, self._hands = np.zeros(shape, bool), np.zeros(shape, np.uint64)
-        self._states: Any = None
-
-    def choose(self, bot: Bot, rows: Array) -> Array:
-        if self._states is None:
-            states = np.array(bot.initial_state(self.begun.size))
-            self._states = states.reshape(self.begun.shape + states.shape[1:])
-        seats, hands = (rows, self._batch.last.seat[rows]), self._batch._hand_keys(rows)
-        states = self._states[seats]
-        if (fresh := ~self.begun[seats] | (self._hands[seats] != hands)).any():
-            states[fresh] = bot.initial_state(int(fresh.sum()))
-        actions, self._states[seats] = bot.choose(self._batch, rows, states)
-        self.begun[seats], self._hands[seats] = True, hands
-        return actions
-
-
 def events_kept_for(bots: Sequence[Bot], history_length: int = 1) -> dict[str, Any]:
     """The arguments of a `Batch` that keeps just the events that these bots read."""
     return {
@@ -139,8 +140,28 @@ def events_kept_for(bots: Sequence[Bot], history_length: int = 1) -> dict[str, A
     }
 
 
-class Opponents:
-    """The bots for `count` seats: one policy, a `Pool`, or a list with one of those for each."""
+def learner_batch(
+    layout: Layout, size: int, bots: Sequence[Bot], reward: Reward, **options: Any
+) -> Batch:
+    """A batch for a learner and some bots. Only a reward function needs its steps' observations."""
+    events, encoding = events_kept_for(bots, layout.history_length), None
+    events["keep_events"] |= options.pop("keep_events", False)
+    if callable(reward):
+        events["keep_events"] |= events["history_length"] > layout.history_length
+        events["history_length"], encoding = layout.history_length, layout.encoding
+    reward = shown_in(layout, reward)
+    return Batch(layout.rules, size, encoding=encoding, reward=reward, **events, **options)
+
+
+class Seating:
+    """Draws the seats of each new game: one for a learner, and `count` for its opponents.
+
+    `opponents` is one policy, a `Pool`, or a list with one of those for each seat, starting on the
+    learner's left. `load` turns a policy into a bot, or into `SELF`.
+    """
+
+    configurations: Mapping[Rules, float] = {}
+    """Variants of the rules that share one batch, with their weights. By default there are none."""
 
     def __init__(self, opponents: Any, count: int, load: Callable[[Any], Any]) -> None:
         by_seat = opponents if isinstance(opponents, list | tuple) else [opponents] * count
@@ -153,23 +174,47 @@ class Opponents:
         sums = [pool.chances().cumsum() for pool in pools]
         self._thresholds = [running / running[-1] for running in sums]
         members = {_identity(member): member for pool in pools for member in pool.members}
-        self._known = list(members)
-        self._indices = [np.array(list(map(self._index, pool.members))) for pool in pools]
-        self.bots = [load(member) for member in members.values()]
+        loaded = {key: load(member) for key, member in members.items()}
+        bots = {key: bot for key, bot in loaded.items() if bot is not SELF}
+        self.bots = list(bots.values())
+        self._index = dict.fromkeys(loaded, CALLER) | {key: index for index, key in enumerate(bots)}
+        self._members = [
+            np.array([self._index[_identity(member)] for member in pool.members]) for pool in pools
+        ]
+        seats = np.arange(count + 1)
+        self._steps_from = (seats - seats[:, None]) % len(seats)
 
     def bot_of(self, member: Any) -> Any:
-        return self.bots[self._index(member)]
+        return self.bots[self._index[_identity(member)]]
 
-    def draw(self, random: np.random.Generator, games: int) -> Array:
-        """An index into `bots` for each game and each of the seats."""
-        drawn = np.empty((games, len(self._indices)), np.int64)
-        for seat, uniform in enumerate(random.random(drawn.shape[::-1])):
-            members = self._thresholds[seat].searchsorted(uniform, "right")
-            drawn[:, seat] = self._indices[seat][members]
-        return drawn
+    def share_out(self, games: int) -> Array:
+        """For each game, an index into `configurations`, in proportion to their weights."""
+        ends = np.cumsum([*self.configurations.values()] or [1])
+        return ends.searchsorted((np.arange(games) + 0.5) * ends[-1] / games)
 
-    def _index(self, member: Any) -> int:
-        return self._known.index(_identity(member))
+    def draw(self, random: np.random.Generator, games: Array, seats: Any = None) -> Array:
+        """Who sits where, as games x seats: an index into `bots`, or `CALLER` for the learner.
+
+        `games` holds each new game's index into `configurations`. The learner takes `seats`, or
+        else a random seat.
+        """
+        size, players = len(games), len(self._steps_from)
+        from_learner = np.full((size, players), CALLER)
+        for step, uniform in enumerate(random.random((players - 1, size))):
+            drawn = self._thresholds[step].searchsorted(uniform, "right")
+            from_learner[:, step + 1] = self._members[step][drawn]
+        seats = random.integers(players, size=size) if seats is None else seats
+        return from_learner[np.arange(size)[:, None], self._steps_from[seats]]
+
+    def finished(self, seated: Array, winners: Array) -> None:
+        """Take note of who won some games. Both arrays are games x seats."""
+
+
+class Opponents(Seating):
+    """Only until evaluation/scoring.py uses `Seating`."""
+
+    def draw(self, random: np.random.Generator, games: Any, seats: Any = None) -> Array:
+        return super().draw(random, np.zeros(games), 0)[:, 1:]
 
 
 def _identity(member: Any) -> Any:

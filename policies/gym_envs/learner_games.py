@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parlour.core.errors import as_key, check_flag, quote, suggest
-from parlour.envs import Batch, IllegalMove, ParlourError, Rules
+from parlour.envs import IllegalMove, ParlourError, Rules
 from parlour.envs.adapters.spaces import ILLEGAL_PENALTY, MOST_REDEALS, check_penalty, spaces_of
 from parlour.envs.engine.jit import brief_kernel
 from parlour.envs.engine.records import Array
@@ -17,9 +17,9 @@ from parlour.envs.spec.catalog import spec_of
 from parlour.envs.spec.layout import env_layout
 from parlour.envs.spec.order import in_order, plain_actions
 from parlour.envs.spec.rules import check_seat
-from parlour.envs.step import Reward, shown_in
+from parlour.envs.step import Reward
 from parlour.policies.loading import load_for
-from parlour.policies.seating import CALLER, Lineup, Opponents, events_kept_for
+from parlour.policies.seating import Lineup, Seating, learner_batch
 
 Options = dict[str, Any]
 OVER, ILLEGAL, STALLED, WON = range(4)  # The rows of an `outcome`, which has a column a game.
@@ -64,24 +64,14 @@ class LearnerGames:
         self._open_hands = check_flag("open_hands", open_hands)
         self._penalty = check_penalty(illegal_penalty, illegal)
         self._fixed_seat = None if seat is None else check_seat(rules, seat)
-        self._opponents = Opponents(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
-        kept = events_kept_for(self._opponents.bots, self.layout.history_length)
-        if callable(reward):  # It is shown steps in the learner's own layout.
-            kept = {"history_length": self.layout.history_length, "keep_events": True}
-        self.batch = Batch(
-            rules,
-            size,
-            encoding=encoding if callable(reward) else None,
-            reward=shown_in(self.layout, reward),
-            illegal=illegal,
-            redeal=False,
-            **kept,
-        )
+        self._seating = Seating(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
+        bots = self._seating.bots
+        self.batch = learner_batch(self.layout, size, bots, reward, illegal=illegal, redeal=False)
         self.batch.reset()
         self.size = self.batch.size
         self.rows: Array = np.arange(self.size)
         self.seats: Array = np.zeros(self.size, np.int64)
-        self._lineup = Lineup(self.batch, self._opponents.bots)
+        self._lineup = Lineup(self.batch, bots)
         self._earned: Array = np.zeros((self.size, rules.players), np.float32)
         self._orders: Array | None = None  # Of every game's latest observation.
         self._seeded = self._playable = False
@@ -89,7 +79,7 @@ class LearnerGames:
     def seed(self, random: np.random.Generator) -> None:
         """From the next reset on, this decides the deals, the seats and the opponents' chances."""
         self._random, self._seeded = random, True
-        for bot in self._opponents.bots:
+        for bot in self._seating.bots:
             bot.reseed(int(random.integers(2**63)))
 
     def reset(self, seed: int | None, first_hand: Options) -> None:
@@ -131,12 +121,10 @@ class LearnerGames:
             count = len(rows)
             # Deal seeds with the top bit set are held out.
             step = self.batch.deal(rows, self._deals.random_raw(count) >> 1, **first_hand)
-            drawn = np.array(random.integers(players, size=count if count > 1 else None), ndmin=1)
-            if self._fixed_seat is not None:
-                drawn[:] = self._fixed_seat
-            opponents, seated = self._opponents.draw(random, count), np.empty((count, players), int)
-            _sit_down(rows, drawn, opponents, self.seats, self._earned, seated)
-            self._lineup.seat(rows, seated)
+            drawn = random.integers(players, size=count if count > 1 else None)
+            self.seats[rows] = seats = drawn if self._fixed_seat is None else self._fixed_seat
+            self._earned[rows] = 0
+            self._lineup.seat(rows, self._seating.draw(random, np.zeros(count, int), seats))
             self._play_opponents(None if count == self.size else rows)
             if not len(rows := rows[step.done[rows]]):
                 return
@@ -228,19 +216,6 @@ def _check_keywords(game: str, options: Options) -> None:
 
 
 # The learners' bookkeeping is compiled: for one game, each NumPy call costs more than a move.
-
-
-@brief_kernel
-def _sit_down(
-    rows: Array, drawn: Array, opponents: Array, seats: Array, earned: Array, seated: Array
-) -> None:
-    """Put each learner in the seat drawn, with nothing earned and its opponents to its left."""
-    players = seated.shape[1]
-    for index, row in enumerate(rows):
-        seat = seats[row] = drawn[index]
-        earned[row, seat], seated[index, seat] = 0, CALLER
-        for step in range(1, players):
-            seated[index, (seat + step) % players] = opponents[index, step - 1]
 
 
 @brief_kernel

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from parlour import envs, policies
-from parlour.policies.seating import CALLER, Lineup, Opponents
+from parlour.policies.seating import CALLER, Lineup, Seating
 
 
 @pytest.mark.parametrize("name", envs.GAMES)
@@ -28,10 +28,11 @@ def test_play_stops_at_the_callers_seat_and_pays_what_single_steps_do(name, seco
 
 
 def test_each_seat_draws_from_its_pool_by_weight():
-    opponents = Opponents(["a", envs.Pool(["a", "b", "c"], [1, 0, 3])], 2, str.upper)
-    drawn = opponents.draw(np.random.default_rng(0), 4000)
+    opponents = Seating(["a", envs.Pool(["a", "b", "c"], [1, 0, 3])], 2, str.upper)
+    drawn = opponents.draw(np.random.default_rng(0), np.zeros(4000, int), seats=2)
     assert opponents.bots == ["A", "B", "C"]
     assert not drawn[:, 0].any()
+    assert (drawn[:, 2] == CALLER).all()
     assert np.bincount(drawn[:, 1]) / 4000 == pytest.approx([0.25, 0, 0.75], abs=0.02)
 
 
@@ -40,4 +41,4 @@ def test_each_seat_draws_from_its_pool_by_weight():
 )
 def test_a_malformed_pool_is_refused(pool):
     with pytest.raises(envs.ParlourError, match="a pool needs"):
-        Opponents(envs.Pool(*pool), 3, str)
+        Seating(envs.Pool(*pool), 3, str)

@@ -8,7 +8,7 @@ from parlour.policies.seating import CALLER
 from parlour.training import population, run
 from parlour.training.checkpoint import load_checkpoint
 from parlour.training.collector import Collector
-from parlour.training.ppo.opponents import OneKindAGame, fitted
+from parlour.training.ppo.opponents import RecipeSeating, fitted
 from parlour.training.ppo.ppo import PPO
 
 SMALL = {"steps": 3072, "population": {"seeds": 2, "exploiters": 2, "budget": 0.2}}
@@ -112,7 +112,7 @@ def test_the_population_takes_its_share_and_the_hardest_member_most_of_that():
     rules = envs.Rules.of("happy_families")
     members = [policies.load(name, rules.game, seed=0) for name in ("random", "expert")]
     others = [(fitted("novice", [rules], 0), 1)]
-    seating = OneKindAGame(others, {rules: 1}, 1, members, 0.7)
+    seating = RecipeSeating(others, {rules: 1}, 1, members, 0.7)
     np.testing.assert_array_equal(seating.chances(), [0.5, 0.5])
     collector = Collector(rules.game, 256, opponents=seating, seed=0)
     player = policies.load("expert", rules.game, seed=1)

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from parlour.core.errors import quote, whole
-from parlour.envs import Batch, ParlourError, Rules, layout_of
+from parlour.core.errors import fold, quote, whole
+from parlour.envs import ParlourError, Rules, layout_of
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.spec.order import in_order, plain_actions
-from parlour.envs.step import Reward, shown_in
+from parlour.envs.step import Reward
 from parlour.policies.loading import load_for
 from parlour.policies.policy import Bot
-from parlour.policies.seating import CALLER, Lineup, events_kept_for
+from parlour.policies.seating import CALLER, SELF, Lineup, Seating, learner_batch
 
 from .buffer import Buffer
 from .rollout import Rollout
-from .seating import SELF, AroundLearner, Seating
 
 MOST_STEPS = 1_000_000
 
@@ -74,23 +73,30 @@ class Collector:
         self.rules = Rules.of(game, players, **rules)
         self.layout = layout_of(self.rules, encoding, history_length, canonical)
         self._random = np.random.default_rng(check_seed(seed))
-        self._seating = (
-            opponents
-            if isinstance(opponents, Seating)
-            else AroundLearner(SELF if opponents is None else opponents, self.rules, self._random)
+        if not isinstance(opponents, Seating):
+            opponents = SELF if opponents is None else opponents
+            opponents = Seating(opponents, self.rules.players - 1, self._load)
+        self._seating, bots = opponents, opponents.bots
+        watching = [
+            one if isinstance(one, Bot) else load_for(one, self.rules, 0) for one in onlookers
+        ]
+        self.batch = learner_batch(
+            self.layout,
+            size,
+            [*bots, *watching],
+            reward,
+            seed=int(self._random.integers(2**63)),
+            keep_events=any(bot.has_memory for bot in watching),  # It is asked from positions.
         )
-        bots = self._seating.bots
-        self.batch = self._new_batch(size, reward, onlookers)
-        self._tables = self._seating.share_out(self.batch.size)
-        for index, table in enumerate(self._seating.tables):
-            self.batch.vary(table, np.flatnonzero(self._tables == index))
+        self._configurations = opponents.share_out(self.batch.size)
+        for index, variant in enumerate(opponents.configurations):
+            self.batch.vary(variant, np.flatnonzero(self._configurations == index))
         self.batch.reset()
-        self._lineup = Lineup(self.batch, bots, self._seating.draw(self._random, self._tables))
-        # By sitter, the learner last. A bot with memory must see every move of its seat.
+        self._lineup = Lineup(self.batch, bots, opponents.draw(self._random, self._configurations))
+        # For each bot, and last for the learner. A bot with memory must see every move of its seat.
         self._always_asked = np.array([*(bot.has_memory for bot in bots), not skip_forced])
         self.rows = self.games = self.seats = np.arange(0)
         self.starts, self.moves = np.zeros(0, bool), 0
-        self._hands_seen = np.zeros((self.batch.size, self.rules.players), np.uint64)
         self._buffer = Buffer(self.batch.size, self.rules.players)
         self._held: list[int] = []  # The decisions of each move that is being held back.
         self._look()  # So that even an empty rollout has its shapes.
@@ -136,10 +142,9 @@ class Collector:
         self.rows = rows = np.flatnonzero(asked & (sitters == CALLER))
         if len(rows):
             self.games, self.seats = self._buffer.games[rows], seats[rows].astype(np.int64)
-            hands = batch._hand_keys(rows)
-            self.starts = self._hands_seen[rows, self.seats] != hands
+            self.starts = self._lineup.starts(rows)
             chosen, values, extras = self._checked(act(*self._look()))
-            self._hands_seen[rows, seats[rows]] = hands
+            self._lineup.note_decisions(rows)
             actions[rows] = plain_actions(self.orders, chosen)
             self._buffer.write(self._buffer.extras, extras)
         if len(theirs := np.flatnonzero(asked & (sitters != CALLER))):
@@ -150,7 +155,7 @@ class Collector:
         self._buffer.pay(step.rewards, step.done)
         if self._seating.bots and len(over := np.flatnonzero(step.done)):
             self._seating.finished(self._lineup.seated[over], step.winners[over])
-            self._lineup.seat(over, self._seating.draw(self._random, self._tables[over]))
+            self._lineup.seat(over, self._seating.draw(self._random, self._configurations[over]))
         self.moves += batch.size
 
     def _look(self) -> tuple[Array, Array]:
@@ -190,19 +195,10 @@ class Collector:
         self._extras_form = form
         return actions, values.reshape(count).copy(), arrays
 
-    def _new_batch(self, size: int, reward: Reward, onlookers: Sequence[Any]) -> Batch:
-        length, encoding = self.layout.history_length, None
-        watching = [
-            one if isinstance(one, Bot) else load_for(one, self.rules, 0) for one in onlookers
-        ]
-        events = events_kept_for([*self._seating.bots, *watching], length)
-        events["keep_events"] |= any(bot.has_memory for bot in watching)  # Asked from positions.
-        if callable(reward):  # It may read the step's observations, which must be the learner's.
-            events["keep_events"] |= events["history_length"] > length
-            events["history_length"], encoding = length, self.layout.encoding
-            reward = shown_in(self.layout, reward)
-        seed = int(self._random.integers(2**63))
-        return Batch(self.rules, size, seed, encoding, reward=reward, **events)
+    def _load(self, policy: Any) -> Any:
+        if isinstance(policy, str) and fold(policy) == SELF:
+            return SELF
+        return load_for(policy, self.rules, int(self._random.integers(2**32)))
 
 
 def array_of(given: Any) -> Array:

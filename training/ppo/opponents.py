@@ -1,4 +1,4 @@
-"""Seating a recipe's opponents at those of its tables that they fit."""
+"""Seating a recipe's opponents, in those of its configurations that they fit."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -6,32 +6,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parlour.envs import ParlourError, Rules, layout_of
+from parlour.envs import ParlourError, Pool, Rules, layout_of
 from parlour.envs.engine.records import Array
 from parlour.policies.loading import load_for
 from parlour.policies.policy import Bot
-from parlour.policies.seating import CALLER
-from parlour.training.collector.seating import SELF, Seating
+from parlour.policies.seating import CALLER, SELF, Seating
 from parlour.training.networks.base import Network, replica
 from parlour.training.networks.bot import TorchBot
 
-# A member is met (par / wins) ** SHARPNESS times as often as an equal: for a tenth more wins, half.
+# A member's priority is (par / the learner's wins against it) ** SHARPNESS. So a tenth more wins
+# halves how often the learner meets that member.
 SHARPNESS = 7
 RECENT_GAMES, PRIOR_WINS = 4000, 50
 
 
 class Fitted(NamedTuple):
-    """A policy at some tables of one size and deck: its bot, if it fits any, and which it fits."""
+    """A policy's bot, or None if it fits no configuration, and which configurations it fits."""
 
     bot: Any
     fits: Array
 
 
-def fitted(policy: Any, tables: Sequence[Rules], seed: int) -> Fitted:
+def fitted(policy: Any, configurations: Sequence[Rules], seed: int) -> Fitted:
     if policy == SELF:
-        return Fitted(SELF, np.ones(len(tables), bool))
-    bot, fits = None, np.zeros(len(tables), bool)
-    for index, rules in enumerate(tables if policy else ()):
+        return Fitted(SELF, np.ones(len(configurations), bool))
+    bot, fits = None, np.zeros(len(configurations), bool)
+    for index, rules in enumerate(configurations if policy else ()):
         with contextlib.suppress(ParlourError):
             bot = bot or load_for(policy, rules, seed)
             bot.check_fits(rules)
@@ -40,37 +40,39 @@ def fitted(policy: Any, tables: Sequence[Rules], seed: int) -> Fitted:
 
 
 def seated(member: Network, rules: Rules, seed: int) -> Bot:
-    """It samples its moves, so that the learner cannot lean on one line of its play."""
+    """The member samples its moves, so that the learner cannot overfit to one line of play."""
     own = member.layout
     layout = layout_of(rules, own.encoding, own.history_length, own.canonical)
-    bot = TorchBot(replica(member).at(layout), temperature=1)
+    bot = TorchBot(replica(member).for_layout(layout), temperature=1)
     bot.freeze()
     bot.reseed(seed)
     return bot
 
 
-class OneKindAGame(Seating):
-    """Each game gets one kind of opponent: in some seats, in all but one, or as the other team.
+class RecipeSeating(Seating):
+    """One opponent is drawn for a whole game. It takes some seats, all but one, or the other team.
 
-    An opponent is left out at a table that it does not fit. Where none fits, it is self-play. The
-    `population` takes a `share` of all games, and most of those go to its hardest members.
+    An opponent is left out in a configuration that it does not fit. Where none fits, the game is
+    self-play. The `population` takes a `share` of all games, mostly for its hardest members.
     """
 
     def __init__(
         self,
         opponents: Sequence[tuple[Fitted, float]],
-        tables: Mapping[Rules, float],
+        configurations: Mapping[Rules, float],
         alone: float,
         population: Sequence[Bot] = (),
         share: float = 0,
     ) -> None:
         present = [(policy, weight) for policy, weight in opponents if policy.bot]
-        super().__init__([*population, *(policy.bot for policy, _ in present), SELF], tables)
+        pool = Pool([*population, *(policy.bot for policy, _ in present), SELF])
+        self.configurations, self._players = configurations, next(iter(configurations)).players
+        super().__init__(pool, self._players - 1, lambda bot: bot)
         weights = np.array([policy.fits * weight for policy, weight in present])
-        weights = weights.reshape(len(present), len(tables))
+        weights = weights.reshape(len(present), len(configurations))
         ends = np.vstack([weights, ~weights.any(0)]).T.cumsum(1)
-        self._thresholds, self._alone = ends / ends[:, -1:], alone
-        self._sides = np.array([rules.sides for rules in tables])
+        self._thresholds_by_rules, self._alone = ends / ends[:, -1:], alone
+        self._sides = np.array([rules.sides for rules in configurations])
         self._share = share * bool(population)
         # Against each member, the learner's recent wins, and what an equal would have won.
         self._wins, self._par = np.zeros((2, len(population)))
@@ -89,15 +91,17 @@ class OneKindAGame(Seating):
         priorities = ((self._par + PRIOR_WINS) / (self._wins + PRIOR_WINS)) ** SHARPNESS
         return priorities / priorities.sum()
 
-    def draw(self, random: np.random.Generator, tables: Array) -> Array:
-        size, players, sides = len(tables), self._players, self._sides[tables, None]
+    def draw(self, random: np.random.Generator, games: Array, seats: Any = None) -> Array:
+        size, players, sides = len(games), self._players, self._sides[games, None]
         learners = random.integers(1, players, (size, 1))
         learners[random.random(size) < self._alone] = 1
         learning = random.random((size, players)).argsort(1) < learners
         one_team = np.arange(players) % sides == random.integers(sides)
-        kinds = len(self._wins) + (self._thresholds[tables] <= random.random((size, 1))).sum(1)
+        kinds = len(self._wins) + (
+            self._thresholds_by_rules[games] <= random.random((size, 1))
+        ).sum(1)
         if self._share:
             members = random.choice(len(self._wins), size, p=self.chances())
             kinds = np.where(random.random(size) < self._share, members, kinds)
         learning = np.where(sides < players, one_team, learning)
-        return np.where(learning, CALLER, self._sitters[kinds, None])
+        return np.where(learning, CALLER, self._members[0][kinds, None])

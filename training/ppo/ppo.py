@@ -25,7 +25,7 @@ from parlour.training.networks.modules import unrolled
 from parlour.training.recipe import PAST, Recipe
 
 from .histories import corrupt
-from .opponents import OneKindAGame, fitted, seated
+from .opponents import RecipeSeating, fitted, seated
 from .sequences import episodes_in, packed
 from .soap import Soap
 
@@ -235,7 +235,7 @@ class Actor:
         }
         weighted = [(policy, recipe.opponents[name]) for name, policy in self._opponents.items()]
         members = [seated(member, rules, int(random.integers(2**63))) for member in population]
-        seating = OneKindAGame(weighted, tables, recipe.alone, members, recipe.population.share)
+        seating = RecipeSeating(weighted, tables, recipe.alone, members, recipe.population.share)
         self._teacher, teacher_fits = fitted(recipe.teacher, list(tables), seeds[2])
         self._taught = teacher_fits[seating.share_out(size)]
         self.collector = Collector(
