@@ -27,12 +27,18 @@ SELF_PLAY: dict[str, dict[str, Any]] = {
     "events": {"opponents": {"self": 0.7, "expert": 0.3}, "alone": 0},
 }
 SECONDS, SIZES = 0.25, (256, 1024, 4096, 16_384)
-_FIRST_STEP = """
-import sys
+_FIRST_STEPS = {
+    "A batch": "games = envs.batch('happy_families'); games.reset(); "
+    "games.step(games.random_actions())",
+    "A PettingZoo `-v1` env": "env = pettingzoo.make('aec', 'parlour/HappyFamilies-v1'); "
+    "env.reset(); env.step(env.last()[0]['action_mask'].argmax())",
+    "A Gymnasium `-v1` env": "env = gymnasium.make('parlour/HappyFamilies-v1'); "
+    "env.step(env.reset()[1]['action_mask'].argmax())",
+}
+_START = """
+import gymnasium, pettingzoo, sys
 from parlour import envs
-batch = envs.batch("happy_families")
-batch.reset()
-batch.step(batch.random_actions())
+{}
 assert "torch" not in sys.modules
 """
 _MEMORY = """
@@ -113,16 +119,16 @@ class Bench:
             _row(f"Memory of {size:,} games, and its growth in 10 million steps", *cells)
 
     def startup(self) -> None:
-        def first_step(cache: str) -> float:
+        def seconds(program: str, cache: str) -> float:
             started, settings = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
-            subprocess.run([sys.executable, "-c", _FIRST_STEP], env=settings, check=True)
+            subprocess.run([sys.executable, "-c", _START.format(program)], env=settings, check=True)
             return time.perf_counter() - started
 
-        with tempfile.TemporaryDirectory() as cache:
-            cold, warm = first_step(cache), median(first_step(cache) for _ in range(self.rounds))
-        _header("From starting Python to a batch's first step", "Seconds")
-        _row("The first time, which compiles", f"{cold:.0f}")
-        _row("Later", f"{warm:.2f}")
+        _header("Seconds from starting Python to the first step", "First use", "Later")
+        for name in self._picked(_FIRST_STEPS):
+            with tempfile.TemporaryDirectory() as cache:
+                times = [seconds(_FIRST_STEPS[name], cache) for _ in range(1 + self.rounds)]
+            _row(name, f"{times[0]:.1f}", f"{median(times[1:]):.2f}")
 
     def service(self) -> None:
         _header(f"Over HTTP, {CLIENTS} clients on the same cores", *TITLES)

@@ -4,6 +4,7 @@ import functools
 import random
 import tempfile
 from collections.abc import Callable
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -20,9 +21,9 @@ LARGEST_PUBLISHED = {"happy_families": 7, "sept_familles": 6, "sevens": 8}
 
 
 def batched(
-    game: str, encoding: str, players: int = 4, size: int = SIZE, threads: int = 1
+    game: str, encoding: str, players: int = 4, size: int = SIZE, threads: int = 1, **options: Any
 ) -> Burst:
-    batch = envs.batch(game, size, players, 0, encoding, threads=threads)
+    batch = envs.batch(game, size, players, 0, encoding, threads=threads, **options)
     batch.reset()
 
     def burst(steps: int = 1) -> int:
@@ -56,8 +57,37 @@ def playouts(game: str, players: int = 4) -> Burst:
     return burst
 
 
-def turn_env(game: str) -> Burst:
-    return functools.partial(play_turn_env, envs.make(game))
+def turn_env(game: str, **options: Any) -> Burst:
+    return functools.partial(play_turn_env, envs.make(game, **options))
+
+
+def parallel_env(game: str) -> Burst:
+    env = envs.make_parallel(game, canonical=True, reward="score")
+
+    def burst() -> int:
+        seen, steps = env.reset()[0], 0
+        while env.agents:
+            legal = {agent: seen[agent]["action_mask"].nonzero()[0] for agent in env.agents}
+            seen = env.step({agent: random.choice(legal[agent]) for agent in legal})[0]
+            steps += 1
+        return steps
+
+    return burst
+
+
+def collector(game: str, steps: int = 16) -> Burst:
+    from parlour.training import Collector
+
+    games, stream = Collector(game, size=SIZE, canonical=True, seed=0), new_stream(0)
+
+    def act(_observations: Any, masks: Any) -> Any:
+        return best_actions(np.zeros(masks.shape, np.float32), masks, stream)
+
+    def burst() -> int:
+        games.collect(act, steps)
+        return steps * SIZE
+
+    return burst
 
 
 def learner_env(game: str, opponents: str) -> Burst:
@@ -130,8 +160,12 @@ def _largest(path: Callable[..., Burst], *arguments: str) -> Callable[[str], Bur
 PATHS: dict[str, Callable[[str], Burst]] = {
     **{f"Batch, `{name}`": functools.partial(batched, encoding=name) for name in envs.ENCODINGS},
     "Batch, `knowledge`, `threads=2`": lambda game: batched(game, "knowledge", threads=2),
+    "Batch, `knowledge`, `canonical=True`": lambda game: batched(game, "knowledge", canonical=True),
     "Playouts, with no observation": playouts,
-    "PettingZoo loop": turn_env,
+    "PettingZoo AEC loop, `-v0`": turn_env,
+    "PettingZoo AEC loop, `-v1`": lambda game: turn_env(game, canonical=True, reward="score"),
+    "PettingZoo Parallel loop, `-v1`": parallel_env,
+    "`Collector` in self-play, `canonical=True`": collector,
     "One Gymnasium env against `expert`": lambda game: learner_env(game, "expert"),
     "One Gymnasium env against `grandmaster`": lambda game: learner_env(game, "grandmaster"),
     "`make_vec` against `expert`": lambda game: vector_env(game, "expert"),
