@@ -22,6 +22,7 @@ from .networks.compiling import call, kernel
 from .networks.files import network_in
 from .policy import Bot, Decision, State
 from .policy_file import PolicyFile
+from .win_chance import as_single_hand, match_chances, share_bounds
 
 
 class NetworkBot(Bot):
@@ -159,17 +160,26 @@ class TrainedBot(NetworkBot):
         if self.has_memory or "win_chance" not in self.graph.outputs:
             return None
         bot = self.at(view.rules)
-        chance = bot.win_chances(view.observe(bot.layout)[None])[0]
-        if chance.shape or not 0 <= chance <= 1:
-            raise self.graph.fault(f"gave a win_chance of {quote(chance)}")
-        return float(chance)
+        observations, _, orders = view_shown(view, bot.layout)
+        return float(np.clip(bot.win_chances(observations, orders)[0], *share_bounds(view)))
 
-    def win_chances(self, observations: Array) -> Array:
-        """Each observer's chance of winning, if the graph gives it."""
-        if self.network is None:
-            return self.outputs(["win_chance"], observations)[0]
-        masks = np.zeros((len(observations), self.rules.actions), np.int8)
-        return self.network.at(self.layout).outputs(observations, masks).win_chances
+    def win_chances(self, observations: Array, orders: Array | None = None) -> Array:
+        """Estimate each mover's chance of winning. A canonical layout needs its `orders`."""
+        # A network for any rules has learned mostly from single hands, and misjudges a match.
+        in_match = self.rules.spec.rule_set == "sevens" and self.rules.option("hands") > 1
+        if not in_match or self.file.metadata.rules is not None:
+            return self._estimates(observations)
+        out_first = self._estimates(as_single_hand(self.layout, observations))
+        return match_chances(self.layout, observations, orders, out_first)
+
+    def _estimates(self, observations: Array) -> Array:
+        if self.network is not None:
+            masks = np.zeros((len(observations), self.rules.actions), np.int8)
+            return self.network.at(self.layout).outputs(observations, masks).win_chances
+        (chances,) = self.outputs(["win_chance"], observations)
+        if chances.ndim != 1 or not ((chances >= 0) & (chances <= 1)).all():
+            raise self.graph.fault(f"gave a win_chance of {quote(chances[0])}")
+        return chances
 
     def outputs(self, names: Sequence[str], observations: Array, **more: Array) -> list[Array]:
         """Some of the graph's outputs, from one pass. `more` are inputs with a row for each."""

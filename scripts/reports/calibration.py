@@ -1,44 +1,62 @@
-"""Is `win_chance` true? Run python -m parlour.scripts.reports.calibration."""
+"""How well `win_chance` is calibrated: python -m parlour.scripts.reports.calibration [GAMES]."""
+
+import itertools
+import sys
 
 import numpy as np
 
-from parlour import policies
-from parlour.envs import GAMES, Batch, held_out_deals
+from parlour.envs import Batch, Rules, held_out_deals
 from parlour.envs.engine.records import Array
+from parlour.policies.loading import shipped_file
 from parlour.policies.trained import TrainedBot
 
-GAME_COUNT, BANDS = 4000, (0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9, 1)
+BANDS, TOLERANCE = (0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9, 1), 0.05
+CONFIGURATIONS = [
+    *(
+        Rules.of(game, 4, **options)
+        for game in ("happy_families", "sept_familles")
+        for options in ({}, {"teams": True}, {"tiebreak": "replay"})
+    ),
+    *(
+        Rules.of("sevens", players, hands=hands, scoring=scoring)
+        for players, hands in ((4, 1), (4, 3), (3, 5))
+        for scoring in ("cards", "pips")
+    ),
+]
 
 
 def forecasts(bot: TrainedBot, games: int) -> tuple[Array, Array]:
-    """At every decision of its games against itself: the chance given, and the share won."""
-    layout = bot.layout
-    batch = Batch(bot.rules, games, 0, None, layout.history_length, redeal=False)
+    """The chance estimated and the share won, at every decision of the bot's self-play games."""
+    rules, layout = bot.rules, bot.layout
+    batch = Batch(rules, games, 0, None, layout.history_length, redeal=False)
     step, seen = batch.reset(deals=held_out_deals(0, games)), []
     while len(rows := np.flatnonzero(~step.done)):
-        observations, masks = batch.observe(rows, layout)
-        logits, chances = bot.outputs(["logits", "win_chance"], observations)
-        seen.append((chances, rows, step.seat[rows]))
-        actions = batch.random_actions()
-        actions[rows] = np.where(masks, logits, -np.inf).argmax(1)
-        step = batch.step(actions)
+        seen.append((bot.win_chances(batch.observe(rows, layout)[0]), rows, step.seat[rows]))
+        step = batch.step(bot.choose(batch, rows)[0], rows)
     chances, rows, seats = map(np.concatenate, zip(*seen, strict=True))
-    return chances, (step.winners / step.winners.sum(1, keepdims=True))[rows, seats]
+    shares = step.winners / step.winners.sum(1, keepdims=True) * rules.players / rules.sides
+    return chances, shares[rows, seats]
 
 
-def main() -> None:
-    columns = []
-    for game in GAMES:
-        bot = policies.load("grandmaster", game)
-        assert isinstance(bot, TrainedBot)
-        chances, shares = forecasts(bot, GAME_COUNT)
-        bands = np.digitize(chances, BANDS[1:-1])
-        chosen = (bands == band for band in range(len(BANDS) - 1))
-        columns.append([f"{chances[b].mean():.1%}, won {shares[b].mean():.1%}" for b in chosen])
-    print("| `win_chance` |", " | ".join(GAMES.values()), "|\n" + "|---" * (1 + len(GAMES)) + "|")
-    for low, high, *cells in zip(BANDS, BANDS[1:], *columns, strict=False):
-        print(f"| {low:.0%} to {high:.0%} |", " | ".join(cells), "|")
+def by_band(rules: Rules, games: int) -> Array:
+    """For each band of `grandmaster`'s estimate: its mean, and the mean share won."""
+    chances, shares = forecasts(TrainedBot(shipped_file("grandmaster", rules.game), rules), games)
+    bands = np.digitize(chances, BANDS[1:-1])
+    sums = np.stack([np.bincount(bands, chances), np.bincount(bands, shares)], 1)
+    return sums / np.bincount(bands)[:, None]
+
+
+def main(games: int) -> None:
+    names = [f"{low:.0%} to {high:.0%}" for low, high in itertools.pairwise(BANDS)]
+    print("| Estimated / won, in % |", " | ".join(names), "|\n" + "|---" * len(BANDS) + "|")
+    largest_gap = 0.0
+    for rules in CONFIGURATIONS:
+        means = by_band(rules, games)
+        print(f"| {rules} |", " | ".join(f"{a:.1f} / {b:.1f}" for a, b in 100 * means), "|")
+        largest_gap = max(largest_gap, np.abs(np.diff(means)).max())
+    print(f"\nThe largest gap is {100 * largest_gap:.1f} points.")
+    sys.exit(bool(largest_gap > TOLERANCE))
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else 4000)

@@ -25,7 +25,7 @@ def fit_win_chance(network: Network, recipe: Recipe) -> None:
     total, played = sum(weight for _, weight in mix), []
     for rules, weight in mix:
         games = max(1, round(recipe.win_chance_games * weight / total))
-        twin = network.at(recipe.layout(rules)).eval()
+        twin = network.for_layout(recipe.layout(rules)).eval()
         for start in range(0, games, GAMES_AT_ONCE):
             played += _play(twin, rules, min(GAMES_AT_ONCE, games - start), random)
     summaries, wins = map(torch.cat, zip(*played, strict=True))

@@ -9,6 +9,7 @@ import { earlierViews } from "./positions/memory.js";
 import { readPosition } from "./positions/read.js";
 import { moveOf } from "./rules.js";
 import { best, sampler, softmax } from "./sampling.js";
+import { asSingleHand, matchChance, withinBounds } from "./win-chance.js";
 
 /** @import { Advice } from "./index.d.ts" */
 /** @import { Network } from "./network.js" */
@@ -94,6 +95,14 @@ export class Bot {
     const scores = actions.map((action) => Math.min(Math.max(logits[action], -1e30), 1e30));
     const inMind = events?.filter((event) => event !== undefined) ?? [];
     if (level) return { scores: withHabit(view, level, inMind, actions, scores) };
-    return { scores, winChance: network.hasMemory ? undefined : win_chance?.[0] };
+    if (network.hasMemory || !win_chance) return { scores };
+    let chance = win_chance[0];
+    // A network for any rules has learned mostly from single hands, and misjudges a match.
+    const anyRules = network.metadata.version > 1 && !network.metadata.rules;
+    if (anyRules && view.rules.options.hands > 1) {
+      const single = await network.run(view.rules, [encode(asSingleHand(view))]);
+      chance = matchChance(view, single.win_chance[0]);
+    }
+    return { scores, winChance: withinBounds(view, chance) };
   }
 }
