@@ -1,5 +1,6 @@
 """Making the network that a recipe asks for: new, from a policy file, or for a checkpoint."""
 
+import copy
 import inspect
 import pkgutil
 from collections.abc import Callable, Collection
@@ -80,15 +81,23 @@ def _imported(name: str, layout: Layout) -> nn.Module:
     """`module:object` is a torch module, or makes one: from the layout, if it asks for one."""
     try:
         found = pkgutil.resolve_name(name)
-        if isinstance(found, nn.Module):
-            return found
-        first = next(iter(inspect.signature(found).parameters.values()), None)
-        named = first and first.kind is not first.VAR_POSITIONAL
-        asks = first and named and (first.name == "layout" or first.default is first.empty)
-        return found(layout) if asks else found()
+        if not isinstance(found, nn.Module):
+            first = next(iter(inspect.signature(found).parameters.values()), None)
+            named = first and first.kind is not first.VAR_POSITIONAL
+            asks = first and named and (first.name == "layout" or first.default is first.empty)
+            found = found(layout) if asks else found()
+        return copy_of(found) if isinstance(found, nn.Module) else found
     except (Exception, SystemExit) as error:  # A user's code can raise anything.
         reason = error if isinstance(error, ParlourError) else quote(error)
         raise ParlourError(f"cannot make the network {quote(name)}: {reason}") from error
+
+
+def copy_of(module: nn.Module) -> nn.Module:
+    """A copy that shares no weights with the module, so that training it changes only the copy."""
+    # `deepcopy` refuses a tensor that a layer kept from its last pass, as `weight_norm` does.
+    values = [value for layer in module.modules() for value in vars(layer).values()]
+    kept = [value for value in values if torch.is_tensor(value) and not value.is_leaf]
+    return copy.deepcopy(module, {id(tensor): tensor.detach().clone() for tensor in kept})
 
 
 def _built_in(name: str, saved: Collection[str], layout: Layout, width: int) -> Network:
@@ -123,5 +132,5 @@ def _from_file(policy: str, recipe: Recipe) -> Network:
         found = saved.get(f"network.{name}")
         if found is None or found.shape != weight.shape:
             raise ParlourError(f"{label} does not fit {recipe.main_table()}: see its weight {name}")
-        weight.data = torch.tensor(found)
+        weight.data = torch.tensor(found).to(weight.dtype)
     return network
