@@ -7,7 +7,7 @@ import bots
 import gymnasium
 import numpy as np
 import pytest
-from helpers import after
+from helpers import SAMPLES, after
 
 from parlour import envs, evaluation, policies
 
@@ -166,3 +166,31 @@ def test_one_that_fails_to_reseed_leaves_a_tournament_alone():
 def test_a_temperature_is_never_ignored(name):
     with pytest.raises(envs.ParlourError, match="temperature"):
         policies.load(name, "sevens", temperature=1)
+
+
+@pytest.mark.parametrize(
+    ("policy", "advice"),
+    [
+        (lambda observations, masks: masks.argmax(1), r"act\(observations, masks\) and .*encoding"),
+        (SAMPLES / "shared_policy_sevens.zip", "training.save_policy"),
+    ],
+)
+def test_what_is_not_a_bot_is_told_how_to_become_one(policy, advice):
+    with pytest.raises(envs.ParlourError, match=advice):
+        evaluation.evaluate("sevens", policy)
+
+
+def test_a_stable_baselines_model_or_a_module_is_pointed_to_save_policy():
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO.load(SAMPLES / "shared_policy_sevens.zip")
+    for policy in (model, model.policy):
+        with pytest.raises(envs.ParlourError, match=r"training\.save_policy"):
+            evaluation.evaluate("sevens", policy)
+
+
+def test_a_run_is_named_by_its_policy_file():
+    from parlour.training import Run
+
+    run = Run(SAMPLES / "policy_v1.onnx", 1, 1, [], {})
+    assert evaluation.evaluate("sevens", run, deals=1).policy == str(run.policy)
