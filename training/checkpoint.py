@@ -1,5 +1,6 @@
 """A run's progress and weights in one `.npz` file: arrays and JSON, never a pickle."""
 
+import hashlib
 import io
 import zipfile
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ from parlour.core.errors import ParlourError, quote
 from parlour.core.files import write_atomically
 from parlour.core.version import __version__
 from parlour.envs.engine.records import Array
+from parlour.policies.policy_file import PolicyFile
 
-from .recipe import Recipe
+from .recipe import MAY_CHANGE_ON_RESUME, Recipe
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,21 @@ class Progress(BaseModel):
     steps: int = 0
     seconds: float = 0
     curve: list[Check] = []
+    digests: list[str] | None = None
+    """The SHA-256 of each policy file that the run wrote. Releases up to 0.3.0 kept none."""
+
+    def claim(self, policy: bytes) -> None:
+        self.digests = [*(self.digests or ()), hashlib.sha256(policy).hexdigest()]
+
+    def wrote(self, path: Path) -> bool:
+        """Whether this run wrote the policy file. A user may have put another in its place."""
+        file = PolicyFile.read(path)
+        if self.digests is not None:
+            return hashlib.sha256(file.data).hexdigest() in self.digests
+        notes, own = file.metadata.recipe, self.recipe.model_dump(exclude={*MAY_CHANGE_ON_RESUME})
+        plain = [key for key in own.keys() & notes if isinstance(own[key], str | int | float)]
+        ends = self.steps, *(check.steps for check in self.curve)
+        return notes.get("steps_trained") in ends and all(notes[key] == own[key] for key in plain)
 
     @property
     def fraction(self) -> float:

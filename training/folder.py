@@ -7,7 +7,6 @@ takes the place of the old one only once it is finished.
 import contextlib
 import json
 import os
-import re
 import shutil
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -16,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from parlour.core.errors import ParlourError, quote
-from parlour.core.files import check_writable, write_atomically
+from parlour.core.files import FileKind, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 
 from .checkpoint import load_checkpoint
@@ -25,13 +24,17 @@ POLICY, CHECKPOINT, CURVE, SUMMARY = "policy.onnx", "checkpoint.npz", "curve.png
 LOGS = "tensorboard"
 _SUCCESSOR, _LOCK = ".parlour-next", ".parlour-lock"
 _LOG_NAME = "events.out.tfevents."
-# What a file of each name holds if training wrote it. The first release did not sign its curves.
-_MARKS = {
-    POLICY: rb'"steps_trained"',
-    CHECKPOINT: rb"progress\.npy",
-    CURVE: rb"Software\0Parlour|IHDR\0\0\x03H\0\0\x01\xe0[\s\S]{17}Software\0Matplotlib",
-    SUMMARY: rb'"win_rates"',
+_KINDS = {
+    POLICY: FileKind("a training run's policy", rb'"steps_trained"'),
+    CHECKPOINT: FileKind("a checkpoint", rb"progress\.npy"),
+    # The first release did not sign its plots, so those are recognised by their size.
+    CURVE: FileKind(
+        "a training run's plot",
+        rb"Software\0Parlour|IHDR\0\0\x03H\0\0\x01\xe0.{17}Software\0Matplotlib",
+    ),
+    SUMMARY: FileKind("a sweep's summary", rb'"win_rates"'),
 }
+_LOG = FileKind("a log", b"")
 
 
 def new_log(folder: Path) -> Path:
@@ -80,9 +83,8 @@ def claimed(
     except OSError as error:
         raise ParlourError(f"cannot write to {label}: {error.strerror}") from None
     with lock:
-        earlier, replacing = list(filter(Path.exists, files)), (successor / CHECKPOINT).exists()
-        for path in earlier:
-            _check_replaceable(path, inputs)
+        earlier = [path for path in files if _KINDS.get(path.name, _LOG).check(path, inputs)]
+        replacing = (successor / CHECKPOINT).exists()
         if overwrite:
             _discard(successor)
             replacing = bool(earlier)
@@ -91,24 +93,12 @@ def claimed(
             raise ParlourError(f"{label} already holds a run: use {ways} or another --out")
         elif not replacing:
             for path in earlier:
-                if path.name in _MARKS and not path.with_name(CHECKPOINT).exists():
+                if path.name in _KINDS and not path.with_name(CHECKPOINT).exists():
                     raise ParlourError(f"there is no run to resume beside {quote(str(path))}")
-        for path in files:
-            check_writable(path)
         yield successor if replacing else folder
         if replacing:
             with ctrl_c_held():
                 _take_over(folder, files)
-
-
-def _check_replaceable(path: Path, inputs: Collection[str]) -> None:
-    if not path.is_file() or not re.search(_MARKS.get(path.name, b""), path.read_bytes()):
-        problem = "it exists, and no training run made it. Move it"
-    elif any(Path(read).exists() and path.samefile(read) for read in inputs):
-        problem = "it is also an input. Name a copy of it"
-    else:
-        return
-    raise ParlourError(f"cannot write {quote(str(path))}: {problem}, or choose another --out")
 
 
 def _take_over(folder: Path, files: list[Path]) -> None:

@@ -101,8 +101,7 @@ def _check(network: Network, progress: Progress) -> Check:
 
 
 def export_policy(network: Network, progress: Progress, path: Path) -> None:
-    notes = progress.recipe.model_dump(mode="json", exclude_unset=True)
-    notes["steps_trained"] = progress.steps
+    notes = progress.recipe.stated() | {"steps_trained": progress.steps}
     metadata = progress.recipe.metadata(network=network.sizes, recipe=notes)
     export(network, path, network.layout, metadata)
 

@@ -1,6 +1,7 @@
 """A recipe's `population`: its members, when each is trained, and the opponents that it gives."""
 
 import tempfile
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,8 +36,12 @@ def grow_population(
     rounds = [seeds_of(recipe), *({name: member} for name, member in exploiters)]
     for index, members in enumerate(rounds):
         learn(learner, progress, folder, quiet, until=index / len(rounds))
-        if progress.fraction == 1:
-            return
+        if progress.fraction == 1 and not all(
+            (folder / name / POLICY).exists() for name in members
+        ):
+            warnings.warn(
+                "the budget ran out before the learner met its whole population", stacklevel=1
+            )
         to_train = {
             folder / name: member
             for name, member in members.items()

@@ -1,5 +1,7 @@
 """Refusing a recipe before any training, if a part of it would fail or have no effect."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
@@ -31,11 +33,6 @@ def check_recipe(recipe: Recipe, module: nn.Module | None = None, stored: bool =
     return checked.model_copy(update={"stages": {name: part for name, (part, _) in stages.items()}})
 
 
-def check_device(recipe: Recipe) -> None:
-    if recipe.needs_gpu and not torch.cuda.is_available():
-        raise ParlourError("device cuda: this build of torch sees no CUDA device")
-
-
 def _check_part(
     recipe: Recipe, module: nn.Module | None, stages: _Stages, stored: bool
 ) -> tuple[Recipe, Network]:
@@ -60,6 +57,9 @@ def _check_part(
     idle = _idle_keys(recipe, network, tables)
     if not stored:
         _refuse_idle(recipe, idle)
+    rounds = recipe.population.exploiters + 1
+    if not stored and recipe.steps and recipe.as_run().rollouts_in(recipe.steps) < rounds:
+        raise ParlourError(f"recipe: {recipe.steps} steps are too few for {rounds - 1} exploiters")
     if recipe.population:
         _check_members(recipe, network)
     if module is not None:
@@ -76,7 +76,9 @@ def _check_members(recipe: Recipe, network: Network) -> None:
                 network_for(member, None)
 
 
-def _check_name(name: str, stages: _Stages) -> None:
+def _check_name(name: Any, stages: _Stages) -> None:
+    if isinstance(name, str) and name.startswith("<"):
+        raise ParlourError(f"this run uses the Python object {quote(name)}: pass it to train again")
     try:
         if as_key(name) not in stages:
             names_file(name)
@@ -86,7 +88,7 @@ def _check_name(name: str, stages: _Stages) -> None:
         raise ParlourError(f"unknown policy {quote(name)}{earlier}: {hint}") from None
 
 
-def _misfit(policy: str, rules: Rules, stages: _Stages) -> str | None:
+def _misfit(policy: Any, rules: Rules, stages: _Stages) -> str | None:
     """Why a policy cannot sit at a table, if it cannot."""
     if as_key(policy) in stages:
         stage, network = stages[as_key(policy)]

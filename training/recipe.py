@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from parlour.core.errors import as_key, fold, one_of, quote, tidy_keys
 from parlour.core.files import MEGABYTE, PathLike, first_problem, read_bytes
@@ -32,7 +39,8 @@ _FEW_ROLLOUTS, _FEWEST_GAMES_A_THREAD = 20, 8
 COUNTING = "counting"
 _NETWORKS, _READ_EVENTS = (COUNTING, "mlp", "gru", "transformer"), ("gru", "transformer")
 _PICKS_DEFAULTS = ("game", "encoding", "algo", "network", "canonical")
-_MAY_CHANGE_ON_RESUME = ("minutes", "steps", "device")
+MAY_CHANGE_ON_RESUME = ("minutes", "steps", "checks", "device")
+Config = PathLike | Mapping[str, Any] | None
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -40,6 +48,17 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 
 def _choice(what: str, *choices: str) -> BeforeValidator:
     return BeforeValidator(lambda value: one_of(what, value, choices))
+
+
+def _label(value: Any, number: str = "") -> Any:
+    """What is stored in place of a Python object, such as a user's bot."""
+    if value is None or isinstance(value, str):
+        return value
+    return f"<{getattr(value, '__name__', type(value).__name__)}{number}>"
+
+
+def _labelled(opponents: dict[Any, float]) -> dict[str, float]:
+    return {_label(bot, f" #{i}"): weight for i, (bot, weight) in enumerate(opponents.items(), 1)}
 
 
 class Population(Section):
@@ -85,21 +104,21 @@ class Recipe(Section):
     network: str = COUNTING
     width: Annotated[int, Field(ge=4, le=2048)] = 48
 
-    opponents: dict[str, Weight] = Field({SELF: 1})
+    opponents: Annotated[dict[Any, Weight], PlainSerializer(_labelled)] = Field({SELF: 1})
     population: Population = Population()
     alone: Fraction = 0
     snapshot_every: Annotated[int, Field(ge=1)] = 10
     score_reward: Weight = 1
     win_reward: Weight = 0
 
-    teacher: str | None = None
+    teacher: Annotated[Any, PlainSerializer(_label)] = None
     teacher_fade: tuple[Fraction, Fraction] = (1, 1)
     teacher_learning_rate: Positive | None = None
     belief_weight: Weight = 3
     damaged_histories: Fraction = 0
     win_chance_games: Annotated[int, Field(ge=0, le=1_000_000)] = 0
 
-    games: Annotated[int, Field(ge=64, le=65536)] = 1024
+    games: Annotated[int, Field(ge=_FEWEST_GAMES_A_THREAD, le=65536)] = 1024
     rollout_steps: Annotated[int, Field(ge=2, le=1024)] = 32
     optimizer: Annotated[str, _choice("optimizer", "adam", "soap")] = "adam"
     learning_rate: Positive = 2e-3
@@ -121,11 +140,13 @@ class Recipe(Section):
 
     @field_validator("opponents")
     @classmethod
-    def _tidy_names(cls, opponents: dict[str, float]) -> dict[str, float]:
-        tidy = {
-            fold(name) if fold(name) in (SELF, PAST, *BUILT_IN) else name: weight
-            for name, weight in opponents.items()
-        }
+    def _tidy_names(cls, opponents: dict[Any, float]) -> dict[Any, float]:
+        def tidy_name(bot: Any) -> Any:
+            if isinstance(bot, str) and fold(bot) in (SELF, PAST, *BUILT_IN):
+                return fold(bot)
+            return os.fspath(bot) if isinstance(bot, os.PathLike) else bot
+
+        tidy = {tidy_name(bot): weight for bot, weight in opponents.items()}
         if len(tidy) < len(opponents):
             raise ParlourError("an opponent is named twice")
         return tidy
@@ -174,7 +195,7 @@ class Recipe(Section):
         """The same values, with only these keys counted as set."""
         return self.model_construct(set(keys), **dict(self))
 
-    def policies_met(self) -> list[str]:
+    def policies_met(self) -> list[Any]:
         """The teacher, and the opponents other than the learner's own selves."""
         opponents = [name for name, weight in self.opponents.items() if weight]
         others = [name for name in opponents if name not in (SELF, PAST)]
@@ -190,22 +211,53 @@ class Recipe(Section):
     def with_paths(self, files: Mapping[str, Path]) -> Self:
         """With a path in place of each policy that `files` has, by its name or as a stage."""
 
-        def locate(name: str) -> str:
-            return str(files.get(name) or files.get(as_key(name)) or name)
+        def locate(name: Any) -> Any:
+            path = isinstance(name, str) and (files.get(name) or files.get(as_key(name)))
+            return str(path) if path else name
 
-        init, teacher = self.init and locate(self.init), self.teacher and locate(self.teacher)
+        init, teacher = locate(self.init), locate(self.teacher)
         opponents = {locate(name): weight for name, weight in self.opponents.items()}
         return self.model_copy(update={"init": init, "teacher": teacher, "opponents": opponents})
 
+    def rollouts_in(self, steps: int) -> int:
+        return math.ceil(steps / (self.games * self.rollout_steps))
+
     def fitted_to(self, steps: int) -> Self:
-        """With smaller rollouts, if whole ones would go far past this many steps."""
-        rollouts = math.ceil(steps / (self.games * self.rollout_steps))
-        if not 0 < rollouts <= _FEW_ROLLOUTS:
+        """The recipe with rollouts that suit this many remaining steps.
+
+        Rollouts shrink if they would overshoot the budget, or if there would be too few of them
+        for the checks and the exploiters. Fitting the result again does not change it.
+        """
+        if steps <= 0:
             return self
-        each = math.ceil(steps / (rollouts * self.rollout_steps * self.threads))
-        games = min(self.games, self.threads * max(each, _FEWEST_GAMES_A_THREAD))
-        length = max(2, math.ceil(steps / (rollouts * games)))
-        return self.model_copy(update={"games": games, "rollout_steps": length})
+        events = max(self.checks, self.population.exploiters + 1)
+        needed, rollouts = (
+            math.ceil(events * steps / (self.steps or steps)),
+            self.rollouts_in(steps),
+        )
+        if rollouts > _FEW_ROLLOUTS and rollouts >= needed:
+            return self
+        # Rounding the sizes up can lose a rollout, so aim for more until there are enough.
+        for count in range(max(rollouts, needed), 2 * max(rollouts, needed) + 1):
+            each = math.ceil(steps / (count * self.rollout_steps * self.threads))
+            games = min(self.games, self.threads * max(each, _FEWEST_GAMES_A_THREAD))
+            length = max(2, math.ceil(steps / (count * games)))
+            smaller = self.model_copy(update={"games": games, "rollout_steps": length})
+            if smaller.rollouts_in(steps) >= needed:
+                break
+        unchanged = (games, length) == (self.games, self.rollout_steps)
+        return self if unchanged else smaller.fitted_to(steps)
+
+    def as_run(self) -> Self:
+        """The values that an uninterrupted run uses. These are what a run records."""
+        used = self.fitted_to(self.steps or 0)
+        checks = min(self.checks, used.rollouts_in(self.steps)) if self.steps else self.checks
+        stages = {name: stage.as_run() for name, stage in self.stages.items()}
+        return used.model_copy(update={"checks": checks, "stages": stages})
+
+    def stated(self) -> dict[str, Any]:
+        """The keys that have an effect, as JSON values. The recipe must have been checked."""
+        return self.as_run().model_dump(mode="json", exclude_unset=True)
 
     def metadata(self, any_deck: bool = False, **more: Any) -> Metadata:
         """That of the policy file which it makes."""
@@ -251,8 +303,10 @@ class Recipe(Section):
         return (self.learning_rate + self.copying(spent) * extra) * (1 - spent)
 
 
-def read_settings(path: PathLike) -> dict[str, Any]:
-    """A TOML file's settings. A recipe in configs/ can also be named by its stem alone."""
+def read_settings(path: Config) -> dict[str, Any]:
+    """The settings in a dict or a TOML file. A recipe in configs/ can be named by its stem."""
+    if path is None or isinstance(path, Mapping):
+        return dict(tidy_keys(path or {}, Recipe.model_fields))
     shipped = {file.stem: file for file in _CONFIGS.glob("*.toml")}
     data = read_bytes(shipped.get(str(path), path), "config", MEGABYTE)
     try:
@@ -272,21 +326,18 @@ def exploit_settings(victim: str, from_weights: bool) -> dict[str, Any]:
     return settings | {"opponents": {victim: 1}} | ({"init": victim} if from_weights else {})
 
 
-def asked_settings(game: str, config: PathLike | None, overrides: dict[str, Any]) -> dict[str, Any]:
+def asked_settings(game: str, config: Config, overrides: dict[str, Any]) -> dict[str, Any]:
     """What the user chose, before any defaults."""
-    game, settings = game_name(game), {} if config is None else read_settings(config)
+    game, settings = game_name(game), read_settings(config)
     if (other := game_name(settings.get("game", game))) != game:
         raise ParlourError(f"config {quote(str(config))} is for {other}, not {game}")
-    given = {
-        key: os.fspath(value) if isinstance(value, os.PathLike) else value
-        for key, value in tidy_keys(overrides, Recipe.model_fields).items()
-        if value is not None
-    }
+    given = {key: value for key, value in read_settings(overrides).items() if value is not None}
     if given.keys() & {"players", "rules"}:
         settings.pop("tables", None)
     if isinstance(settings.get("rules"), dict) and isinstance(given.get("rules"), dict):
         given["rules"] = settings["rules"] | given["rules"]
     asked = layered(settings, given) | {"game": game}
+    asked |= {key: os.fspath(path) for key, path in asked.items() if isinstance(path, os.PathLike)}
     if "stages" in asked:
         asked["stages"] = _whole_stages(game, asked["stages"])
     return asked
@@ -361,7 +412,13 @@ def with_defaults(
     for stem in (kind.game, encoding, for_network, algo, f"{for_network}_{algo}"):
         if (_CONFIGS / f"{stem}.toml").is_file():
             defaults = layered(defaults, read_settings(stem))
-    return _validated(layered(defaults, asked)).with_keys_set(asked)
+    recipe = _validated(layered(defaults, asked))
+    if (
+        recipe.steps and "checks" not in asked
+    ):  # The default must not shrink a short run's rollouts.
+        checks = min(recipe.checks, recipe.rollouts_in(recipe.steps))
+        recipe = recipe.model_copy(update={"checks": checks})
+    return recipe.with_keys_set(asked)
 
 
 def network_named_in(metadata: Metadata) -> str:
@@ -372,10 +429,10 @@ def network_named_in(metadata: Metadata) -> str:
 
 def resumed(stored: Recipe, asked: dict[str, Any]) -> Recipe:
     """A checkpoint's recipe with a new budget or device. Any other change is refused."""
-    before = stored.model_dump()
+    before, recorded = stored.model_dump(), stored.as_run().model_dump()
     recipe = _validated(layered(before, asked))
     for key, value in recipe.model_dump().items():
-        if value != before[key] and key not in _MAY_CHANGE_ON_RESUME:
+        if value not in (before[key], recorded[key]) and key not in MAY_CHANGE_ON_RESUME:
             raise ParlourError(
                 f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}"
             )

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import sys
 import tempfile
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,8 +36,9 @@ from .networks.base import modes_kept
 from .networks.factory import network_for
 from .population import grow_population
 from .ppo.win_chance import fit_win_chance
-from .preflight import check_device, check_recipe
-from .recipe import STAGES, Recipe, asked_settings, resumed, with_defaults
+from .preflight import check_recipe
+from .recipe import STAGES, Config, Recipe, asked_settings, resumed, with_defaults
+from .resources import check_resources
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,13 @@ class Run:
     def __fspath__(self) -> str:
         return str(self.policy)
 
+    def __hash__(self) -> int:  # So that a run can be a key of `opponents`.
+        return hash(self.policy)
+
 
 def train(
     game: str,
-    config: PathLike | None = None,
+    config: Config = None,
     out: PathLike | None = None,
     *,
     network: nn.Module | str | None = None,
@@ -80,7 +85,7 @@ def train(
 
     Args:
         game: The game's name.
-        config: A TOML recipe, or the name of one in configs/.
+        config: A TOML recipe, the name of one in configs/, or a dict of recipe keys.
         out: The run's folder, by default runs/GAME.
         network: `counting`, `mlp`, `gru` or `transformer`; a torch module of your own; or
             `module:object` for one.
@@ -112,9 +117,11 @@ def train(
         raise ParlourError("ray needs a population to train: for whole runs on Ray, use sweep")
     if finished and not quiet:
         print(f"{quote(str(folder))} is already finished", file=sys.stderr)
+    if finished and not progress.wrote(checkpoint.parent / POLICY):
+        warnings.warn(f"{POLICY} is not from this run, and is kept as it is", stacklevel=2)
     if not finished or module is not None:
         with ctrl_c_held():
-            check_device(recipe)
+            check_resources(recipe)
             recipe = check_recipe(recipe, module, stored=resume and checkpoint.exists())
     # A run may replace the policy that it starts from, since its checkpoint holds those weights.
     inputs = recipe.files_read(replaced=(folder / POLICY).resolve())
@@ -125,6 +132,8 @@ def train(
             if (place / CHECKPOINT).exists():
                 stop.add_note("stopped. To go on, use --resume" + ", not --overwrite" * overwrite)
             raise
+        except MemoryError:
+            raise ParlourError("the run is out of memory: lower games or rollout_steps") from None
     made = PolicyFile.read(folder / POLICY).metadata
     stated = {key: value for key, value in made.recipe.items() if key in Recipe.model_fields}
     release = made.parlour or "0.1.0"
@@ -144,13 +153,19 @@ def run_recipe(
     `files` has the path of any policy that the recipe names by something else.
     """
     if not (folder / CHECKPOINT).exists():
-        start = Progress(recipe=recipe, own_network=module is not None)
+        start = Progress(recipe=recipe, own_network=module is not None, digests=[])
         save_checkpoint(folder / CHECKPOINT, start, {})
     progress, arrays = load_checkpoint(folder / CHECKPOINT)
     resumed(progress.recipe, recipe.model_dump())  # A stage, too, must be the one asked for.
+    if module is None and _is_finished(progress.model_copy(update={"recipe": recipe}), folder):
+        return progress  # With a module the run goes on, to give the module its weights back.
+    if (policy := folder / POLICY).exists():
+        if not progress.wrote(policy):
+            raise ParlourError(
+                f"cannot write {quote(str(policy))}: it is from another run. Move it"
+            )
+        progress.claim(policy.read_bytes())
     progress.recipe = recipe
-    if module is None and _is_finished(progress, folder):  # A module is given its weights back.
-        return progress
     if module is None and progress.own_network:
         raise ParlourError("this run trains a network of your own: resume it with network=")
     for name, stage in recipe.stages.items():
@@ -165,11 +180,15 @@ def run_recipe(
                 train_members = functools.partial(_train_members, quiet=quiet, ray=ray)
                 grow_population(learner, progress, folder, quiet, train_members)
             learn(learner, progress, folder, quiet)
-        with ctrl_c_held():
+        with ctrl_c_held(), tempfile.TemporaryDirectory() as scratch:
+            arrays = learner.arrays()
             draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": progress.curve})
             if recipe.win_chance_games:
                 fit_win_chance(network, recipe)
-            export_policy(network, progress, folder / POLICY)
+            export_policy(network, progress, Path(scratch, POLICY))
+            progress.claim(data := Path(scratch, POLICY).read_bytes())
+            save_checkpoint(folder / CHECKPOINT, progress, arrays)
+            write_atomically(policy, data)
     return progress
 
 
@@ -177,7 +196,7 @@ def run_apart(
     recipe: Recipe, files: Mapping[str, bytes], quiet: bool
 ) -> tuple[dict[Path, bytes], list[Check]]:
     """A run for any machine: it is given the files that it reads, and gives back all it made."""
-    check_device(recipe)
+    check_resources(recipe)
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{index}.onnx") for index, name in enumerate(files)}
         for name, data in files.items():
@@ -207,4 +226,5 @@ def _is_finished(progress: Progress, folder: Path) -> bool:
     """The policy is written last. One with fewer steps is from before the budget was raised."""
     if progress.fraction < 1 or not (folder / POLICY).is_file():
         return False
-    return PolicyFile.read(folder / POLICY).metadata.recipe.get("steps_trained") == progress.steps
+    steps = PolicyFile.read(folder / POLICY).metadata.recipe.get("steps_trained")
+    return steps == progress.steps or not progress.wrote(folder / POLICY)

@@ -3,7 +3,7 @@
 import itertools
 import json
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,9 @@ from parlour.policies.policy_file import PolicyFile
 from .checkpoint import Check
 from .folder import CURVE, POLICY, SUMMARY, claimed, run_files, swept_runs, write_contents
 from .monitor import draw_curves
-from .preflight import check_device, check_recipe
-from .recipe import Recipe, asked_settings, naming, with_defaults
+from .preflight import check_recipe
+from .recipe import Config, Recipe, asked_settings, naming, with_defaults
+from .resources import check_resources
 from .run import run_apart
 
 FINAL_DEALS = 2500
@@ -77,19 +78,21 @@ class _Job:
 
 def sweep(
     game: str,
-    configs: Sequence[PathLike | None] = (None,),
+    configs: Sequence[Config] = (None,),
     seeds: Sequence[int | None] = (None,),
     out: PathLike | None = None,
     *,
     ray: str | None = None,
     overwrite: bool = False,
+    quiet: bool = False,
     **settings: Any,
 ) -> list[Spread]:
     """Train every config with every seed, and compare them.
 
     Args:
         game: The game's name.
-        configs: TOML recipes, or names of those in configs/. None is the default recipe.
+        configs: TOML recipes, names of those in configs/, or dicts of recipe keys, which are
+            named config1, config2 and so on. None is the default recipe.
         seeds: The seeds. None is a config's own.
         out: The folder, by default runs/GAME. Each run goes into CONFIG-seedN inside it.
         ray: The address of a Ray cluster to train on, or "local".
@@ -102,8 +105,8 @@ def sweep(
     if "seed" in map(as_key, settings):
         raise ParlourError("a sweep takes seeds, not seed")
     jobs = [
-        _job(game, config, settings | {"seed": seed}, local=ray is None)
-        for config, seed in itertools.product(configs, seeds)
+        _job(game, _name(config, number), config, settings | {"seed": seed}, not ray, quiet)
+        for (number, config), seed in itertools.product(enumerate(configs, 1), seeds)
     ]
     labels, recipes = {job.label for job in jobs}, [job.recipe for job in jobs]
     if not jobs or len(labels) < len(jobs) or len({job.name for job in jobs}) < len(configs):
@@ -130,16 +133,21 @@ def sweep(
     return spreads
 
 
-def _job(game: str, config: PathLike | None, settings: dict[str, Any], local: bool) -> _Job:
-    name = "default" if config is None else Path(config).stem
+def _name(config: Config, number: int) -> str:
+    return f"config{number}" if isinstance(config, Mapping) else Path(config or "default").stem
+
+
+def _job(
+    game: str, name: str, config: Config, settings: dict[str, Any], local: bool, quiet: bool
+) -> _Job:
     with naming(f"the sweep's recipe {quote(name)}"), ctrl_c_held():
         recipe = check_recipe(with_defaults(asked_settings(game, config, settings)))
         if local:
-            check_device(recipe)
+            check_resources(recipe)
         if misfit := recipe.metadata(any_deck=True).misfit(recipe.main_table()):
             raise ParlourError(f"it is scored at players and rules, but its policy {misfit}")
         files = {path: PolicyFile.read(path).data for path in recipe.files_read()}
-    return _Job(name, recipe, files, quiet=not local)
+    return _Job(name, recipe, files, quiet or not local)
 
 
 def _spreads(finished: list[tuple[_Job, float]], folder: Path) -> list[Spread]:
@@ -153,7 +161,9 @@ def _spreads(finished: list[tuple[_Job, float]], folder: Path) -> list[Spread]:
             win_rates=list(rates),
             mean=statistics.mean(rates),
             deviation=statistics.stdev(rates) if len(rates) > 1 else None,
-            settings=jobs[0].recipe.model_dump(mode="json", exclude={"seed"}, exclude_unset=True),
+            settings={
+                key: value for key, value in jobs[0].recipe.stated().items() if key != "seed"
+            },
         )
         spreads.append(spread)
     return spreads

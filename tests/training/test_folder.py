@@ -102,7 +102,7 @@ def test_a_users_file_by_one_of_our_names_is_never_replaced(tmp_path, name, flag
     elif name == "policy.onnx":
         shutil.copy(SAMPLES / "policy_v2.onnx", tmp_path / name)
     before = visible(tmp_path)
-    with pytest.raises(envs.ParlourError, match=r"no training run made it|not a checkpoint"):
+    with pytest.raises(envs.ParlourError, match=r"it exists, and is not a|not a checkpoint"):
         train(tmp_path, **STAGED, **flags)
     assert visible(tmp_path) == before
 

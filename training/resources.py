@@ -1,0 +1,67 @@
+"""Whether this machine has the device and the memory that a recipe needs."""
+
+import contextlib
+import math
+from pathlib import Path
+
+import psutil
+import torch
+
+from parlour.core.errors import ParlourError
+
+from .ppo.ppo import LOOKAHEAD
+from .recipe import COUNTING, SELF, Recipe
+
+GIGABYTE = 1e9
+_BUFFER_GROWTH = 1.5  # The rollout buffer is copied each time that it grows.
+_ACTIVATIONS = 10  # About how many tensors the backward pass keeps for each unit of a network.
+# The folder of a cgroup hierarchy and the file with its memory limit, in versions 2 and 1.
+_CGROUPS = ("/sys/fs/cgroup", "memory.max"), ("/sys/fs/cgroup/memory", "memory.limit_in_bytes")
+
+
+def check_resources(recipe: Recipe) -> None:
+    if recipe.needs_gpu and not torch.cuda.is_available():
+        raise ParlourError("device cuda: this build of torch sees no CUDA device")
+    if (needed := memory_needed(recipe)) > (free := free_memory()):
+        raise ParlourError(
+            f"this recipe needs about {needed / GIGABYTE:.1f} GB of memory, and "
+            f"{free / GIGABYTE:.1f} GB are free: lower games, rollout_steps or width"
+        )
+
+
+def memory_needed(recipe: Recipe) -> float:
+    """An estimate, in bytes, for one rollout and one minibatch of the largest stage."""
+    layout, ppo = recipe.layout(), recipe.algo == "ppo"
+    players, cards = layout.players, len(layout.rules.deck.cards)
+    # Only the learner's decisions are stored. Under maskable-ppo, every step is one.
+    own = recipe.opponents.get(SELF, 0) / sum(recipe.opponents.values())
+    share = own + (1 - own) * (recipe.alone / players + (1 - recipe.alone) / 2) if ppo else 1
+    row = 4 * layout.width + layout.rules.actions + players * cards
+    rollout = _BUFFER_GROWTH * row * (recipe.rollout_steps + LOOKAHEAD * ppo)
+    units = {COUNTING: cards, "transformer": layout.history_length}.get(recipe.network, 1)
+    minibatch = 4 * _ACTIVATIONS * units * recipe.width * (recipe.device == "cpu")
+    needed = recipe.games * share * (rollout + minibatch)
+    return max([needed, *map(memory_needed, recipe.stages.values())])
+
+
+def free_memory() -> float:
+    """The bytes that this process can still use, given the machine, its container and `ulimit`."""
+    process = psutil.Process()
+    free, used = [psutil.virtual_memory().available], process.memory_info()
+    if psutil.LINUX:
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                free.append(limit - taken)
+        free.append(cgroup_limit(Path("/proc/self/cgroup")) - used.rss)
+    return max(0, min(free))
+
+
+def cgroup_limit(membership: Path) -> float:
+    """The lowest memory limit on the cgroups that the file lists, and on their parents."""
+    limit, lines = math.inf, membership.read_text().splitlines() if membership.exists() else []
+    groups = [Path(line.split(":", 2)[2].lstrip("/")) for line in lines]
+    for folder in {folder for group in groups for folder in (group, *group.parents)}:
+        for root, name in _CGROUPS:
+            with contextlib.suppress(OSError, ValueError):  # No such file, or no limit: "max".
+                limit = min(limit, int(Path(root, folder, name).read_text()))
+    return limit
