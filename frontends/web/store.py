@@ -23,7 +23,7 @@ from parlour.envs import ParlourError
 VERSION = 1
 MOST_TABLES = 1000
 """Of those where a move has been made, and again of the rest, which so cannot crowd them out."""
-_FILE_NAME = "tables.sqlite"
+_FILE = "tables.sqlite"
 _APPLICATION_ID = int.from_bytes(b"PRLR")
 _SCHEMA = """CREATE TABLE tables (
     id TEXT PRIMARY KEY, turn INTEGER NOT NULL, used REAL NOT NULL,
@@ -49,17 +49,18 @@ class Unavailable(HTTPException):
 class TableStore:
     def __init__(self, path: PathLike | None = None) -> None:
         named = path or os.environ.get("PARLOUR_TABLES")
-        self.path = Path(named or platformdirs.user_data_path("parlour") / _FILE_NAME).absolute()
         try:
+            self.path = Path(named or platformdirs.user_data_path("parlour") / _FILE).absolute()
             self.check()
-        except Unavailable as error:
-            complaint = f"cannot keep tables in {quote(str(self.path))}: {error.reason}"
+        except (Unavailable, RuntimeError) as error:  # platformdirs raises if there is no home.
+            place = quote(str(named)) if named else "the user's data folder"
+            problem = f"cannot keep tables in {place}: {getattr(error, 'reason', error)}"
             if named:
-                raise ParlourError(complaint) from None
-            # A service that only gives moves must still start where nothing may be kept.
-            logging.getLogger(__name__).warning("%s; they will end with this server", complaint)
+                raise ParlourError(problem) from None
+            # A service that only answers positions must start even where it can store nothing.
+            logging.getLogger(__name__).warning("%s; they will end with this server", problem)
             self._scratch = TemporaryDirectory()
-            self.path = Path(self._scratch.name, _FILE_NAME)
+            self.path = Path(self._scratch.name, _FILE)
 
     def check(self) -> None:
         """Raise `Unavailable` unless a table could be added now."""

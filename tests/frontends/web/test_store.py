@@ -1,6 +1,7 @@
 """The file that keeps the web tables."""
 
 import contextlib
+import pwd
 import shutil
 import sqlite3
 import stat
@@ -129,10 +130,15 @@ def test_a_read_only_file_is_reported_at_the_start_and_by_health(client, file, m
     assert (health.status_code, "readonly" in health.json()["error"]) == (503, True)
 
 
-def test_the_server_starts_without_a_data_folder(monkeypatch, tmp_path, caplog):
+@pytest.mark.parametrize("home", ["file", None])
+def test_the_server_starts_without_a_data_folder(monkeypatch, tmp_path, caplog, home):
     (tmp_path / "file").touch()
-    monkeypatch.delenv("PARLOUR_TABLES")
-    monkeypatch.setattr(store.platformdirs, "user_data_path", lambda name: tmp_path / "file" / name)
+    for name in ("PARLOUR_TABLES", "XDG_DATA_HOME", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)  # As for a container's unlisted user.
+    if home:
+        monkeypatch.setenv("HOME", str(tmp_path / home))
+    monkeypatch.chdir(tmp_path)
     homeless = TestClient(frontends.create_app())
     assert homeless.get(open_table(homeless)).status_code == 200
     assert "will end with this server" in caplog.text
