@@ -7,10 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
-from parlour.core.errors import quote
-from parlour.core.files import check_writable
 from parlour.core.interrupts import ctrl_c_held
-from parlour.envs import ParlourError, Rules, load_record, save_record
+from parlour.envs import ParlourError, Rules, save_record
+from parlour.envs.positions.game_records import RECORD
 
 from .options import POLICY_HELP, AnyTable, Game, Players, RuleList, parse_rules
 
@@ -47,9 +46,7 @@ def command(
     if against is None:
         against = "champion" if fits("champion", rules) else "grandmaster"
     if save:
-        check_writable(save)
-        if save.is_file() and save.stat().st_size and not _holds_a_game(save):
-            raise ParlourError(f"cannot write {quote(str(save))}: it exists, and is not a game")
+        RECORD.check(save)
     bot = for_any_table(against, rules.game) if any_table else against
     hosted = HostedGame(rules, [None] + [bot] * (players - 1), seed)
     hosted.check_bots()
@@ -57,18 +54,11 @@ def command(
         play(hosted, pace)
     finally:
         if save:
-            keep = not hosted.game.over and _holds_a_game(save)
+            keep = not hosted.game.over and RECORD.check(save)
             path = _free_name_beside(save) if keep else save
             save_record(hosted.game, path)
             if keep:
                 print(f"{save} is kept. This unfinished game is in {path}.")
-
-
-def _holds_a_game(path: Path) -> bool:
-    try:
-        return path.is_file() and load_record(path) is not None
-    except ParlourError:
-        return False
 
 
 def _free_name_beside(path: Path) -> Path:

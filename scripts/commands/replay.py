@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from parlour.core.console import reserved_stdout
-from parlour.core.files import check_output, write_atomically
+from parlour.core.files import FileKind
 from parlour.envs import Game, ParlourError, load_record
 from parlour.envs.notation import describe
 from parlour.envs.positions.game_records import stages
@@ -14,6 +14,7 @@ from parlour.envs.positions.game_records import stages
 from .options import AsJson, print_result
 
 MOST_FRAMES = 2000
+GIF = FileKind("a GIF", rb"\AGIF8")
 
 
 def command(
@@ -51,5 +52,5 @@ def _draw(game: Game, seat: int | None, gif: Path, record: Path) -> None:
         raise ParlourError(
             f"a GIF shows at most {MOST_FRAMES} moves, and this game has {len(game.moves)}"
         )
-    check_output(gif, ".gif", b"GIF8", reads=[record])
-    write_atomically(gif, as_gif(stage.scene(seat) for stage in stages(game)))
+    GIF.check(gif, reads=[record])
+    GIF.write(gif, as_gif(stage.scene(seat) for stage in stages(game)))
