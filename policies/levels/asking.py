@@ -13,14 +13,14 @@ USELESS = -1  # The rating of a move that the level knows to be no good.
 
 
 @inlined
-def _event_at(at: Record, events: Array, age: int) -> tuple[int, int, int, int]:
+def _event_at(offsets: Record, events: Array, age: int) -> tuple[int, int, int, int]:
     """With a signed card, since Numba makes a float of a signed and an unsigned number."""
-    kind, seat, target, card = event_at(at, events, age)
+    kind, seat, target, card = event_at(offsets, events, age)
     return kind, seat, target, int(np.int64(card))
 
 
 @jit
-def forget(at: Record, events: Array, span: float) -> None:
+def forget(offsets: Record, events: Array, span: float) -> None:
     """Blank the events that a level no longer has in mind.
 
     Of the other seats' asks it keeps the latest `span`, of which a fraction counts for that share
@@ -28,11 +28,11 @@ def forget(at: Record, events: Array, span: float) -> None:
     over. A miss goes once the card has moved, so that nothing that it remembers is out of date.
     """
     handed_over = moved = asks = 0
-    for age in range(at.history_length):
-        kind, _, target, card = _event_at(at, events, age)
+    for age in range(offsets.history_length):
+        kind, _, target, card = _event_at(offsets, events, age)
         handed_over |= (kind == HIT and target == 0) << card
-    for age in range(at.history_length):
-        kind, seat, target, card = _event_at(at, events, age)
+    for age in range(offsets.history_length):
+        kind, seat, target, card = _event_at(offsets, events, age)
         if kind not in (HIT, MISS, LUCKY_DRAW):
             continue
         own, bit = seat == 0 or (target == 0 and kind != LUCKY_DRAW), 1 << card
@@ -51,16 +51,16 @@ def forget(at: Record, events: Array, span: float) -> None:
 
 
 @jit
-def rate_asks(at: Record, events: Array, ratings: Array) -> None:
+def rate_asks(offsets: Record, events: Array, ratings: Array) -> None:
     """`USELESS` if these events show that an ask will miss, else 1 to carry on, or else 0."""
     lacks, moved, drawn, family = scratch(np.int64, MAX_SEATS), 0, 0, -1
     lacks[:] = 0
-    for age in range(at.history_length):
-        kind, seat, target, card = _event_at(at, events, age)
+    for age in range(offsets.history_length):
+        kind, seat, target, card = _event_at(offsets, events, age)
         news = 1 << card & ~moved
         if kind in (HIT, MISS) and seat == 0 and family < 0:
-            family = card // at.roles
-        for other in range(at.players):
+            family = card // offsets.roles
+        for other in range(offsets.players):
             if kind in (HIT, LUCKY_DRAW):
                 lacks[other] |= news * (other != seat)
             elif kind == MISS and other in (seat, target) and not drawn >> other & 1:
@@ -68,5 +68,7 @@ def rate_asks(at: Record, events: Array, ratings: Array) -> None:
         moved |= news * (kind in (HIT, LUCKY_DRAW))
         drawn |= (kind in (DRAW, LUCKY_DRAW)) << seat
     for action in range(len(ratings)):
-        target, named = divmod(action, at.cards)
-        ratings[action] = USELESS if lacks[target + 1] >> named & 1 else named // at.roles == family
+        target, named = divmod(action, offsets.cards)
+        ratings[action] = (
+            USELESS if lacks[target + 1] >> named & 1 else named // offsets.roles == family
+        )

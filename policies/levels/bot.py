@@ -26,13 +26,13 @@ from .sevens import HABITS_IN_WORDS, rate_plays
 
 
 @jit
-def _recall(at: Record, seen: Array, span: float, habit: int, ratings: Array) -> None:
+def _recall(offsets: Record, seen: Array, span: float, habit: int, ratings: Array) -> None:
     """Take from an observation what the level has forgotten, and rate each action by its habit."""
-    if at.pivot == ABSENT:
-        forget(at, seen[at.events :], span)
-        rate_asks(at, seen[at.events :], ratings)
+    if offsets.pivot == ABSENT:
+        forget(offsets, seen[offsets.events :], span)
+        rate_asks(offsets, seen[offsets.events :], ratings)
     else:
-        rate_plays(at, seen, habit, ratings)
+        rate_plays(offsets, seen, habit, ratings)
 
 
 @jit

@@ -15,15 +15,15 @@ HABITS_IN_WORDS = {
 
 
 @jit
-def rate_plays(at: Record, seen: Array, habit: int, ratings: Array) -> None:
+def rate_plays(offsets: Record, seen: Array, habit: int, ratings: Array) -> None:
     """How well each card suits the habit, from 0 up."""
-    hand, pivots = bits(seen, at.hand, at.cards), bits(seen, at.pivot, at.roles)
-    for card in range(at.cards):
-        rank = card % at.roles
+    hand, pivots = bits(seen, offsets.hand, offsets.cards), bits(seen, offsets.pivot, offsets.roles)
+    for card in range(offsets.cards):
+        rank = card % offsets.roles
         steps = abs(rank - lowest(pivots)) if pivots else 0
         if habit == INNERMOST:
-            ratings[card] = at.roles - steps
+            ratings[card] = offsets.roles - steps
         elif habit == OUTERMOST:
             ratings[card] = steps
         else:
-            ratings[card] = count(hand >> card - rank & (1 << at.roles) - 1)
+            ratings[card] = count(hand >> card - rank & (1 << offsets.roles) - 1)
