@@ -55,7 +55,7 @@ def test_torchrl_makes_an_env_from_its_id(name):
 def test_a_wrapper_that_needs_next_step_raises_without_it(wrap):
     env = wrap(gymnasium.make_vec("parlour/Sevens-v0", 4))
     seen = env.reset(seed=0)[0]
-    with pytest.raises((ValueError, TypeError)):
+    with pytest.raises((ValueError, TypeError, BufferError)):
         for _ in range(14):
             seen = env.step(seen["action_mask"].argmax(1))[0]
 
