@@ -1,5 +1,7 @@
 """The PettingZoo envs: turn by turn (AEC), and Parallel."""
 
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from parlour.envs.step import Reward, reward_weights
 from .spaces import MOST_REDEALS, box_of, check_penalty, first_hand, new_metadata, spaces_of
 
 Info = dict[str, Any]
+_REWARDED = PAID | FORFEITED
 WAIT = 0
 """In a Parallel env, the only legal action of an agent that is not to move. It does nothing."""
 
@@ -30,6 +33,8 @@ class _InfoWithSecondMask(Info):
     TorchRL's `PettingZooWrapper` reads infos through `items()`, and raises a `TypeError` if it
     finds a mask in both places.
     """
+
+    __slots__ = ()
 
     def items(self) -> Any:
         return {key: self[key] for key in self if key != "action_mask"}.items()
@@ -159,38 +164,40 @@ class _AllSeatsEnv:
 
 
 class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
-    """See `make` for the arguments."""
+    """See `make` for the arguments. A step takes a few microseconds, so every call here counts."""
 
-    _unread: dict[str, Array] | None = None
-    """The mover's observation, which is made along with its info and handed out once."""
+    _unread: Any = None
+    """The mover's observation, which is made along with its info, until `last` hands it out."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._deal(seed, options)
         self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
-        self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: self._waiting_info(False) for agent in self.agents}
+        self.truncations = self.terminations.copy()
+        no_actions = np.zeros(self.rules.actions, np.int8)
+        self.infos = {agent: self._info(no_actions, False, False) for agent in self.agents}
+        self._waiting_infos = self.infos.copy()
         self._rewarded, self._skip_agent_selection = False, None
-        self._select(self.game.seat or 0, False)
+        self._select(self.game.seat or 0)
 
     def observe(self, agent: str) -> Any:
-        if self._unread is not None and agent == self._mover:
-            seen, self._unread = self._unread, None
-        else:
-            seat = self._seat_of(agent)
-            seen = self.game.observe(seat, self.layout)
+        seat = self._seat_of(agent)
+        seen = self.game.observe(seat, self.layout)
         return seen["observation"] if self._flat else seen
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, Info]:
-        self._check_dealt()
+        seen, self._unread = self._unread, None
+        if seen is None or not observe or self.agent_selection is not self._mover:
+            self._check_dealt()
+            seen = self.observe(self.agent_selection) if observe else None
         agent = self.agent_selection
-        seen, reward = self.observe(agent) if observe else None, self._cumulative_rewards[agent]
+        reward = self._cumulative_rewards[agent]
         return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         self._check_dealt()  # Before a reset there are no agents, so a loop would end silently.
-        return super().agent_iter(max_iter)
+        return self._turns(max_iter)
 
     def step(self, action: Any) -> None:
         if not self.agents:
@@ -204,33 +211,34 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
             self._was_dead_step(action)
             return
         self._move(action)
-        outcome, seat = game._outcome, game.seat
-        rewarded, illegal = bool(outcome & (PAID | FORFEITED)), bool(outcome & FORFEITED)
         self._cumulative_rewards[agent] = 0.0
+        rewarded, waiting = game._outcome & _REWARDED, self._waiting_infos
         if rewarded or self._rewarded:  # Most moves give no reward, and leave the dicts alone.
-            self._rewarded, self.rewards = rewarded, self._rewards(agent)
+            self._rewarded, self.rewards = bool(rewarded), self._rewards(agent)
             self._accumulate_rewards()
-        if seat == self._seats[agent]:
-            self._select(seat, illegal)
+        if rewarded or waiting[agent]["illegal"]:
+            waiting[agent] = self._info_type(waiting[agent], illegal=game.forfeited)
+        self.infos[agent] = waiting[agent]
+        if game._seat >= 0:
+            self._select(game._seat)
         else:
-            self.infos[agent] = self._waiting_info(illegal)
-            if seat is None:
-                self.terminations, self._unread = dict.fromkeys(self.agents, True), None
-                self._note_result(self.infos)
-            else:
-                self._select(seat, self.infos[self.possible_agents[seat]]["illegal"])
+            self.terminations, self._unread = dict.fromkeys(self.agents, True), None
+            self._note_result(self.infos)
         if self.render_mode == "human":
             self.render()
 
-    def _select(self, seat: int, illegal: bool) -> None:
-        """Give the turn to a seat. `illegal` says whether its own last action was illegal."""
-        self.agent_selection = self._mover = self.possible_agents[seat]
-        self._unread = seen = self.game.observe(seat, self.layout)
-        mask = seen["action_mask"]
-        self.infos[self._mover] = self._info(mask if self._flat else mask.copy(), True, illegal)
+    def _turns(self, most: int) -> Iterator[str]:
+        for _ in range(min(most, sys.maxsize)):
+            if not self.agents:
+                return
+            yield self.agent_selection
 
-    def _waiting_info(self, illegal: bool) -> Info:
-        return self._info(np.zeros(self.rules.actions, np.int8), False, illegal)
+    def _select(self, seat: int) -> None:
+        self.agent_selection = self._mover = agent = self.possible_agents[seat]
+        seen = self.game.observe(seat, self.layout)
+        self._unread = seen["observation"] if self._flat else seen
+        self.infos[agent] = info = self._info_type(self._waiting_infos[agent])
+        info["action_mask"], info["to_move"] = seen["action_mask"], True
 
 
 class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Any, Any]):
@@ -274,7 +282,7 @@ class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Any, Any]):
         for agent, seat in self._seats.items():
             seen = self._seen_by(seat)
             observations[agent] = seen["observation"] if self._flat else seen
-            infos[agent] = self._info(seen["action_mask"].copy(), seat == mover, agent == offender)
+            infos[agent] = self._info(seen["action_mask"], seat == mover, agent == offender)
         return observations, infos
 
 

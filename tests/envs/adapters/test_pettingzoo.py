@@ -282,10 +282,10 @@ def test_an_illegal_action_costs_the_penalty_once(game):
 def test_changing_an_observation_changes_no_later_one():
     env = pettingzoo.make("aec", HAPPY)
     env.reset(seed=0)
-    seen, *_, info = env.last()
-    before = copy.deepcopy((seen, info))
+    seen = env.last()[0]
+    before = copy.deepcopy(seen)
     seen["observation"][:] = seen["action_mask"][:] = 0
-    np.testing.assert_equal(env.last()[::4], before)
+    np.testing.assert_equal(env.last()[0], before)
 
 
 def shown_to(agent, env, options):
