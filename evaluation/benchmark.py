@@ -21,8 +21,7 @@ from parlour.policies.policy import BotFailed
 from parlour.policies.trained import TrainedBot
 from parlour.policies.user_bots import UserBot
 
-from .cluster import runner
-from .matches import Match, entered, lineup_of, play
+from .matches import Match, entered, lineup_of, play, runner_for
 from .scoring import MOST_DEALS, Score, deals_for, score_of
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, mean_interval, rate_interval
@@ -191,6 +190,7 @@ def run_suite(
     seed: int | None = None,
     any_table: bool = False,
     illegal: str | None = None,
+    workers: int | None = None,
     ray: str | None = None,
 ) -> SuiteResult:
     """Score a policy at every table of the suite that it fits, against each of its opponents.
@@ -204,6 +204,7 @@ def run_suite(
         seed: Play other deals than the suite's own.
         any_table: Seat policy files wherever their graphs can run.
         illegal: Whether an illegal move is to `raise` or to `forfeit`, as for `evaluate`.
+        workers: How many cores to use. None is all of them, or one if a bot of your own plays.
         ray: A Ray cluster's address, or `"local"`, to spread the work.
 
     Returns:
@@ -238,7 +239,7 @@ def run_suite(
     if any(bots.keys() != seated[0].keys() for bots in seated):
         raise ParlourError(f"the policies {quote(policies)} must all fit the same tables")
 
-    scores, failures = _play(pairings, seated, deals, seed, ray)
+    scores, failures = _play(pairings, seated, deals, seed, workers, ray)
     alone, split = ([p for p in pairings if p.table.part == part] for part in ("headline", "split"))
     headline, lines = _line(alone), [_line([pairing]) for pairing in alone]
     published = json.loads(BASELINES.read_bytes()).get(str(version), {}).get(game, [])
@@ -316,6 +317,7 @@ def _play(
     seated: Sequence[dict[Rules, Bot]],
     deals: int,
     seed: int,
+    workers: int | None,
     ray: str | None,
 ) -> tuple[list[Score], list[str]]:
     """Fill in the pairings' `matches`. Returns the scores, and why any tables were given up."""
@@ -337,7 +339,7 @@ def _play(
 
     failures = []
     try:
-        with runner(ray) as run:
+        with runner_for([match for _, match in turns], workers, ray) as run:
             while waiting := [match for one, match in turns if one.matches and not match.finished]:
                 try:
                     play(waiting, run)

@@ -1,29 +1,29 @@
-"""Running jobs here, or spread over a Ray cluster."""
+"""Choosing where jobs run, and running them on a Ray cluster."""
 
-import collections
 import contextlib
 import functools
 import importlib
 import logging
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from parlour.core.errors import quote, require_extra
 from parlour.core.version import __version__
+from parlour.core.workers import (
+    Job,
+    Runner,
+    WorkerDied,
+    in_order,
+    in_processes,
+    one_by_one,
+    pickled,
+)
 from parlour.envs import ParlourError
 
 from .ray_loopback import loopback_only
 
 RETRIES = 5
-_JOBS_A_CORE = 4
-
-Runner = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
-"""Runs jobs, and gives their results in order."""
-
-
-def one_by_one(jobs: Sequence[Callable[[], Any]]) -> Iterable[Any]:
-    return (job() for job in jobs)
 
 
 @contextlib.contextmanager
@@ -52,7 +52,7 @@ def connected(address: str) -> Iterator[Any]:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
         except (ConnectionError, ValueError, RuntimeError) as error:
             ray.shutdown()
-            reason = " ".join(str(error).split())[:400]  # Ray sets out both sides' versions.
+            reason = " ".join(str(error).split())[:400]  # Ray lists both sides' versions.
             raise ParlourError(f"cannot use Ray at {quote(address)}: {reason}") from None
         try:
             yield ray
@@ -61,17 +61,23 @@ def connected(address: str) -> Iterator[Any]:
 
 
 @contextlib.contextmanager
-def runner(address: str | None, cpus: int = 1, gpus: int = 0) -> Iterator[Runner]:
-    """On Ray if given an address, and otherwise in this process."""
-    if address is None:
+def runner(address: str | None, cpus: int = 1, gpus: int = 0, workers: int = 1) -> Iterator[Runner]:
+    """Run jobs on Ray if given an address, and otherwise in that many local worker processes.
+
+    One worker means the calling thread. Each job uses `cpus` threads and `gpus` GPUs.
+    """
+    if address is not None:
+        with connected(address) as ray:
+            yield functools.partial(_spread, ray, cpus, gpus)
+    elif workers > 1:
+        with in_processes(workers, cpus) as run:
+            yield run
+    else:
         yield one_by_one
-        return
-    with connected(address) as ray:
-        yield functools.partial(_spread, ray, cpus, gpus)
 
 
-def _spread(ray: Any, cpus: int, gpus: int, jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
-    # A job that asks for more than any node has would wait for ever.
+def _spread(ray: Any, cpus: int, gpus: int, jobs: Sequence[Job]) -> Iterator[Any]:
+    # A job that asks for more than any node has would wait forever.
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     cores = [node.get("CPU", 0) for node in nodes if node.get("GPU", 0) >= gpus]
     if not cores:
@@ -83,19 +89,18 @@ def _spread(ray: Any, cpus: int, gpus: int, jobs: Sequence[Callable[[], Any]]) -
         max_retries=RETRIES,
         scheduling_strategy="SPREAD",
     )(_caller(__version__))
-    # Only a few jobs are out at a time, so that none needs cancelling after a failure:
-    # `ray.cancel` can abort this process if the job is just then finishing.
-    pending: collections.deque[Any] = collections.deque()
+
+    def start(job: Job) -> Job:
+        # As bytes, a job is unpickled only after the version check, and its arrays are writable.
+        reference = remote.remote(pickled(job))
+        return lambda: _result_of(*ray.get(reference))
+
+    # No job is cancelled after a failure: `ray.cancel` can abort this process if the job is
+    # finishing at that moment.
     try:
-        for job in jobs:
-            if len(pending) >= _JOBS_A_CORE * max(1, sum(cores)):
-                yield _result_of(*ray.get(pending.popleft()))
-            # As bytes, a job is opened only after the check, and its arrays can be written to.
-            pending.append(remote.remote(ray.cloudpickle.dumps(job)))
-        for job in pending:
-            yield _result_of(*ray.get(job))
+        yield from in_order(start, max(1, int(sum(cores))), jobs)
     except ray.exceptions.RayError as lost:
-        raise ParlourError(
+        raise WorkerDied(
             f"a job failed on the cluster: {str(lost).strip().splitlines()[-1]}"
         ) from lost
 
@@ -107,7 +112,7 @@ def _result_of(result: bytes, error: ParlourError | str | None) -> Any:
 
 
 def _caller(release: str) -> Callable[[bytes], tuple[bytes, Any]]:
-    """A function that travels whole, so that it runs on a node with any Parlour or with none."""
+    """A function that is pickled by value, so that it runs on a node with any Parlour or none."""
 
     def call(job: bytes) -> tuple[bytes, Any]:
         try:

@@ -3,24 +3,32 @@
 import copy
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parlour.core.workers import Runner, in_threads, one_by_one, raise_if_cancelled, worker_count
 from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
 from parlour.envs.dealing import forfeits
 from parlour.envs.engine.records import Array
 from parlour.policies import Bot
+from parlour.policies.hint import HintBot
 from parlour.policies.loading import load_for
+from parlour.policies.search import SearchBot
 from parlour.policies.seating import Lineup, events_kept_for
+from parlour.policies.trained import TrainedBot
 
-from .cluster import Runner, one_by_one
+from .cluster import runner
 
 DEALS_A_PIECE = 500
 # With a slow bot: few enough that a failure loses little, and then enough for its calls to overlap.
 SLOW_PIECES = 2, 2, 4, 8, 16
+# By default, smaller jobs use one worker. In a small piece, threads mostly wait for the GIL, and a
+# process takes about as long to start as `hint` takes to play this many deals.
+FEWEST_DEALS_A_THREAD, FEWEST_DEALS_FOR_PROCESSES = 100, 200
 
 
 @dataclass(frozen=True)
@@ -80,12 +88,16 @@ class Piece:
         illegal = illegal_mode(self.bots)
         batch = Batch(self.rules, len(seated), 0, None, illegal=illegal, redeal=False, **kept)
         batch.reset(deals=np.tile(self.deals, len(rotations)))
-        lineup = Lineup(batch, self.bots, seated, forfeits(illegal))
+        # Other threads use the same bots. A bot that is listed twice keeps one random stream.
+        own = {id(bot): copy.copy(bot) for bot in self.bots if _releases_gil(bot)}
+        bots = [own.get(id(bot), bot) for bot in self.bots]
+        lineup = Lineup(batch, bots, seated, forfeits(illegal))
         lineup.seed_from_deal(int(self.deals[0]))
         sure_misses, played = np.zeros(len(self.bots), np.int64), []
         fouls = np.zeros((size, len(self.bots)), np.int64)
         quick = np.array([not bot.is_slow for bot in self.bots])
         while len(rows := (~batch.last.done).nonzero()[0]):
+            raise_if_cancelled()
             movers = seated[rows, batch.last.seat[rows]]
             if not quick.all() and (first := quick[movers]).any():  # A slow bot gets all at once.
                 rows, movers = rows[first], movers[first]
@@ -188,6 +200,31 @@ def play(
         if record:
             record(piece, outcome)
         match.parts.append(replace(outcome, actions=[]))
+
+
+def runner_for(
+    matches: Sequence[Match], workers: int | None, ray: str | None
+) -> AbstractContextManager[Runner]:
+    """Choose where to play these matches. Their results are the same wherever they are played."""
+    if ray is not None and workers is not None:
+        raise ParlourError("choose either workers or ray")
+    sizes = [len(piece.deals) for match in matches for piece in match.pieces(False)]
+    count, chosen = min(worker_count(workers), len(sizes)), workers is not None
+    in_python = [bot for match in matches for bot in match.bots if not _releases_gil(bot)]
+    if ray is not None or count < 2:
+        return runner(ray)
+    if not in_python:
+        worthwhile = np.mean(sizes) >= FEWEST_DEALS_A_THREAD
+        return in_threads(count) if chosen or worthwhile else runner(None)
+    # A user's bot may keep state or hold a connection, so it is copied only if they ask.
+    built_in = all(type(bot) in (SearchBot, HintBot) for bot in in_python)
+    worthwhile = built_in and sum(sizes) >= FEWEST_DEALS_FOR_PROCESSES
+    return runner(None, workers=count if chosen or worthwhile else 1)
+
+
+def _releases_gil(bot: Bot) -> bool:
+    """Whether it plays in compiled code or ONNX Runtime, with a random stream as its only state."""
+    return bot.compiled is not None or type(bot) is TrainedBot
 
 
 def entered(policy: Any, rules: Rules, illegal: str | None, **settings: Any) -> Bot:

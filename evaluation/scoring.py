@@ -14,11 +14,10 @@ from parlour.envs import Pool, Rules, held_out_deals
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.policies import Bot
-from parlour.policies.seating import Opponents
+from parlour.policies.seating import Seating
 
 from . import match_files
-from .cluster import runner
-from .matches import Match, Outcome, entered, lineup_of, play
+from .matches import Match, Outcome, entered, lineup_of, play, runner_for
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, rate_interval
 
@@ -156,6 +155,7 @@ def evaluate(
     illegal: str | None = None,
     results: PathLike | None = None,
     records: PathLike | None = None,
+    workers: int | None = None,
     ray: str | None = None,
     **options: Any,
 ) -> Score:
@@ -176,6 +176,7 @@ def evaluate(
             game go on. By default a `TextBot` forfeits, and any other bot raises.
         results: A CSV file for each deal's result. It is written at the end.
         records: A folder for every game's record. They are written as they are played.
+        workers: How many cores to use. None is all of them, or one if a bot of your own plays.
         ray: A Ray cluster's address, or `"local"`, to spread the work.
         **options: The game's options.
 
@@ -190,9 +191,10 @@ def evaluate(
     load = functools.partial(entered, rules=rules, illegal=illegal, any_table=any_table)
     bot, seeds = load(policy, temperature=temperature), deals_for(seed, deals)
     theirs = np.flatnonzero(lineup_of(rules, split))
-    opponents = Opponents(against, len(theirs), load)
+    opponents = Seating(against, len(theirs), load)
     bots, lineups = [bot, *opponents.bots], np.zeros((len(seeds), rules.players), np.int32)
-    lineups[:, theirs] = 1 + opponents.draw(np.random.default_rng([seed, 1]), len(seeds))
+    drawn = opponents.draw(np.random.default_rng([seed, 1]), np.zeros(len(seeds), int), seats=0)
+    lineups[:, theirs] = 1 + drawn[:, 1:]
     if results is not None:  # A policy file's name is its path.
         match_files.RESULTS.check(results, reads=[seated.name for seated in bots])
     if records is not None:
@@ -208,7 +210,7 @@ def evaluate(
         return replace(score, pool_weights=pools)
 
     try:
-        with runner(ray) as run:
+        with runner_for([match], workers, ray) as run:
             play([match], run, None if records is None else match_files.recorder(records))
     except BaseException as stop:
         path = None if results is None else match_files.spare_name(results)
@@ -234,7 +236,7 @@ def _note_what_is_kept(
         stop.add_note(f"their results are in {quote(os.fspath(results))}")
 
 
-def _name_of(against: Any, opponents: Opponents) -> str:
+def _name_of(against: Any, opponents: Seating) -> str:
     if isinstance(against, list | tuple):
         return ", ".join(_name_of(entry, opponents) for entry in against)
     if isinstance(against, Pool):

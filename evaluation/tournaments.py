@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from parlour.core.version import __version__
+from parlour.core.workers import Runner, WorkerDied
 from parlour.envs import ParlourError, Rules
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
@@ -17,8 +18,7 @@ from parlour.policies import Bot
 from parlour.policies.policy import BotFailed
 
 from . import rankings
-from .cluster import Runner, runner
-from .matches import Match, entered, lineup_of, play
+from .matches import Match, entered, lineup_of, play, runner_for
 from .scoring import Score, deals_for, score_of
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, difference_interval
@@ -75,6 +75,7 @@ class Tournament(Tabulated):
         version: The version of this format.
         parlour: The release that played the tournament.
         cycles: Each three policies that, beyond chance, beat one another in a ring.
+        failure: Why the tournament stopped, if a worker died.
     """
 
     game: str
@@ -90,6 +91,7 @@ class Tournament(Tabulated):
     version: int = 1
     parlour: str = __version__
     cycles: list[list[str]] = field(default_factory=list)
+    failure: str | None = None
 
     def _sheets(self) -> list[Sheet]:
         ranked = sorted(self.entrants, key=lambda one: (one.rank or np.inf, -(one.rating or 0)))
@@ -117,6 +119,7 @@ class Tournament(Tabulated):
                 ["policy", "reason"],
                 [[one.name, one.failure] for one in self.entrants if one.failure],
             ),
+            Sheet("Stopped", ["reason"], [[self.failure]] if self.failure else []),
         ]
 
     def _cross_table(self, title: str, scores: Sequence[Score]) -> Sheet:
@@ -152,6 +155,7 @@ def tournament(
     *,
     any_table: bool = False,
     illegal: str | None = None,
+    workers: int | None = None,
     ray: str | None = None,
     **options: Any,
 ) -> Tournament:
@@ -165,11 +169,12 @@ def tournament(
         seed: Fixes the deals and the bots' choices.
         any_table: Seat policy files wherever their graphs can run.
         illegal: Whether an illegal move is to `raise` or to `forfeit`, as for `evaluate`.
+        workers: How many cores to use. None is all of them, or one if a bot of your own plays.
         ray: A Ray cluster's address, or `"local"`, to spread the work.
         **options: The game's options.
 
     Returns:
-        The results. After Ctrl-C or a bot's failure, they hold the deals that were finished.
+        The results. After Ctrl-C or a failure, they hold the deals that were finished.
     """
     rules, seed = Rules.of(game, players, **options), check_seed(seed)
     seeds = deals_for(seed, deals)
@@ -182,7 +187,8 @@ def tournament(
         for index, name in enumerate(names)
     ]
     results = Tournament(rules.game, rules.players, rules.changed, len(seeds), seed, entrants)
-    with runner(ray) as run, contextlib.suppress(KeyboardInterrupt):
+    pairs = [Match(rules, two, lineup_of(rules), seeds) for two in itertools.permutations(bots, 2)]
+    with runner_for(pairs, workers, ray) as run, contextlib.suppress(KeyboardInterrupt):
         organiser = _Organiser(rules, bots, results, run)
         organiser.cross_table(seeds)
         organiser.mixed_tables(seeds)
@@ -306,6 +312,8 @@ class _Organiser:
             entrant.illegal_moves += failure.illegal
         except KeyboardInterrupt:
             self.stopped = True
+        except WorkerDied as error:
+            self.stopped, self.results.failure = True, str(error)
         for match in matches:
             for outcome, (place, index) in itertools.product(
                 match.parts, enumerate(match.entrants)

@@ -210,13 +210,6 @@ class Seating:
         """Take note of who won some games. Both arrays are games x seats."""
 
 
-class Opponents(Seating):
-    """Only until evaluation/scoring.py uses `Seating`."""
-
-    def draw(self, random: np.random.Generator, games: Any, seats: Any = None) -> Array:
-        return super().draw(random, np.zeros(games), 0)[:, 1:]
-
-
 def _identity(member: Any) -> Any:
     """A name that comes twice is one bot, whether or not the two strings are one object."""
     return member if isinstance(member, str) else id(member)

@@ -20,6 +20,7 @@ from .options import (
     Ray,
     RuleList,
     Seed,
+    Workers,
     checked_rules,
     print_json,
 )
@@ -50,6 +51,7 @@ def command(
         Path | None, Option(metavar="DIR", help="Write every game's record here.")
     ] = None,
     as_json: AsJson = False,
+    workers: Workers = None,
     ray: Ray = None,
 ) -> None:
     """Score one policy against a table of others."""
@@ -71,6 +73,7 @@ def command(
             illegal=illegal,
             results=results,
             records=records,
+            workers=workers,
             ray=ray,
             **checked_rules(game, players, rule),
         )

@@ -37,6 +37,13 @@ Ray = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`."),
 ]
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        help="How many cores to use. The default is all of them, or one for a module:object bot.",
+        show_default=False,
+    ),
+]
 Minutes = Annotated[float | None, typer.Option(help="Train for this long.")]
 Steps = Annotated[
     int | None, typer.Option(help="Train for this many steps, which makes a run repeatable.")

@@ -8,7 +8,17 @@ from typer import Argument, Option
 
 from parlour.core.console import reserved_stdout
 
-from .options import POLICY_HELP, AnyTable, AsJson, Game, Illegal, Ray, print_result, print_table
+from .options import (
+    POLICY_HELP,
+    AnyTable,
+    AsJson,
+    Game,
+    Illegal,
+    Ray,
+    Workers,
+    print_result,
+    print_table,
+)
 
 
 def command(
@@ -24,6 +34,7 @@ def command(
     any_table: AnyTable = False,
     illegal: Illegal = None,
     as_json: AsJson = False,
+    workers: Workers = None,
     ray: Ray = None,
 ) -> None:
     """Score a policy on the fixed benchmark, so that others can compare."""
@@ -41,6 +52,7 @@ def command(
                 seed=seed,
                 any_table=any_table,
                 illegal=illegal,
+                workers=workers,
                 ray=ray,
             )
         except BaseException as stop:

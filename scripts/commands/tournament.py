@@ -21,6 +21,7 @@ from .options import (
     Ray,
     RuleList,
     Seed,
+    Workers,
     checked_rules,
     print_result,
 )
@@ -41,6 +42,7 @@ def command(
     ] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
+    workers: Workers = None,
     ray: Ray = None,
 ) -> None:
     """Play two or more policies against each other on shared deals."""
@@ -60,6 +62,7 @@ def command(
             seed,
             any_table=any_table,
             illegal=illegal,
+            workers=workers,
             ray=ray,
             **rules,
         )
