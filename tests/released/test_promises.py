@@ -21,6 +21,9 @@ FIRST, SECOND, THIRD = (
     json.loads((SAMPLES / f"released_{commit}.json").read_bytes())
     for commit in ("3e4c5be", "6a923f8", "bb8ccf5")
 )
+# Three configurations list options that cannot affect play, and those options used to change the
+# observations. They must now give what bb8ccf5 gave with those options left out.
+CORRECTED = json.loads((SAMPLES / "released_bb8ccf5_idle_options.json").read_bytes())
 PAGES = {
     f"{commit}-{page}": code
     for commit in ("6a923f8", "bb8ccf5")
@@ -89,7 +92,7 @@ def test_every_documented_route_stays():
 @pytest.mark.parametrize("face", networks.FACES, ids=lambda face: face.__name__)
 def test_seeded_results_on_events_stay(face):
     now = {results.label(face, *table): results.digest(face(*table)) for table in networks.TABLES}
-    assert now == {label: SECOND["digests"][label] for label in now}
+    assert now == {label: (SECOND["digests"] | CORRECTED)[label] for label in now}
 
 
 @pytest.mark.parametrize("face", learners.FACES, ids=lambda face: face.__name__)
@@ -106,7 +109,7 @@ def test_seeded_results_stay(game, face):
         for table in results.TABLES
         if table[0] == game
     }
-    assert now == {label: FIRST["digests"][label] for label in now}
+    assert now == {label: (FIRST["digests"] | CORRECTED)[label] for label in now}
 
 
 @pytest.mark.parametrize("game", ["happy_families", "sevens"])
