@@ -93,12 +93,6 @@ class FileKind(NamedTuple):
         write_atomically(path, data)
 
 
-def check_output(
-    path: PathLike, suffix: str, opening: bytes, reads: Iterable[PathLike] = ()
-) -> None:
-    FileKind(f"a {suffix} file", rb"\A" + opening).check(path, reads)
-
-
 @contextlib.contextmanager
 def _writing(path: PathLike) -> Iterator[Path | None]:
     """Yield the real path, or None for a stream. An `OSError` becomes a `ParlourError`."""

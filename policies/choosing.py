@@ -6,14 +6,13 @@ import numpy as np
 
 from parlour.envs import ParlourError
 from parlour.envs.engine.intrinsics import bits, members, scratch
+from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, STREAM, Array, Record
 from parlour.envs.engine.streams import below, scramble, uniform
 
-from .networks.compiling import inlined, jit, kernel
-
 MOST_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS
 TIE = 1e-5  # Scores this close to the best are as good.
-RESTLESS = 0.2  # Of a bot's guesses, the share left to chance where a position may recur.
+EXPLORATION_NOISE = 0.2  # The share of guesses that are uniformly random, if a position can repeat.
 
 
 def new_stream(seed: int) -> Array:
@@ -117,12 +116,18 @@ def softmax(scores: Array, masks: Array, temperature: float) -> Array:
     return weights / weights.sum(1, keepdims=True).clip(1)
 
 
-def draw_restlessly(probs: Array, mask: Array, guessing: bool, stream: Array) -> tuple[int, Array]:
+def sample_with_noise(
+    probs: Array, mask: Array, guessing: bool, stream: Array
+) -> tuple[int, Array]:
     """For a position that may recur: a sampled action, and the probabilities that it came from.
 
     With no log to show that its best move has failed, a bot would make it for ever.
     """
     if guessing:
-        probs = (1 - RESTLESS) * probs + RESTLESS * mask / mask.sum()
+        probs = (1 - EXPLORATION_NOISE) * probs + EXPLORATION_NOISE * mask / mask.sum()
     logits = np.log(probs.clip(1e-30)).astype(np.float32)
     return int(sampled_actions(logits[None], mask[None], 1.0, stream)[0][0]), probs
+
+
+# Until scripted/bot.py and scripts/checks/javascript.py use the new names.
+draw_restlessly, RESTLESS = sample_with_noise, EXPLORATION_NOISE

@@ -34,7 +34,7 @@ class HintBot(Bot):
         return self.policy.win_chance(view)
 
     def decide(self, view: View) -> Decision:
-        action, probs, _ = self.policy.at(self.rules).decide(view)
+        action, probs, _ = self.policy.for_rules(self.rules).decide(view)
         sound = _sound_moves(view)
         logits = np.log(probs.clip(1e-30))[None]
         if not sound[action]:

@@ -133,7 +133,7 @@ def load_for(
     if seed is not None:
         policy = copy.copy(policy)
         policy.reseed(check_seed(seed))
-    return policy.at(rules)
+    return policy.for_rules(rules)
 
 
 def for_any_table(policy: Any, game: str) -> Any:

@@ -177,15 +177,8 @@ class Bot:
                 f"policy {quote(self.name)} was loaded for {self.rules.game}, not {rules.game}"
             )
 
-    def at(self, rules: Rules) -> Self:
-        """Move the bot to another table that it fits.
-
-        Args:
-            rules: The table.
-
-        Returns:
-            The bot for those rules, on the same random stream.
-        """
+    def for_rules(self, rules: Rules) -> Self:
+        """The same bot for another configuration that it fits. The two share a random stream."""
         if rules == self.rules:
             return self
         self.check_fits(rules)
@@ -193,6 +186,8 @@ class Bot:
         twin.rules = rules
         vars(twin).pop("layout", None)
         return twin
+
+    at = for_rules  # Until training/ppo/ppo.py uses the new name.
 
     @functools.cached_property
     def layout(self) -> Layout:
@@ -253,7 +248,7 @@ class Bot:
 
     def _facing(self, position: Mapping[str, Any] | View) -> tuple[Self, View]:
         view = position if isinstance(position, View) else read_position(position)
-        bot = self.at(view.rules)
+        bot = self.for_rules(view.rules)
         view.check_turn()
         return bot, view
 

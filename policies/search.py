@@ -55,7 +55,7 @@ class SearchBot(Bot):
         return self.policy.win_chance(view)
 
     def decide(self, view: View) -> Decision:
-        policy = self.policy.at(self.rules)
+        policy = self.policy.for_rules(self.rules)
         action, probs, _ = policy.decide(view)
         if view.exact and not view.may_recur:
             down = int(view_record(view)[0]["public"]["down"]).bit_count()

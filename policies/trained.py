@@ -68,7 +68,7 @@ class NetworkBot(Bot):
         probs = in_plain_order(orders, self._softmax(logits, masks))[0]
         if view.may_recur:
             blind = not len(view_log(view))
-            action, probs = choosing.draw_restlessly(probs, view.mask, blind, self._stream)
+            action, probs = choosing.sample_with_noise(probs, view.mask, blind, self._stream)
             return Decision(action, probs, probs)
         action = int(plain_actions(orders, self._pick(logits, masks))[0])
         if self.sampling_temperature:
@@ -159,7 +159,7 @@ class TrainedBot(NetworkBot):
     def win_chance(self, view: View) -> float | None:
         if self.has_memory or "win_chance" not in self.graph.outputs:
             return None
-        bot = self.at(view.rules)
+        bot = self.for_rules(view.rules)
         observations, _, orders = view_shown(view, bot.layout)
         return float(np.clip(bot.win_chances(observations, orders)[0], *share_bounds(view)))
 
