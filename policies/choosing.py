@@ -1,4 +1,4 @@
-"""From scores to legal actions."""
+"""Choosing legal actions from scores, greedily or by sampling."""
 
 import math
 
@@ -11,7 +11,7 @@ from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, STREAM, Array, Rec
 from parlour.envs.engine.streams import below, scramble, uniform
 
 MOST_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS
-TIE = 1e-5  # Scores this close to the best are as good.
+TIE = 1e-5  # Scores this close to the best count as tied with it.
 EXPLORATION_NOISE = 0.2  # The share of guesses that are uniformly random, if a position can repeat.
 
 
@@ -33,9 +33,9 @@ def list_legal(scores: Array, mask: Array, legal: Array) -> tuple[int, float]:
 
 @jit
 def best_action(scores: Array, mask: Array, streams: Array) -> int:
-    """Break ties at random or, given no stream, by a hash of the mask.
+    """The best legal action. Ties are broken at random or, with no stream, by the mask's hash.
 
-    Taking the first of equal cards would tell the table which ones the seat holds.
+    Always taking the first tied action would show the opponents which cards the seat holds.
     """
     legal = scratch(np.int64, MOST_ACTIONS)
     size, best = list_legal(scores, mask, legal)
@@ -119,9 +119,9 @@ def softmax(scores: Array, masks: Array, temperature: float) -> Array:
 def sample_with_noise(
     probs: Array, mask: Array, guessing: bool, stream: Array
 ) -> tuple[int, Array]:
-    """For a position that may recur: a sampled action, and the probabilities that it came from.
+    """Sample an action for a position that can repeat. Also returns the probabilities used.
 
-    With no log to show that its best move has failed, a bot would make it for ever.
+    Without a history that shows its best move failing, a greedy bot would repeat it forever.
     """
     if guessing:
         probs = (1 - EXPLORATION_NOISE) * probs + EXPLORATION_NOISE * mask / mask.sum()

@@ -1,4 +1,4 @@
-"""From a name, a path or `module:object` to a bot."""
+"""Loading a bot from a built-in name, a file's path, `module:object` or a user's object."""
 
 import copy
 import functools
@@ -25,26 +25,26 @@ from .trained import TrainedBot
 from .user_bots import UserBot
 
 BUILT_IN = {
-    "random": "Any legal move",
-    "novice": "No memory: asks within its longest family, or plays toward its farthest card",
-    "expert": "A card counter that forgets nothing; in Sevens, a rule of thumb that blocks",
-    "champion": "A network trained on the engine's deductions, for the published decks",
-    "grandmaster": "A network that reads the raw events, and plays any deck and table",
-    "search": "The grandmaster, checked by playing out deals that fit what it has seen",
-    "hint": "The grandmaster as a teacher: it makes no sure miss, and takes a sure family",
-    "beginner": "The weakest opponent for people: it plays by habit, and recalls its own asks",
-    "easy": "It leans on a better habit, or plans on what has happened to itself",
-    "medium": "A grandmaster that forgets enough to be a match for the card counter",
-    "hard": "A grandmaster that forgets only the older news of others, and seldom lapses",
+    "random": "Plays a random legal move",
+    "novice": "Has no memory. It asks within its longest family, or plays toward its farthest card",
+    "expert": "Counts cards and forgets nothing. In Sevens, a heuristic that blocks other players",
+    "champion": "A network that reads the engine's deductions. It plays the default decks",
+    "grandmaster": "A network that reads the raw events. It plays any deck and configuration",
+    "search": "The grandmaster, improved by simulating deals that fit what it has seen",
+    "hint": "The grandmaster as a teacher. It avoids certain misses, and takes certain families",
+    "beginner": "The weakest opponent for people. It follows a habit, and recalls its own asks",
+    "easy": "An easy opponent for people. It follows a better habit, or uses only its own history",
+    "medium": "A grandmaster that forgets enough to be about as strong as expert",
+    "hard": "A grandmaster that forgets other players' older moves, and makes few mistakes",
     "grandmaster-v1": "The grandmaster's first weights, which will never change",
-    "hunter-v1": "A rival in the suite, trained to beat the card counter",
-    "hermit-v1": "A rival in the suite, which has met only itself and plays for the win",
-    "reader-v1": "A rival in the suite, which reads the raw events by its own habits",
-    "pupil-v1": "A rival in the suite, with a short memory, taught by the card counter",
+    "hunter-v1": "A held-out rival in the suite, trained to beat expert",
+    "hermit-v1": "A held-out rival in the suite, trained by self-play with a reward for winning",
+    "reader-v1": "A held-out rival in the suite, trained by self-play on the raw events",
+    "pupil-v1": "A held-out rival in the suite, with a short memory, distilled from expert",
 }
 """The names that `load` knows, and what each bot is."""
 _WEIGHTS = Path(__file__).parent / "weights"
-# Suites play `champion` and the versioned names, so new weights for those go under a new name.
+# Suites play `champion` and the versioned names, so their weights must never change.
 _SHIPPED = {
     "champion": "{game}.onnx",
     "grandmaster": "grandmaster_{game}.onnx",
@@ -73,16 +73,13 @@ def load(
 
     Args:
         policy: A name in `BUILT_IN`, a policy file, `module:object`, or a bot of your own.
-        game: The game to play. A policy file knows its own.
-        players: The table's size: 4, unless a policy file fits only one.
-        seed: Makes the bot's chance choices repeat.
+        game: The game to play. A policy file names its own game.
+        players: The number of players. The default is 4, or the only number that a file fits.
+        seed: Makes the bot's random choices reproducible.
         temperature: Above 0, a network samples its moves.
         playouts: The budget of `search` for each move.
-        any_table: Seat a policy file wherever its graph can run, not only where it was trained.
-        **rules: The table's options.
-
-    Returns:
-        The bot.
+        any_table: Let a policy file play in any configuration in which its graph can run.
+        **rules: The game's options.
     """
     if names_file(policy):
         policy = PolicyFile.read(policy)
@@ -137,7 +134,7 @@ def load_for(
 
 
 def for_any_table(policy: Any, game: str) -> Any:
-    """A file that fits wherever its graph can run. No other kind of policy has a limit to lift."""
+    """Let a policy file fit wherever its graph can run. Other policies are returned unchanged."""
     if not (
         names_file(policy) or isinstance(policy, PolicyFile) or built_in_name(policy) in _SHIPPED
     ):
@@ -165,7 +162,7 @@ def train_command(rules: Rules) -> str:
 
 
 def policy_file(policy: Any, game: str) -> PolicyFile:
-    """The file behind a path, or a shipped network's name."""
+    """The policy file at a path, or the file of a shipped network."""
     if isinstance(policy, PolicyFile):
         return policy
     name = built_in_name(policy)

@@ -1,4 +1,4 @@
-"""What a seat saw at its earlier turns of a hand, from which a bot's memory is rebuilt."""
+"""Rebuilding a seat's earlier observations from a position, for bots that have memory."""
 
 from collections.abc import Iterator
 
@@ -13,13 +13,13 @@ from parlour.envs.engine.records import NO_CARD, Array, copy_of
 from parlour.envs.positions.view import view_log, view_record
 from parlour.envs.spec.layout import plan_of
 
-MOST_EVENTS = 5000  # The bot is run again for each of its moves among them.
+MOST_EVENTS = 5000  # This bounds the time, since the bot runs once for each of its earlier moves.
 
 
 def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
-    """An observation and a mask for each, oldest first, as batches of one.
+    """Yield an observation and a mask for each earlier turn, oldest first, as batches of one.
 
-    There are none without a whole log that the rules allow, and the bot then starts afresh.
+    If the history is incomplete or breaks the rules, there are none, and the memory stays empty.
     """
     if not view.exact:
         return
@@ -40,7 +40,7 @@ def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
 
 
 def _hands_held(view: View, log: Array, hand: int) -> list[tuple[int, int]]:
-    """The index of each of the observer's moves, and its hand before it, by undoing the events."""
+    """The event index of each of the observer's moves, and the hand that it held before it."""
     turns = []
     for index, (kind, seat, target, card) in reversed(list(enumerate(log.tolist()))):
         own = seat == view.seat
@@ -62,7 +62,7 @@ def _replay(
     views: Array, log: Array, start: int, stop: int, hand: int, plan: Array, observations: Array,
     masks: Array,
 ) -> None:  # fmt: skip
-    """Take a view from before event `start` to before event `stop`, and show it with that hand."""
+    """Apply the events from `start` up to `stop` to the view, then observe it with `hand`."""
     view = views[0]
     if start == 0:
         referee.clear_table(view.public)

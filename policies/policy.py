@@ -1,4 +1,4 @@
-"""The one interface through which every seat is played."""
+"""`Bot`, the interface through which every seat is played, and its errors."""
 
 import copy
 import functools
@@ -26,10 +26,10 @@ NO_MOVE = -1
 
 
 class Decision(NamedTuple):
-    """What a bot makes of one position. The arrays have a number for every action."""
+    """A bot's choice in one position. The arrays have a number for every action."""
 
     action: int
-    probabilities: Array  # What `advise` reports, which may only rank the moves.
+    probabilities: Array  # What `advise` reports, which may be only a ranking of the moves.
     strategy: Array  # How often the bot really makes each move.
 
     @classmethod
@@ -39,24 +39,24 @@ class Decision(NamedTuple):
 
 
 class Bot:
-    """A player of one game, as `load` returns it.
+    """A policy that is ready to play one game. `load` returns one.
 
-    A subclass gives `decide`, for one position. To play batches quickly, it also gives `_act`, if
-    it reads observations, or else `choose`.
+    A subclass defines `decide`, which handles one position. To play batches quickly, it also
+    defines `_act` if it reads observations, or `choose` if it does not.
 
     Attributes:
-        name: What results and errors call it.
-        rules: The table that it was loaded for.
-        temperature: As given to `load`.
+        name: The name used in results and errors.
+        rules: The configuration that it was loaded for.
+        temperature: The temperature given to `load`.
         encoding: The encoding of the observations that `act` takes, or None if it takes none.
         history_length: How many events those observations hold.
-        canonical: Whether they, the masks and the actions of `act` are in the canonical order.
+        canonical: Whether the observations, masks and actions of `act` are in the canonical order.
         has_memory: Whether it carries a state from each move of a seat to the next.
-        reads_positions: Whether it needs a batch to keep every event.
-        is_users: Whether it runs a user's code, which must not learn a deal from its seed.
-        is_slow: Whether its moves are dear, so that a match is played a few deals at a time.
-        illegal: Whether an illegal move of its, in a match, is to `raise` or to `forfeit`.
-        compiled: What plays it inside compiled code, if anything can.
+        reads_positions: Whether it reads whole positions, so that a batch must keep every event.
+        is_users: Whether it runs a user's code. If so, its seed must not reveal the deal.
+        is_slow: Whether its moves are slow, so that a match is played a few deals at a time.
+        illegal: What its illegal moves do in a match: `raise` or `forfeit`.
+        compiled: The description that compiled code uses to play it, or None if it cannot.
     """
 
     temperature: float = 0
@@ -71,15 +71,8 @@ class Bot:
         self.reseed(check_seed(seed))
 
     def move(self, position: Mapping[str, Any] | View) -> Move:
-        """Choose a move.
-
-        Args:
-            position: A position in which it is the observer's turn, or its view.
-
-        Returns:
-            The move, as `Game.play` takes it.
-        """
-        bot, view = self._facing(position)
+        """Choose a move, in the form that `Game.play` takes. It must be the observer's turn."""
+        bot, view = self._for_position(position)
         move = view.forced_move() or view.rules.move_of(bot.decide(view).action, view.seat)
         return view_answer(view, move)["move"]
 
@@ -89,29 +82,29 @@ class Bot:
         explain: bool = False,
         names: Sequence[str] | None = None,
     ) -> dict[str, Any]:
-        """Choose a move, and say how it weighs the others.
+        """Choose a move, and give the probability of every legal move.
 
         Args:
-            position: As for `move`.
-            explain: Whether to add `why`, one sentence for a player.
-            names: What `why` calls each seat.
+            position: A position in which it is the observer's turn, or its view.
+            explain: Whether to add `why`, a sentence that explains the move to a player.
+            names: The name of each seat, for use in `why`.
 
         Returns:
             `move`, and `probabilities` for the legal moves in action order. There is a
             `win_chance` if the bot knows it. A lenient position gets `warnings` and, if it has
             `allowed`, an `allowed_index`.
         """
-        bot, view = self._facing(position)
+        bot, view = self._for_position(position)
         advice = bot._advice(view)
         if explain:
             advice["why"] = reasons.why(view, advice["move"], names, bot._reason)
         return advice if view.warnings is None else advice | {"warnings": list(view.warnings)}
 
     def act(self, observations: ArrayLike, masks: ArrayLike, state: State = None) -> Any:
-        """Choose for a batch of observations, as a bot of your own does.
+        """Choose an action for each observation in a batch.
 
         Args:
-            observations: Rows in the bot's `encoding`, at the table that it was loaded for.
+            observations: Rows in the bot's `encoding`, for its configuration.
             masks: Each row's legal actions.
             state: For a bot with memory: `initial_state`, or what `act` last gave for those seats.
 
@@ -133,33 +126,15 @@ class Bot:
         return (chosen, state) if self.has_memory else chosen
 
     def initial_state(self, count: int) -> State:
-        """The memory with which a seat starts a hand.
-
-        Args:
-            count: How many seats.
-
-        Returns:
-            A row for each, or None from a bot with no memory.
-        """
+        """The memory of `count` seats at the start of a hand, or None if the bot has none."""
         return None
 
     def win_chance(self, view: View) -> float | None:
-        """Estimate how the game stands.
-
-        Args:
-            view: The mover's view.
-
-        Returns:
-            The share of the win that its side can expect among equals, if the bot knows.
-        """
+        """The mover's expected share of the win against equal opponents, or None if unknown."""
         return None
 
     def reseed(self, seed: int) -> None:
-        """Start a new random stream, which no earlier copy of the bot shares.
-
-        Args:
-            seed: A whole number, 0 or more.
-        """
+        """Start a new random stream, which no earlier copy of the bot shares."""
         self._stream = choosing.new_stream(seed)
 
     def fits(self, rules: Rules) -> bool:
@@ -182,10 +157,10 @@ class Bot:
         if rules == self.rules:
             return self
         self.check_fits(rules)
-        twin = copy.copy(self)
-        twin.rules = rules
-        vars(twin).pop("layout", None)
-        return twin
+        other = copy.copy(self)
+        other.rules = rules
+        vars(other).pop("layout", None)
+        return other
 
     at = for_rules  # Until training/ppo/ppo.py uses the new name.
 
@@ -197,26 +172,13 @@ class Bot:
         return layout_of(self.rules, self.encoding, self.history_length, self.canonical)
 
     def decide(self, view: View) -> Decision:
-        """Weigh the moves of one position.
-
-        Args:
-            view: The view of a seat that has a card to name, at the bot's table.
-
-        Returns:
-            The action, and a probability for every action.
-        """
+        """Choose for one position in the bot's configuration, where the mover must name a card."""
         raise NotImplementedError
 
     def choose(self, batch: Batch, rows: Array, state: State = None) -> tuple[Array, State]:
-        """Choose for the movers of some unfinished games. This is what a `Lineup` calls.
+        """Choose a legal action for each of these unfinished games, and give the next `state`.
 
-        Args:
-            batch: Games at the bot's table.
-            rows: Which of them.
-            state: Those seats' memories. Without them, they are rebuilt from positions.
-
-        Returns:
-            A legal action for each row, and the seats' next memories.
+        `state` has the memory of each row's mover. If it is None, it is rebuilt from positions.
         """
         batch._check_plain_order()
         if self.reads_positions or (self.has_memory and state is None):
@@ -227,14 +189,9 @@ class Bot:
         return plain_actions(orders, actions), state
 
     def probabilities(self, batch: Batch, rows: Array) -> Array:
-        """Weigh the moves of some unfinished games, as a teacher does.
+        """The probabilities that `advise` would give in these unfinished games: rows x actions.
 
-        Args:
-            batch: Games at the bot's table. For a bot with memory, it must keep events.
-            rows: Which of them.
-
-        Returns:
-            What `advise` would give each action: rows x actions.
+        For a bot with memory, the batch must keep its events.
         """
         return np.eye(self.rules.actions)[self.choose(batch, rows)[0]]
 
@@ -242,11 +199,11 @@ class Bot:
         raise NotImplementedError
 
     def _reason(self, view: View, move: Move, names: Sequence[str]) -> str:
-        """What `why` says. It must not rest on anything that the bot cannot know."""
+        """The text of `why`. It must use only information that the bot has."""
         sees_no_events = self.encoding == "hand" and not self.has_memory
         return reasons.reason(view, move, names, view_log(view)[:0] if sees_no_events else None)
 
-    def _facing(self, position: Mapping[str, Any] | View) -> tuple[Self, View]:
+    def _for_position(self, position: Mapping[str, Any] | View) -> tuple[Self, View]:
         view = position if isinstance(position, View) else read_position(position)
         bot = self.for_rules(view.rules)
         view.check_turn()
@@ -271,12 +228,12 @@ class BotFailed(ParlourError):
     """A bot raised, or chose an illegal move.
 
     Attributes:
-        index: Its place among a table's bots.
+        index: Its index among the bots of the match.
         name: Its name.
         illegal: Whether it moved illegally. The error is then an `IllegalMove` too.
         reason: What it raised, or what was wrong with its move.
         score: From `evaluate`: the `Score` of the deals that were finished, or None.
-        scores: From `run_suite`: that of each match, as far as it was played.
+        scores: From `run_suite`: a `Score` for each match, as far as it was played.
     """
 
     score: Any = None
@@ -291,11 +248,11 @@ class BotFailed(ParlourError):
 
 
 class _IllegalBotMove(BotFailed, IllegalMove):
-    """Either `except` catches it."""
+    """It can be caught as a `BotFailed` or as an `IllegalMove`."""
 
 
 def blamed_on(name: str, error: BaseException, index: int = 0) -> BotFailed:
-    """What went wrong while a bot had control, laid at that bot's door."""
+    """Turn an error that was raised during a bot's move into a `BotFailed` that names the bot."""
     if isinstance(error, BotFailed):
         return type(error)(index, name, error.illegal, error.reason)
     reason = printable(str(error)[:300]) if isinstance(error, ParlourError) else quote(error)

@@ -1,4 +1,4 @@
-"""A user's own bot, as a `Bot`: it gets copies, its moves are checked, and its errors name it."""
+"""The adapter for a user's bot. It copies inputs, checks moves, and names the bot in errors."""
 
 import contextlib
 import copy
@@ -24,7 +24,7 @@ _TRAINING_LIBRARIES = ("stable_baselines3.", "torch.")
 
 @contextlib.contextmanager
 def blaming(name: str) -> Iterator[None]:
-    """Whatever a user's code raises inside this, `SystemExit` too, becomes `BotFailed`."""
+    """Turn any exception from a user's code, even `SystemExit`, into `BotFailed`."""
     try:
         yield
     except KeyboardInterrupt:
@@ -36,7 +36,7 @@ def blaming(name: str) -> Iterator[None]:
 class UserBot(Bot):
     """`policy` is the user's bot, a class or function that makes it, or `module:object` for one.
 
-    This is the only place that looks at what a user's object has.
+    This is the only place that inspects the attributes of a user's object.
     """
 
     is_users = True
@@ -71,7 +71,7 @@ class UserBot(Bot):
             with blaming(self.name):
                 try:
                     self.bot.reseed(seed)
-                except Exception:  # Many generators, such as `numpy.random.seed`, take 32 bits.
+                except Exception:  # Many generators, such as NumPy's global one, take only 32 bits.
                     self.bot.reseed(seed % 2**31)
 
     def initial_state(self, count: int) -> State:
@@ -95,7 +95,7 @@ class UserBot(Bot):
         return Decision.certain(action, self.rules)
 
     def choose(self, batch: Batch, rows: Array, state: State = None) -> tuple[Array, State]:
-        if self.reads_positions:  # A batch's own positions need be neither read nor copied.
+        if self.reads_positions:  # A batch's positions are new and valid, so they need no copy.
             turns = zip(batch.positions(rows), batch.movers(rows).tolist(), strict=True)
             with blaming(self.name):
                 actions = np.array([self._move(*turn) for turn in turns])
@@ -142,7 +142,7 @@ class UserBot(Bot):
 
 
 def _made(policy: Any) -> tuple[Any, str]:
-    """The user's object, and its name."""
+    """The user's object, imported or constructed if necessary, and its name."""
     named = isinstance(policy, str)
     name = policy if named else getattr(policy, "__name__", type(policy).__name__)
     try:
