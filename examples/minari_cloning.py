@@ -98,6 +98,7 @@ minari.create_dataset_from_buffers(
 
 dataset = minari.load_dataset(dataset_id)
 print(f"{dataset_id}: {dataset.total_episodes:,} episodes, {dataset.total_steps:,} steps")
-file = training.save_policy(clone(dataset), f"{game}_clone.onnx", dataset.recover_environment())
+recovered = dataset.recover_environment()
+file = training.save_policy(clone(dataset), f"{game}_clone.onnx", recovered)
 score = evaluation.evaluate(game, file, against="novice")
 print(score)
