@@ -25,7 +25,7 @@ model = AutoModelForCausalLM.from_pretrained(args.model, dtype=dtype).to(device)
 used: Counter[str] = Counter()
 
 
-def reply(messages: list[dict[str, str]]) -> str:
+def reply(messages: list[dict[str, str]]) -> str | None:
     chat = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
     inputs = tokenizer(chat + args.opening, add_special_tokens=False, return_tensors="pt").to(
         device
@@ -33,6 +33,8 @@ def reply(messages: list[dict[str, str]]) -> str:
     read = inputs["input_ids"].shape[1]
     written = model.generate(**inputs, max_new_tokens=args.tokens, do_sample=False)[0, read:]
     used.update({"calls": 1, "tokens read": read, "tokens written": len(written)})
+    if len(written) == args.tokens and int(written[-1]) not in tokenizer.all_special_ids:
+        return None  # A reply that was cut off is not an answer, so the bot asks again.
     return args.opening + tokenizer.decode(written, skip_special_tokens=True)
 
 

@@ -7,8 +7,11 @@ URL is the server's, such as http://127.0.0.1:8000/v1. A key, if it needs one, i
 
 import os
 import sys
+import time
+from typing import Any
 
 from openai import OpenAI
+from openai.types.chat.chat_completion import Choice
 
 from parlour import evaluation, frontends
 
@@ -18,15 +21,31 @@ url, model = sys.argv[1:3]
 game = sys.argv[3] if len(sys.argv) > 3 else "sevens"
 deals = int(sys.argv[4]) if len(sys.argv) > 4 else 5
 
-# The client itself tries again after a rate limit or a server's error.
-client = OpenAI(base_url=url, api_key=os.environ.get("OPENAI_API_KEY") or "none", timeout=120)
+# After a rate limit or a server error, the client waits and tries again, for about a minute in all.
+key = os.environ.get("OPENAI_API_KEY") or "none"
+client = OpenAI(base_url=url, api_key=key, timeout=120, max_retries=10)
 tokens: list[int] = []
 
 
+def complete(messages: list) -> Choice:
+    """Some servers report an error with status 200, which the client does not retry."""
+    for seconds in (0, 1, 2, 4, 8, 16):
+        time.sleep(seconds)
+        completion = client.chat.completions.create(model=model, messages=messages)
+        if completion.choices:
+            tokens.append(completion.usage.total_tokens if completion.usage else 0)
+            return completion.choices[0]
+    raise RuntimeError(f"the server sent no reply: {completion.to_json(indent=None)}")
+
+
 def reply(messages: list) -> str | None:
-    completion = client.chat.completions.create(model=model, messages=messages)
-    tokens.append(completion.usage.total_tokens if completion.usage else 0)
-    return completion.choices[0].message.content
+    choice = complete(messages)
+    if choice.finish_reason in ("length", "content_filter"):
+        return None  # A reply that was cut off is not an answer, so the bot asks again.
+    content: Any = choice.message.content
+    if isinstance(content, list):  # Some servers send parts, of which thinking is one kind.
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content
 
 
 try:

@@ -1,6 +1,7 @@
 """A position in words, for a language model."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 from parlour.envs import PositionError, Rules, View, read_position
@@ -22,15 +23,10 @@ def prompt(position: Mapping[str, Any] | View) -> str:
         The rules of this table, the events so far, the table as it lies, the hand and the moves.
     """
     view = as_view(position)
-    events = [describe(view.rules, event) for event in events_of(view.rules, view_log(view), None)]
     # What changes least comes first, for servers that cache the start of a prompt.
     sections = [
         _rules(view.rules),
-        [
-            f"You are seat {view.seat}.",
-            "What has happened, oldest first:",
-            *(events or ["Nothing."]),
-        ],
+        [f"You are seat {view.seat}.", "What has happened, oldest first:", *_events(view)],
         _table(view),
         [f"Your hand: {_names(view.rules, view.position['hand']) or 'no cards'}"],
         [how_to_answer(view)],
@@ -79,6 +75,16 @@ def _rules(rules: Rules) -> list[str]:
     if rules.spec.names_target:
         lines.append("An illegal move is a foul: no card moves, and the next player goes.")
     return lines
+
+
+def _events(view: View) -> list[str]:
+    """A long run of fouls takes one line, or the prompt would grow with each illegal reply."""
+    events, lines = events_of(view.rules, view_log(view), None), list[str]()
+    for are_fouls, group in groupby(events, lambda event: event["type"] == "foul"):
+        run = [describe(view.rules, event) for event in group]
+        is_long = are_fouls and len(run) > view.rules.players
+        lines += [f"The seats foul in turn, {len(run)} times in all."] if is_long else run
+    return lines or ["Nothing."]
 
 
 def _table(view: View) -> list[str]:

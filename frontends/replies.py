@@ -1,14 +1,15 @@
 """Finding the move in a language model's reply.
 
-The reply is folded to lower-case words, in which `C12` stands for a card, `N2` for a number and
-`J0` for a move in JSON. Its sentences can then be read by the same patterns, whatever the deck.
+A wrong guess changes a score without a trace, while a refusal only costs a retry. So only three
+forms are answers: JSON, a labelled move, and a move with nothing but filler words. The last answer
+counts. Other prose never supplies a move, but it can put an answer in doubt, which is then refused.
 """
 
+import contextlib
 import functools
 import json
 import re
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from parlour.core.errors import fold, quote
@@ -19,62 +20,57 @@ from parlour.envs.spec import Deck, Move
 
 from .prompts import as_view
 
-MOST_READ = 10_000  # Characters, from the end of a reply.
+MOST_READ = 10_000  # Characters outside JSON, from the end of a reply.
 
-_THINKING = re.compile(r"<(/?)(?:think|thinking|reasoning)>", re.IGNORECASE)
-_ANSWER_KEYS = ("final_answer", "answer", "move", "action")
-_TARGET_KEYS = ("target", "target_seat", "player", "opponent", "from", "seat")
-# `fold` drops full stops and line ends, so private-use characters stand in for them and for JSON.
-_DOT, _BREAK, _JSON = "\ue000", "\ue001", "\ue002"
-_TOKEN = re.compile(rf"{_JSON}\d+|\w+(?:'\w+)*|\S")
-_LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]", re.MULTILINE)
-# "Target: 2" and "Card: Mrs Bun" are one move, though on two lines.
-_FIELD_BREAK = re.compile(
-    r"\n(?=[^\w\n]*(?:item )?\W{0,3}(?:card|target)\W{0,3}[:=])", re.IGNORECASE
-)
-# English words that would be aces, unless they end a sentence.
-_NO_ACE = re.compile(r"\b(?:[Aa][dhs](?=,? +\S)|[Aa](?= +(?:heart|diamond|club|spade)\b))")
-_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven")
+_TAG = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|analysis|scratchpad)[>\]▷]"
+_THINKING = rf"[<\[◁]{_TAG}|<\|begin_of_thought|<\|channel\|>analysis"
+_THOUGHT = rf"[<\[◁]/{_TAG}|<\|end_of_thought\|>|<\|channel\|>(?:final|commentary)"
+_TIDYING = {
+    r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]": "item ",
+    r"\\boxed|<answer>": "\nanswer: ",
+    r"```(?:[a-z_]+$)?|<(?:/\w+|(?:function|invoke|tool)[^<>]*+)>|<\|\w+\|>|\\text\w*": " ",
+    # A label or a heading belongs to the next line, and the fields of a move belong together.
+    r"(:[*_ ]*+|^#.*+|<parameter[^<>]*+>)\s++": r"\1 ",
+    r"(?:\n(?:item )?|item )(?=\W{0,9}(?:parameter\W(?:name\W+)?)?(?:card|target)\W*[:=>])": " ",
+}
+_SENTENCE_END = r"(?<=[.!?;\0])(?<!\b[Mm]r\.)(?<!\b[Mm]rs\.)\s|\bbecause\b|, (?:so|therefore)\b"
 
-_SEAT = r"(?:seat|player|target|opponent)"
-_ITEM = rf"(?:[CJ]\d+|(?:{_SEAT} (?:number |is )?){{0,2}}N\d+)"
-_GLUE = r"(?:or|and|for|from|the|card|please|item|(?:do|if|whether) (?:you|they|it) ha(?:ve|s))"
-_NAMED = rf"{_ITEM}(?: (?:{_GLUE} )*{_ITEM})*"  # Cards and seats that are named in one breath.
-_LABELS = ("answer", "move", "choice", "decision", "action", "boxed")
-_WILL = r"(?:will|shall|should|must|am|going|have|want|decide|choose|like|to|now|just)"
-_VERB = r"(?:play|playing|lead|ask|asking|request|choose|pick|select|go with|going with)"
-# What comes before a move that is meant: a label, "I play", or nothing for JSON or a move alone.
-_COMMITS = re.compile(
-    rf"(?P<final>(?:\bfinal|^my|^the|^) ?answer is)|\b(?:{'|'.join(_LABELS)})(?: is|(?= {_ITEM}))"
-    rf"|(?:^|\b(?:i|i'll|i'm|i'd|let's|let me) )(?:{_WILL} )*{_VERB}\b"
-    rf"|(?=\bJ\d)|^(?=(?:type \w+ )?(?:the |card )?{_NAMED}(?: please)?$)"
+# These patterns read folded words, in which `C12` is a card and `J` is a JSON object.
+_LABELS = "answer|move|choice|decision|action"
+_FILLER = (
+    rf"(?:(?:{_LABELS}|i|i'll|i'm|will|(?:i'd|would) like|am|going|to|let's|my|the|is|best|final"
+    r"|play|playing|ask|asking|choose|pick|go with|for|from|card|please|so|therefore|ok|okay|now|or"
+    r"|and|actually|wait|type|parameter|name|:|(?:do|if) (?:you|they) have) )*"
 )
-# What follows those words where a move is meant, but its card is unknown.
-_MISNAMED = re.compile(rf" (?:the )?\d| {_ITEM} for (?!it\b|th(?:at|is|em)\b)")
-_REJECTED = re.compile(rf" ?\b(?:not|than|instead of|over) (?:the )?{_NAMED}")
-_DENIAL = re.compile(r"\b(?:not|never|cannot|\w+n't|avoid|keep|asked|played|illegal)\b")
-# Before and after a move, these make it only a possibility or a plan.
-_HEDGE = re.compile(
-    r"\b(?:if|could|might|maybe|item|otherwise|next|later|then|after th(?:at|is))\b|should $"
+_LABEL = rf"\bfinal answer (?:is|:) |^(?:item )?{_FILLER}(?:{_LABELS})(?: is)? : "
+_SEAT = r"(?:^|\b(?:(?:target|seat|player|opponent|ask|from)(?: number| :)? ?)+)(\d{1,3}) "
+_I_PLAY = r"\b(?:i|i'll|i'm|let's) (?:will |am |going to )*(?:play|ask|choose|pick|go)(?:ing)? "
+_NEGATIVE = (
+    r"\b(?:not|\w+n't|never|avoid|bad|wors[et]|wrong|illegal|reject|consider|alternat|example"
+    r"|previous|next turn|later|could|than|instead of|keep|hold|save|pass|evaluat|if\b)\w*"
 )
-_LATER = re.compile(r"(?: (?:on|in|my|the|a))* (?:next|later|after\w*|when|once|future)\b")
-_SECOND_THOUGHT = re.compile(r"(?:hmm |oh |no )*(?:actually|wait|on second|correction|instead)\b")
-_CLAUSE_END = re.compile(r"\.|\b(?:so|but|therefore|because|since|which)\b|(?<=J\d) (?!or |and |J)")
+_IS_WRONG = r"(?:is|was|would be) (?:a )?(?:wrong|illegal|mistake|blunder|bad)"
+_RETRACTION = (
+    r"^(?:oh )?(?:wait|actually|hmm+|oops|sorry|but|however|correction|edit|update|on reflection"
+    r"|hold on|i mean|is|would(?! you)|no(?! other)) |second thought|scratch that|my mind"
+    rf"|let me (?!know|explain)|(?:that|this) {_IS_WRONG}|{_I_PLAY}(?:$|\d|seat \d for (?!C|it|th))"
+)
+_PREFERENCE = (
+    rf"(?:{_I_PLAY}|\b(?:better|best|prefer|rather|should|switch) ){_FILLER}(?:seat \d )?{_FILLER}"
+    r"C\d+|(?:C\d+|seat \d) (?:[a-z]+ ){0,3}(?:better|best|safer|smarter|stronger|instead(?! of))"
+)
+_ANSWER_KEY = (
+    rf"(?:(?:final|best|my|chosen|selected|card to) ?)?(?:{_LABELS}|play|ask|card)|arguments|args"
+    r"|parameters|(?:action )?input|(?:tool|function) ?(?:calls?)?|content|response|result|data"
+)
+_TARGET_KEY = r"(?:target|opponent|player|seat|from|to|ask)(?: ?(?:seat|player|id|number))?"
 
 
 def parse_move(position: Mapping[str, Any] | View, reply: str) -> Move:
-    """Read a move as a language model writes it: JSON or plain words, after any thinking aloud.
-
-    Args:
-        position: The position that the model was asked about, or its view.
-        reply: The model's text. Where it names several moves, the final answer counts.
-
-    Returns:
-        The move, which is legal, as `Game.play` takes it.
+    """Read the last answer in a language model's reply, as a legal move that `Game.play` takes.
 
     Raises:
-        IllegalMove: The final answer is missing, unclear or illegal. The message says which, in
-            words that can go back to the model.
+        IllegalMove: The answer is missing, unclear or illegal. The message can go to the model.
     """
     view = as_view(position)
     view.check_turn()
@@ -82,175 +78,156 @@ def parse_move(position: Mapping[str, Any] | View, reply: str) -> Move:
         return forced
     if not isinstance(reply, str):
         raise IllegalMove(f"a reply is text, not {quote(reply)}")
-    rules, objects = view.rules, list[Move]()
-    text = _without_thinking(reply, rules.deck)[-MOST_READ:]
-    words = _symbols(_without_json(text, objects), view)
-    action = rules.action_of(_move_in(*_final_answer(words, view.seat), objects, view), view.seat)
-    move = rules.move_of(action, view.seat)
+    rules, text = view.rules, reply.replace("\0", " ")
+    # A tag does not mark thinking if a custom deck has it in a card's name.
+    if not re.search(f"(?i){_THINKING}|{_THOUGHT}", " ".join(rules.deck.cards)):
+        text = re.split(f"(?i){_THOUGHT}", text)[-1]
+        if re.search(f"(?i){_THINKING}", text):
+            raise IllegalMove("the reply stopped while you were still thinking: be briefer")
+    if not (moves := _last_answer(text, view)):
+        raise IllegalMove("the reply does not end in a move, written with no other words")
+    if rules.spec.names_target and moves[0]["target"] is None:
+        seats = {rules.move_of(legal, view.seat)["target"] for legal in view.mask.nonzero()[0]}
+        if len(seats) > 1:
+            raise IllegalMove("the reply does not say which seat to ask")
+        moves = [move | {"target": min(seats)} for move in moves]
+    action, *more = {rules.action_of({"type": rules.spec.move_type, **m}, view.seat) for m in moves}
+    if more:
+        raise IllegalMove("the reply names more than one move, and it is unclear which is final")
     if view.mask[action]:
-        return move
+        return rules.move_of(action, view.seat)
     if "allowed" in view.position:
-        raise IllegalMove(f"{json.dumps(move, ensure_ascii=False)} is not allowed here")
+        move = json.dumps(rules.move_of(action, view.seat), ensure_ascii=False)
+        raise IllegalMove(f"{move} is not allowed here")
     raise IllegalMove(refusal(rules, view_record(view)[0], action))
 
 
-def _without_thinking(reply: str, deck: Deck) -> str:
-    if any(map(_THINKING.search, deck.cards)):  # Then a tag may be a card's name.
-        return reply
-    *earlier, last = _THINKING.split(reply)
-    if earlier and not earlier[-1]:
-        raise IllegalMove("the reply stopped while you were still thinking: be briefer")
-    return last if last.strip() or not earlier else earlier[0]
-
-
-def _without_json(text: str, objects: list[Move]) -> str:
-    """The text with a mark in place of each move in JSON, which is added to `objects`."""
-    text, decoder = re.sub(f"[{_DOT}-{_JSON}]", " ", text), json.JSONDecoder(strict=False)
-    parts, done = list[str](), 0
-    for opening in re.finditer(r'\{\s*"', text):
-        if (start := opening.start()) < done:
+def _last_answer(text: str, view: View) -> list[Move]:
+    """The moves that the reply may finally mean. Any number but one is a reason to refuse it."""
+    moves, rivals, prose, answer, firmness = list[Move](), list[Move](), list[str](), "", 0
+    for words, objects, stands_alone in _sentences(text, view.rules.deck):
+        moves = [] if re.search(_RETRACTION, words) else moves
+        label = re.search(_LABEL, words)
+        found = _moves_in_words(words[label.end() if label else 0 :], view)
+        if objects:
+            is_rejected = re.search(rf"{_NEGATIVE} {_FILLER}(?:(?:would )?be )?J", words)
+            found = [] if is_rejected else _moves_in_json(objects, view)
+        # 0: a move alone, 1: "I play", 2: JSON or a label, 3: either of those, called final.
+        firm = 2 + ("final " in words) if objects or label else bool(re.search(_I_PLAY, words))
+        if firm < 2 and not (found and (firm or stands_alone)):
+            prose.append(words)
             continue
-        try:
-            value, end = decoder.raw_decode(text, start)
-            answer = _answer_in(value)
-        except ValueError:
-            continue
-        except RecursionError:  # No answer is nested so deep, and each retry would be as slow.
-            parts, done = [*parts, text[done:start]], start + 500
-            continue
-        if isinstance(answer, dict):
-            parts += [text[done:start], f" {_JSON}{len(objects)} "]
-            objects.append(answer)
-            done = end
-        elif answer is not None:
-            parts += [text[done:start], f"\nAnswer: {answer.replace(_JSON, ' ')}\n"]
-            done = end
-    return "".join(parts) + text[done:]
+        # An answer that is no firmer than the one before may be the next item of a list.
+        rivals = moves if firm <= firmness and firm < 3 else []
+        if not (firm > 1 and prose and re.match(rf"{_FILLER}(?:[CJ]|{_SEAT})", words)):
+            found, rivals = found and found + rivals, []
+        moves, prose, answer, firmness = found, [], words, firm
+    if not prose or not moves:
+        return moves
+    if firmness < 3 and not re.search(rf"(?:^|: ){_FILLER}J", answer):
+        # The prose after it may weigh this move against others, or may have been cut off.
+        doubt = re.search(rf"C\d|\?|{_NEGATIVE}|\b(?:but|however|would)\b", "".join(prose))
+        return [] if doubt or not firmness or not re.search(r"[.!]\W*$", text) else moves + rivals
+    own = view.rules.deck.spellings.get(fold(moves[0]["card"][:200]))
+    if re.search(rf"C{own} {_IS_WRONG}|(?:not|n't) play {_FILLER}C{own} ", "".join(prose)):
+        return []
+    legal = [view.rules.move_of(action, view.seat)["card"] for action in view.mask.nonzero()[0]]
+    for words in prose:
+        if not re.search(r"\b(?:next|later|then|after\w*|if|once|when)\b", words):  # Not a plan.
+            preferred = " ".join(re.findall(_PREFERENCE, words))
+            seats = [*map(int, re.findall(r"seat (\d)", preferred))]
+            rivals = rivals + [moves[0] | {"target": seat} for seat in seats]
+            rivals += [moves[0] | {"card": c} for c in _cards_in(preferred, view) if c in legal]
+    return moves + rivals
 
 
-def _answer_in(value: dict[str, Any]) -> Move | str | None:
-    fields = {key.strip().lower(): part for key, part in value.items()}
-    for key in _ANSWER_KEYS:
-        if isinstance(fields.get(key), dict):
-            return _answer_in(fields[key])
-        if isinstance(fields.get(key), str) and "card" not in fields:
-            return fields[key]
-    if not fields.keys() & {"card", "target", "type"}:
-        return None
-    target = next((fields[key] for key in _TARGET_KEYS if key in fields), None)
-    if isinstance(target, str) and (
-        seat := re.fullmatch(rf"{_SEAT}? ?(\d)", target.strip().lower())
-    ):
-        target = int(seat[1])
-    return {"target": target, "card": fields.get("card")}
+def _sentences(text: str, deck: Deck) -> Iterator[tuple[str, list[Any], bool]]:
+    """Each sentence's words, its JSON, and whether it fills a line that continues no other."""
+    text, objects = _without_json(text)
+    text, previous = text[-MOST_READ:], "."
+    del objects[: len(objects) - text.count("\0")]
+    for pattern, replacement in _TIDYING.items():
+        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE | re.MULTILINE)
+    for line in filter(None, map(str.strip, text.splitlines())):
+        sentences = [*filter(None, (_words(part, deck) for part in re.split(_SENTENCE_END, line)))]
+        stands_alone, previous = len(sentences) == 1 and not previous[-1].isalnum(), line
+        for words in sentences:
+            yield words, [objects.pop(0)] if "J" in words else [], stands_alone
+
+
+def _without_json(text: str) -> tuple[str, list[Any]]:
+    """The text with a null character in place of each JSON object, and the objects."""
+    parts, objects, end = list[str](), list[Any](), 0
+    while opening := re.compile(r"""\{\s*(?:["']|\Z)""").search(text, end):
+        parts.append(text[end : opening.start()])
+        depth, end = 0, len(text)
+        for token in re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]').finditer(text, opening.start()):
+            if not (depth := depth + (token[0] == "{") - (token[0] == "}")):
+                end = token.end()
+                break
+        objects.append(_loaded(text[opening.start() : end]))
+    return "\0 ".join([*parts, text[end:]]), objects
+
+
+def _loaded(source: str) -> Any:
+    """An object as a tuple of its fields, so that a repeated key is seen. Python's syntax works."""
+    for attempt in (source, re.sub(r",\s*+\}", "}", source.replace("'", '"'))):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(attempt, strict=False, object_pairs_hook=tuple)
+    return None
+
+
+def _moves_in_json(value: Any, view: View, depth: int = 0) -> list[Move]:
+    if isinstance(value, str) and value.lstrip().startswith("{"):  # A tool call's arguments.
+        value = _loaded(value)
+    if isinstance(value, str):
+        return _moves_in_words(_words(value[:MOST_READ], view.rules.deck), view)
+    if not isinstance(value, list | tuple) or depth > 20:
+        return []
+    if isinstance(value, list):
+        return [move for part in value for move in _moves_in_json(part, view, depth + 1)]
+    fields = [(fold(key[:99]), part) for key, part in value]
+    kinds = [part for key, part in fields if key in ("type", "name", "action")]
+    if any(isinstance(kind, str) and re.match(_NEGATIVE, kind.lower()) for kind in kinds):
+        return []
+    seats = [_seat(part) for key, part in fields if re.fullmatch(_TARGET_KEY, key)]
+    seats = [seat for seat in seats if seat != view.seat] or seats or [None]
+    cards = [part for key, part in fields if key == "card" and isinstance(part, str)]
+    answers = [part for key, part in fields if re.fullmatch(_ANSWER_KEY, key) and part not in cards]
+    if len(fields) == 1 and type(fields[0][1]) is tuple and not re.search(_NEGATIVE, fields[0][0]):
+        answers = [fields[0][1]]
+    moves = [{"target": seat, "card": card} for card in cards for seat in seats]
+    return moves + _moves_in_json(answers, view, depth + 1)
+
+
+def _seat(value: Any) -> Any:
+    match = isinstance(value, str) and re.fullmatch(_SEAT, fold(value[:99]) + " ")
+    return int(match[1]) if match else value
+
+
+def _moves_in_words(words: str, view: View) -> list[Move]:
+    """Every pair of a card and a seat that is named, or nothing if any other word is not filler."""
+    seats = [*map(int, re.findall(_SEAT, words))] if view.rules.spec.names_target else []
+    rest = re.sub(_SEAT, "", words) if seats else words
+    filler = _FILLER + r"(?:\? )?" * ("you have" in words)
+    if words.endswith(("or ", "and ")) or not re.fullmatch(filler, re.sub(r"C\d+ ", "", rest)):
+        return []
+    return [{"target": s, "card": card} for card in _cards_in(words, view) for s in seats or [None]]
+
+
+def _cards_in(words: str, view: View) -> list[str]:
+    return [view.rules.deck.cards[int(card)] for card in re.findall(r"C(\d+)", words)]
+
+
+def _words(text: str, deck: Deck) -> str:
+    """Folded words without Markdown, each followed by a space."""
+    text = re.sub(r"\b(?:[Aa][dhs]|[Aa](?= heart| diamond| club| spade))\b", "an", text)  # No ace.
+    text = _names(deck).sub(lambda name: f" C{deck.spellings[name[0]]} ", fold(text)[-MOST_READ:])
+    words = re.findall(r"""\w+(?:'\w+)*|[^\s*`"“”'(){}\[\]<>$#!;\\]""", text.replace("=", ":"))
+    return "".join(f"{word} " for word in words).replace("\0", "J")
 
 
 @functools.lru_cache(maxsize=64)
-def _spellings(deck: Deck) -> dict[tuple[str, ...], int | None]:
-    """Each name of a card, as tokens. The start of a name gives None."""
-    names = {tuple(_TOKEN.findall(name)): card for name, card in deck.spellings.items()}
-    # A suit's sign may come first. A word may not: "not Dip, Mrs Bun" names no Mrs Dip.
-    names = {name[::-1]: card for name, card in names.items() if name[-1] in "♥♦♣♠"} | names
-    return {name[:end]: None for name in names for end in range(1, len(name))} | names
-
-
-def _symbols(text: str, view: View) -> str:
-    text = unicodedata.normalize("NFKC", text)[-MOST_READ:]  # One character may unfold into 18.
-    text = _FIELD_BREAK.sub(" ", _LIST_ITEM.sub("item ", text))
-    if not view.rules.spec.names_target:
-        text = _NO_ACE.sub("some", text)
-    tokens = _TOKEN.findall(fold(text.replace(".", f" {_DOT} ").replace("\n", f" {_BREAK} ")))
-    spellings, words, start = _spellings(view.rules.deck), list[str](), 0
-    while start < len(tokens):
-        card, end = _card_at(tokens, start, spellings)
-        word = _symbol(tokens[start], words[-1] if words else "") if card is None else f"C{card}"
-        words += word.split()
-        start = end
-    return " ".join(words)
-
-
-def _card_at(
-    tokens: list[str], start: int, spellings: dict[tuple[str, ...], int | None]
-) -> tuple[int | None, int]:
-    """The longest name of a card that starts at a token, and where the next word starts."""
-    name, card, end = tuple[str, ...](), None, start + 1
-    for index in range(start, len(tokens)):
-        if tokens[index] == _DOT and name and not name[0].isdigit():  # As in "Mrs. Bun".
-            continue
-        if (name := (*name, tokens[index])) not in spellings:
-            break
-        if spellings[name] is not None:
-            card, end = spellings[name], index + 1
-    return card, end
-
-
-def _symbol(token: str, before: str) -> str:
-    if token in f"{_DOT}{_BREAK}!?;":
-        return "" if before == "is" else "."  # A label goes with the line below it.
-    if token == ":" and before in _LABELS:
-        return "is"
-    if token.startswith(_JSON):
-        return f"J{token[1:]}"
-    if token in _NUMBERS and re.fullmatch(_SEAT, before):
-        return f"N{_NUMBERS.index(token)}"
-    if number := re.fullmatch(rf"({_SEAT}|p)?(\d{{1,3}})", token):
-        return f"seat N{number[2]}" if number[1] else f"N{number[2]}"
-    return token if token[0].isalnum() else "or" * (token == "/")
-
-
-def _final_answer(words: str, seat: int) -> tuple[str, str]:
-    """The last clause that commits to a move, or else the last to name a card.
-
-    It comes as the words that lead up to the move, and those of the move.
-    """
-    answer, settled = ("", ""), False
-    for clause in _CLAUSE_END.split(_REJECTED.sub("", words)):
-        clause = clause.strip()
-        if re.match(rf"{_SEAT} N(?!{seat} )\d+ (?:plays|asks|draws|holds)", clause):
-            continue  # It tells of another seat's move.
-        settled = settled and not _SECOND_THOUGHT.match(clause)
-        commits = [*_COMMITS.finditer(clause)]
-        commit = next((one for one in commits if one["final"]), commits[0] if commits else None)
-        lead, rest = (clause[: commit.start()], clause[commit.end() :]) if commit else ("", clause)
-        named = next((n for n in re.finditer(_NAMED, rest) if re.search("[CJ]", n[0])), None)
-        firm = False
-        if commit and named:
-            rest, after = rest[: named.end()], rest[named.end() :]
-            firm = bool(commit["final"]) or not (_HEDGE.search(lead) or _LATER.match(after))
-        elif commit and not _HEDGE.search(
-            lead
-        ):  # A misspelt answer must not revive an earlier one.
-            firm = bool((commit["final"] and rest) or _MISNAMED.match(rest))
-        if (firm or (named and not settled)) and not _DENIAL.search(rest):
-            answer, settled = (lead, rest), firm
-    return answer
-
-
-def _move_in(lead: str, words: str, objects: list[Move], view: View) -> Move:
-    rules, spec = view.rules, view.rules.spec
-    seats = _seats_in(words, view) or _seats_in(lead, view) or [None]
-    moves = [objects[int(index)] for index in re.findall(r"J(\d+)", words)] or [
-        {"target": seat, "card": rules.deck.cards[int(card)]}
-        for card in re.findall(r"C(\d+)", words)
-        for seat in seats
-    ]
-    if any(move != moves[0] for move in moves):
-        raise IllegalMove("the reply names more than one move, and it is unclear which is final")
-    if not moves or moves[0]["card"] is None:
-        raise IllegalMove("the reply does not end in a move that names a card of this deck")
-    move = {"type": spec.move_type, **moves[0]}
-    if spec.names_target and move["target"] is None:
-        targets = {rules.move_of(legal, view.seat)["target"] for legal in view.mask.nonzero()[0]}
-        if len(targets) > 1:
-            raise IllegalMove("the reply does not say which seat to ask")
-        move["target"] = targets.pop()
-    return move
-
-
-def _seats_in(words: str, view: View) -> list[int | None]:
-    """The mover's own seat counts only if no other is named: "as seat 0, I ask seat 2"."""
-    if not view.rules.spec.names_target:
-        return []
-    before = rf"(?:^|\b(?:{_SEAT}(?: number| is)?|ask|from|or|and|C\d+))"
-    seats = {int(seat) for seat in re.findall(rf"{before} ?N(\d+)", words)}
-    return [*(seats - {view.seat} or seats)]
+def _names(deck: Deck) -> re.Pattern[str]:
+    longest_first = sorted(deck.spellings, key=len, reverse=True)
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")

@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import numpy as np
 
 from parlour.core.errors import quote, whole
-from parlour.envs import Batch, IllegalMove, ParlourError, Rules, View, read_position
+from parlour.envs import Batch, IllegalMove, ParlourError, Rules, View, layout_of, read_position
+from parlour.envs.engine.encoding import EVENT_WIDTH
+from parlour.envs.engine.log import FOUL
 from parlour.envs.engine.records import Array
 from parlour.policies.policy import NO_MOVE, Bot, Decision, State
 from parlour.policies.user_bots import blaming
@@ -17,6 +19,7 @@ from .prompts import how_to_answer, prompt
 from .replies import MOST_READ, parse_move
 
 MOST_RETRIES, MOST_WORKERS = 100, 1024
+HOPELESS_ROUNDS = 10
 
 
 class TextBot(Bot):
@@ -93,15 +96,18 @@ class TextBot(Bot):
                 raise
 
         batch._check_plain_order()
-        views = list(map(read_position, batch.positions(rows)))
+        actions, asked = np.full(len(rows), NO_MOVE), ~_are_hopeless(batch, rows)
+        views = list(map(read_position, batch.positions(rows[asked])))
         if self.workers == 1:
-            return np.array(list(map(action_at, views))), None
+            actions[asked] = list(map(action_at, views))
+            return actions, None
         pool = ThreadPoolExecutor(self.workers)
         try:
             calls = [pool.submit(action_at, view) for view in views]
             for call in as_completed(calls):
                 call.result()  # The first failure ends the wait.
-            return np.array([call.result() for call in calls]), None
+            actions[asked] = [call.result() for call in calls]
+            return actions, None
         finally:  # Calls cost money: after a failure or Ctrl-C, no more are begun.
             stopped.set()
             pool.shutdown(wait=False, cancel_futures=True)
@@ -128,3 +134,13 @@ class TextBot(Bot):
             if not isinstance(text, str | None):  # Chat APIs give None for a refusal.
                 raise ParlourError(f"reply must return the model's text, not {quote(text)}")
         return text or ""
+
+
+def _are_hopeless(batch: Batch, rows: Array) -> Array:
+    """Whether every seat has done nothing but foul for `HOPELESS_ROUNDS` rounds.
+
+    Such a game would go on to the stall limit, which takes thousands of calls of the model.
+    """
+    layout = layout_of(batch.rules, "events", HOPELESS_ROUNDS * batch.rules.players)
+    kinds = layout.split(batch.observe(rows, layout)[0])["events"][:, ::EVENT_WIDTH]
+    return np.all(kinds == FOUL + 1, axis=1)

@@ -5,6 +5,7 @@ import runpy
 import socket
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import prompt_reader
@@ -25,6 +26,9 @@ def run(example, monkeypatch, *arguments, name="__main__"):
     return runpy.run_path(f"{ROOT}/examples/{example}.py", run_name=name)
 
 
+ERROR = {"error": {"message": "out of credit"}}
+
+
 class Completions(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -33,8 +37,9 @@ class Completions(BaseHTTPRequestHandler):
         usage = {"prompt_tokens": 90, "completion_tokens": 10, "total_tokens": 100}
         answer = {"choices": [{"index": 0, "message": message}], "usage": usage}
         spent = len(self.server.seen) > self.server.quota
-        body = json.dumps({"error": {"message": "out of credit"}} if spent else answer).encode()
-        self.send_response(402 if spent else 200)
+        status, answer = (402, ERROR) if spent else self.server.respond(answer)
+        body = json.dumps(answer).encode()
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -47,7 +52,7 @@ class Completions(BaseHTTPRequestHandler):
 @pytest.fixture
 def chat():
     with ThreadingHTTPServer(("127.0.0.1", 0), Completions) as server:
-        server.seen, server.quota = [], 10**6
+        server.seen, server.quota, server.respond = [], 10**6, lambda answer: (200, answer)
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -60,6 +65,41 @@ def test_a_model_behind_a_server_plays_a_match(chat, monkeypatch, capsys):
     assert score.win_rate > 0.5
     assert set(chat.seen) == {("/v1/chat/completions", "Bearer stand-in", "counter")}
     assert f"{100 * len(chat.seen) / 8:,.0f} tokens" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("status", "seconds"), [(200, 0.5), (429, 5)])
+def test_a_passing_error_does_not_end_the_match(chat, monkeypatch, status, seconds):
+    times = []
+
+    def respond(answer):
+        times.append(time.monotonic())
+        return (status, ERROR) if times[-1] < times[0] + seconds else (200, answer)
+
+    chat.respond = respond
+    score = run("openai_server", monkeypatch, chat.url, "counter", "sevens", 1)["score"]
+    assert (score.games, score.illegal) == (4, 0)
+
+
+def test_content_may_be_a_list_of_parts(chat, monkeypatch):
+    def respond(answer):
+        message = answer["choices"][0]["message"]
+        thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "I play"}]}
+        message["content"] = [thinking, {"type": "text", "text": message["content"]}]
+        return 200, answer
+
+    chat.respond = respond
+    score = run("openai_server", monkeypatch, chat.url, "counter", "sevens", 1)["score"]
+    assert (score.games, score.illegal) == (4, 0)
+
+
+def test_a_reply_that_was_cut_off_is_not_an_answer(chat, monkeypatch):
+    def respond(answer):
+        answer["choices"][0]["finish_reason"] = "length"
+        return 200, answer
+
+    chat.respond = respond
+    score = run("openai_server", monkeypatch, chat.url, "counter", "sevens", 1)["score"]
+    assert score.illegal == len(chat.seen) / 3 > 0  # Each move is asked for three times.
 
 
 def test_when_the_server_fails_the_finished_deals_are_reported(chat, monkeypatch):

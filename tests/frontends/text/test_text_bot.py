@@ -71,6 +71,20 @@ def test_a_table_of_nonsense_ends_at_the_stall_limit():
     assert score.stalled == score.games
 
 
+def test_a_game_in_which_every_seat_forfeits_stops_asking_the_model():
+    lengths = []
+
+    def reply(messages):
+        lengths.append(len(messages[0]["content"]))
+        return "Eh?"
+
+    bot = TextBot(reply, retries=0, workers=1)
+    score = evaluation.evaluate("happy_families", bot, bot, deals=1, stall_limit=200, **SMALL)
+    assert score.stalled == score.games == 3
+    assert len(lengths) <= 10 * 3 * score.games  # Ten rounds of three seats.
+    assert max(lengths) < min(lengths) + 200
+
+
 def test_calls_overlap_up_to_the_number_of_workers_and_change_no_result():
     together, threads = threading.Barrier(3, timeout=30), set()
 
