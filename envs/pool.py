@@ -25,11 +25,7 @@ class Pool:
     weights: Sequence[float] | None = None
 
     def chances(self) -> Array:
-        """Check the pool, and scale its weights.
-
-        Returns:
-            The probability that each member is drawn.
-        """
+        """The probability that each member is drawn. A malformed pool is refused."""
         try:
             given = np.ones(len(self.members)) if self.weights is None else self.weights
             weights = np.array(given, float).reshape(len(self.members))

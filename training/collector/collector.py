@@ -26,15 +26,11 @@ class Collector:
     """Games that go on from one rollout to the next. A finished one is dealt again.
 
     Args:
-        game: The game's name.
         size: How many games are played side by side.
-        encoding: What `act` sees.
         opponents: With None, the learner plays every seat. Otherwise it takes a random seat, and
             these are as for an env, where "self" is the learner again.
         reward: A name, a pair of weights or a function, as for a batch.
         seed: Fixes the deals, the seats and the opponents.
-        players: The number of seats.
-        history_length: How many events an observation holds.
         canonical: Show `act` the cards in the canonical order, and take its actions in it. The
             rollout's observations, masks, actions and hands are then in that order too.
         skip_forced: Make the only legal move without asking, and give it no row.
@@ -42,9 +38,7 @@ class Collector:
         **rules: The game's options.
 
     Attributes:
-        rules: The table.
-        layout: The layout of the observations.
-        batch: The games.
+        rules, layout, batch: The configuration, the layout of the observations, and the games.
         rows: The rows of `batch` that `act` is being asked about.
         games: For each of those, a number that no other game of this collector has.
         seats: The seat that is to move in each.

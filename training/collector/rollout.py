@@ -49,40 +49,17 @@ class Rollout:
         return len(self.actions)
 
     def take(self, rows: ArrayLike) -> "Rollout":
-        """Pick some rows, such as a minibatch. Only their observations are ever copied.
-
-        Args:
-            rows: Their numbers, or a mask.
-
-        Returns:
-            A rollout of those rows, with the same advantages and next decisions.
-        """
+        """A rollout of some rows, given as indices or a mask, such as a minibatch."""
         return Rollout(self._columns, self._extras, self._rows[np.asarray(rows)])
 
     def advantages(self, gamma: float = 1.0, lam: float = 0.95) -> Array:
-        """Estimate each decision's advantage, by GAE.
-
-        Args:
-            gamma: The discount from one decision of a seat to its next.
-            lam: GAE's λ.
-
-        Returns:
-            A float32 for each row.
-        """
+        """GAE for each row. `gamma` discounts from one decision of a seat to its next decision."""
         advantages = np.empty(len(self._columns["decisions"]), np.float32)
         _estimate(self._columns["decisions"], float(gamma), float(lam), advantages)
         return advantages[self._rows]
 
     def returns(self, gamma: float = 1.0, lam: float = 1.0) -> Array:
-        """Estimate each decision's return: the target for a critic.
-
-        Args:
-            gamma: As for `advantages`.
-            lam: As for `advantages`.
-
-        Returns:
-            Advantages plus values.
-        """
+        """The target for a critic: the advantages plus the values."""
         return self.advantages(gamma, lam) + self.values
 
     @functools.cached_property
