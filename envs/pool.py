@@ -1,4 +1,4 @@
-"""Opponents that are drawn anew for every game."""
+"""Opponents that are drawn again for every game."""
 
 import math
 from collections.abc import Sequence
@@ -14,11 +14,11 @@ from .engine.records import Array
 
 @dataclass(frozen=True)
 class Pool:
-    """Opponents that each seat draws from anew for every game.
+    """A set of opponents. Each seat draws one of them for every game.
 
     Attributes:
         members: Policies, each as `policies.load` takes it.
-        weights: How often each is drawn, on any scale. By default, all alike.
+        weights: How often each is drawn, on any scale. By default, all are equally likely.
     """
 
     members: Sequence[Any]

@@ -24,23 +24,23 @@ SELF = "self"
 class Lineup:
     """Bots at the seats of a batch. `seated[game, seat]` is an index into `bots`, or `CALLER`.
 
-    A bot with memory has a state for each seat, which starts afresh with each hand. It must be
-    asked for every move of its seat, even the only legal one.
+    A bot with memory has a state for each seat, which is reset with each hand. It must choose
+    every move of its seat, even when only one is legal.
     """
 
     def __init__(
         self, batch: Batch, bots: Sequence[Bot], seated: ArrayLike = CALLER, forfeit: bool = False
     ) -> None:
-        """`choose` counts each bot's `moves`, `fouls` and `seconds`, which `play` may not.
+        """`choose` counts each bot's `moves`, `fouls` and `seconds`. `play` may skip the counting.
 
-        With `forfeit`, the batch must forfeit too, and is given the illegal moves of bots that do.
+        With `forfeit`, a forfeiting bot's illegal moves go to the batch, which must forfeit too.
         """
         self.batch, self.bots, self._forfeit = batch, list(bots), forfeit
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
         self.moves, self.fouls, self.seconds = [0] * len(bots), [0] * len(bots), [0.0] * len(bots)
         self._states: dict[int, Array] = {}  # For each bot with memory: games x seats x state.
         self._hands_seen = np.zeros(self.seated.shape, np.uint64)
-        # The compiled loop gives each place in `bots` a random stream, so none may come twice.
+        # The compiled loop has a random stream for each entry of `bots`, so no bot may repeat.
         compiled = {id(bot) for bot in bots if bot.compiled is not None}
         self._compiled = batch._is_plain and 0 < len(compiled) == len(bots)
 
@@ -74,7 +74,7 @@ class Lineup:
     def play(self, rows: Array | None = None, rewards: Array | None = None) -> Array:
         """Play until each game is over or the caller is to move. The batch must not redeal.
 
-        What every seat is paid meanwhile is added to `rewards`: all games x players.
+        Every seat's rewards for these moves are added to `rewards`, which is all games x players.
         """
         batch, step = self.batch, self.batch.last
         rewards = np.zeros(self.seated.shape, np.float32) if rewards is None else rewards
@@ -122,7 +122,7 @@ class Lineup:
         return actions
 
     def _with_fouls(self, index: int, rows: Array, actions: Array) -> Array:
-        """An illegal action stands in for each that is no action at all, such as `NO_MOVE`."""
+        """Count illegal actions. Any value outside the action space is replaced by one."""
         masks = self.batch.last.action_mask[rows]
         actions = np.where((actions >= 0) & (actions < masks.shape[1]), actions, masks.argmin(1))
         fouls = int((masks[np.arange(len(rows)), actions] == 0).sum())

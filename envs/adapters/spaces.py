@@ -30,15 +30,15 @@ def box_of(layout: Layout) -> spaces.Box:
 
 
 def spaces_of(layout: Layout, flat: bool = False) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-    """The observation space and the action space, labelled with what they are spaces of.
+    """The observation space and the action space, each labelled with its layout.
 
-    A saved model keeps its env's spaces and no more, and sizes cannot tell two encodings apart.
+    A saved model keeps only its env's spaces, and two encodings can have the same size.
     """
     rules = layout.rules
     box, actions = box_of(layout), spaces.Discrete(rules.actions)
     for space in (box, actions):  # A wrapper may replace either.
         vars(space)[_LABEL] = {
-            "version": 1 + layout.canonical,  # A release that has no order must refuse it.
+            "version": 1 + layout.canonical,  # Releases without canonical orders must refuse.
             "game": rules.game,
             "players": rules.players,
             "rules": copy.deepcopy(rules.changed),
@@ -51,7 +51,7 @@ def spaces_of(layout: Layout, flat: bool = False) -> tuple[spaces.Space[Any], sp
 
 
 def read_label(observation_space: Any, action_space: Any) -> Layout | None:
-    """What `spaces_of` made these spaces for, if it made either."""
+    """The layout for which `spaces_of` made either of these spaces, or None."""
     box = observation_part(observation_space)
     label = getattr(action_space, _LABEL, None) or getattr(box, _LABEL, None)
     if label is None:
@@ -64,7 +64,7 @@ def read_label(observation_space: Any, action_space: Any) -> Layout | None:
 
 
 def observation_part(whole: Any) -> Any:
-    """An observation or its space without the mask, be it flat or not."""
+    """An observation or its space without the mask, whether or not it is flat."""
     parts = whole.spaces if isinstance(whole, spaces.Dict) else whole
     return parts.get("observation") if isinstance(parts, Mapping) else parts
 

@@ -1,4 +1,4 @@
-"""The Gymnasium envs, which live here because bots play in them. Env specs hold these names."""
+"""The Gymnasium envs, which are here because bots play in them. Stored specs use these names."""
 
 import functools
 
@@ -8,4 +8,4 @@ from .vector import LearnerVectorEnv as make_vector_env
 __all__ = ["make_env", "make_vector_env", "make_vector_env_v1"]
 
 make_vector_env_v1 = functools.partial(make_vector_env, autoreset_mode="next_step")
-"""It resets as Gymnasium's own vector envs do by default."""
+"""Its default autoreset mode is that of Gymnasium's own vector envs."""

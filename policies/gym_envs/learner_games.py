@@ -22,11 +22,11 @@ from parlour.policies.loading import load_for
 from parlour.policies.seating import Lineup, Seating, learner_batch
 
 Options = dict[str, Any]
-OVER, ILLEGAL, STALLED, WON = range(4)  # The rows of an `outcome`, which has a column a game.
+OVER, ILLEGAL, STALLED, WON = range(4)  # The rows of an `outcome`, with a column for each game.
 
 
 class UnknownKeyword(ParlourError, TypeError):
-    """TorchRL offers an env keywords of its own, and drops one on Python's words for this."""
+    """TorchRL passes extra keywords, and retries without one if the error has Python's wording."""
 
 
 class LearnerGames:
@@ -77,7 +77,7 @@ class LearnerGames:
         self._seeded = self._playable = False
 
     def seed(self, random: np.random.Generator) -> None:
-        """From the next reset on, this decides the deals, the seats and the opponents' chances."""
+        """From the next reset on, this decides the deals, the seats and the opponents' choices."""
         self._random, self._seeded = random, True
         for bot in self._seating.bots:
             bot.reseed(int(random.integers(2**63)))
@@ -94,7 +94,7 @@ class LearnerGames:
     def reset_each(
         self, rows: Array, seeds: Sequence[int | None], first_hands: Sequence[Options]
     ) -> None:
-        """Start some games again, each as a lone env with that seed would."""
+        """Start some games again, each as a single env with that seed would."""
         if len(rows) < self.size:
             self.check_playable()
         elif self.size == 1:
@@ -119,7 +119,7 @@ class LearnerGames:
         players, random = self.rules.players, self._random
         for _ in range(MOST_REDEALS):
             count = len(rows)
-            # Deal seeds with the top bit set are held out.
+            # Deal seeds with the top bit set are reserved for evaluation.
             step = self.batch.deal(rows, self._deals.random_raw(count) >> 1, **first_hand)
             drawn = random.integers(players, size=count if count > 1 else None)
             self.seats[rows] = seats = drawn if self._fixed_seat is None else self._fixed_seat

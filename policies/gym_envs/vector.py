@@ -160,7 +160,7 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
         rewards, outcome = games.step(actions, playing)
         self.episode_lengths += 1
         self.episode_returns += rewards
-        self._show_people(games.rows if playing is None else playing)
+        self._render_for_humans(games.rows if playing is None else playing)
         if len(waiting):
             games.deal(waiting, {})
             self._begin_episodes(waiting)
@@ -168,9 +168,9 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
 
     def _begin_episodes(self, rows: Array) -> None:
         self.episode_lengths[rows] = self.episode_returns[rows] = self._awaits_reset[rows] = 0
-        self._show_people(rows)
+        self._render_for_humans(rows)
 
-    def _show_people(self, rows: Array) -> None:
+    def _render_for_humans(self, rows: Array) -> None:
         if self.render_mode == "human":
             for row in rows.tolist():
                 self._games.render(row, self.render_mode)
@@ -199,7 +199,7 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
 class SubEnv:
     """One game of a vector env, for the methods by which frameworks address a single env.
 
-    It keeps a user's own attributes. Those that the env was made with cannot be set.
+    It stores a user's own attributes. The arguments that the env was made with cannot be set.
     """
 
     def __init__(self, vector: LearnerVectorEnv, games: LearnerGames, row: int) -> None:
@@ -237,7 +237,7 @@ class SubEnv:
 
 
 def info_list(infos: Infos, rows: Array | slice = slice(None)) -> list[Infos]:
-    """A vector env's infos as a lone env's, for every game or some."""
+    """A vector env's infos in the form of a single env's, for every game or some."""
     columns = *(infos[key][rows].tolist() for key in INFO_KEYS[:-1]), infos["action_mask"][rows]
     return [
         {"seat": seat, "illegal": illegal, "stalled": stalled, "won": won, "action_mask": mask}

@@ -1,4 +1,4 @@
-"""Paying decisions in a turn-based game: each earns what its seat is paid until its next."""
+"""Credit in a turn-based game: a decision gets its seat's rewards until its next decision."""
 
 import weakref
 
@@ -12,7 +12,7 @@ ROWS_AT_ONCE = 256  # So that a copy stays in the processor's cache.
 
 
 class Buffer:
-    """The decisions that no rollout has had yet, oldest first. Games are numbered as dealt.
+    """The decisions that are not in a rollout yet, oldest first. Games are numbered as dealt.
 
     Each array in `columns` and `extras` has a row for each decision, and room for more.
     """
@@ -22,7 +22,7 @@ class Buffer:
         self.extras: Columns = {}
         self._count = 0
         self._taken: tuple[Array, weakref.ref[Array]] | None = None
-        self._latest = np.full((size, players), NO_ROW)  # Each seat's unsettled decision.
+        self._latest = np.full((size, players), NO_ROW)  # Each seat's incomplete transition.
         self.games, self._dealt = np.arange(size), size
 
     def write(self, columns: Columns, arrays: Columns) -> None:
@@ -35,7 +35,7 @@ class Buffer:
             columns[name][self._count : end] = array
 
     def add(self, rows: Array, seats: Array, actions: Array, values: Array) -> None:
-        """Note a decision in each of these rows of the batch, which settles that seat's last."""
+        """Record a decision in these rows of the batch. It completes the seat's last transition."""
         new = np.zeros(len(rows), DECISION)
         new["game"], new["seat"], new["action"] = self.games[rows], seats, actions
         new["following"], new["value"] = NO_ROW, values
@@ -46,7 +46,7 @@ class Buffer:
         self._count += len(rows)
 
     def pay(self, rewards: Array, done: Array) -> None:
-        """Take in one step of the batch. A game's end settles every seat."""
+        """Add one step's rewards. The end of a game completes the transitions of all its seats."""
         decisions, paid = self.columns["decisions"], (rewards != 0) & (self._latest != NO_ROW)
         decisions["reward"][self._latest[paid]] += rewards[paid]
         over = np.flatnonzero(done)
@@ -57,20 +57,20 @@ class Buffer:
         self._dealt += len(over)
 
     def take(self, whole_games: bool, held: int) -> Rollout:
-        """Hand over the settled decisions, or those of finished games. The `held` newest wait."""
+        """Return the complete transitions, or those of finished games, except the `held` newest."""
         decisions = self.columns["decisions"][: self._count]
         if whole_games:
             waiting = np.isin(decisions["game"], self.games)
         else:
             waiting = (decisions["following"] == NO_ROW) & ~decisions["done"]
         waiting[max(self._count - held, 0) :] = True
-        self._taken = ~waiting, weakref.ref(decisions)  # Which only rollouts hold.
+        self._taken = ~waiting, weakref.ref(decisions)  # It lives as long as the rollout does.
         return Rollout(
             self.columns | {"decisions": decisions}, dict(self.extras), np.flatnonzero(~waiting)
         )
 
     def forget_taken(self) -> None:
-        """Close up the rows that wait: in place if the rollout is gone, as new pages are slow."""
+        """Drop the rows that were taken. If their rollout is gone, reuse its memory for speed."""
         if self._taken is None:
             return
         (taken, in_use), self._taken = self._taken, None

@@ -23,18 +23,18 @@ MOST_STEPS = 1_000_000
 
 
 class Collector:
-    """Games that go on from one rollout to the next. A finished one is dealt again.
+    """Collects rollouts from games that continue between calls. A finished game is dealt again.
 
     Args:
-        size: How many games are played side by side.
+        size: How many games are played at once.
         opponents: With None, the learner plays every seat. Otherwise it takes a random seat, and
-            these are as for an env, where "self" is the learner again.
+            this is as for a Gymnasium env. The opponent "self" is the learner again.
         reward: A name, a pair of weights or a function, as for a batch.
         seed: Fixes the deals, the seats and the opponents.
         canonical: Show `act` the cards in the canonical order, and take its actions in it. The
             rollout's observations, masks, actions and hands are then in that order too.
-        skip_forced: Make the only legal move without asking, and give it no row.
-        onlookers: Bots that you will ask about `batch`, which then keeps the events they read.
+        skip_forced: When only one action is legal, make it without calling `act` or storing a row.
+        onlookers: Bots that you will query on `batch`, which then keeps the events that they read.
         **rules: The game's options.
 
     Attributes:
@@ -42,9 +42,9 @@ class Collector:
         rows: The rows of `batch` that `act` is being asked about.
         games: For each of those, a number that no other game of this collector has.
         seats: The seat that is to move in each.
-        starts: Whether it is that seat's first decision of the hand, when a memory starts afresh.
-        orders: With `canonical`, for each of those rows, the batch's action that each of `act`'s
-            stands for. Otherwise None.
+        starts: Whether it is that seat's first decision of the hand, where a memory must be reset.
+        orders: With `canonical`, for each of those rows, the plain action for each canonical one.
+            Otherwise None.
         moves: How many moves have been made so far, by every seat.
     """
 
@@ -80,7 +80,7 @@ class Collector:
             [*bots, *watching],
             reward,
             seed=int(self._random.integers(2**63)),
-            keep_events=any(bot.has_memory for bot in watching),  # It is asked from positions.
+            keep_events=any(bot.has_memory for bot in watching),  # Such a bot reads positions.
         )
         self._configurations = opponents.share_out(self.batch.size)
         for index, variant in enumerate(opponents.configurations):
@@ -92,8 +92,8 @@ class Collector:
         self.rows = self.games = self.seats = np.arange(0)
         self.starts, self.moves = np.zeros(0, bool), 0
         self._buffer = Buffer(self.batch.size, self.rules.players)
-        self._held: list[int] = []  # The decisions of each move that is being held back.
-        self._look()  # So that even an empty rollout has its shapes.
+        self._held: list[int] = []  # For each step that `lookahead` holds back, its decisions.
+        self._observe()  # It creates the columns, so that even an empty rollout has their shapes.
         self._extras_form: dict[str, str] | None = None
 
     def collect(
@@ -109,11 +109,11 @@ class Collector:
             act: From the learner's `(observations, masks)` to `actions`, `(actions, values)` or
                 `(actions, values, extras)`, as arrays or tensors. `extras` is a dict of further
                 arrays with a row for each observation, such as log-probabilities, to be kept in
-                the rollout. A wrong answer raises `ParlourError`, and no move is made.
-            steps: How many moves.
+                the rollout. An invalid result raises `ParlourError`, and no move is made.
+            steps: How many moves to make in each game.
             whole_games: Hold each decision back until its game is over.
             lookahead: Hold each decision back until this many more moves are made, so that its
-                advantage rests on what followed. The first rollout makes that many extra moves.
+                advantage uses the later rewards. The first rollout makes that many extra moves.
 
         Returns:
             Each decision whose seat has decided again or whose game is over. The rest come in a
@@ -130,18 +130,18 @@ class Collector:
 
     def _step(self, act: Callable[..., Any]) -> None:
         batch, seats = self.batch, self.batch.movers()
-        sitters = self._lineup.seated[np.arange(batch.size), seats]
-        asked = self._always_asked[sitters] | (batch.last.action_mask.sum(1, np.uint16) != 1)
-        actions = batch.random_actions()  # Right already wherever there is only one legal move.
-        self.rows = rows = np.flatnonzero(asked & (sitters == CALLER))
+        movers = self._lineup.seated[np.arange(batch.size), seats]
+        asked = self._always_asked[movers] | (batch.last.action_mask.sum(1, np.uint16) != 1)
+        actions = batch.random_actions()  # This is the right action where only one is legal.
+        self.rows = rows = np.flatnonzero(asked & (movers == CALLER))
         if len(rows):
             self.games, self.seats = self._buffer.games[rows], seats[rows].astype(np.int64)
             self.starts = self._lineup.starts(rows)
-            chosen, values, extras = self._checked(act(*self._look()))
+            chosen, values, extras = self._checked(act(*self._observe()))
             self._lineup.note_decisions(rows)
             actions[rows] = plain_actions(self.orders, chosen)
             self._buffer.write(self._buffer.extras, extras)
-        if len(theirs := np.flatnonzero(asked & (sitters != CALLER))):
+        if len(theirs := np.flatnonzero(asked & (movers != CALLER))):
             actions[theirs] = self._lineup.choose(theirs)
         step = batch.step(actions)
         if len(rows):
@@ -152,8 +152,8 @@ class Collector:
             self._lineup.seat(over, self._seating.draw(self._random, self._configurations[over]))
         self.moves += batch.size
 
-    def _look(self) -> tuple[Array, Array]:
-        """The observations and masks of `rows`, of which the buffer now has a copy."""
+    def _observe(self) -> tuple[Array, Array]:
+        """The observations and masks of `rows`. They are also copied into the buffer."""
         observations, masks, self.orders = self.batch._observe(self.rows, self.layout)
         hands = in_order(self.orders, self.batch.hands(self.rows))
         seen = {"observations": observations, "masks": masks, "hands": hands}

@@ -26,19 +26,19 @@ Columns: TypeAlias = dict[str, Array]
 
 
 class Rollout:
-    """One row a decision, oldest first, each paid up to the same seat's next decision.
+    """One row for each decision, oldest first. A transition ends at its seat's next decision.
 
     Attributes:
         actions: What `act` chose.
         values: The values that `act` gave, or zeros.
-        rewards: What the seat was paid until its next decision.
+        rewards: The sum of the seat's rewards until its next decision.
         done: Whether it was the seat's last decision of the game.
         games: A number that no other game of this collector has.
         seats: The seat that decided.
     """
 
     def __init__(self, columns: Columns, extras: Columns, rows: Array) -> None:
-        # The columns also hold the decisions that come in a later rollout, which bootstrap these.
+        # The columns also hold decisions for a later rollout. Their values bootstrap these rows.
         self._columns, self._extras, self._rows = columns, extras, rows
         self.games, self.seats, self.actions, self.values, self.rewards, self.done = (
             columns["decisions"][name][rows]
@@ -74,7 +74,7 @@ class Rollout:
 
     @functools.cached_property
     def hands(self) -> Array:
-        """Every hidden hand, for a loss or a critic: rows x seats from the mover x cards."""
+        """Every hand, for a loss or a critic: rows x seats (starting with the mover) x cards."""
         return self._columns["hands"].take(self._rows, 0)
 
     @functools.cached_property
@@ -104,5 +104,5 @@ def _estimate(decisions: Array, gamma: float, lam: float, advantages: Array) -> 
         if decision.following != NO_ROW:
             ahead = decisions[decision.following].value + lam * advantages[decision.following]
             advantages[row] = decision.reward + gamma * ahead - decision.value
-        else:  # Of one that is not settled, only the value is known.
+        else:  # If its transition is not complete yet, only its value is known.
             advantages[row] = decision.reward - decision.value if decision.done else 0

@@ -16,13 +16,12 @@ from parlour.policies.gym_envs.vector import LearnerVectorEnv, info_list
 
 
 class ParlourVecEnv(DummyVecEnv):
-    """Many games with one learner each, like a `DummyVecEnv` of envs under a `Monitor` each.
+    """Many games with one learner each, like a `DummyVecEnv` of `Monitor`-wrapped envs.
 
     Args:
         game: A Gymnasium id such as `parlour/Sevens-v1`, whose defaults then apply, or a game's
             name, for the defaults of `-v0`.
-        num_envs: The number of games.
-        **options: Those of the Gymnasium envs, but for `autoreset_mode`.
+        **options: Those of the Gymnasium envs, except `autoreset_mode`.
     """
 
     def __init__(self, game: str, num_envs: int = 256, **options: Any) -> None:
@@ -31,7 +30,7 @@ class ParlourVecEnv(DummyVecEnv):
         self._vector = vector = LearnerVectorEnv(num_envs=num_envs, **arguments_of(game) | options)
         self.rules, self.layout, self.envs = vector.rules, vector.layout, cast(Any, vector.envs)
         spaces = vector.single_observation_space, vector.single_action_space
-        VecEnv.__init__(self, vector.num_envs, *spaces)  # Past its parent's, which makes envs.
+        VecEnv.__init__(self, vector.num_envs, *spaces)  # DummyVecEnv's own would create envs.
         self.metadata = new_metadata()
         self._started = time.time()
 
