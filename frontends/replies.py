@@ -56,7 +56,7 @@ _RETRACTION = (
     rf"|let me (?!know|explain)|(?:that|this) {_IS_WRONG}|{_I_PLAY}(?:$|\d|seat \d for (?!C|it|th))"
 )
 _PREFERENCE = (
-    rf"(?:{_I_PLAY}|\b(?:better|best|prefer|rather|should|switch) ){_FILLER}(?:seat \d )?{_FILLER}"
+    rf"(?:{_I_PLAY}|\b(?:better|best|prefer|rather|should|switch) ){_FILLER}(?:seat \d {_FILLER})?"
     r"C\d+|(?:C\d+|seat \d) (?:[a-z]+ ){0,3}(?:better|best|safer|smarter|stronger|instead(?! of))"
 )
 _ANSWER_KEY = (

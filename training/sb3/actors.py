@@ -113,7 +113,8 @@ class _RecurrentActor(nn.Module):
     def forward(self, observation: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         before = state.permute(1, 2, 0, 3).contiguous()
         output, after = self.lstm(self.features(observation)[None], (before[0], before[1]))
-        return self.head(output[0]), torch.stack(after).permute(2, 0, 1, 3)
+        # While it exports, torch 2.10 gives the LSTM's state an extra axis of size 1.
+        return self.head(output[0]), torch.stack(after).reshape(before.shape).permute(2, 0, 1, 3)
 
 
 @torch.no_grad()

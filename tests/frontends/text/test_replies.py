@@ -85,13 +85,14 @@ def test_a_seat_that_can_only_knock_knocks():
 
 
 FILLERS = ["x", " ", "{", '{"a":', '{"move":', '{"', "[", "\n", "1", "1 ", "seat ", "seat 1 or "]
-FILLERS += ["Miss Bun ", "9H ", "i will ", "to ", "not ", ".", "é", "\ufdfa", "<think></think>"]
+FILLERS += ["Miss Bun ", "9H ", "i will ", "best ", "not ", ".", "é", "\ufdfa", "<think></think>"]
 
 
 @pytest.mark.parametrize("filler", FILLERS)
 def test_a_runaway_reply_is_refused_and_hides_no_later_answer(filler):
     ramble = filler * (2**17 // len(filler))
     assert move_in(ASKING, ramble) is None
+    assert move_in(ASKING, f"{BUN}\n{ramble[:9000]}") in (None, ask(2, "Miss Bun"))
     if "{" not in filler:  # JSON that never closes makes the whole reply unfinished.
         assert parse_move(ASKING, f"{ramble}\n.\nFinal answer: {BUN}") == ask(2, "Miss Bun")
 
