@@ -1,4 +1,4 @@
-"""Holding Ctrl-C back until it is safe to stop."""
+"""Delaying Ctrl-C until it is safe to stop."""
 
 import contextlib
 import signal
@@ -8,14 +8,14 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def ctrl_c_held() -> Iterator[None]:
-    """The first Ctrl-C takes effect when the block ends, and a second at once.
+    """The first Ctrl-C takes effect when the block ends, and a second one immediately.
 
-    One that lands inside a library can be lost, become another error, or leave torch's
+    An interrupt inside a library can be lost, become another error, or leave torch's
     gradients switched off.
     """
     in_main_thread = threading.current_thread() is threading.main_thread()
     if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield  # Ctrl-C is not ours to handle.
+        yield  # Only the main thread gets signals, and the caller's own handler must stay.
         return
     pressed = False
 

@@ -1,4 +1,4 @@
-"""Scoring policies: one match, a tournament, the fixed suite, or a review of one game."""
+"""Evaluating policies: one match, a tournament, the benchmark suite, or a review of one game."""
 
 from parlour.policies.policy import BotFailed
 

@@ -33,7 +33,7 @@ QUICK = 0.1  # The share of the deals that a quick run plays.
 
 @dataclass(frozen=True)
 class Line:
-    """The mean wins of one or more matches. Both results are None where they were not played."""
+    """The mean win rate over some matches. It and its interval are None if none was played."""
 
     table: str
     against: str
@@ -60,22 +60,22 @@ class SuiteResult(Tabulated):
     Attributes:
         version: The suite's version.
         scores: A score for each match that was played, policy by policy.
-        skipped: Why the policy did not sit at some tables.
+        skipped: The reason for each configuration that was not played.
         headline: The mean win rate over `alone`, or None if none of that was played. Versions 1
-            and 2 have several tables there, and count a skipped one as lost.
+            and 2 have several configurations there, and count a skipped one as lost.
         interval: A 95% interval for `headline`: across deals for one policy, and across the
             policies for several.
-        par: The headline of a policy among its equals.
+        par: The headline that a policy would have against equally strong opponents.
         headlines: Each policy's own headline.
         parlour: The release that played the suite.
         worst: The lowest win rate in `alone`.
         alone: For each match of the headline: `table`, `against`, `par`, `win_rate`, `interval`.
         split: The same for two against two.
-        transfer: The same for each other table, over all its opponents. Where the policy does not
-            fit, `win_rate` and `interval` are None.
+        transfer: The same for each other configuration, over all its opponents. If it was not
+            played, `win_rate` and `interval` are None.
         illegal: How many of the policy's moves were illegal, and so forfeited.
         deals: The deals in each match of the headline.
-        seed: What fixed the deals and the bots' choices.
+        seed: The seed of the deals and of the bots' random choices.
         baselines: The published results of our own policies, on the whole suite.
         trained_against: The suite's held-out rivals that the policy's file names in its recipe.
             If there are any, the result is not comparable with the baselines.
@@ -107,13 +107,13 @@ class SuiteResult(Tabulated):
         if self.trained_against:
             name += f" (not comparable: trained against {', '.join(self.trained_against)})"
         if self.interval is None:
-            return f"{name}: no headline, as the policy does not fit the default table"
+            return f"{name}: no headline, as the policy does not fit the default configuration"
         across = f"{seeds} policies" if seeds > 1 else "deals"
         lost = any(line.win_rate is None for line in self.alone)
         return (
             f"{name}: headline {self.headline:.1%} (95% interval across {across} "
             f"{self.interval[0]:.1%} to {self.interval[1]:.1%}; par {self.par:.1%}"
-            f"{'; a table not played counts as lost' * lost}), worst {self.worst:.1%}; "
+            f"{'; a configuration not played counts as lost' * lost}), worst {self.worst:.1%}; "
             f"{sum(score.games for score in self.scores):,} games, "
             f"{sum(score.stalled for score in self.scores):,} stalled, "
             f"{self.illegal:,} illegal moves"
@@ -123,7 +123,7 @@ class SuiteResult(Tabulated):
         def rows(lines: list[Line]) -> list[list[str]]:
             return [[one.table, one.against, f"{one.par:.1%}", _wins(one)] for one in lines]
 
-        header = ["table", "against", "par", "wins (95% interval)"]
+        header = ["configuration", "against", "par", "wins (95% interval)"]
         headline = Sheet("The headline's matches", header, rows(self.alone))
         if self.split:
             pairs = zip(self.alone, self.split, strict=True)
@@ -137,10 +137,10 @@ class SuiteResult(Tabulated):
         ranked.sort(key=lambda one: -(one.headline or 0))
         return [
             headline,
-            Sheet("Transfer, apart from the headline", header, rows(self.transfer)),
-            Sheet("Not played", ["because"], [[reason] for reason in self.skipped]),
+            Sheet("Transfer (not part of the headline)", header, rows(self.transfer)),
+            Sheet("Not played", ["reason"], [[reason] for reason in self.skipped]),
             Sheet(
-                "Beside the published baselines",
+                "Compared with the published baselines",
                 ["policy", "headline", "worst", "two against two", "transfer"],
                 [_summary_row(one) for one in ranked if self.baselines],
             ),
@@ -193,26 +193,23 @@ def run_suite(
     workers: int | None = None,
     ray: str | None = None,
 ) -> SuiteResult:
-    """Score a policy at every table of the suite that it fits, against each of its opponents.
+    """Evaluate a policy on the benchmark suite, in every configuration that it fits.
 
     Args:
         game: The game's name.
-        policy: Anything that `policies.load` takes, or a list: one recipe, from several seeds.
+        policy: Anything that `policies.load` takes, or a list with one for each training seed.
         version: The suite's version.
         quick: Play a tenth of the deals.
-        deals: Play this many in each match of the headline, and the others in proportion.
+        deals: The deals in each match of the headline. The other matches scale with it.
         seed: Play other deals than the suite's own.
-        any_table: Seat policy files wherever their graphs can run.
-        illegal: Whether an illegal move is to `raise` or to `forfeit`, as for `evaluate`.
+        any_table: Let policy files play in any configuration in which their graphs can run.
+        illegal: `"raise"` or `"forfeit"`, as for `evaluate`.
         workers: How many cores to use. None is all of them, or one if a bot of your own plays.
-        ray: A Ray cluster's address, or `"local"`, to spread the work.
-
-    Returns:
-        The headline, the results apart from it, and every match's score.
+        ray: The address of a Ray cluster to play on, or `"local"`.
 
     Raises:
-        BotFailed: A bot raised, or moved illegally. This, or Ctrl-C's `KeyboardInterrupt`, has the
-            `scores` of the matches as far as they were played.
+        BotFailed: A bot raised or moved illegally. Like any exception that stops the suite, it
+            has the `scores` of the matches as far as they were played.
     """
     version = whole("the suite's version", version, 1, max(SUITES))
     suite, game = SUITES[version], game_name(game)
@@ -223,7 +220,7 @@ def run_suite(
     seed = suite.seed if seed is None else check_seed(seed)
     policies = list(policy) if isinstance(policy, list | tuple) else [policy]
     if not policies:
-        raise ParlourError("a suite takes one policy, or several")
+        raise ParlourError("the suite needs at least one policy")
     tables = [(one, Rules.of(game, one.players, **one.options)) for one in suite.tables[game]]
     pairings = [_Pairing(*table, name, []) for table in tables for name in table[0].opponents]
     configurations = [*dict.fromkeys(rules for _, rules in tables)]
@@ -237,7 +234,7 @@ def run_suite(
             "policy from each training seed"
         )
     if any(bots.keys() != seated[0].keys() for bots in seated):
-        raise ParlourError(f"the policies {quote(policies)} must all fit the same tables")
+        raise ParlourError(f"the policies {quote(policies)} must all fit the same configurations")
 
     scores, failures = _play(pairings, seated, deals, seed, workers, ray)
     alone, split = ([p for p in pairings if p.table.part == part] for part in ("headline", "split"))
@@ -272,7 +269,7 @@ def run_suite(
 def _seat(
     policy: Any, tables: Iterable[Rules], illegal: str | None, any_table: bool
 ) -> tuple[dict[Rules, Bot], list[str]]:
-    """A bot for each table that the policy fits, and why it does not fit the others."""
+    """A bot for each configuration that the policy fits, and why it does not fit the others."""
     bots, reasons = {}, []
     for rules in tables:
         try:
@@ -320,7 +317,7 @@ def _play(
     workers: int | None,
     ray: str | None,
 ) -> tuple[list[Score], list[str]]:
-    """Fill in the pairings' `matches`. Returns the scores, and why any tables were given up."""
+    """Fill in the pairings' `matches`. Returns the scores, and the failures that were skipped."""
     turns, opponents = list[tuple[_Pairing, Match]](), dict[str, Bot]()
     for bots, pairing in itertools.product(seated, pairings):
         table, rules, name, matches = pairing

@@ -1,4 +1,4 @@
-"""The true exploitability of a policy at a small table, by OpenSpiel's algorithms."""
+"""The exact exploitability of a policy in a small configuration, computed by OpenSpiel."""
 
 import random
 from collections.abc import Iterator
@@ -17,14 +17,14 @@ _PROBES = 500
 def nash_conv(
     game: str, policy: Any, players: int = 2, *, temperature: float = 0, **options: Any
 ) -> float:
-    """What each seat could gain in its share of wins, if it alone left the policy, summed.
+    """The win rate that each seat would gain by a best response, summed over the seats.
 
     Args:
         game: The game's name.
         policy: Anything that `policies.load` takes, or an OpenSpiel policy for the game that
             `make_openspiel` gives.
         players: The number of seats.
-        temperature: Above 0, a network is judged by its softened probabilities.
+        temperature: Above 0, a network plays its softmax distribution at this temperature.
         **options: The game's options, which must make its tree small.
 
     Returns:
@@ -49,14 +49,14 @@ def nash_conv(
             for name in pyspiel.UniformRandomPolicy(spiel).policy_table()
         }
         total = pyspiel.nash_conv(spiel, strategy)
-    return max(0.0, float(total))  # Rounding can dip below.
+    return max(0.0, float(total))  # Rounding errors can make it negative.
 
 
 def native_copy(rules: Rules) -> tuple[Any, list[Node]]:
     """The tree as a Gambit game, which OpenSpiel walks without calling Python.
 
-    A move is named by its place among the legal ones, and an information state by its place in
-    the list, which has one node of each.
+    Also returns a list with one node for each information state. A state is named by its index in
+    that list, and a move by its index among the legal moves.
     """
     import pyspiel
 
@@ -97,7 +97,7 @@ def _histories(rules: Rules) -> Iterator[Node]:
 
 
 def _check_size(rules: Rules) -> None:
-    """Knuth's estimate: as if every node had as many children as those on one random path."""
+    """Refuse a large tree quickly, using Knuth's estimate of its size from random paths."""
     root, chance, estimate = Node(rules), random.Random(0), 0.0
     for _ in range(_PROBES):
         node, width = root, 1.0

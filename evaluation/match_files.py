@@ -1,4 +1,4 @@
-"""What a match can leave behind: each deal's result, and each game's record."""
+"""The files that a match can write: each deal's result, and each game's record."""
 
 import csv
 import io
@@ -22,16 +22,16 @@ RESULTS = FileKind("a results file of `evaluate`", rb"\Adeal,seed,win_rate,stall
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """The last column names this release."""
+    """The rows as CSV, with a last column that names this release."""
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     writer.writerow([*header, "parlour"])
-    writer.writerows([*map(_inert, row), __version__] for row in rows)
+    writer.writerows([*map(_escaped, row), __version__] for row in rows)
     return buffer.getvalue()
 
 
-def _inert(cell: Any) -> Any:
-    """Spreadsheets run a cell that starts like a formula."""
+def _escaped(cell: Any) -> Any:
+    """Escape text that a spreadsheet would run as a formula."""
     if not isinstance(cell, str):
         return cell
     return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + printable(cell)
@@ -48,7 +48,7 @@ def write_results(path: PathLike, match: Match) -> None:
 
 
 def spare_name(path: PathLike) -> Path:
-    """Where a part of the results can go, with no earlier file lost."""
+    """A path for partial results that does not replace an earlier file."""
     path = Path(path)
     others = (path.with_stem(f"{path.stem}-unfinished{count}") for count in itertools.count(1))
     return next(name for name in itertools.chain([path], others) if not name.is_file())

@@ -1,4 +1,4 @@
-"""Playing given deals at a table of bots, from every rotation of the seats."""
+"""Playing given deals between bots, in every rotation of the seats."""
 
 import copy
 import itertools
@@ -24,7 +24,8 @@ from parlour.policies.trained import TrainedBot
 from .cluster import runner
 
 DEALS_A_PIECE = 500
-# With a slow bot: few enough that a failure loses little, and then enough for its calls to overlap.
+# The sizes of pieces with a slow bot. They start small, so that an early failure loses little, and
+# grow so that the bot can make many calls at once.
 SLOW_PIECES = 2, 2, 4, 8, 16
 # By default, smaller jobs use one worker. In a small piece, threads mostly wait for the GIL, and a
 # process takes about as long to start as `hint` takes to play this many deals.
@@ -99,7 +100,8 @@ class Piece:
         while len(rows := (~batch.last.done).nonzero()[0]):
             raise_if_cancelled()
             movers = seated[rows, batch.last.seat[rows]]
-            if not quick.all() and (first := quick[movers]).any():  # A slow bot gets all at once.
+            # Quick bots move first, so that a slow bot gets as many games as possible in one call.
+            if not quick.all() and (first := quick[movers]).any():
                 rows, movers = rows[first], movers[first]
             actions = lineup.choose(rows)
             if self.rules.spec.names_target:
@@ -130,8 +132,8 @@ class Piece:
 
 
 def sure_to_miss(layout: Layout, seen: Array, masks: Array, asks: Array) -> Array:
-    """Whether the history has proved that each ask will miss, where another legal one might hit."""
-    chances = layout.split(seen)["chance"][:, 1:]  # An estimate, but a 0 is never wrong.
+    """For each ask, whether it is certain to fail although another legal ask could succeed."""
+    chances = layout.split(seen)["chance"][:, 1:]  # These are estimates, but 0 is exact.
     rows = np.arange(len(asks))
     hopeless = (chances[rows, *np.divmod(asks, chances.shape[2])] == 0) & (masks[rows, asks] != 0)
     hopeless[hopeless] = (chances[hopeless].reshape(-1, masks.shape[1]) * masks[hopeless]).any(1)
@@ -228,7 +230,7 @@ def _releases_gil(bot: Bot) -> bool:
 
 
 def entered(policy: Any, rules: Rules, illegal: str | None, **settings: Any) -> Bot:
-    """`load_for`, with what an illegal move is to do. None leaves that to the bot."""
+    """`load_for`, and set what the bot's illegal moves do. None keeps the bot's own default."""
     bot = load_for(policy, rules, **settings)
     if illegal is not None:
         bot = copy.copy(bot)
@@ -237,12 +239,12 @@ def entered(policy: Any, rules: Rules, illegal: str | None, **settings: Any) -> 
 
 
 def illegal_mode(bots: Sequence[Bot]) -> str:
-    """That of the games at their table. A bot that does not forfeit raises by itself."""
+    """The `illegal` mode for games between these bots. A bot that cannot forfeit checks itself."""
     return "forfeit" if any(bot.illegal == "forfeit" for bot in bots) else "raise"
 
 
 def lineup_of(rules: Rules, split: bool = False) -> list[int]:
-    """One seat of bot 0 among bot 1, or every other seat; a team always takes every other seat."""
+    """The bot at each seat. Bot 0 takes one seat, or alternate seats if split or in teams."""
     if split and rules.players % 2:
         raise ParlourError(f"{rules.players} seats cannot be split evenly")
     if split or rules.option("teams"):

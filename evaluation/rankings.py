@@ -1,4 +1,4 @@
-"""Putting policies in order, where strength may not be a ladder."""
+"""Ranking and rating policies, whose strength may not be transitive."""
 
 import itertools
 import math
@@ -10,7 +10,7 @@ import numpy as np
 from parlour.envs.engine.records import Array
 
 ELO = 400 / math.log(10)
-RATED_WINS = 20_000  # The rating library takes wins one by one, so more are scaled down to this.
+RATED_WINS = 20_000  # The rating library takes a list of single wins, so this caps its length.
 
 
 class MixedTable(NamedTuple):
@@ -33,8 +33,8 @@ def ratings(tables: Sequence[MixedTable], rated: Sequence[int]) -> tuple[Array, 
             wins += [(winner, tuple(np.delete(seated, place)))] * round(counts[winner])
     strengths = choix.ilsr_top1(count, wins, alpha=0.1, max_iter=1000, tol=1e-4)
 
-    # The sandwich estimate, since a deal's games go together. It starts from one game's worth of
-    # doubt, or a policy that never wins would seem to be known exactly.
+    # This is the sandwich estimator, because the games of one deal are correlated. It starts with
+    # one game's variance. Otherwise the rating of a policy that never wins would have no error.
     information = np.zeros((count, count))
     scatter = np.eye(count) * (len(tables[0].shares) / tables[0].games) ** 2
     for seated, shares, _ in tables:
@@ -63,15 +63,16 @@ def lottery_ranks(margins: Array) -> tuple[Array, Array]:
 
 
 def _maximal_lottery(margins: Array) -> Array:
-    """A mix that no policy beats, and which leaves out only those that it beats.
+    """A mixture that no policy beats, and that strictly beats every policy that it leaves out.
 
-    Tucker's theorem says that there is one. It holds every policy that any unbeaten mix does.
+    Tucker's theorem guarantees one. It includes every policy that is in any unbeaten mixture.
     """
     from scipy.optimize import linprog
 
     count = len(margins)
     leads = margins.T / (np.abs(margins).max() or 1)
-    # The last unknown is the least that any policy's weight and the mix's lead over it add up to.
+    # The last variable, which is maximised, is the smallest sum of a policy's weight and the
+    # mixture's lead over that policy.
     ones = np.ones((count, 1))
     limits = np.block([[-leads, 0 * ones], [-leads - np.eye(count), ones]])
     last = np.eye(count + 1)[-1]
@@ -80,6 +81,6 @@ def _maximal_lottery(margins: Array) -> Array:
 
 
 def cycles(beats: Array) -> list[tuple[int, int, int]]:
-    """Each three that beat one another in a ring, once."""
+    """Every set of three policies that beat one another in a cycle, listed once."""
     rings = itertools.permutations(range(len(beats)), 3)
     return [(a, b, c) for a, b, c in rings if a < min(b, c) and beats[[a, b, c], [b, c, a]].all()]

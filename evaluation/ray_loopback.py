@@ -12,7 +12,7 @@ from parlour.core.errors import require_extra
 
 @contextlib.contextmanager
 def loopback_only() -> Iterator[None]:
-    """Ray nodes started inside this bind to 127.0.0.1, and contact nothing else."""
+    """Ray nodes that start inside this block bind to 127.0.0.1, and contact no other address."""
     require_extra("ray", "ray")
     # Ray reads the second setting as it is imported, and would keep it after this block.
     importlib.import_module("ray")
@@ -20,8 +20,8 @@ def loopback_only() -> Iterator[None]:
     with (
         mock.patch.dict(os.environ, settings),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        # Even with the dashboard and usage reports off, this process asks the cloud providers'
-        # metadata addresses where it is running. Ray has no setting that keeps it from starting.
+        # Even with the dashboard and usage reports off, Ray's API server queries the cloud
+        # providers' metadata addresses. Ray has no setting that stops it from starting.
         mock.patch("ray._private.node.Node.start_api_server", _no_dashboard),
     ):
         yield

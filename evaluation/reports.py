@@ -79,8 +79,8 @@ def _plot(results: Tournament) -> str:
             )
     if results.alone:
         rates.axvline(results.alone[0].par, color="grey", linestyle="--")
-        figure.legend(title="against a table of", loc="outside right upper", frameon=False)
-    rates.set_xlabel("wins, with par dashed")
+        figure.legend(title="against copies of", loc="outside right upper", frameon=False)
+    rates.set_xlabel("win rate (the dashed line is par)")
     rates.xaxis.set_major_formatter(PercentFormatter(1))
     buffer = io.BytesIO()
     # Text is left for the browser to draw, since it has fonts for every script.
@@ -113,9 +113,9 @@ def write_report(results: Tournament, folder: PathLike, overwrite: bool = False)
 
     Args:
         results: What `tournament` returned.
-        folder: Where to write. It is made if need be.
-        overwrite: Whether to replace an earlier report. An unfinished tournament never does: its
-            report goes beside the earlier one, in `unfinished`.
+        folder: Where to write. It is created if necessary.
+        overwrite: Replace an earlier report. An unfinished tournament never replaces
+            one. Its report goes into the subfolder `unfinished` instead.
 
     Returns:
         The folder that was written to.

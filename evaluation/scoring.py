@@ -1,4 +1,4 @@
-"""One policy against a table of others."""
+"""Evaluating one policy against given opponents."""
 
 import functools
 import os
@@ -26,27 +26,27 @@ MOST_DEALS = 10_000_000
 
 @dataclass(frozen=True)
 class Score(Tabulated):
-    """The result of a match, with all that it takes to play the match again.
+    """The result of a match, with every setting that is needed to repeat it.
 
     Attributes:
         policy: The name of the policy that was scored.
-        against: The names of its opponents, from its left.
+        against: The names of its opponents, starting from its left.
         game: The game's name.
         players: The number of seats.
         rules: The options that differ from the defaults.
         seats: How many of the seats the policy took.
-        par: The share of wins that those seats would take among equals.
-        win_rate: The share of wins that they took together, with ties split.
-        interval: A 95% interval for `win_rate`, in which a deal is the sample.
+        par: The win rate that those seats would have against equally strong opponents.
+        win_rate: Their total share of the wins. Tied winners share a win equally.
+        interval: A 95% interval for `win_rate`, which treats each deal as one sample.
         deals: The number of deals.
-        games: The number of games: a deal is played from every rotation of the seats.
+        games: The number of games. Each deal is played from every rotation of the seats.
         stalled: How many of those ended at the stall limit.
         parlour: The release that played the match.
-        seed: What fixed the deals and the bots' choices.
+        seed: The seed of the deals and of the bots' random choices.
         temperature: The policy's temperature.
-        pool_weights: The exact weights of each pool in `against`, which rounds them.
-        sure_misses: The share of the policy's asks that the history had proved would miss, where
-            it had another. It shows whether the policy remembers. None in a game with no asks.
+        pool_weights: The exact weights of each pool in `against`, where they are rounded.
+        sure_misses: The share of the policy's asks that the history had proved would fail, although
+            another ask could have succeeded. It is None for a game without asks.
         illegal: How many of the policy's moves were illegal, and so forfeited.
         opponents_illegal: The same count for all of its opponents together.
     """
@@ -90,7 +90,15 @@ class Score(Tabulated):
 
 
 def sheet_of(title: str, scores: list[Score]) -> Sheet:
-    header = ["policy", "table", "against", "par", "wins (95% interval)", "games", "stalled"]
+    header = [
+        "policy",
+        "configuration",
+        "against",
+        "par",
+        "wins (95% interval)",
+        "games",
+        "stalled",
+    ]
     rows = [
         [
             score.policy,
@@ -159,33 +167,30 @@ def evaluate(
     ray: str | None = None,
     **options: Any,
 ) -> Score:
-    """Score one policy against a table of others. Each deal is played once from every seat.
+    """Evaluate one policy against opponents. Each deal is played once from every seat.
 
     Args:
         game: The game's name.
         policy: Anything that `policies.load` takes.
-        against: One policy; a `Pool`, which each seat draws from for each deal; or a list with one
-            of those for each opposing seat, from the policy's left.
+        against: One policy, or a `Pool` that each seat draws from for each deal. It may also be a
+            list with one of those for each opposing seat, starting from the policy's left.
         players: The number of seats.
-        deals: The number of deals, none of which training ever draws.
+        deals: The number of deals. Training never uses these deals.
         seed: Fixes the deals and the bots' choices.
-        split: Gives the policy every other seat, instead of one.
+        split: Give the policy alternate seats, instead of one seat.
         temperature: Above 0, a network that is scored samples its moves.
-        any_table: Seat policy files wherever their graphs can run.
-        illegal: Whether an illegal move is to `raise`, or to `forfeit`, be counted, and let the
-            game go on. By default a `TextBot` forfeits, and any other bot raises.
+        any_table: Let policy files play in any configuration in which their graphs can run.
+        illegal: `"raise"` stops at an illegal move. `"forfeit"` counts it and continues the game.
+            By default a `TextBot` forfeits, and any other bot raises.
         results: A CSV file for each deal's result. It is written at the end.
         records: A folder for every game's record. They are written as they are played.
         workers: How many cores to use. None is all of them, or one if a bot of your own plays.
-        ray: A Ray cluster's address, or `"local"`, to spread the work.
+        ray: The address of a Ray cluster to play on, or `"local"`.
         **options: The game's options.
 
-    Returns:
-        The policy's score.
-
     Raises:
-        BotFailed: A bot raised, or moved illegally. This, or Ctrl-C's `KeyboardInterrupt`, has the
-            `score` of the deals that were finished, or None. They are in the files too.
+        BotFailed: A bot raised or moved illegally. Like any exception that stops the match, it
+            has the `score` of the finished deals, or None. Those deals are also in the files.
     """
     rules, seed = Rules.of(game, players, **options), check_seed(seed)
     load = functools.partial(entered, rules=rules, illegal=illegal, any_table=any_table)

@@ -18,11 +18,7 @@ class Tabulated:
     """A result that a notebook shows as its sheets."""
 
     def sheets(self) -> list[Sheet]:
-        """Lay the result out for reading.
-
-        Returns:
-            Tables, each a `title`, a `header` and `rows` of text.
-        """
+        """The result as tables, each with a `title`, a `header` and `rows` of text."""
         return [sheet for sheet in self._sheets() if sheet.rows]
 
     def _sheets(self) -> list[Sheet]:

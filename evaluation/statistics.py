@@ -1,4 +1,4 @@
-"""Intervals in which a deal, not a game, is the sample."""
+"""Confidence intervals that treat a deal, not a game, as one sample."""
 
 import math
 
@@ -12,9 +12,9 @@ Interval = tuple[float, float]
 def rate_interval(per_deal: Array) -> Interval:
     """A 95% interval for the mean of rates from 0 to 1.
 
-    This is Wilson's interval, at the number of coin tosses that would be as informative as
-    these deals, so it stays honest near 0 and 1. It is widened, if need be, to allow for a
-    kind of deal too rare to have come up: the rule of three.
+    This is a Wilson interval, using the effective sample size, so it stays accurate near 0 and 1.
+    It is at least as wide as the rule of three, which allows for a kind of deal that is too rare
+    to have appeared in the sample.
     """
     deals, mean = len(per_deal), float(per_deal.mean())
     variance = float(per_deal.var(ddof=1)) / deals if deals > 1 else 0.0
@@ -28,7 +28,7 @@ def rate_interval(per_deal: Array) -> Interval:
 
 
 def mean_interval(rates: Array) -> Interval:
-    """Student's 95% interval for the mean of a few rates, such as one for each training seed."""
+    """Student's 95% t interval for the mean of a few rates, such as one for each training seed."""
     half = float(stdtrit(len(rates) - 1, 0.975) * rates.std(ddof=1)) / math.sqrt(len(rates))
     return max(0.0, float(rates.mean()) - half), min(1.0, float(rates.mean()) + half)
 

@@ -1,10 +1,10 @@
-"""What each version of the benchmark plays. Nothing in one may change: add a version instead."""
+"""The matches of each version of the suite. Never change a version: add a new one instead."""
 
 from typing import Any, Literal, NamedTuple
 
 
 class Table(NamedTuple):
-    """A match against each of the `opponents`, with a `share` of the suite's deals."""
+    """A configuration, with a match against each opponent on a `share` of the suite's deals."""
 
     players: int
     options: dict[str, Any]

@@ -1,4 +1,4 @@
-"""Any number of policies, on shared deals: cross-tables, paired differences and ratings."""
+"""Tournaments between policies on shared deals: cross-tables, paired differences and ratings."""
 
 import contextlib
 import dataclasses
@@ -30,8 +30,8 @@ MIXED_TABLES = 16
 class Entrant:
     """`rating` is in Elo points, around a mean of 0. A policy that fails plays no further match.
 
-    `rank` is 1 for those in a maximal lottery, 2 for those in one of the rest, and so on. `weight`
-    is its share of that lottery.
+    `rank` is 1 for the policies in a maximal lottery, 2 for those in a maximal lottery of the
+    remaining policies, and so on. `weight` is the policy's probability in its lottery.
     """
 
     name: str
@@ -66,15 +66,15 @@ class Tournament(Tabulated):
         players: The number of seats.
         rules: The options that differ from the defaults.
         deals: The number of deals in each match.
-        seed: What fixed the deals and the bots' choices.
-        entrants: Each policy's name, rank, Elo rating with its 95% interval, and conduct.
-        alone: A score for each policy against a table of each other.
-        split: The same at evenly split tables.
+        seed: The seed of the deals and of the bots' random choices.
+        entrants: Each policy's name, rank, Elo rating with its 95% interval, and counts.
+        alone: A score for each policy against copies of each other policy.
+        split: The same with the seats split evenly between the two.
         differences: How much more one policy wins than another, against all entrants.
         complete: Whether every match was played.
         version: The version of this format.
         parlour: The release that played the tournament.
-        cycles: Each three policies that, beyond chance, beat one another in a ring.
+        cycles: Sets of three policies that beat one another in a cycle, with 95% confidence.
         failure: Why the tournament stopped, if a worker died.
     """
 
@@ -95,22 +95,26 @@ class Tournament(Tabulated):
 
     def _sheets(self) -> list[Sheet]:
         ranked = sorted(self.entrants, key=lambda one: (one.rank or np.inf, -(one.rating or 0)))
-        conduct = ["games", "stalled", "illegal", "µs a move"]
+        counts = ["games", "stalled", "illegal", "µs per move"]
         gaps = [
             [gap.first, gap.second, _signed(100 * gap.difference, 100 * np.array(gap.interval), 1)]
             for gap in self.differences
         ]
         return [
             Sheet(
-                "Ranks by maximal lotteries, and ratings from mixed tables",
-                ["policy", "rank", "Elo (95% interval)", *conduct],
+                "Ranks by maximal lotteries, and ratings from games with mixed opponents",
+                ["policy", "rank", "Elo (95% interval)", *counts],
                 list(map(_standing_row, ranked)),
             ),
-            Sheet("Cycles", ["beyond chance"], [[" beats ".join(c + c[:1])] for c in self.cycles]),
-            self._cross_table("Each row against a table of the column", self.alone),
-            self._cross_table("Evenly split tables", self.split),
             Sheet(
-                "Paired differences against the whole field",
+                "Cycles",
+                ["with 95% confidence"],
+                [[" beats ".join(c + c[:1])] for c in self.cycles],
+            ),
+            self._cross_table("Each row against copies of the column", self.alone),
+            self._cross_table("Seats split evenly", self.split),
+            Sheet(
+                "Paired differences against all entrants",
                 ["first", "second", "points (95% interval)"],
                 gaps,
             ),
@@ -167,10 +171,10 @@ def tournament(
         players: The number of seats.
         deals: The number of deals in each match.
         seed: Fixes the deals and the bots' choices.
-        any_table: Seat policy files wherever their graphs can run.
-        illegal: Whether an illegal move is to `raise` or to `forfeit`, as for `evaluate`.
+        any_table: Let policy files play in any configuration in which their graphs can run.
+        illegal: `"raise"` or `"forfeit"`, as for `evaluate`.
         workers: How many cores to use. None is all of them, or one if a bot of your own plays.
-        ray: A Ray cluster's address, or `"local"`, to spread the work.
+        ray: The address of a Ray cluster to play on, or `"local"`.
         **options: The game's options.
 
     Returns:

@@ -115,7 +115,7 @@ def load_for(
     loaded = isinstance(policy, Bot) and type(policy).__module__.startswith("parlour.")
     if temperature:
         why = f"{quote(policy.name)} is already loaded" if loaded else f"{quote(policy)} is not one"
-        raise ParlourError(f"only a network takes a temperature, as it is loaded, and {why}")
+        raise ParlourError(f"only a network takes a temperature, and only when loading: {why}")
     if name == "search":
         return SearchBot(TrainedBot(_shipped_for("grandmaster", rules), rules), seed, playouts)
     if name == "hint":
@@ -148,7 +148,7 @@ def _shipped_for(name: str, rules: Rules) -> PolicyFile:
     file = shipped_file(name, rules.game)
     if misfit := file.metadata.misfit(rules):
         raise ParlourError(
-            f"policy {quote(name)} {misfit}. To train one for this table: {train_command(rules)}"
+            f"policy {quote(name)} {misfit}. To train one that fits: {train_command(rules)}"
         )
     return file
 

@@ -31,7 +31,7 @@ def command(
     policy: Policy,
     against: Annotated[
         list[str] | None,
-        Option(help="Their policy, by default expert; repeat for each seat, from the left."),
+        Option(help="The opponent, by default expert. Repeat for each seat, from the left."),
     ] = None,
     pool: Annotated[
         bool, Option("--pool", help="For each deal, each seat draws from the --against policies.")
@@ -40,7 +40,7 @@ def command(
     rule: RuleList = None,
     deals: Deals = 2500,
     seed: Seed = 0,
-    split: Annotated[bool, Option("--split", help="Give the policy every other seat.")] = False,
+    split: Annotated[bool, Option("--split", help="Give the policy alternate seats.")] = False,
     temperature: Annotated[float, Option(help="Above 0, a trained policy samples its moves.")] = 0,
     any_table: AnyTable = False,
     illegal: Illegal = None,
@@ -54,7 +54,7 @@ def command(
     workers: Workers = None,
     ray: Ray = None,
 ) -> None:
-    """Score one policy against a table of others."""
+    """Evaluate one policy against opponents."""
     from parlour.evaluation import evaluate
 
     names = against or ["expert"]

@@ -18,24 +18,29 @@ Game = Annotated[
     str, typer.Argument(help="happy_families, sept_familles or sevens.", show_default=False)
 ]
 Policy = Annotated[str, typer.Argument(help=POLICY_HELP, show_default=False)]
-Players = Annotated[int, typer.Option(help="Seats at the table.")]
+Players = Annotated[int, typer.Option(help="The number of players.")]
 RuleList = Annotated[
     list[str] | None,
-    typer.Option("--rule", metavar="NAME=VALUE", help="A rule option; repeat for more."),
+    typer.Option("--rule", metavar="NAME=VALUE", help="A rule option. Repeat for more."),
 ]
-Deals = Annotated[int, typer.Option(help="Deals; each is played from every seat.")]
-Seed = Annotated[int, typer.Option(help="Fixes the deals and the bots' choices.")]
+Deals = Annotated[int, typer.Option(help="The number of deals. Each is played from every seat.")]
+Seed = Annotated[int, typer.Option(help="Seeds the deals and the bots' random choices.")]
 AnyTable = Annotated[
-    bool, typer.Option("--any-table", help="Seat a policy file wherever its graph can run.")
+    bool,
+    typer.Option(
+        "--any-table", help="Let a policy file play in any configuration that it can run in."
+    ),
 ]
 Illegal = Annotated[
     str | None,
-    typer.Option(metavar="MODE", help="raise, or forfeit: count illegal moves, and play on."),
+    typer.Option(
+        metavar="MODE", help="raise stops at an illegal move. forfeit counts it and continues."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Ray = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`."),
+    typer.Option(metavar="ADDRESS", help="Run on the Ray cluster at this address, or `local`."),
 ]
 Workers = Annotated[
     int | None,
@@ -49,7 +54,7 @@ Steps = Annotated[
     int | None, typer.Option(help="Train for this many steps, which makes a run repeatable.")
 ]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace our earlier results in --out.")
+    bool, typer.Option("--overwrite", help="Replace Parlour's earlier results in --out.")
 ]
 
 
@@ -66,7 +71,7 @@ def parse_rules(pairs: list[str] | None) -> dict[str, Any]:
 
 
 def _rule_value(text: str) -> Any:
-    """JSON, or else what is left of it once a shell has taken its quotes."""
+    """Parse JSON, or JSON from which the shell has removed the quotes."""
     try:
         return parse_json(text.lower() if text.lower() in ("true", "false") else text, "a rule")
     except ParlourError:
@@ -76,7 +81,7 @@ def _rule_value(text: str) -> Any:
 
 
 def checked_rules(game: str, players: int, pairs: list[str] | None) -> dict[str, Any]:
-    """Safe to pass on as keywords: a rule cannot pose as another argument."""
+    """The rule options, checked so that none can be mistaken for another keyword argument."""
     return Rules.of(game, players, **parse_rules(pairs)).changed
 
 

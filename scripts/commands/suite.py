@@ -25,11 +25,13 @@ def command(
     game: Game,
     policies: Annotated[
         list[str],
-        Argument(help=f"{POLICY_HELP} Or a file for each seed.", show_default=False),
+        Argument(
+            help=f"{POLICY_HELP} Give several for several training seeds.", show_default=False
+        ),
     ],
     version: Annotated[int, Option(help="The suite's version: 1, 2 or 3.")] = 3,
     quick: Annotated[bool, Option("--quick", help="Play a tenth of the deals.")] = False,
-    deals: Annotated[int | None, Option(help="Deals for each match of the headline.")] = None,
+    deals: Annotated[int | None, Option(help="The deals in each match of the headline.")] = None,
     seed: Annotated[int | None, Option(help="Play other deals than the suite's own.")] = None,
     any_table: AnyTable = False,
     illegal: Illegal = None,
@@ -37,7 +39,7 @@ def command(
     workers: Workers = None,
     ray: Ray = None,
 ) -> None:
-    """Score a policy on the fixed benchmark, so that others can compare."""
+    """Evaluate a policy on the benchmark suite, whose results can be compared."""
     from parlour.evaluation import run_suite
     from parlour.evaluation.scoring import sheet_of
 

@@ -1,6 +1,7 @@
-"""Is the suite's interval true? python -m parlour.scripts.reports.coverage GAME POLICY [RUNS].
+"""How often the suite's interval covers the true headline.
 
-Each run is a quick one, on other deals. The long-run headline is the mean of the other runs.
+Usage: python -m parlour.scripts.reports.coverage GAME POLICY [RUNS]. Each run is a quick suite on
+different deals. The mean of the other runs stands for the true headline.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""NashConv at small tables: python -m parlour.scripts.reports.nash_conv [COLUMN…].
+"""NashConv in small configurations: python -m parlour.scripts.reports.nash_conv [COLUMN…].
 
 A column is a policy, `cfr` or `self-play`.
 """
@@ -36,7 +36,7 @@ def of_cfr(rules: Rules) -> float:
 
 
 def of_self_play(rules: Rules) -> float:
-    """The default recipe for the `win` reward, against itself alone, then taking its best move."""
+    """NashConv of a greedy policy from the default recipe, with pure self-play and `win` reward."""
     from parlour.training import train
 
     table = {"players": rules.players, "rules": rules.changed, "opponents": {"self": 1}}

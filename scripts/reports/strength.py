@@ -1,4 +1,4 @@
-"""A policy at every table: python -m parlour.scripts.reports.strength [--policy P] [GAME…]."""
+"""Win rates by configuration: python -m parlour.scripts.reports.strength [--policy P] [GAME…]."""
 
 import argparse
 import contextlib
@@ -41,7 +41,7 @@ VARIANTS: dict[str, list[dict[str, Any]]] = {
 
 
 def measure(bot: Bot, rules: Rules) -> tuple[str, int]:
-    """Wins against `expert` in percent, and stalls with the bot in every seat."""
+    """The win rate against `expert` in percent, and the stalled games in self-play."""
     count = -(-GAMES_AGAINST_EXPERT[rules.game] // rules.sides)
     result = evaluate(rules.game, bot, "expert", rules.players, count, SEED, **rules.changed)
     deals = held_out_deals(SEED, GAMES_AGAINST_ITSELF)
@@ -52,7 +52,7 @@ def measure(bot: Bot, rules: Rules) -> tuple[str, int]:
 
 
 def seated(policy: str, game: str, options: dict[str, Any]) -> dict[int, tuple[Bot, Rules]]:
-    """The bot at each size of table that the options allow, and that it fits."""
+    """The bot for each number of players that the options allow and that the policy fits."""
     tables = {}
     for size in PLAYERS:
         with contextlib.suppress(ParlourError):
@@ -75,7 +75,7 @@ def print_table(policy: str, game: str) -> None:
             cells = (results[size][0] if size in results else "" for size in sizes)
             print("|", " | ".join([label, *cells]), "|", flush=True)
             stalls += [stalled for _, stalled in results.values()]
-    print(f"\nStalls in {GAMES_AGAINST_ITSELF:,} games against itself, by table: {stalls}\n")
+    print(f"\nStalls in {GAMES_AGAINST_ITSELF:,} games against itself, by configuration: {stalls}\n")
 
 
 def main() -> None:

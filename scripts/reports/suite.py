@@ -14,7 +14,7 @@ from parlour.evaluation.benchmark import BASELINES, Summary, run_suite, summary_
 from parlour.policies import BUILT_IN
 
 VERSION = 3
-# These two decide one position at a time.
+# These two are too slow, because they decide one position at a time.
 ROWS = [name for name in BUILT_IN if name not in ("search", "hint")]
 
 

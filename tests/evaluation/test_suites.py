@@ -81,8 +81,8 @@ def test_the_interval_across_seeds_is_students():
 @pytest.mark.parametrize(
     ("files", "settings", "reason"),
     [
-        ([FIRST, SECOND], {}, "the same tables"),
-        ([], {}, "one"),
+        ([FIRST, SECOND], {}, "the same configurations"),
+        ([], {}, "at least one"),
         ([FIRST, str(FIRST)], {"deals": 1}, "twice"),
         (["expert", "EXPERT"], {"deals": 1}, "twice"),
         ([bots.LowestInBatches()] * 2, {"deals": 1}, "twice"),
