@@ -75,7 +75,7 @@ def print_table(policy: str, game: str) -> None:
             cells = (results[size][0] if size in results else "" for size in sizes)
             print("|", " | ".join([label, *cells]), "|", flush=True)
             stalls += [stalled for _, stalled in results.values()]
-    print(f"\nStalls in {GAMES_AGAINST_ITSELF:,} games against itself, by configuration: {stalls}\n")
+    print(f"\nStalls in {GAMES_AGAINST_ITSELF:,} self-play games, by configuration: {stalls}\n")
 
 
 def main() -> None:
