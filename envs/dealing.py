@@ -35,14 +35,9 @@ def training_seeds(random: np.random.Generator, size: int) -> Array:
 
 
 def held_out_deals(seed: int, size: int) -> Array:
-    """Seeds from the half of the range that no batch or env deals from by itself.
+    """Return `size` deal seeds that no batch or env uses by itself, as uint64.
 
-    Args:
-        seed: Which list of seeds. A longer list starts with a shorter one.
-        size: How many.
-
-    Returns:
-        An array of uint64, as `Batch.reset` takes for `deals`.
+    Pass them to `Batch.reset` as `deals`. For one `seed`, a longer list starts with a shorter one.
     """
     seeds = np.random.SeedSequence(check_seed(seed))
     return seeds.generate_state(whole("size", size, 0, 10 * MOST_GAMES), np.uint64) | _HELD_OUT

@@ -1,4 +1,4 @@
-"""The way in to OpenSpiel, which can be imported without it."""
+"""Making an OpenSpiel game. This module can be imported without OpenSpiel."""
 
 import json
 import urllib.parse
@@ -17,20 +17,11 @@ def make_openspiel(
     history_length: int | None = None,
     **rules: Any,
 ) -> Any:
-    """Make an OpenSpiel game, which pays the `win` reward. The last seat deals the first hand.
+    """Make a `pyspiel.Game` with the `win` reward. The last seat deals the first hand.
 
-    Information states have perfect recall. So they have a tensor, the `events` encoding, only where
-    a game is one hand of at most 4,096 events: `provides_information_state_tensor` says so.
-
-    Args:
-        game: A name in `GAMES`.
-        players: From 2 to 8.
-        encoding: That of its observation tensors.
-        history_length: How many events its tensors hold. An information state's holds them all.
-        **rules: The game's rule options.
-
-    Returns:
-        A `pyspiel.Game`.
+    `encoding` and `history_length` apply to observation tensors. Information states have perfect
+    recall, so they have a tensor (in the `events` encoding) only if a game is one hand of at most
+    4,096 events. The game type's `provides_information_state_tensor` says whether it is.
     """
     require_extra("openspiel", "pyspiel")
     from .openspiel_game import SpielGame

@@ -1,4 +1,4 @@
-"""Whole games as JSON: the rules, the deal and the moves, from which all else follows."""
+"""Whole games as JSON: the rules, the deal and the moves, which determine everything else."""
 
 import json
 from collections.abc import Iterator
@@ -36,14 +36,7 @@ class _Record(BaseModel):
 
 
 def record_of(game: Game) -> dict[str, Any]:
-    """Write down a game so far. The record names every hidden card.
-
-    Args:
-        game: A game, finished or not.
-
-    Returns:
-        Its rules, its deal and its moves, as plain JSON.
-    """
+    """Return a game's rules, deal and moves so far, as JSON. This includes every hidden card."""
     (deck, dealer), rules = game.first_deal, game.rules
     heading = {"version": 1, "game": rules.game, "players": rules.players, "rules": rules.changed}
     deal = {"illegal": game.illegal, "seed": game.seed, "dealer": dealer, "deck": deck}
@@ -52,24 +45,12 @@ def record_of(game: Game) -> dict[str, Any]:
 
 
 def save_record(game: Game, path: PathLike) -> None:
-    """Write `record_of` a game to a file, whole or not at all.
-
-    Args:
-        game: A game, finished or not.
-        path: The JSON file.
-    """
+    """Write `record_of(game)` to a JSON file, atomically. Only another record is replaced."""
     RECORD.write(path, json.dumps(record_of(game), ensure_ascii=False).encode() + b"\n")
 
 
 def load_record(path: PathLike) -> Game:
-    """Play a recorded game again, and check its scores.
-
-    Args:
-        path: A file that `save_record` wrote.
-
-    Returns:
-        The game as it stood when it was saved.
-    """
+    """Replay a file that `save_record` wrote, check its scores, and return the game."""
     label = f"record {quote(str(path))}"
     fields = parse_json(read_bytes(path, "record", MOST_BYTES), label)
     try:
@@ -93,7 +74,7 @@ def load_record(path: PathLike) -> Game:
 
 
 def stages(game: Game) -> Iterator[Game]:
-    """One game, played again: as dealt, then after each move."""
+    """Replay a game, and yield it after the deal and after each move. It is the same object."""
     again = Game(game.rules, game.seed, *game.first_deal, game.illegal)
     yield again
     for move in game.moves:

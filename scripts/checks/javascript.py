@@ -101,7 +101,7 @@ def generated() -> str:
             "Record<string, Record<string, unknown[]>>",
             _json(policy_file.VERSION_1_RULES),
         ),
-        "RESTLESS": (None, _json(choosing.RESTLESS)),
+        "EXPLORATION_NOISE": (None, _json(choosing.EXPLORATION_NOISE)),
         "LEVELS": (None, _json(levels.LEVELS)),
         "HABITS": (None, _json({habit.name: habit for habit in levels.Habit})),
         "LEVEL_TEMPERATURE": (None, _json(levels.TEMPERATURE)),

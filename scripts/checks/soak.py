@@ -131,13 +131,13 @@ def _broken_state(game: Record) -> int:
 
 
 @jit
-def _estimates_hold(game: Record, seen: Array, at: Record, chances: int) -> bool:
+def _estimates_hold(game: Record, seen: Array, offsets: Record, chances: int) -> bool:
     rules, rated = game.public.rules, _estimated(game.public, game.hands[game.seat])
     for step in range(1, rules.players):
         theirs = game.hands[seat_after(rules, game.seat, step)]
         for card in range(rules.cards):
             if rated >> card & 1:
-                chance = seen[seat_block(at, step) + chances + card]
+                chance = seen[seat_block(offsets, step) + chances + card]
                 if not 0 <= chance <= 1 or chance == 1 - (theirs >> card & 1):
                     return False
     return True

@@ -62,44 +62,48 @@ def parts_for(setup: Setup, families: int, roles: int) -> list[Part]:
 
 
 @ASKING.implements(hooks.encode)
-def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None:
+def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array) -> None:
     rules, mover = public.rules, hooks.seat_to_move(public, seat, hand)
     teams, per_card, per_family = rules.sides < rules.players, 1 / rules.cards, 1 / rules.families
-    put_cards(out, at.hand, hand, rules.cards)
-    put(out, at.pile, public.pile / rules.cards)
-    put(out, at.quiet, min(public.quiet, QUIET_SCALE) * (1 / QUIET_SCALE))
-    put(out, at.stall, public.quiet / rules.stall_limit)
-    put(out, at.dealt, rules.dealt / rules.cards)
+    put_cards(out, offsets.hand, hand, rules.cards)
+    put(out, offsets.pile, public.pile / rules.cards)
+    put(out, offsets.quiet, min(public.quiet, QUIET_SCALE) * (1 / QUIET_SCALE))
+    put(out, offsets.stall, public.quiet / rules.stall_limit)
+    put(out, offsets.dealt, rules.dealt / rules.cards)
     flags = rules.asked_goes_next | rules.lucky_draw << 1 | rules.fishing_penalty << 2
     flags |= rules.replacements << 3 | teams << 4 | rules.open_memory << 5 | rules.replay_ties << 6
-    put_few(out, at.rules, flags, 7)
+    put_few(out, offsets.rules, flags, 7)
     for step in range(rules.players):
-        other, block = seat_after(rules, seat, step), seat_block(at, step)
-        put(out, block + at.size, public.sizes[other] * per_card)
-        put(out, block + at.score, public.scores[other] * per_family)
-        put(out, block + at.to_move, other == mover)
-        put(out, block + at.partner, teams & (step > 0) & (step & 1 == 0))
-        put_few(out, block + at.face_up, public.laid[other] * rules.open_memory, rules.families)
-        if at.encoding in (KNOWLEDGE, EVENTS):
-            put_few(out, block + at.laid, public.laid[other], rules.families)
-        if at.encoding == KNOWLEDGE:
-            put(out, block + at.unseen, unseen_cards(public, other) * per_card)
-            _put_notes(public, other, block, at, out)
-    if at.encoding == KNOWLEDGE:
-        put_chances(public, seat, hand, out, seat_block(at, 1) + at.chance, at.seat_width)
+        other, block = seat_after(rules, seat, step), seat_block(offsets, step)
+        put(out, block + offsets.size, public.sizes[other] * per_card)
+        put(out, block + offsets.score, public.scores[other] * per_family)
+        put(out, block + offsets.to_move, other == mover)
+        put(out, block + offsets.partner, teams & (step > 0) & (step & 1 == 0))
+        put_few(
+            out, block + offsets.face_up, public.laid[other] * rules.open_memory, rules.families
+        )
+        if offsets.encoding in (KNOWLEDGE, EVENTS):
+            put_few(out, block + offsets.laid, public.laid[other], rules.families)
+        if offsets.encoding == KNOWLEDGE:
+            put(out, block + offsets.unseen, unseen_cards(public, other) * per_card)
+            _put_notes(public, other, block, offsets, out)
+    if offsets.encoding == KNOWLEDGE:
+        put_chances(
+            public, seat, hand, out, seat_block(offsets, 1) + offsets.chance, offsets.seat_width
+        )
 
 
 @ASKING.implements(order_cards)
 def order_of_cards(
-    rules: Record, at: Record, seen: Array, hand: int, salt: int, order: Array
+    rules: Record, offsets: Record, seen: Array, hand: int, salt: int, order: Array
 ) -> None:
     """Families by cards held, then by summed best `chance`; roles by that, the observer's last."""
     roles, best, scores = rules.family_size, scratch(np.int32, _ROOM), scratch(np.int32, FEW)
     best[WIDE:] = scores[:] = 0
     for card in range(WIDE):
         best[card] = ~hand >> card & 1
-    for step in range(1, rules.players if at.encoding == KNOWLEDGE else 0):
-        chances = seen[seat_block(at, step) + at.chance :]
+    for step in range(1, rules.players if offsets.encoding == KNOWLEDGE else 0):
+        chances = seen[seat_block(offsets, step) + offsets.chance :]
         for card in range(rules.cards):
             best[card] = max(best[card], np.int32(chances[card] * np.float32(CERTAIN)))
     for family in range(rules.families):
@@ -116,14 +120,14 @@ def order_of_cards(
 
 
 @inlined
-def _put_notes(public: Record, other: int, block: int, at: Record, out: Array) -> None:
+def _put_notes(public: Record, other: int, block: int, offsets: Record, out: Array) -> None:
     deck, live = public.rules.cards, all_cards(public.rules) & ~public.down
     lacks = (public.lacks[other] | public.located) & ~public.holds[other] & live
-    put_cards(out, block + at.asked, public.asked[other] & live, deck)
-    put_cards(out, block + at.holds, public.holds[other], deck)
-    put_cards(out, block + at.lacks, lacks, deck)
-    put_cards(out, block + at.shown, public.shown[other], deck)
-    put_cards(out, block + at.chance, 0, deck)
+    put_cards(out, block + offsets.asked, public.asked[other] & live, deck)
+    put_cards(out, block + offsets.holds, public.holds[other], deck)
+    put_cards(out, block + offsets.lacks, lacks, deck)
+    put_cards(out, block + offsets.shown, public.shown[other], deck)
+    put_cards(out, block + offsets.chance, 0, deck)
 
 
 @inlined

@@ -45,40 +45,40 @@ def parts_for(setup: Setup, suits: int, ranks: int) -> list[Part]:
 
 
 @SEVENS.implements(hooks.encode)
-def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None:
+def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array) -> None:
     rules, mover = public.rules, hooks.seat_to_move(public, seat, hand)
     deck, per_card = rules.cards, 1 / rules.cards
-    put_cards(out, at.hand, hand, deck)
-    put_cards(out, at.down, public.down, deck)
-    put_cards(out, at.playable, public.playable, deck)
-    put_few(out, at.pivot, 1 << public.pivot if public.begun else 0, rules.family_size)
-    put(out, at.rules, rules.seven_of_diamonds)
-    put(out, at.rules + 1, 1 - rules.holder_starts - 0.5 * rules.knocks_first)
-    put(out, at.rules + 2, (rules.hands > 1) * (1 - 0.5 * rules.pips))
-    put(out, at.hands_left, (rules.hands - 1 - public.hands_played) * (1 / TOTAL_SCALE))
+    put_cards(out, offsets.hand, hand, deck)
+    put_cards(out, offsets.down, public.down, deck)
+    put_cards(out, offsets.playable, public.playable, deck)
+    put_few(out, offsets.pivot, 1 << public.pivot if public.begun else 0, rules.family_size)
+    put(out, offsets.rules, rules.seven_of_diamonds)
+    put(out, offsets.rules + 1, 1 - rules.holder_starts - 0.5 * rules.knocks_first)
+    put(out, offsets.rules + 2, (rules.hands > 1) * (1 - 0.5 * rules.pips))
+    put(out, offsets.hands_left, (rules.hands - 1 - public.hands_played) * (1 / TOTAL_SCALE))
     for step in range(rules.players):
-        other, block = seat_after(rules, seat, step), seat_block(at, step)
-        put(out, block + at.size, public.sizes[other] * per_card)
-        put(out, block + at.total, public.scores[other] * (1 / TOTAL_SCALE))
-        put(out, block + at.to_move, other == mover)
-        if at.encoding == KNOWLEDGE:
-            put_cards(out, block + at.played, public.laid[other], deck)
-            put_cards(out, block + at.lacks, public.lacks[other] & ~public.down, deck)
+        other, block = seat_after(rules, seat, step), seat_block(offsets, step)
+        put(out, block + offsets.size, public.sizes[other] * per_card)
+        put(out, block + offsets.total, public.scores[other] * (1 / TOTAL_SCALE))
+        put(out, block + offsets.to_move, other == mover)
+        if offsets.encoding == KNOWLEDGE:
+            put_cards(out, block + offsets.played, public.laid[other], deck)
+            put_cards(out, block + offsets.lacks, public.lacks[other] & ~public.down, deck)
             hidden = (all_cards(rules) & ~public.down & ~hand) * (other != seat)
-            _put_chances(public, seat, other, hidden, out, block + at.chance)
+            _put_chances(public, seat, other, hidden, out, block + offsets.chance)
 
 
 @SEVENS.implements(order_cards)
 def order_of_cards(
-    rules: Record, at: Record, seen: Array, hand: int, salt: int, order: Array
+    rules: Record, offsets: Record, seen: Array, hand: int, salt: int, order: Array
 ) -> None:
     """The cards that start the rows, and then each half of a row, read from its open end.
 
     The halves that the observer can play on come first, and those of unopened rows last.
     """
-    suits, ranks, down = rules.families, rules.family_size, bits(seen, at.down, rules.cards)
-    pivot = lowest(bits(seen, at.pivot, ranks) or 1 << ranks // 2)
-    playable = hand & bits(seen, at.playable, rules.cards)
+    suits, ranks, down = rules.families, rules.family_size, bits(seen, offsets.down, rules.cards)
+    pivot = lowest(bits(seen, offsets.pivot, ranks) or 1 << ranks // 2)
+    playable = hand & bits(seen, offsets.playable, rules.cards)
     rows, halves = scratch(np.int32, FEW), scratch(np.int32, FEW)
     rows[:] = halves[:] = 0
     for suit in range(suits):

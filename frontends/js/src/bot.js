@@ -1,6 +1,6 @@
 // From a position to a move, by a network's logits.
 import { ParlourError } from "./errors.js";
-import { RESTLESS } from "./generated.js";
+import { EXPLORATION_NOISE } from "./generated.js";
 import { remembered, withHabit } from "./levels.js";
 import { misfit } from "./metadata.js";
 import { latestEvents, observe } from "./observation.js";
@@ -70,7 +70,9 @@ export class Bot {
     // With no log to show that its best move has failed, a bot would make it for ever.
     const mayRecur = !wholeLog && view.rules.ruleSet.mayRecur(view);
     if (mayRecur && !view.log.length) {
-      chances = chances.map((chance) => (1 - RESTLESS) * chance + RESTLESS / actions.length);
+      chances = chances.map(
+        (chance) => (1 - EXPLORATION_NOISE) * chance + EXPLORATION_NOISE / actions.length,
+      );
     }
     const samples = this.#temperature || mayRecur;
     return {

@@ -35,7 +35,7 @@ export const SNAPSHOT_KEYS = ["sizes","laid","pile","table","lead"];
 /** @type {Record<string, Record<string, unknown[]>>} */
 export const VERSION_1_RULES = {"happy_families":{"next_turn":["left","asked"],"hand_size":[null,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60],"fishing_penalty":[false,true],"teams":[false,true],"open_memory":[false,true],"tiebreak":["shared","replay"]},"sept_familles":{"next_turn":["left","asked"],"hand_size":[null,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60],"lucky_draw":[false,true]},"sevens":{"start":["7H","7D","domino"],"hands":[1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31,32,33,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51,52,53,54,55,56,57,58,59,60,61,62,63,64,65,66,67,68,69,70,71,72,73,74,75,76,77,78,79,80,81,82,83,84,85,86,87,88,89,90,91,92,93,94,95,96,97,98,99,100]}};
 
-export const RESTLESS = 0.2;
+export const EXPLORATION_NOISE = 0.2;
 
 export const LEVELS = ["beginner","easy","medium","hard"];
 
