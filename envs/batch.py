@@ -23,15 +23,16 @@ from .engine.log import latest_events, new_logs, with_room
 from .engine.records import STREAM, Array, copy_of
 from .engine.stepping import Outputs, Settings
 from .errors import IllegalMove
+from .game import Game
 from .notation import Position
 from .render.scene import Scene, scene_of
-from .spec.layout import Layout, layout_of, masks_only, plan_of, state_layout
-from .spec.order import in_order, plain_actions, whole_numbers
+from .spec.layout import Layout, layout_of, masks_only, plan_of, reorder_states, state_layout
+from .spec.order import in_order, reorder_rows, whole_numbers
 from .spec.rules import MOST_GAMES, Rules, blank_games, check_rules, setup_of
-from .step import Reward, Step, paid_by, reward_weights
+from .step import Reward, RewardFunction, RewardInOrder, Step, paid_by, reward_weights, with_moves
 
 MOST_THREADS = 256
-_MOVERS = np.empty(0, np.int64)
+_MOVERS = _NO_ACTIONS = np.empty(0, np.int64)
 
 
 @functools.cache
@@ -83,7 +84,6 @@ class Batch:
         try:
             self._games, self._streams = blank_games(rules, size), np.zeros(size, STREAM)
             self._logs = new_logs(size, max(self._layout.history_length, 2 * self._headroom))
-            self._orders = np.zeros((size, rules.actions), np.int16) if canonical else None
             self._outputs = Outputs(
                 np.zeros((size, self._plan.width), np.float32),
                 np.zeros((size, rules.actions), np.int8),
@@ -93,6 +93,7 @@ class Batch:
                 np.zeros(seats, np.int32),
                 np.zeros(seats, bool),
                 np.zeros((size, 2), np.int64),
+                np.zeros((size * canonical, rules.actions), np.int16),
             )
         except MemoryError:
             raise ParlourError(f"there is not enough memory for {size:,} such games") from None
@@ -100,16 +101,16 @@ class Batch:
 
     def _connect(self) -> None:
         """Make what a copy must not share or cannot carry."""
-        observation, mask, seat, rewards, flags, scores, winners, _ = (a[:] for a in self._outputs)
-        done, stalled, illegal = flags
-        self._last = Step(observation, mask, seat, rewards, done, stalled, illegal, scores, winners)
+        *seen, flags, scores, winners, _, orders = (array[:] for array in self._outputs)
+        self._last = Step._make([*seen, *flags, scores, winners])
+        self._orders = orders if len(orders) else None
         self._lock, self._all_rows = threading.RLock(), np.arange(self._size, dtype=np.int64)
         self._run = self._rules.spec.compiled.run
         self._shown = self._layout, plan_of(self._rules, self._layout)
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            remade = ("_last", "_lock", "_run", "_shown")
+            remade = ("_last", "_lock", "_orders", "_run", "_shown")
             return _with_own_arrays({k: v for k, v in vars(self).items() if k not in remade})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -213,23 +214,32 @@ class Batch:
             self._run(stepping.deal, self._games, self._logs, which, seeds, *given)
             return self._open(which)
 
-    def load(self, games: Array) -> Step:
-        """Put a game, with its history, in every row.
+    def load(self, games: Array | Sequence[Game], rows: ArrayLike | None = None) -> Step:
+        """Put a copy of a game, with the events of its hand in play, in each row.
 
         Args:
-            games: `Deals.games` or `Batch.games`, or any selection of them, as many as `size`.
+            games: One for each row: `Game` objects, or items of `Deals.games` or `Batch.games`.
+            rows: Indices of games, or None for all. The others stay as they are.
 
         Returns:
-            The batch at those games' next choices.
+            The whole batch.
         """
+        given: Any = games.tolist() if isinstance(games, np.ndarray) else games
+        if isinstance(given, list | tuple):
+            given = [game._frozen() if isinstance(game, Game) else game for game in given]
         with self._lock:
-            rules = list(map(self._rules_of, range(self._size)))
+            which = self._all_rows if rows is None else self._rows(rows, distinct=True)
+            if not len(which) and isinstance(given, list) and not given:
+                return self._last
+            rules = list(map(self._rules_of, which.tolist()))
             most_events = None if self._headroom else self._logs.shape[1]
-            self._games, logs = frozen.thaw(games, rules, most_events)
+            records, logs = frozen.thaw(given, rules, most_events)
+            as_bytes = f"V{records.itemsize}"  # NumPy copies records slowly, field by field.
+            self._games.view(as_bytes)[which] = records.view(as_bytes)
             self._logs = with_room(self._logs, logs.shape[1])
-            self._logs.view("i4")[:, : logs.shape[1]] = logs.view("i4")
-            self._streams["random"], self._dealt = self._draw_seeds(self._size), True
-            return self._open(self._all_rows)
+            self._logs.view("i4")[which, : logs.shape[1]] = logs.view("i4")
+            self._streams["random"][which], self._dealt = self._draw_seeds(len(which)), True
+            return self._open(which)
 
     def step(self, actions: ArrayLike, rows: ArrayLike | None = None) -> Step:
         """Make one move in each game. If any is refused, none is made.
@@ -245,18 +255,12 @@ class Batch:
             which, moves = self._checked_moves(actions, rows, self._settings.forfeit)
             if self._headroom:
                 self._make_room()
-            if self._reward_function or self._orders is not None:
-                moving = which[self.movers(which) >= 0]
-            if self._threads > 1:
+            if self._reward_function:
+                self._step_and_pay(which, moves, self._reward_function)
+            elif self._threads > 1:
                 self._step_on_threads(which, moves)
             else:
                 self._step(which, moves)
-            if self._orders is not None:
-                self._reorder(self._orders, moving)
-            if self._reward_function:
-                paid = paid_by(self._reward_function, self._last)[moving]
-                self._outputs.rewards[which] = 0
-                self._outputs.rewards[moving] = paid
             return self._last
 
     def check(self, actions: ArrayLike, rows: ArrayLike | None = None) -> None:
@@ -277,12 +281,9 @@ class Batch:
         """
         with self._lock:
             actions = np.empty(len(self._rows(None)), np.int64)
-            self._run(
-                stepping.random_actions, self._outputs.choices, self._deck, self._streams, actions
-            )
-            if self._orders is None:
-                return actions
-            return (self._orders == actions[:, None]).argmax(1)
+            choices = self._outputs.choices, self._outputs.orders
+            self._run(stepping.random_actions, *choices, self._deck, self._streams, actions)
+            return actions
 
     def random_playouts(self) -> tuple[Array, int]:
         """Play a copy of every game to its end, at random.
@@ -340,16 +341,27 @@ class Batch:
             self._run(stepping.show_rows, self._games, self._logs, *shown)
             return out, masks, plan.reorder(self._rules, out, masks)
 
-    def state(self, rows: ArrayLike | None = None) -> Array:
-        """Encode every hand and the table, for critics.
+    def state(
+        self,
+        rows: ArrayLike | None = None,
+        layout: Layout | None = None,
+        seats: ArrayLike | None = 0,
+    ) -> Array:
+        """Encode every hand and the public facts, for critics.
 
         Args:
             rows: Indices of games, or None for all.
+            layout: If it is canonical, the cards are in the order in which `seats` observe them.
+            seats: The seat whose block comes first, or one for each row, or None for the movers.
 
         Returns:
             `Game.state` of each.
         """
-        return self.observe(rows, state_layout(self._rules), 0)[0]
+        with self._lock:
+            states = self._observe(rows, state_layout(self._rules), seats)[0]
+            if layout is not None and (orders := self._observe(rows, layout, seats)[2]) is not None:
+                reorder_states(self._rules, states, orders)
+            return states
 
     def hands(self, rows: ArrayLike | None = None) -> Array:
         """Say who holds what, for critics and losses.
@@ -440,13 +452,34 @@ class Batch:
             self._run(kernel, *shared, self._outputs, *arguments)
 
     def _step(self, which: Array, moves: Array) -> None:
-        shared = self._settings, self._plan.offsets, self._outputs
-        self._run(stepping.step, self._games, self._logs, which, moves, *shared)
+        """With no moves, write the outputs of new games."""
+        plan, out, written = self._plan, self._outputs, which
+        if plan.ordering and len(moves) and not self._settings.redeal:
+            # A game that is already over keeps its outputs, which must not be reordered twice.
+            written = which[self._games["seat"][which] >= 0]
+        moved = which, moves, self._settings, plan.offsets, out
+        self._run(stepping.step, self._games, self._logs, *moved)
+        if plan.ordering:
+            shown = written, out.observations, out.masks, out.orders
+            self._run(reorder_rows, plan.ordering, plan.offsets, *shown)
+
+    def _step_and_pay(self, which: Array, moves: Array, reward: RewardFunction) -> None:
+        movers, actions = np.full((2, self._size), -1, np.int64)
+        movers[which], actions[which] = self.movers(which), moves
+        moving = np.flatnonzero(movers >= 0)
+        if isinstance(reward, RewardInOrder):
+            orders = self.action_order(moving, reward.layout)
+            actions[moving] = (orders == actions[moving, None]).argmax(1)
+        self._step_on_threads(which, moves)
+        step = with_moves(self._last, movers, np.where(movers >= 0, actions, -1))
+        self._outputs.rewards[moving] = paid_by(reward, step)[moving]
 
     def _step_on_threads(self, which: Array, moves: Array) -> None:
-        pool, share = _pool(self._threads - 1, os.getpid()), len(which) // self._threads + 1
+        share = len(which) // self._threads + 1
         helpers = [
-            pool.submit(self._step, which[start : start + share], moves[start : start + share])
+            _pool(self._threads - 1, os.getpid()).submit(
+                self._step, which[start : start + share], moves[start : start + share]
+            )
             for start in range(share, len(which), share)
         ]
         try:
@@ -461,27 +494,19 @@ class Batch:
         which, moves = self._rows(rows, distinct=True), whole_numbers(actions)
         if moves is None or len(moves) != len(which):
             raise IllegalMove(f"expected {len(which)} whole-number actions, not {quote(actions)}")
-        if self._orders is not None:
-            moves = plain_actions(self._orders[which], moves)
-        limits = self._deck, self._action_count, forfeit
-        refused = stepping.first_refused(self._outputs.choices, which, moves, *limits)
+        out, limits = self._outputs, (self._deck, self._action_count, forfeit)
+        refused = stepping.first_refused(out.choices, out.orders, which, moves, *limits)
         if refused >= 0:
-            row = int(which[refused])
-            reason = notation.refusal(self._rules_of(row), self._games[row], int(moves[refused]))
+            row, action = int(which[refused]), int(moves[refused])
+            if self._orders is not None and 0 <= action < self._action_count:
+                action = int(self._orders[row, action])
+            reason = notation.refusal(self._rules_of(row), self._games[row], action)
             raise IllegalMove(f"game {row}: {reason}")
         return which, moves
 
     def _open(self, which: Array) -> Step:
-        shared = self._settings.redeal, self._plan.offsets, self._outputs
-        self._run(stepping.open_rows, self._games, self._logs, which, *shared)
-        if self._orders is not None:
-            self._reorder(self._orders, np.unique(which))
+        self._step(which if self._orders is None else np.unique(which), _NO_ACTIONS)
         return self._last
-
-    def _reorder(self, orders: Array, which: Array) -> None:
-        """These rows of the step have just been written, in the plain order."""
-        shown = self._outputs.observations, self._outputs.masks
-        orders[which] = self._plan.reorder(self._rules, *shown, which)
 
     def _make_room(self) -> None:
         if self._headroom:
@@ -528,7 +553,6 @@ def _with_own_arrays(state: dict[str, Any]) -> dict[str, Any]:
     return state | {
         **{key: copy_of(state[key]) for key in ("_games", "_logs", "_streams")},
         "_variants": dict(state["_variants"]),
-        "_orders": copy.copy(state["_orders"]),
         "_random": copy.deepcopy(state["_random"]),
         "_outputs": Outputs(*(array.copy() for array in state["_outputs"])),
     }

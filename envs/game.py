@@ -8,16 +8,17 @@ import numpy as np
 
 from parlour.core.errors import ParlourError, one_of, whole
 
-from . import dealing, notation
+from . import dealing, frozen, notation
 from .engine import stepping
-from .engine.log import DEAL, FOUL, new_logs, with_room
+from .engine.log import DEAL, FOUL, latest_events, new_logs, with_room
 from .engine.records import NO_CARD, NOBODY, Array, copy_of
 from .errors import IllegalMove
 from .notation import Event, Position, standing_of
 from .render import RENDER_MODES, Scene, rendered
 from .render.scene import scene_of
 from .spec import Move
-from .spec.layout import Layout, Plan, masks_only, plan_of, state_layout
+from .spec.layout import Layout, Plan, layout_of, masks_only, plan_of, reorder_states, state_layout
+from .spec.order import show_one_in_order
 from .spec.rules import (
     Rules,
     blank_games,
@@ -27,7 +28,7 @@ from .spec.rules import (
     reader_of,
     setup_of,
 )
-from .step import Reward, Step, paid_by, reward_weights
+from .step import Reward, RewardStep, Step, paid_by, reward_weights, with_moves
 
 _ONLY_ROW = np.zeros(1, np.int64)
 _MOVES_OF_ROOM = 16  # The log is looked at once in this many moves.
@@ -44,6 +45,7 @@ class Game:
         dealer: The seat that deals the first hand.
         illegal: Whether an illegal move is to `raise` or to `forfeit`.
         reward: What `rewards` holds, as for `batch`.
+        layout: The layout of the observation that a reward function gets. By default, `knowledge`.
     """
 
     def __init__(
@@ -54,11 +56,11 @@ class Game:
         dealer: int | None = None,
         illegal: str = "raise",
         reward: Reward = "win",
+        layout: Layout | None = None,
     ) -> None:
         self._rules, self._seed = check_rules(rules), dealing.check_seed(seed)
-        self._illegal, self._outcome = illegal, 0
-        self._settings = (dealing.forfeits(illegal), *reward_weights(reward))
-        self._reward_function = reward if callable(reward) else None
+        self._last_layout: tuple[Layout, Plan] | None = None
+        self._configure(illegal, reward, layout)
         self._given: tuple[Array, int] | None = dealing.first_hand(rules, deck, dealer)
         self._games, self._room = blank_games(rules, 1), _MOVES_OF_ROOM
         self._logs = new_logs(1, 2 * _MOVES_OF_ROOM * setup_of(rules).most_events_a_move)
@@ -68,7 +70,18 @@ class Game:
         self._rewards = np.zeros(rules.players, np.float32)
         self._history: list[tuple[int, int]] = []
         self._earlier_hands: list[_HandsAndScores] = []
-        self._last_layout: tuple[Layout, Plan] | None = None
+        self._outcome = 0
+        self._mover_order: tuple[Layout, Array] | None = (
+            None  # From `observe`, until the next move.
+        )
+
+    def _configure(self, illegal: str, reward: Reward, layout: Layout | None) -> None:
+        self._illegal = illegal
+        self._settings = (dealing.forfeits(illegal), *reward_weights(reward))
+        self._reward_function = reward if callable(reward) else None
+        if callable(reward):
+            self._reward_layout = layout_of(self._rules) if layout is None else layout
+            self._plan_of(self._reward_layout)  # Refuse a wrong layout before any move.
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_run"}
@@ -178,15 +191,22 @@ class Game:
             raise IllegalMove("the game is over")
         self.step(self._rules.action_of(move, self._seat))
 
-    def step(self, action: Any) -> None:
+    def step(self, action: Any, layout: Layout | None = None) -> None:
         """The same as `play`, by index.
 
         Args:
             action: An index into the action space.
+            layout: The layout in which the mover observed. If it is canonical, so is the action.
         """
         if self._seat < 0:
             raise IllegalMove("the game is over")
-        action = check_action(self._rules, action)
+        action = given = check_action(self._rules, action)
+        if layout is not None:
+            known = self._mover_order
+            if known is not None and known[0] is layout:
+                action = known[1].item(given)
+            elif self._plan_of(layout).ordering:
+                action = self.action_order(self._seat, layout).item(given)
         if self._room <= 0:
             self._make_room()
         forfeit, win, score = self._settings
@@ -196,12 +216,12 @@ class Game:
         if outcome == stepping.REFUSED:
             raise IllegalMove(notation.refusal(self._rules, self._games[0], action))
         self._history.append((self._seat, action))
-        self._room -= 1
+        self._room, self._mover_order = self._room - 1, None
         self._seat, self._outcome = outcome % stepping.REFUSED - 1, outcome
         if outcome & stepping.NEW_HAND:
             self._note_earlier_hand()
         if self._reward_function:
-            self._rewards[:] = paid_by(self._reward_function, self._as_step())[0]
+            self._rewards[:] = paid_by(self._reward_function, self._as_step(given))[0]
             self._outcome |= stepping.PAID
 
     def position(self, seat: int) -> Position:
@@ -253,12 +273,12 @@ class Game:
         Returns:
             New arrays under `observation` and `action_mask`. The mask is all zeros off turn.
         """
-        last = self._last_layout
-        if last is None or last[0] is not layout:
-            last = self._last_layout = layout, plan_of(self._rules, layout)
         if type(seat) is not int or not 0 <= seat < self._rules.players:  # Quicker than the call.
             seat = check_seat(self._rules, seat)
-        return self._show(seat, last[1])
+        observation, mask, order = self._show(seat, self._plan_of(layout))
+        if order is not None and seat == self._seat:
+            self._mover_order = layout, order
+        return {"observation": observation, "action_mask": mask}
 
     def action_order(self, seat: int, layout: Layout) -> Array:
         """Say what the actions of `observe` stand for, which differs for a canonical layout.
@@ -270,18 +290,24 @@ class Game:
         Returns:
             For each action of the mask, the one to give `step`. They begin with the cards as shown.
         """
-        plan = plan_of(self._rules, layout)
-        seen = self._show(check_seat(self._rules, seat), plan._replace(ordering=None))
-        orders = plan.reorder(self._rules, seen["observation"][None], seen["action_mask"][None])
-        return np.arange(self._action_count) if orders is None else orders[0].astype(np.int64)
+        order = self._show(check_seat(self._rules, seat), self._plan_of(layout))[2]
+        return np.arange(self._action_count) if order is None else order.astype(np.int64)
 
-    def state(self) -> Array:
-        """Encode every hand and the table, for critics.
+    def state(self, seat: int = 0, layout: Layout | None = None) -> Array:
+        """Encode every hand and the public facts, for critics.
+
+        Args:
+            seat: The seat whose block comes first.
+            layout: If it is canonical, the cards are in the order in which that seat observes them.
 
         Returns:
-            A new array, as `state_layout` lays it out, with seats counted from seat 0.
+            A new array, in the layout `state_layout`.
         """
-        return self._show(0, plan_of(self._rules, state_layout(self._rules)))["observation"]
+        rules, seat = self._rules, check_seat(self._rules, seat)
+        state = self._show(seat, plan_of(rules, state_layout(rules)))[0]
+        if layout is not None and (order := self._show(seat, self._plan_of(layout))[2]) is not None:
+            reorder_states(rules, state[None], order[None])
+        return state
 
     def scene(self, seat: int | None = None) -> Scene:
         """The table as it lies, for renderers.
@@ -352,15 +378,31 @@ class Game:
             *(f"Holding {rules.deck.names(held[seat])} at scores {then}" for held, then in hands),
         ])  # fmt: skip
 
-    def _show(self, seat: int, plan: Plan) -> dict[str, Array]:
+    def _plan_of(self, layout: Layout) -> Plan:
+        last = self._last_layout
+        if last is None or last[0] is not layout:  # Checking a layout costs more than a move.
+            last = self._last_layout = layout, plan_of(self._rules, layout)
+        return last[1]
+
+    def _show(self, seat: int, plan: Plan) -> tuple[Array, Array, Array | None]:
+        """A seat's observation and mask and, if they are canonical, its `action_order`."""
         out, mask = np.empty(plan.width, np.float32), np.empty(self._action_count, np.int8)
-        self._run(stepping.show_one, self._games, self._logs, seat, plan.offsets, out, mask)
-        if plan.ordering:
-            plan.reorder(self._rules, out[None], mask[None])
-        return {"observation": out, "action_mask": mask}
+        if plan.ordering is None:
+            self._run(stepping.show_one, self._games, self._logs, seat, plan.offsets, out, mask)
+            return out, mask, None
+        order, (_, cards, families) = np.empty(self._action_count, np.int16), plan.ordering
+        game, logs = self._games, self._logs
+        self._run(
+            show_one_in_order, game, logs, seat, plan.offsets, cards, families, out, mask, order
+        )
+        return out, mask, order
 
     def _mask(self) -> Array:
-        return self._show(max(self._seat, 0), masks_only(self._rules))["action_mask"]
+        return self._show(max(self._seat, 0), masks_only(self._rules))[1]
+
+    def _frozen(self) -> frozen.FrozenGame:
+        events = latest_events(self._games[0], self._logs[0], self._games["hand_start"][0])
+        return frozen.FrozenGame(self._rules, self._games.tobytes(), events.tobytes())
 
     def _note_earlier_hand(self) -> None:
         """The cards that a seat was left with are all that the events do not tell it."""
@@ -368,11 +410,15 @@ class Game:
         totals = reader_of(self._rules).match_keys(game["public"]).get("totals", [])
         self._earlier_hands.append((game["left_over"].tolist(), totals))
 
-    def _as_step(self) -> Step:
+    def _as_step(self, action: int) -> RewardStep:
+        """The last move, as a batch of this one game would report it."""
+        seen = self.observe(max(self._seat, 0), self._reward_layout).values()
         flags = self.over, self.stalled, self.forfeited
-        result = np.array(self.scores, np.int32), np.isin(range(self.players), self.winners)
-        parts = np.empty(0, np.float32), self._mask(), self._seat, self._rewards, *flags, *result
-        return Step(*(np.array([part]) for part in parts))
+        scores = np.array(self.scores, np.int32) * self.over
+        result = scores, np.isin(range(self.players), self.winners)
+        parts = *seen, self._seat, self._rewards, *flags, *result
+        step = Step(*(np.array([part]) for part in parts))
+        return with_moves(step, np.array([self._history[-1][0]]), np.array([action]))
 
 
 def new_game(

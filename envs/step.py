@@ -1,8 +1,8 @@
-"""What a move leads to, and what it pays."""
+"""The result of a move, and its rewards."""
 
-import functools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple, TypeAlias
 
@@ -22,12 +22,12 @@ class Step(NamedTuple):
         observation: What each game's next mover sees: games x `layout.width`, float32.
         action_mask: That seat's legal actions: games x actions, int8.
         seat: The next mover, or -1 where a game is over and not dealt again.
-        rewards: What the move paid each seat: games x players, float32.
+        rewards: Each seat's reward for the move: games x players, float32.
         done: Whether the move ended the game.
         stalled: Whether it ended by the stall limit.
         illegal: Whether the move was forfeited.
-        scores: Games x players. They mean something only where `done` is set.
-        winners: Games x players, bool. Likewise.
+        scores: Games x players. They are valid only where `done` is set.
+        winners: Games x players, bool. They are valid only where `done` is set.
     """
 
     observation: Array
@@ -41,9 +41,27 @@ class Step(NamedTuple):
     winners: Array
 
 
-RewardFunction: TypeAlias = Callable[[Step], ArrayLike]
+class RewardStep(Step):
+    """The `Step` that a reward function gets. It also says which move led to it.
+
+    Attributes:
+        mover: The seat that moved in each game, or -1 where no seat did.
+        action: That seat's action, in the order in which it observed, or -1.
+    """
+
+    mover: Array
+    action: Array
+
+
+def with_moves(step: Step, mover: Array, action: Array) -> RewardStep:
+    extended = RewardStep(*step)
+    extended.mover, extended.action = mover, action
+    return extended
+
+
+RewardFunction: TypeAlias = Callable[[RewardStep], ArrayLike]
 Reward: TypeAlias = str | tuple[float, float] | RewardFunction
-"""A name; the weights of the win and of the score; or a function of a step that pays the win."""
+"""A name, the weights of `win` and `score`, or a function of a step that holds `win` rewards."""
 REWARDS = {"win": (1.0, 0.0), "score": (0.0, 1.0)}
 
 
@@ -57,20 +75,27 @@ def reward_weights(reward: Reward) -> tuple[float, float]:
     return float(reward[0]), float(reward[1])
 
 
+@dataclass(frozen=True)
+class RewardInOrder:
+    """A reward function that must see a plain batch's steps in a canonical layout."""
+
+    layout: Layout
+    function: RewardFunction
+
+    def __call__(self, step: RewardStep) -> ArrayLike:
+        """The batch converts `action`, since only it knows the order before the move."""
+        seen, masks, rules = step.observation.copy(), step.action_mask.copy(), self.layout.rules
+        plan_of(rules, self.layout).reorder(rules, seen, masks)
+        shown = step._replace(observation=seen, action_mask=masks)
+        return self.function(with_moves(shown, step.mover, step.action))
+
+
 def shown_in(layout: Layout, reward: Reward) -> Reward:
-    """For a plain batch whose learner has this layout: a function sees what the learner does."""
-    if callable(reward) and layout.canonical:
-        return functools.partial(_pay_in_order, layout, reward)
-    return reward
+    """Adapt a reward for a plain batch, so that a function sees steps in this layout."""
+    return RewardInOrder(layout, reward) if callable(reward) and layout.canonical else reward
 
 
-def _pay_in_order(layout: Layout, reward: RewardFunction, step: Step) -> ArrayLike:
-    step = step._replace(observation=step.observation.copy(), action_mask=step.action_mask.copy())
-    plan_of(layout.rules, layout).reorder(layout.rules, step.observation, step.action_mask)
-    return reward(step)
-
-
-def paid_by(reward: RewardFunction, step: Step) -> Array:
+def paid_by(reward: RewardFunction, step: RewardStep) -> Array:
     paid = np.asarray(reward(step))
     if (
         paid.shape != step.rewards.shape

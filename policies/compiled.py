@@ -42,6 +42,8 @@ class NetworkPlayer(NamedTuple):
 _NUMBERS = [(name, "f8") for name in ("temperature", "span", "lapse")]
 PLAYER = np.dtype([("style", "i8"), ("act", "i8"), *_NUMBERS, ("network", NETWORK)], align=True)
 _ACT = from_dtype(PLAYER), ROW, MASK, from_dtype(STREAM)[::1], WORK, types.int64[::1]
+Buffers = tuple[Array, Array, Array]
+"""What networks need: each bot's plan, room for an observation, and room for the layers."""
 
 
 def play_compiled(
@@ -49,7 +51,9 @@ def play_compiled(
 ) -> None:
     """`Lineup.play` in one call, for bots that are all `compiled`."""
     waiting = np.empty(batch.size if rows is None else len(rows), np.int64)
-    batch._apply(_play, rows, *_arguments(batch, bots), seated, rewards, waiting)
+    arguments = _arguments(batch, bots)
+    play = _play_scripted if arguments[-1] is None else _play_any
+    batch._apply(play, rows, *arguments, seated, rewards, waiting)
 
 
 def choose_compiled(batch: Batch, bot: Bot, rows: Array) -> Array:
@@ -59,10 +63,11 @@ def choose_compiled(batch: Batch, bot: Bot, rows: Array) -> Array:
     return actions
 
 
-def _arguments(batch: Batch, bots: Sequence[Bot]) -> tuple[Array, ...]:
+def _arguments(batch: Batch, bots: Sequence[Bot]) -> tuple[Any, ...]:
     players, plans, width, widest = _seat(batch.rules, *[bot.compiled for bot in bots])
     streams = bots[0]._stream if len(bots) == 1 else _joined_streams(bots)
-    return players, plans, streams, np.empty(width, np.float32), workspace(widest)
+    buffers = (plans, np.empty(width, np.float32), workspace(widest)) if widest else None
+    return players, streams, buffers
 
 
 @functools.lru_cache(maxsize=64)
@@ -78,7 +83,7 @@ def _seat(rules: Rules, *bots: int | NetworkPlayer) -> tuple[Array, Array, int, 
         else:
             own = bot.network.layout
             layout = layout_of(rules, own.encoding, own.history_length)
-            act, network = address_of_kernel(bot.act, *_ACT), bot.network.at(layout)
+            act, network = address_of_kernel(bot.act, *_ACT), bot.network.for_layout(layout)
             players[index] = bot.style, act, bot.temperature, bot.span, bot.lapse, network.record[0]
             widest = max(widest, network.widest)
         plans.append(plan_of(rules, layout))
@@ -96,20 +101,21 @@ def _joined_streams(bots: Sequence[Bot]) -> Array:
 
 @jit
 def _network_action(
-    game: Record, log: Array, player: Record, plan: Record, stream: Array, seen: Array, work: Array
+    game: Record, log: Array, player: Record, bot: int, stream: Array, buffers: Buffers
 ) -> int:
-    rules, at = game.public.rules, player.network.at
+    plans, seen, work = buffers
+    rules, offsets = game.public.rules, player.network.offsets
     cards, blocks = hooks.legal(game.public, game.seat, game.hands[game.seat])
     if count(cards) * count(blocks) == 1:
         if player.temperature:  # Sampling draws a number for every move.
             next_word(stream[0])
         return lowest(blocks) * rules.cards + lowest(cards)
-    if min(game.logged - game.hand_start, at.history_length) > len(log):
+    if min(game.logged - game.hand_start, offsets.history_length) > len(log):
         raise ParlourError("this batch keeps fewer events than the policy reads")
-    seen = seen[: at.table_width + at.players * at.seat_width]
+    seen = seen[: offsets.table_width + offsets.players * offsets.seat_width]
     mask = scratch(np.int8, MOST_ACTIONS)[: rules.blocks * rules.cards]
     action = scratch(np.int64, 1)
-    show(game, log, game.seat, plan, seen, mask)
+    show(game, log, game.seat, plans[bot], seen, mask)
     call(player.act, (player, seen, mask, stream, work, action))
     return action[0]
 
@@ -117,18 +123,17 @@ def _network_action(
 @kernel
 def _choose(
     games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
-    players: Array, plans: Array, streams: Array, seen: Array, work: Array, actions: Array,
+    players: Array, streams: Array, buffers: Buffers, actions: Array,
 ) -> None:  # fmt: skip
     for index, row in enumerate(rows):
         if games[row].seat != NOBODY:
             game, log = games[row], logs[row]
-            actions[index] = _network_action(game, log, players[0], plans[0], streams, seen, work)
+            actions[index] = _network_action(game, log, players[0], 0, streams, buffers)
 
 
-@kernel
 def _play(
     games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
-    players: Array, plans: Array, streams: Array, seen: Array, work: Array,
+    players: Array, streams: Array, buffers: Buffers | None,
     seated: Array, rewards: Array, waiting: Array,
 ) -> None:  # fmt: skip
     """A move in each game in turn, as `Lineup.play` makes them, until no bot is to move."""
@@ -147,11 +152,11 @@ def _play(
                     report(game, log, row, False, plan[0], out)
                 continue
             player, stream = players[bot], streams[bot : bot + 1]
-            if player.act:
+            if buffers is not None and player.act:
                 soon = waiting[min(index + 1, size - 1)]  # A network's turn empties the cache.
                 prefetch(games, soon, games.strides[0])
-                prefetch(logs, soon, 4 * player.network.at.history_length)
-                action = _network_action(game, log, player, plans[bot], stream, seen, work)
+                prefetch(logs, soon, 4 * player.network.offsets.history_length)
+                action = _network_action(game, log, player, bot, stream, buffers)
             else:
                 action = scripted_action(
                     game.public, seat, game.hands[seat], player.style, stream[0]
@@ -163,3 +168,7 @@ def _play(
             waiting[kept] = row
             kept += 1
         size, first_round = kept, False
+
+
+# Each kernel takes one set of types. If `buffers` is None, Numba leaves out the code for networks.
+_play_scripted, _play_any = kernel(_play), kernel(_play)

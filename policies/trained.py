@@ -8,6 +8,7 @@ import numpy as np
 from parlour.core.errors import quote
 from parlour.envs import Batch, Game, Layout, ParlourError, Rules, View, read_position
 from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.records import Array, Record
 from parlour.envs.positions.view import view_log, view_shown
 from parlour.envs.spec.order import in_plain_order, plain_actions
@@ -18,7 +19,7 @@ from .compiled import NetworkPlayer, choose_compiled
 from .graph import Graph
 from .memory import earlier_turns
 from .networks import CompiledNetwork
-from .networks.compiling import call, kernel
+from .networks.compiling import call
 from .networks.files import network_in
 from .policy import Bot, Decision, State
 from .policy_file import PolicyFile
@@ -46,7 +47,7 @@ class NetworkBot(Bot):
     def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         """Float32 logits with the shape of `masks`, and the next state."""
         assert self.network is not None
-        return self.network.at(self.layout).outputs(observations, masks).logits, None
+        return self.network.for_layout(self.layout).outputs(observations, masks).logits, None
 
     @property
     def compiled(self) -> NetworkPlayer | None:
@@ -175,7 +176,7 @@ class TrainedBot(NetworkBot):
     def _estimates(self, observations: Array) -> Array:
         if self.network is not None:
             masks = np.zeros((len(observations), self.rules.actions), np.int8)
-            return self.network.at(self.layout).outputs(observations, masks).win_chances
+            return self.network.for_layout(self.layout).outputs(observations, masks).win_chances
         (chances,) = self.outputs(["win_chance"], observations)
         if chances.ndim != 1 or not ((chances >= 0) & (chances <= 1)).all():
             raise self.graph.fault(f"gave a win_chance of {quote(chances[0])}")

@@ -1,1 +1,1 @@
-"""Compiled machinery that names no game. Not a public interface."""
+"""The compiled code that all games share. It is private: a game's author imports `envs.kit`."""

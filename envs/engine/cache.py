@@ -1,7 +1,7 @@
-"""Compiled code on disk: a file for each kernel and signature, named by all that it depends on.
+"""The disk cache of compiled code. Each kernel and signature has a file, named by its inputs.
 
-Numba's own cache notices edits to a function's own file only, and its index can pair a signature
-with the wrong code when two processes compile for different games at once.
+Numba's own cache only notices edits to the file that defines a kernel. Also, its index can pair a
+signature with the wrong code when two processes compile for different games at the same time.
 """
 
 import contextlib
@@ -42,43 +42,62 @@ _ENGINE = digest(
 )
 
 
-class KernelCache(caching.NullCache):
-    """A kernel compiles again after a change to the engine, or to anything that it can reach."""
+def with_cache(dispatcher: Any) -> Any:
+    """Give a Numba function this cache. Numba has no public way to replace its own."""
+    dispatcher._cache = _KernelCache(dispatcher.py_func)
+    return dispatcher
 
+
+class _KernelCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        if folder := _folder():
-            with contextlib.suppress(OSError):
-                path = folder / self._file_name(sig, target_context)
-                stored = path.read_bytes()
-                checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-                if checksum == hashlib.sha256(code).digest():
-                    with contextlib.suppress(OSError):  # A read-only cache still serves.
-                        path.touch()
-                    return compiler.CompileResult._rebuild(target_context, *pickle.loads(code))
-        _announce_compiling()
-        return None
+        code = load(self._file_name(sig, target_context))
+        return code and compiler.CompileResult._rebuild(target_context, *pickle.loads(code))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        if folder := _folder():
-            code, partial = serialize.dumps(cres._reduce()), folder / f"{secrets.token_hex(8)}.nbp"
-            with contextlib.suppress(OSError):  # With nowhere to write, each process compiles.
-                partial.write_bytes(hashlib.sha256(code).digest() + code)
-                partial.replace(folder / self._file_name(sig, cres.target_context))
-                _drop_least_used(folder)
+        store(self._file_name(sig, cres.target_context), serialize.dumps(cres._reduce()))
 
     def _file_name(self, sig: Any, context: Any) -> str:
-        code = list(_reachable(self._function, str(sig), set()))
-        processor = context.codegen().magic_tuple()
-        tools = sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK
-        return f"{self._function.__name__}-{digest(_ENGINE, code, str(sig), processor, tools)}.nbc"
+        target = context.codegen().magic_tuple(), numba.config.BOUNDSCHECK
+        key = digest(source_key(self._function, str(sig)), target)
+        return f"{self._function.__name__}-{key}.nbc"
+
+
+def source_key(function: Callable[..., Any], signature: str) -> str:
+    """A digest of the engine, of all the code that the function can reach, and of the compilers."""
+    code = list(_reachable(function, signature, set()))
+    return digest(_ENGINE, code, signature, sys.implementation.cache_tag, numba.__version__)
+
+
+def load(name: str) -> bytes | None:
+    """A cached file. If it is missing or damaged, tell the user that compiling starts."""
+    if folder := _folder():
+        with contextlib.suppress(OSError):
+            stored = (folder / name).read_bytes()
+            checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+            if checksum == hashlib.sha256(code).digest():
+                with contextlib.suppress(OSError):  # A read-only cache is still useful.
+                    (folder / name).touch()
+                return code
+    _announce_compiling()
+    return None
+
+
+def store(name: str, code: bytes) -> None:
+    """Write a file atomically. Its name must match `*.nb?`, or it is never evicted."""
+    if folder := _folder():
+        partial = folder / f"{secrets.token_hex(8)}.nbp"
+        with contextlib.suppress(OSError):  # If nothing can be written, each process compiles.
+            partial.write_bytes(hashlib.sha256(code).digest() + code)
+            partial.replace(folder / name)
+            _drop_least_used(folder)
 
 
 def _reachable(value: Any, signature: str, seen: set[Any]) -> Iterator[object]:
-    """A constant's value; or a function's bytecode, and then the same for all that it names."""
+    """Yield a constant's value, or a function's bytecode and everything that it refers to."""
     value = inspect.unwrap(value)
     if isinstance(value, np.ndarray):
         yield value.dtype, value.shape, value.tobytes()
@@ -100,10 +119,10 @@ def _reachable(value: Any, signature: str, seen: set[Any]) -> Iterator[object]:
 
 
 def _named_by(function: Any, signature: str) -> tuple[Any, ...]:
-    """What a function takes from outside. A hook also takes the code of the rule set in play."""
+    """A function's globals, defaults and closure. For a hook, also this game's implementation."""
     names = [name for code in _code_in(function.__code__) for name in code.co_names]
     named = [function.__globals__[name] for name in names if name in function.__globals__]
-    for value in named:  # It grows, so `package.module.name` is followed too.
+    for value in named:  # The list grows, so that `package.module.name` is followed too.
         if isinstance(value, ModuleType) and _is_ours(value.__name__):
             members = [vars(value)[name] for name in names if name in vars(value)]
             named += [new for new in members if not any(new is old for old in named)]
@@ -128,7 +147,7 @@ def _is_ours(module: str) -> bool:
 
 
 def _folder() -> Path | None:
-    """None where there is no home folder, as in some containers, or it cannot be written."""
+    """None if it cannot be created, or if there is no home folder, as in some containers."""
     chosen = numba.config.CACHE_DIR
     try:
         folder = Path(chosen, "parlour") if chosen else user_cache_path("parlour")

@@ -1,7 +1,9 @@
-"""Sampling the decks that fit a hand's events: gather constraints, find one deck, walk from it.
+"""Sampling the orders of the deck that are consistent with a hand's events.
 
-A *place* is an index into the deck: it fixes who first got a card, and when. Each card has a set
-of places where it may lie. A *need* says that one of several cards lies in one of several places.
+`gather` collects the constraints, `find_deck` finds one order that meets them, and `sample` runs a
+Markov chain from there. A *place* is an index into the deck, so it decides who first got a card,
+and when. Each card has a set of allowed places. A *need* is a constraint that at least one of
+several cards is in one of several places.
 """
 
 import numpy as np
@@ -26,11 +28,11 @@ CONSTRAINTS = np.dtype(
         ("need_places", "i8", MOST_NEEDS),
         ("place_of", "i8", MAX_CARDS),  # With `card_at`, a deck that fits, once one is found.
         ("card_at", "i8", MAX_CARDS),
-        ("log_odds", "f4", (MAX_SEATS, MAX_CARDS)),  # That a seat got a hidden card.
+        ("log_odds", "f4", (MAX_SEATS, MAX_CARDS)),  # Log odds that a seat got a hidden card.
     ],
     align=True,
 )
-FITS, CANNOT_HOLD, CANNOT_LACK = range(3)  # Kinds of clash. A rule set's own come after these.
+FITS, CANNOT_HOLD, CANNOT_LACK = range(3)  # Kinds of conflict. A rule set may add more.
 FOUND, IMPOSSIBLE, UNDECIDED = range(3)
 MOST_GUESSES = 200_000
 NOWHERE = -1
@@ -40,7 +42,7 @@ NOWHERE = -1
 def gather(
     all_constraints: Array, views: Array, log: Array, upto: int, with_hand: bool
 ) -> tuple[int, int, int, int]:
-    """Fill blank constraints from a log's start. Returns a clash: kind, event, seat and card."""
+    """Fill empty constraints from `log[:upto]`. Returns a conflict's kind, event, seat and card."""
     constraints, view = all_constraints[0], views[0]
     _start(constraints, view, log, with_hand)
     clash = hooks.constrain_deck(view, constraints, log[:upto], upto == len(log), with_hand)
@@ -81,7 +83,7 @@ def reveal(constraints: Record, seat: int, card: int) -> None:
 
 @jit
 def note_lacking(constraints: Record, seat: int, cards: int) -> int:
-    """The seat has none of these. Returns one that it cannot lack, or NO_CARD."""
+    """Record that the seat has none of these cards. Returns one that it must hold, or NO_CARD."""
     for card in members(cards):
         if constraints.holds[seat] >> card & 1 or (
             constraints.hidden >> card & 1
@@ -93,7 +95,7 @@ def note_lacking(constraints: Record, seat: int, cards: int) -> int:
 
 @jit
 def note_giving_up(constraints: Record, seat: int, cards: int) -> int:
-    """The seat parts with these in the open. Returns one that it cannot have had, or NO_CARD."""
+    """Record that the seat openly gives up these cards. Returns one it cannot have, or NO_CARD."""
     for card in members(cards):
         if not (
             constraints.holds[seat] >> card & 1
@@ -116,7 +118,7 @@ def note_need(constraints: Record, slot: int, keep_first: bool, cards: int, plac
 
 @inlined
 def _able(constraints: Record, cards: int, places: int) -> int:
-    """Those of the cards that may lie in one of the places."""
+    """The subset of the cards that are allowed in one of the places."""
     able = 0
     for card in members(cards):
         able |= (constraints.allowed[card] & places != 0) << card
@@ -136,7 +138,7 @@ def _pack_needs(constraints: Record) -> None:
 
 @jit
 def _find_place(constraints: Record, card: int) -> bool:
-    """Give a card a place, moving others along the shortest chain that frees one."""
+    """Give a card a place, moving other cards along the shortest augmenting path."""
     queue, taker = scratch(np.int64, 64), scratch(np.int64, MAX_CARDS)
     queue[0], head, tail, seen = card, 0, 1, 0
     while head < tail:
@@ -226,8 +228,8 @@ def find_deck(all_constraints: Array, size: int) -> int:
 def _random_walk(constraints: Record, movable: Array, steps: int, log_odds: Array) -> None:
     """Shuffle a few cards' places, and keep the result if it fits.
 
-    Every proposal is as likely as its reverse, so all decks that fit become equally likely, but
-    for `log_odds` (cards x places), which Metropolis's rule brings in.
+    This is the Metropolis algorithm. Proposals are symmetric, so the consistent decks are weighted
+    only by `log_odds` (cards x places).
     """
     before, after = scratch(np.int64, MAX_CARDS), scratch(np.int64, MAX_CARDS)
     # With two movable cards every step is a swap, so a fixed even count would always undo itself.

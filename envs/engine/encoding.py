@@ -1,11 +1,11 @@
-"""Writing an observation. `at` is a record that gives each part's offset by the part's name."""
+"""Writing an observation. `offsets` is a record with a field for the start of each part."""
 
 import numpy as np
 
 from . import hooks
-from .intrinsics import store_bits
+from .intrinsics import keep_loops_rolled, store_bits
 from .jit import inlined, jit
-from .log import FAMILY, sees_card
+from .log import names_family, sees_card
 from .records import NO_CARD, NOBODY, Array, Record, divide, seat_after
 
 HAND, HISTORY, KNOWLEDGE, EVENTS, STATE = range(5)
@@ -13,25 +13,26 @@ EVENT_WIDTH = 4
 
 
 @inlined
-def seat_block(at: Record, step: int) -> int:
+def seat_block(offsets: Record, step: int) -> int:
     """Where the block starts for the seat `step` to the observer's left."""
-    return at.table_width + step * at.seat_width
+    return offsets.table_width + step * offsets.seat_width
 
 
 @inlined
 def put(out: Array, start: int, value: float | np.int8) -> None:
-    out[np.uint64(start)] = value  # Unsigned, so that Numba does not look for a negative index.
+    out[np.uint64(start)] = value  # Unsigned, so that Numba does not test for a negative index.
 
 
 @jit
 def _put_slowly(out: Array, start: int, bits: int, length: int, value: float) -> None:
+    keep_loops_rolled()
     for index in range(length):
         put(out, start + index, value * (bits >> index & 1))
 
 
 @inlined
 def put_cards(out: Array, start: int, cards: int, deck: int, value: float = 1.0) -> None:
-    """One number for each card. The stores overlap, so none runs past the end."""
+    """Write `value` or 0 for each card. The vector stores overlap, so none runs past the end."""
     if deck < 32:
         _put_slowly(out, start, cards, deck, float(value))
         return
@@ -43,7 +44,7 @@ def put_cards(out: Array, start: int, cards: int, deck: int, value: float = 1.0)
 
 @inlined
 def put_few(out: Array, start: int, bits: int, length: int) -> None:
-    """One number for each of up to 16 bits."""
+    """Write 1 or 0 for each of up to 16 bits."""
     if length >= 8:
         store_bits(out, start, bits, 1, 8)
         store_bits(out, start + length - 8, bits >> (length - 8), 1, 8)
@@ -72,17 +73,24 @@ def _steps_to(rules: Record, observer: int, seat: int) -> int:
 
 
 @jit
-def _put_history(game: Record, log: Array, seat: int, known: int, at: Record, out: Array) -> None:
-    """Set the ones of the one-hot parts, which start as zeros."""
+def _put_history(
+    game: Record, log: Array, seat: int, known: int, offsets: Record, out: Array
+) -> None:
+    """Write the ones of the one-hot parts. The caller has filled them with zeros."""
     rules, newest, ring = game.public.rules, game.logged - 1, len(log) - 1
-    kinds, families, roles = at.kinds, rules.families, rules.family_size
-    start, first_kind, acted, was_asked = at.events, at.first_kind, at.acted, at.was_asked
-    table_width, seat_width = at.table_width, at.seat_width
+    kinds, families, roles = offsets.kinds, rules.families, rules.family_size
+    start, first_kind, acted, was_asked = (
+        offsets.events,
+        offsets.first_kind,
+        offsets.acted,
+        offsets.was_asked,
+    )
+    table_width, seat_width = offsets.table_width, offsets.seat_width
     for age in range(known):
         event = log[np.uint64((newest - age) & ring)]
         kind, actor, target, card = event.kind, event.seat, event.target, event.card
         put(out, start + kind - first_kind, 1.0)
-        if kind == FAMILY:
+        if names_family(kind):
             put(out, start + kinds + card, 1.0)
         elif card != NO_CARD and sees_card(kind, actor, seat):
             family, role = divide(card, roles)
@@ -97,7 +105,7 @@ def _put_history(game: Record, log: Array, seat: int, known: int, at: Record, ou
 
 @inlined
 def _put_run(players: int, observer: int, events: Array, out: Array) -> None:
-    """The events newest first. With no branch, the compiler does many at once."""
+    """Write the events, newest first. The loop has no branch, so that LLVM can vectorise it."""
     for age in range(len(events)):
         event, start = events[np.uint64(len(events) - 1 - age)], EVENT_WIDTH * age
         kind, actor, target, card = event.kind, event.seat, event.target, event.card
@@ -109,38 +117,44 @@ def _put_run(players: int, observer: int, events: Array, out: Array) -> None:
 
 
 @jit
-def _put_events(game: Record, log: Array, seat: int, known: int, at: Record, out: Array) -> None:
+def _put_events(
+    game: Record, log: Array, seat: int, known: int, offsets: Record, out: Array
+) -> None:
     players, end = game.public.rules.players, game.logged & (len(log) - 1)
-    newer = min(known, end)  # The rest lie at the end of the ring.
-    _put_run(players, seat, log[end - newer : end], out[at.events :])
-    _put_run(players, seat, log[len(log) - known + newer :], out[at.events + EVENT_WIDTH * newer :])
-    put_zeros(out, at.events + EVENT_WIDTH * known, EVENT_WIDTH * (at.history_length - known))
+    newer = min(known, end)  # Older events are at the end of the ring buffer.
+    _put_run(players, seat, log[end - newer : end], out[offsets.events :])
+    _put_run(
+        players, seat, log[len(log) - known + newer :], out[offsets.events + EVENT_WIDTH * newer :]
+    )
+    put_zeros(
+        out, offsets.events + EVENT_WIDTH * known, EVENT_WIDTH * (offsets.history_length - known)
+    )
 
 
 @jit
-def observe(game: Record, log: Array, seat: int, at: Record, out: Array) -> None:
-    """Hand the rule set one seat's view. Only STATE, for critics, then adds the other hands."""
+def observe(game: Record, log: Array, seat: int, offsets: Record, out: Array) -> None:
+    """The rule set gets only this seat's hand. STATE, which is for critics, adds the others."""
     rules = game.public.rules
-    known = min(game.logged - game.hand_start, at.history_length)
-    if at.encoding == HISTORY:
+    known = min(game.logged - game.hand_start, offsets.history_length)
+    if offsets.encoding == HISTORY:
         put_zeros(out, 0, len(out))
-        _put_history(game, log, seat, known, at, out)
-    hooks.encode(game.public, seat, game.hands[seat], at, out)
-    if at.encoding == EVENTS:
-        _put_events(game, log, seat, known, at, out)
-    elif at.encoding == STATE:
+        _put_history(game, log, seat, known, offsets, out)
+    hooks.encode(game.public, seat, game.hands[seat], offsets, out)
+    if offsets.encoding == EVENTS:
+        _put_events(game, log, seat, known, offsets, out)
+    elif offsets.encoding == STATE:
         for step in range(rules.players):
             hand = game.hands[seat_after(rules, seat, step)]
-            put_cards(out, seat_block(at, step) + at.cards, hand, rules.cards)
+            put_cards(out, seat_block(offsets, step) + offsets.cards, hand, rules.cards)
 
 
 @inlined
 def show(
-    game: Record, log: Array, seat: int, at: Record, out: Array, mask: Array
+    game: Record, log: Array, seat: int, offsets: Record, out: Array, mask: Array
 ) -> tuple[int, int]:
-    """Write a seat's mask and, unless `out` is empty, its observation. Returns its choices."""
+    """Write a seat's mask and, unless `out` is empty, its observation. Returns `hooks.legal`."""
     if len(out):
-        observe(game, log, seat, at, out)
+        observe(game, log, seat, offsets, out)
     cards, blocks = hooks.legal(game.public, seat, game.hands[seat])
     put_mask(game.public.rules, cards, blocks, mask)
     return cards, blocks

@@ -1,7 +1,7 @@
-"""What the engine asks of a rule set. A body here is the default.
+"""The functions that a rule set implements. Each body here is the default.
 
-A hook that takes `public` has public facts and one hand alone, so it cannot leak a card.
-One that takes a `game` is the referee's.
+A hook that takes `public` gets only the public record and one hand, so it cannot leak a card.
+A hook that takes `game` acts as the referee, and sees every hand.
 """
 
 from .intrinsics import lowest
@@ -11,18 +11,18 @@ from .rule_set import hook
 
 @hook
 def note_deal(public: Record) -> None:
-    """Set the rule set's own fields for a new hand. `scores` are still those of the last."""
+    """Set the rule set's own fields for a new hand. `scores` are still the previous hand's."""
 
 
 @hook
 def settle(game: Record, log: Array) -> None:
-    """Do all that involves no choice, and set `game.seat`."""
+    """Do everything that needs no decision, and set `game.seat` to the next seat to decide."""
     game.seat = game.public.turn
 
 
 @hook
 def open_hand(game: Record, log: Array) -> None:
-    """Go from the deal to the first choice."""
+    """Go from the deal to the first decision."""
     settle(game, log)
 
 
@@ -40,50 +40,56 @@ def legal(public: Record, seat: int, hand: int) -> tuple[int, int]:
 
 @hook
 def name_card(game: Record, log: Array, block: int, card: int) -> None:
-    """Make a legal move, and settle."""
+    """Make a legal move, and then call `settle`."""
     raise NotImplementedError
 
 
 @hook
 def forfeit(game: Record, log: Array) -> None:
-    """What an illegal move comes to."""
+    """Apply the effect of an illegal move. By default, the first legal move is played instead."""
     cards, blocks = legal(game.public, game.seat, game.hands[game.seat])
     name_card(game, log, lowest(blocks), lowest(cards))
 
 
 @hook
 def score(public: Record, seat: int, hand: int) -> int:
-    """A seat's score. `hand` is empty if the one who asks cannot see it."""
+    """A seat's score. `hand` is empty if the observer cannot see it."""
     return public.scores[seat]
 
 
 @hook
 def merit(game: Record, seat: int) -> int:
-    """The seats with the most of this win."""
+    """The number that decides the winners: the seats with the highest value win."""
     return score(game.public, seat, game.hands[seat])
 
 
 @hook
 def plays_again(game: Record, tied: bool) -> bool:
-    """Whether another hand follows. If so, leave in `scores` what carries over."""
+    """Whether another hand follows. If so, set `scores` to the points that carry over."""
     return False
 
 
 @hook
-def encode(public: Record, seat: int, hand: int, at: Record, out: Array) -> None:
-    """Write each of the spec's parts, which `at` locates by name."""
+def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array, /) -> None:
+    """Write each part of the observation. `offsets.NAME` is where a part starts."""
     raise NotImplementedError
 
 
 @hook
+def rate_move(public: Record, seat: int, hand: int, block: int, card: int) -> int:
+    """Rate a legal move. A game that implements this gets an `expert`, which makes a best move."""
+    return 0
+
+
+@hook
 def replay_event(public: Record, event: Record, before: Record, observer: int) -> int:
-    """Note an event from outside and return 0, or return the spec's code for its fault."""
+    """Apply an event from a user's position. Returns 0, or the spec's code for its error."""
     raise NotImplementedError
 
 
 @hook
 def end_replay(public: Record) -> int:
-    """After the last event from outside: 0, or the code of a fault."""
+    """Called after a position's last event. Returns 0, or the spec's code for an error."""
     return 0
 
 
@@ -91,5 +97,5 @@ def end_replay(public: Record) -> int:
 def constrain_deck(
     view: Record, constraints: Record, events: Array, whole: bool, with_hand: bool
 ) -> tuple[int, int, int, int]:
-    """Note what replayed events prove. Returns a clash's kind, event, seat and card, or zeros."""
+    """Record what the events prove. Returns a conflict's kind, event, seat and card, or zeros."""
     raise NotImplementedError

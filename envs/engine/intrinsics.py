@@ -1,4 +1,4 @@
-"""Machine operations that Numba does not expose. No card game lives here."""
+"""Bit and vector instructions that Numba does not provide, written as Numba intrinsics."""
 
 import functools
 import math
@@ -17,13 +17,13 @@ WORD, INT, ARRAY = ir.IntType(64), types.int64, types.Array
 CACHE_LINE = 64
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 AVX512 = "+avx512bw" in _FEATURES
-"""Without its mask registers, LLVM turns a word into a mask one bit at a time."""
+"""Whether the processor has mask registers. Without them, LLVM builds a mask one bit at a time."""
 
 
 def instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Let compiled code call a function that writes LLVM, given a builder and the operands.
+    """Make an intrinsic from a function that takes a builder and operands, and emits LLVM IR.
 
-    The parameters are Numba's types. `ARRAY` stands for any array, which it gets as `Memory`.
+    `result` and `parameters` are Numba types. `ARRAY` means any array, which arrives as `Memory`.
     """
 
     def define(write: Callable[..., Any]) -> Any:
@@ -39,26 +39,26 @@ def instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]],
             pairs = zip(parameters, given, strict=True)
             return result(*(own if kind is ARRAY else kind for kind, own in pairs)), generate
 
-        vars(write)["jit_options"] = result, parameters  # For the cache.
+        vars(write)["jit_options"] = result, parameters  # They are a part of the cache's key.
         return intrinsic(typed)
 
     return define
 
 
 def llvm(builder: Any, name: str, result: Any, *operands: Any, **flags: Any) -> Any:
-    """Call one of LLVM's own functions."""
+    """Call an LLVM intrinsic."""
     kind = ir.FunctionType(result, [operand.type for operand in operands])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
     return builder.call(function, operands, **flags)
 
 
 def first_bits(builder: Any, length: Any) -> Any:
-    """For a length under 64."""
+    """A mask of the lowest `length` bits. `length` must be under 64."""
     return builder.sub(builder.shl(WORD(1), length), WORD(1))
 
 
 def flags_of(builder: Any, word: Any, width: int) -> Any:
-    """A word's lowest bits, as a vector."""
+    """A word's lowest `width` bits, as a vector of flags."""
     flags = builder.trunc(word, ir.IntType(width))
     return builder.bitcast(flags, ir.VectorType(ir.IntType(1), width))
 
@@ -70,22 +70,24 @@ def repeated(builder: Any, value: Any, width: int) -> Any:
 
 
 class Memory:
-    """An array's vectors. The lanes outside a `mask`, which is a word, may overhang the array.
+    """Vector loads and stores in an array.
 
-    Masks of over 16 lanes are for `AVX512` alone.
+    A `mask` has a bit for each lane. Lanes outside it are not accessed, so they may be past the end
+    of the array. A mask of more than 16 lanes needs `AVX512`.
     """
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         self.context, self.builder = context, builder
         self.array = context.make_array(kind)(context, builder, value)
         self.item = context.get_data_type(kind.dtype)
+        self._alignment = context.get_abi_sizeof(self.item)  # With 1, a GPU stores byte by byte.
 
     def load(self, start: Any, width: int, mask: Any = None) -> Any:
         """The lanes outside the mask are zeros."""
         vector, address = ir.VectorType(self.item, width), self._address(start, width, mask)
         if mask is None:
-            return self.builder.load(address, align=1)
-        operands = address, cgutils.int32_t(1), self._lanes(mask, width), vector(None)
+            return self.builder.load(address, align=self._alignment)
+        operands = address, cgutils.int32_t(self._alignment), self._lanes(mask, width), vector(None)
         name = f"masked.load.v{width}{self.item.intrinsic_name}.p0"
         return llvm(self.builder, name, vector, *operands)
 
@@ -93,9 +95,9 @@ class Memory:
         width = values.type.count
         address = self._address(start, width, mask)
         if mask is None:
-            self.builder.store(values, address, align=1)
+            self.builder.store(values, address, align=self._alignment)
             return
-        operands = values, address, cgutils.int32_t(1), self._lanes(mask, width)
+        operands = values, address, cgutils.int32_t(self._alignment), self._lanes(mask, width)
         name = f"masked.store.v{width}{self.item.intrinsic_name}.p0"
         llvm(self.builder, name, ir.VoidType(), *operands)
 
@@ -111,6 +113,8 @@ class Memory:
         builder, vector = self.builder, ir.VectorType(self.item, width)
         if self.context.enable_boundscheck:
             last = builder.add(start, WORD(width - 1) if mask is None else _highest(builder, mask))
+            if mask is not None:  # An empty mask accesses nothing.
+                last = builder.select(builder.icmp_signed("==", mask, WORD(0)), WORD(0), last)
             cgutils.do_boundscheck(self.context, builder, last, self.array.nitems)
         return builder.bitcast(builder.gep(self.array.data, [start]), vector.as_pointer())
 
@@ -137,12 +141,12 @@ def count(builder: Any, cards: Any) -> Any:
 
 @instruction(INT, INT, INT)
 def nth_lowest(builder: Any, cards: Any, skip: Any) -> Any:
-    """The index of the set bit that has `skip` set bits under it."""
+    """The index of the set bit that has `skip` set bits below it."""
     if "+bmi2" in _FEATURES:
         bit = llvm(builder, "x86.bmi.pdep.64", WORD, builder.shl(WORD(1), skip), cards)
         return builder.cttz(bit, cgutils.false_bit)
     index = WORD(0)
-    for width in (32, 16, 8, 4, 2, 1):  # Halving, where a loop over bits would mispredict.
+    for width in (32, 16, 8, 4, 2, 1):  # A binary search has no branch to mispredict.
         further = builder.add(index, WORD(width))
         under = builder.ctpop(builder.and_(cards, first_bits(builder, further)))
         index = builder.select(builder.icmp_signed("<=", under, skip), further, index)
@@ -150,7 +154,7 @@ def nth_lowest(builder: Any, cards: Any, skip: Any) -> Any:
 
 
 class _Members(types.SimpleIteratorType):
-    """A pointer to the bits that are left."""
+    """The iterator's type. Its value is a pointer to the bits that remain."""
 
 
 register_model(_Members)(lambda owner, kind: models.PrimitiveModel(owner, kind, WORD.as_pointer()))
@@ -201,12 +205,12 @@ def _bits_by_eights(row: Any, start: int, length: int) -> int:
 
 
 bits = _bits_at_once if AVX512 else _bits_by_eights
-"""The set of places in `row[start : start + length]` that are not zero. There are under 64."""
+"""A bit for each item of `row[start : start + length]` that is not zero. `length` is under 64."""
 
 
 @intrinsic(prefer_literal=True)
-def store_bits(_typing: Any, out: Any, at: Any, cards: Any, value: Any, lanes: Any) -> Any:
-    """`out[at + i] = value if bit i is set else 0`, for a constant number of lanes at once."""
+def store_bits(_typing: Any, out: Any, start: Any, cards: Any, value: Any, lanes: Any) -> Any:
+    """`out[start + i] = value if bit i is set else 0`, for a constant number of lanes at once."""
     width = lanes.literal_value
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -240,13 +244,19 @@ def scratch(_typing: Any, dtype: Any, *shape: Any) -> Any:
     return stack_array(dtype.dtype, shape, dtype)
 
 
+@instruction(types.none)
+def keep_loops_rolled(builder: Any) -> None:
+    """Optimise the calling function for size. Unrolling and vectorising take long to compile."""
+    builder.function.attributes.add("optsize")
+
+
 @instruction(types.none, ARRAY, INT, INT)
 def prefetch(builder: Any, rows: Memory, row: Any, most: Any) -> None:
-    """Start to bring a row into the cache, or its first `most` bytes."""
+    """Start to load a row, or its first `most` bytes, into the processor's cache."""
     width = builder.extract_value(rows.array.strides, 0)
     start = builder.mul(row, width)
     stop = builder.add(start, llvm(builder, "smin.i64", WORD, width, most))
-    hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To be read, soon, as data.
+    hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # Read access, high locality, data.
     with cgutils.for_range_slice(builder, start, stop, WORD(CACHE_LINE)) as (offset, _):
         address = cgutils.pointer_add(builder, rows.array.data, offset, cgutils.voidptr_t)
         llvm(builder, "prefetch.p0", ir.VoidType(), address, *hints)

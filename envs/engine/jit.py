@@ -1,26 +1,56 @@
-"""The decorators that all compiled code uses."""
+"""The decorators for compiled code.
 
+A *kernel* is a compiled function that Python calls. Only compiled code calls a *helper*.
+"""
+
+import dis
 import functools
+import gc
+import re
 from collections.abc import Callable
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, errors
 from numba.extending import register_jitable
 
 from parlour.core.errors import ParlourError
 
-from .cache import KernelCache
+from .cache import digest, with_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime there is no reference counting, and an allocation fails to compile.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": False}
+_PACKAGE = __name__.partition(".")[0]
 
 
-class _LinkedLibrary(codegen.JITCodeLibrary):
-    """It is only linked into kernels, so to optimise it and make its machine code is time lost."""
+class _KernelCompiler(compiler.Compiler):
+    """Gives each function's machine code a name that depends on the types of its arguments.
+
+    Numba names a record type by a counter that starts again in each process. Without this, two
+    games' cached kernels could have the same name, and one would run in place of the other.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        outside = function.__globals__, None, function.__defaults__, function.__closure__
+        renamed = FunctionType(function.__code__, *outside)
+        renamed.__qualname__ = f"{digest(self.state.args)}.{function.__name__}"
+        collecting = gc.isenabled()
+        gc.disable()  # Scanning the compiler's many objects would take a tenth of its time.
+        try:
+            return super().compile_extra(renamed)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+class _HelperLibrary(codegen.JITCodeLibrary):
+    """Skips the optimisation and the machine code of a helper, since each kernel repeats both.
+
+    These methods are private to Numba. docs/results.md gives the compile time that this saves.
+    """
 
     def _optimize_final_module(self) -> None:
         pass
@@ -30,22 +60,49 @@ class _LinkedLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
     @property
-    def codegen(self) -> Any:  # Numba would store the address of an environment in that code.
+    def codegen(self) -> Any:  # Numba would write an address into the machine code that we skip.
         return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
 
 
-class HelperCompiler(compiler.Compiler):
-    def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _LinkedLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+_helpers: dict[tuple[Any, ...], Any] = {}
 
 
-HELPER_OPTIONS = OPTIONS | {"pipeline_class": HelperCompiler}
+class _HelperCompiler(_KernelCompiler):
+    """Compiles a helper once for each signature. Numba would repeat it for each kind of caller."""
+
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        if (key := (function, state.args, state.flags.forceinline)) not in _helpers:
+            state.library = _HelperLibrary(state.targetctx.codegen(), function.__qualname__)
+            try:
+                _helpers[key] = super().compile_extra(function)
+            except (errors.NumbaError, KeyError) as error:
+                if function.__module__.partition(".")[0] == _PACKAGE:
+                    raise
+                raise _error_in_game(function, error) from error
+        return _helpers[key]._replace(metadata={})  # Each dispatcher writes its own timings there.
+
+
+def _error_in_game(function: Any, error: Any) -> ParlourError:
+    """Names the user's line, which Numba would bury under an error for each of our callers."""
+    if isinstance(error, KeyError):  # Numba's error for an unknown field has no location.
+        uses = (step for step in dis.get_instructions(function) if step.argval in error.args)
+        line = next((use.positions.lineno for use in uses if use.positions), None)
+        reason = f"a record has no field {error}"
+    else:
+        line = error.loc and error.loc.line
+        reason = re.sub(r"\x1b\[\d*m|Failed in nopython .*\n", "", str(error)).split("\n\nFile")[0]
+    code = function.__code__
+    place = f"{code.co_filename}, line {line or code.co_firstlineno}"
+    return ParlourError(f"{place}: Numba cannot compile {function.__name__}: {reason.strip()}")
+
+
+HELPER_OPTIONS = OPTIONS | {"pipeline_class": _HelperCompiler}
 
 
 def jit(function: Function, **options: Any) -> Function:
     """Mark a function that only compiled code calls."""
-    vars(function)["jit_options"] = options  # For the cache.
+    vars(function)["jit_options"] = options  # They are a part of the cache's key.
     return cast(Function, register_jitable(**HELPER_OPTIONS | options)(function))
 
 
@@ -54,15 +111,14 @@ def kernel(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse)
     vars(function)["jit_options"] = options
-    dispatcher = numba.njit(**{"nogil": True, **OPTIONS, **options})(function)
-    dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    settings = OPTIONS | {"nogil": True, "pipeline_class": _KernelCompiler} | options
+    return cast(Function, with_cache(numba.njit(**settings)(function)))
 
 
 inlined = functools.partial(jit, forceinline=True)
-"""For a function on the hot path whose call costs as much as its body."""
+"""Like `jit`, for a function so short that a call would cost as much as its body."""
 brief_kernel = functools.partial(kernel, nogil=False)
-"""It keeps the GIL, so that no other thread sees its work half done."""
+"""Like `kernel`, but it holds the GIL, so that no other thread sees its work half done."""
 
 
 def _refuse(*_arguments: Any) -> NoReturn:

@@ -1,24 +1,27 @@
-"""The log of a game's events: a ring whose length is a power of two."""
+"""The log of a game's events: a ring buffer whose length is a power of two."""
 
 import numpy as np
 
 from .jit import inlined
 from .records import Array, Record
 
-# `card` is a family's index in a FAMILY event, and `seat` the dealer in a DEAL.
+# If `names_family(kind)`, `card` is a family's index. In a DEAL event, `seat` is the dealer.
 EVENT = np.dtype([("kind", "i1"), ("seat", "i1"), ("target", "i1"), ("card", "i1")], align=True)
-# The `events` encoding publishes these numbers. A rule set's own kinds come after DEAL.
+# The `events` encoding publishes these numbers. They must never change.
 HIT, MISS, DRAW, LUCKY_DRAW, FAMILY, FOUL, PLAY, PASS, DEAL = range(9)
-MOST_EVENTS_A_MOVE = 128  # Unless it leads to hands that are over as soon as they are dealt.
+# The first three are like HIT, MISS and LUCKY_DRAW, but name a family. A rule set's own kinds start
+# at OWN_KINDS. They name a card that every seat sees, or NO_CARD.
+FAMILY_HIT, FAMILY_MISS, FAMILY_DRAW, OWN_KINDS = range(DEAL + 1, DEAL + 5)
+MOST_EVENTS_A_MOVE = 128  # A move can exceed this if the next hands end as they are dealt.
 
 
 def new_logs(size: int, events: int) -> Array:
-    """Rings that hold at least the last `events` events."""
+    """Empty logs that each hold at least the last `events` events."""
     return np.zeros((size, 1 << (max(events, 1) - 1).bit_length()), EVENT)
 
 
 def with_room(logs: Array, needed: int) -> Array:
-    """Logs that have not wrapped, made long enough for `needed` events."""
+    """The logs, grown if necessary to hold `needed` events. They must not have wrapped around."""
     if needed <= logs.shape[1]:
         return logs
     grown = new_logs(len(logs), needed)
@@ -27,7 +30,7 @@ def with_room(logs: Array, needed: int) -> Array:
 
 
 def latest_events(game: Record, log: Array, start: int) -> Array:
-    """The events from index `start` on, as far as the ring still holds them."""
+    """The events from index `start` on, as far as the log still holds them."""
     end = int(game["logged"])
     if end <= len(log):
         return log[start:end]
@@ -39,6 +42,11 @@ def log_event(game: Record, log: Array, kind: int, seat: int, target: int, card:
     event = log[game.logged & (len(log) - 1)]
     event.kind, event.seat, event.target, event.card = kind, seat, target, card
     game.logged += 1
+
+
+@inlined
+def names_family(kind: int) -> bool:
+    return (kind == FAMILY) | (kind > DEAL) & (kind < OWN_KINDS)
 
 
 @inlined

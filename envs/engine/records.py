@@ -1,4 +1,4 @@
-"""The fixed-size records that a game lives in. A set of cards or seats is one 64-bit word."""
+"""The fixed-size records that hold a game. A set of cards or seats is one 64-bit bit mask."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -17,43 +17,44 @@ NOBODY = NO_CARD = -1
 
 _RULES = [
     ("players", "i8"),
-    ("sides", "i8"),  # Seats that are this many apart are partners.
+    ("sides", "i8"),  # The number of teams. Seats that are this many apart are partners.
     ("cards", "i8"),
-    ("families", "i8"),  # Or suits.
+    ("families", "i8"),  # In a standard deck, the suits.
     ("family_size", "i8"),
-    ("family_firsts", "i8"),  # The first card of every family.
+    ("family_firsts", "i8"),  # The set of each family's first card.
     ("dealt", "i8"),  # Cards dealt to all seats together.
-    ("blocks", "i8"),  # An action is a block times the deck's size, plus a card.
+    ("blocks", "i8"),  # Blocks of the action space: action = block * cards + card.
 ]
 
-# The public record: what every seat knows, updated from events alone.
+# The public record: what every seat knows. Only events update it.
 _PUBLIC = [
     ("dealer", "i8"),
-    ("turn", "i8"),  # NOBODY after a hand, or while only hidden cards say who starts.
+    ("turn", "i8"),  # NOBODY after a hand, or while hidden cards decide who starts.
     ("down", "i8"),  # Cards laid down or played.
-    ("pile", "i8"),
-    ("located", "i8"),  # Cards known to lie in some particular hand.
+    ("pile", "i8"),  # The number of cards left to draw.
+    ("located", "i8"),  # Cards whose holder every seat knows.
     ("hands_played", "i4"),
     ("begun", "?"),
     ("finished", "?"),
     ("stalled", "?"),
     ("sizes", "i1", MAX_SEATS),
     ("scores", "i2", MAX_SEATS),
-    ("laid", "i8", MAX_SEATS),  # By each seat: a set of families, or of cards.
-    ("holds", "i8", MAX_SEATS),
-    ("lacks", "i8", MAX_SEATS),
+    ("laid", "i8", MAX_SEATS),  # The families, or the cards, that each seat has laid down.
+    ("holds", "i8", MAX_SEATS),  # Cards that each seat is known to hold.
+    ("lacks", "i8", MAX_SEATS),  # Cards that each seat is known not to hold.
 ]
 
-# The referee's record. A *view* is the same with all that `seat` cannot see wiped.
+# The referee's record. A *view* is the same record, without what `seat` cannot see.
 _GAME = [
     ("seat", "i8"),  # The seat to move, or NOBODY when the game is over. In a view, the observer.
     ("random", "u8"),
-    ("logged", "i8"),  # Events so far.
-    ("hand_start", "i8"),  # Events before the hand in play.
+    ("logged", "i8"),  # The number of events so far.
+    ("hand_start", "i8"),  # The number of events before the current hand.
     ("hands", "i8", MAX_SEATS),
-    ("unpaid", "i2", MAX_SEATS),  # Points made since rewards were last paid.
+    ("unpaid", "i2", MAX_SEATS),  # Points scored since rewards were last written.
 ]
-_SELDOM_READ = [("deck", "i1", MAX_CARDS), ("left_over", "i8", MAX_SEATS)]  # From the last hand.
+# `left_over` is the cards that each seat still held when the previous hand ended.
+_SELDOM_READ = [("deck", "i1", MAX_CARDS), ("left_over", "i8", MAX_SEATS)]
 
 STREAM = np.dtype([("random", "u8")], align=True)
 
@@ -66,13 +67,13 @@ def game_record(rules: Fields, public: Fields) -> np.dtype[np.void]:
 
 
 def copy_of(array: Array) -> Array:
-    """A writable copy, as bytes: NumPy copies records slowly, field by field."""
+    """A writable copy. It copies bytes, because NumPy copies records slowly, field by field."""
     return np.ndarray(array.shape, array.dtype, bytearray(array.tobytes()))
 
 
 @inlined
 def divide(number: int, by: int) -> tuple[int, int]:
-    """`divmod` for small numbers that are not negative, which is far quicker."""
+    """A faster `divmod`, for numbers that fit 32 bits and are not negative."""
     quotient = int(np.int64(np.uint32(number) // np.uint32(by)))
     return quotient, number - quotient * by
 
@@ -89,6 +90,6 @@ def family_cards(rules: Record, family: int) -> int:
 
 @inlined
 def seat_after(rules: Record, seat: int, steps: int) -> int:
-    """The seat `steps` to the left, for at most a full round."""
+    """The seat `steps` to the left. `steps` must be from 0 to the number of players."""
     seat += steps
     return seat - rules.players if seat >= rules.players else seat

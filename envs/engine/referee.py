@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import hooks
-from .intrinsics import count
+from .intrinsics import count, keep_loops_rolled
 from .jit import inlined, jit
 from .log import DEAL, log_event
 from .records import MAX_SEATS, NO_CARD, NOBODY, Array, Record, divide, seat_after
@@ -12,7 +12,8 @@ from .streams import any_of, below, next_word, scramble, shuffle
 
 @jit
 def clear_table(public: Record) -> None:
-    """Set the public record for a new hand."""
+    """Reset the public record for a new hand."""
+    keep_loops_rolled()
     rules = public.rules
     public.turn = seat_after(rules, public.dealer, 1)
     public.pile = rules.cards - rules.dealt
@@ -28,6 +29,7 @@ def clear_table(public: Record) -> None:
 
 @jit
 def _deal_hand(game: Record, log: Array) -> None:
+    keep_loops_rolled()
     public = game.public
     log_event(game, log, DEAL, public.dealer, NOBODY, NO_CARD)
     game.hand_start = game.logged
@@ -54,7 +56,7 @@ def prepare(game: Record, seed: np.uint64) -> None:
 
 @jit
 def deal(game: Record, log: Array) -> None:
-    """On a very small deck, the game may then be over."""
+    """Deal the first hand. With a very small deck, the game can be over straight away."""
     _deal_hand(game, log)
     end_hand(game, log)
 
@@ -62,13 +64,14 @@ def deal(game: Record, log: Array) -> None:
 @jit
 def deal_until_playable(game: Record, log: Array) -> None:
     while game.seat == NOBODY:
-        # Seeds with the top bit set are kept for evaluation, so training never meets its deals.
+        # Seeds with the top bit set are held out for evaluation, so training never uses them.
         prepare(game, next_word(game) >> np.uint64(1))
         deal(game, log)
 
 
 @jit
 def winners(game: Record) -> int:
+    keep_loops_rolled()
     best, seats = -(1 << 62), 0
     for seat in range(game.public.rules.players):
         merit = hooks.merit(game, seat)
@@ -80,7 +83,7 @@ def winners(game: Record) -> int:
 
 @jit
 def end_hand(game: Record, log: Array) -> None:
-    """If the hand is over and the rules call for another, deal it."""
+    """If the hand is over and the rules require another, deal it."""
     public, rules = game.public, game.public.rules
     while public.finished and hooks.plays_again(
         game, count(winners(game)) * rules.sides > rules.players
@@ -95,7 +98,7 @@ def end_hand(game: Record, log: Array) -> None:
 
 @inlined
 def choices_of(game: Record) -> tuple[int, int]:
-    """The mover's legal cards and blocks, which are none once the game is over."""
+    """The mover's legal cards and blocks. There are no cards once the game is over."""
     seat = max(game.seat, 0)
     return hooks.legal(game.public, seat, game.hands[seat])
 
@@ -134,7 +137,7 @@ def _name_card(game: Record, log: Array, block: int, card: int) -> None:
 
 @jit
 def move(game: Record, log: Array, action: int) -> None:
-    """Play a legal action, and everything that follows by itself."""
+    """Play a legal action, and everything that follows automatically."""
     block, card = divide(action, game.public.rules.cards)
     _name_card(game, log, block, card)
 
@@ -147,7 +150,7 @@ def forfeit(game: Record, log: Array) -> None:
 
 @inlined
 def side_total(rules: Record, points: Array, seat: int) -> int:
-    """A seat's points together with its partners'."""
+    """The sum of a seat's points and its partners' points."""
     total = 0
     for partner in range(divide(seat, rules.sides)[1], rules.players, rules.sides):
         total += points[partner]
@@ -156,7 +159,7 @@ def side_total(rules: Record, points: Array, seat: int) -> int:
 
 @inlined
 def pay(game: Record, win_weight: float, score_weight: float, rewards: Array) -> None:
-    """Write the rewards for the move just made: the two kinds, each with its weight."""
+    """Write the rewards for the last move: a weighted sum of the `win` and `score` rewards."""
     rules = game.public.rules
     unpaid = 0
     for seat in range(MAX_SEATS):

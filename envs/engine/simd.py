@@ -1,7 +1,7 @@
-"""Numbers worked on at once, which Numba has no type for; and a vector of eight float64 lanes.
+"""A SIMD vector type for Numba, and operations on vectors of eight float64 lanes.
 
-Arithmetic, `min` and `max` work lane by lane, and a comparison gives zeros and ones. A plain
-number stands for itself in every lane. Bit `i` of a mask stands for lane `i`.
+Arithmetic, `min` and `max` work lane by lane, and a comparison gives zeros and ones. A scalar is
+broadcast to every lane. Bit `i` of a mask selects lane `i`.
 """
 
 import operator
@@ -18,7 +18,7 @@ from .intrinsics import ARRAY, INT, WORD, Memory, flags_of, instruction, llvm, r
 
 
 class VectorType(types.Type):
-    """LLVM splits a vector where registers are narrower."""
+    """It works on any processor, because LLVM splits a vector that is wider than the registers."""
 
     def __init__(self, item: Any, in_llvm: ir.VectorType) -> None:
         super().__init__(f"{item}x{in_llvm.count}")
@@ -83,7 +83,7 @@ def product_of_others(builder: Any, factors: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def scratch_lanes(_typing: Any, *shape: Any) -> Any:
-    """`scratch`, for an array of vectors."""
+    """An uninitialised array of vectors, on the stack."""
     return stack_array(_VECTOR, shape)
 
 
@@ -100,7 +100,7 @@ def store_lanes(builder: Any, out: Memory, start: Any, mask: Any, numbers: Any) 
 
 @instruction(types.UniTuple(INT, 2), INT, _VECTOR, types.float32)
 def greatest(builder: Any, mask: Any, numbers: Any, steps: Any) -> Any:
-    """Round the mask's lanes, as float32, to counts of steps: the most, and which lanes have it."""
+    """Round `numbers * steps` in the mask's lanes. Returns the maximum, and the lanes with it."""
     scaled = builder.fmul(builder.fptrunc(numbers, _FLOATS), repeated(builder, steps, LANES))
     rounded = builder.fptosi(llvm(builder, f"rint.v{LANES}f32", _FLOATS, scaled), _WHOLE)
     rounded = builder.select(flags_of(builder, mask, LANES), rounded, _WHOLE([-1] * LANES))

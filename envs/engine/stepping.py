@@ -1,4 +1,4 @@
-"""The kernels behind `Batch`, `Game` and `View`, which check every argument first."""
+"""The kernels of `Batch`, `Game` and `View`. Those classes check every argument first."""
 
 from typing import NamedTuple
 
@@ -6,13 +6,12 @@ import numpy as np
 
 from . import hooks, referee
 from .encoding import show
-from .intrinsics import prefetch
+from .intrinsics import keep_loops_rolled, prefetch
 from .jit import brief_kernel, inlined, jit, kernel
 from .records import NOBODY, Array, Record
 
-# Rows of `Outputs.flags`.
-DONE, STALLED, ILLEGAL = range(3)
-# A larger batch outgrows the cache, so a step fetches the busy bytes of each row ahead of time.
+DONE, STALLED, ILLEGAL = range(3)  # The rows of `Outputs.flags`.
+# A batch of more games does not fit the processor's cache, so a step prefetches the start of a row.
 CACHED_GAMES, AHEAD = 4096, 3
 GAME_BYTES, LOG_BYTES, OUTPUT_BYTES = 768, 128, 4096
 ASCENDING, UNORDERED, OUT_OF_RANGE = range(3)
@@ -28,7 +27,11 @@ class Settings(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    """`choices` is each mover's legal cards and blocks, kept where they are quick to read."""
+    """The arrays that a step writes, with a row for each game (a column in `flags`).
+
+    `choices` holds each mover's legal cards and blocks, so that checks need not read the game.
+    `orders` holds the plain action for each canonical one. It has no rows in a plain batch.
+    """
 
     observations: Array
     masks: Array
@@ -38,6 +41,7 @@ class Outputs(NamedTuple):
     scores: Array
     winners: Array
     choices: Array
+    orders: Array
 
 
 @brief_kernel
@@ -52,6 +56,7 @@ def order_of(indices: Array, bound: int) -> int:
 
 @jit
 def _report_result(game: Record, row: int, scores: Array, winners: Array) -> None:
+    keep_loops_rolled()
     won = referee.winners(game)
     for seat in range(scores.shape[1]):
         scores[row, seat] = hooks.score(game.public, seat, game.hands[seat])
@@ -59,8 +64,8 @@ def _report_result(game: Record, row: int, scores: Array, winners: Array) -> Non
 
 
 @inlined
-def report(game: Record, log: Array, row: int, redeal: bool, at: Record, out: Outputs) -> None:
-    """Write how a game stands, deal again if it is over, and show it to its next mover."""
+def report(game: Record, log: Array, row: int, redeal: bool, offsets: Record, out: Outputs) -> None:
+    """Write a game's status, deal again if it is over, and write the next mover's observation."""
     out.flags[DONE, row], out.flags[STALLED, row] = game.seat == NOBODY, game.public.stalled
     if game.seat == NOBODY:
         _report_result(game, row, out.scores, out.winners)
@@ -68,13 +73,13 @@ def report(game: Record, log: Array, row: int, redeal: bool, at: Record, out: Ou
             referee.deal_until_playable(game, log)
     out.seats[row] = game.seat
     out.choices[row, 0], out.choices[row, 1] = show(
-        game, log, max(game.seat, 0), at, out.observations[row], out.masks[row]
+        game, log, max(game.seat, 0), offsets, out.observations[row], out.masks[row]
     )
 
 
 @kernel
 def deal(games: Array, logs: Array, rows: Array, seeds: Array, deck: Array, dealer: int) -> None:
-    """Deal new games. An empty `deck`, or a `dealer` of NOBODY, is left to the seed."""
+    """Deal new games. The seed decides the deck if `deck` is empty, and the dealer if NOBODY."""
     for index, row in enumerate(rows):
         game = games[row]
         referee.prepare(game, seeds[index])
@@ -85,29 +90,21 @@ def deal(games: Array, logs: Array, rows: Array, seeds: Array, deck: Array, deal
         referee.deal(game, logs[row])
 
 
-@kernel
-def open_rows(
-    games: Array, logs: Array, rows: Array, redeal: bool, plan: Array, out: Outputs
-) -> None:
-    """Write the outputs for games that no move has led to."""
-    for row in rows:
-        if redeal:
-            referee.deal_until_playable(games[row], logs[row])
-        out.flags[ILLEGAL, row] = False
-        for seat in range(out.rewards.shape[1]):
-            out.rewards[row, seat] = out.scores[row, seat] = out.winners[row, seat] = 0
-        report(games[row], logs[row], row, redeal, plan[0], out)
+@inlined
+def _plain_action(orders: Array, row: int, action: int) -> int:
+    return orders[row, action] if len(orders) else action
 
 
 @brief_kernel
 def first_refused(
-    choices: Array, rows: Array, actions: Array, deck: int, size: int, forfeit: bool
+    choices: Array, orders: Array, rows: Array, actions: Array, deck: int, size: int, forfeit: bool
 ) -> int:
     """The index of the first action that must raise, or -1. A finished game ignores its action."""
     for index, row in enumerate(rows):
         cards, blocks, action = choices[row, 0], choices[row, 1], actions[index]
         if cards and not (
-            0 <= action < size and (forfeit or referee.allows(deck, cards, blocks, action))
+            0 <= action < size
+            and (forfeit or referee.allows(deck, cards, blocks, _plain_action(orders, row, action)))
         ):
             return index
     return -1
@@ -123,7 +120,11 @@ def step(
     plan: Array,
     out: Outputs,
 ) -> None:
-    """Move each row, then show it to its next mover. `first_refused` has passed the actions."""
+    """Make a move in each row, and write the outputs. `first_refused` must accept the actions.
+
+    With no actions, write the outputs of games that were just dealt or loaded. One kernel does
+    both jobs because a second one would take as long again to compile.
+    """
     for index, row in enumerate(rows):
         if len(games) > CACHED_GAMES and index + AHEAD < len(rows):
             soon = rows[index + AHEAD]
@@ -133,17 +134,30 @@ def step(
             prefetch(out.observations, soon, OUTPUT_BYTES)
         game, log = games[row], logs[row]
         out.flags[ILLEGAL, row] = False
-        if game.seat == NOBODY:
-            for seat in range(out.rewards.shape[1]):
-                out.rewards[row, seat] = 0
-            continue
-        if not settings.forfeit or referee.is_legal(game, actions[index]):
-            referee.move(game, log, actions[index])
+        if len(actions) and game.seat != NOBODY:
+            action = _plain_action(out.orders, row, actions[index])
+            if not settings.forfeit or referee.is_legal(game, action):
+                referee.move(game, log, action)
+            else:
+                referee.forfeit(game, log)
+                out.flags[ILLEGAL, row] = True
+            referee.pay(game, settings.win_weight, settings.score_weight, out.rewards[row])
         else:
-            referee.forfeit(game, log)
-            out.flags[ILLEGAL, row] = True
-        referee.pay(game, settings.win_weight, settings.score_weight, out.rewards[row])
+            _clear(out.rewards[row])
+            if len(actions):
+                continue
+            _clear(out.scores[row])
+            _clear(out.winners[row])
+            if settings.redeal:
+                referee.deal_until_playable(game, log)
         report(game, log, row, settings.redeal, plan[0], out)
+
+
+@jit
+def _clear(row: Array) -> None:
+    keep_loops_rolled()
+    for seat in range(len(row)):
+        row[seat] = 0
 
 
 @kernel
@@ -157,12 +171,17 @@ def show_rows(
 
 
 @kernel
-def random_actions(choices: Array, deck: int, streams: Array, actions: Array) -> None:
+def random_actions(
+    choices: Array, orders: Array, deck: int, streams: Array, actions: Array
+) -> None:
     for row in range(len(choices)):
-        actions[row] = 0
+        block = card = 0
         if choices[row, 0]:
             block, card = referee.random_choice(streams[row], choices[row, 0], choices[row, 1])
-            actions[row] = block * deck + card
+        shown = 0 if len(orders) else card
+        for place in range(np.uint64(deck if len(orders) else 0)):
+            shown += np.int64(place) * (orders[row, place] == card)
+        actions[row] = block * deck + shown
 
 
 @kernel
@@ -181,7 +200,7 @@ def random_playouts(
     return moves
 
 
-# The rest take one game or view, as an array of one row.
+# The kernels below take one game or view, as an array of one row.
 
 
 @brief_kernel
@@ -191,7 +210,7 @@ def shuffle_one(games: Array, seed: np.uint64) -> None:
 
 @brief_kernel
 def resume_one(games: Array, logs: Array) -> None:
-    """Go on to the next choice, in a game that was made from a view."""
+    """Advance to the next decision, in a game that was made from a view."""
     hooks.settle(games[0], logs[0])
     referee.end_hand(games[0], logs[0])
 
@@ -206,7 +225,7 @@ def step_one(
     score_weight: float,
     rewards: Array,
 ) -> int:
-    """Returns the next seat plus 1, with the outcome's flags, in one cheap number."""
+    """Returns the next seat plus 1 and the outcome's flags as one number, which is fastest."""
     game, log, outcome, hand_start = games[0], logs[0], 0, games[0].hand_start
     if referee.is_legal(game, action):
         referee.move(game, log, action)
@@ -228,7 +247,7 @@ def show_one(games: Array, logs: Array, seat: int, plan: Array, out: Array, mask
 
 @brief_kernel
 def standing(games: Array, viewer: int, scores: Array) -> tuple[int, int]:
-    """The scores, mover and winners as a seat sees them, or for NOBODY as the referee does."""
+    """Write the scores, and return the mover and winners. The viewer NOBODY is the referee."""
     game = games[0]
     for seat in range(len(scores)):
         seen = viewer in (NOBODY, seat) or game.seat == NOBODY
@@ -242,7 +261,7 @@ def standing(games: Array, viewer: int, scores: Array) -> tuple[int, int]:
 
 @brief_kernel
 def replay(views: Array, events: Array) -> tuple[int, int]:
-    """Rebuild the public record from outside events. Returns the first fault and its index."""
+    """Rebuild the public record from a user's events. Returns the first error and its index."""
     view = views[0]
     referee.clear_table(view.public)
     for index, event in enumerate(events):

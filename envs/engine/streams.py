@@ -1,4 +1,4 @@
-"""Random numbers (SplitMix64). The stream is the `random` field of whatever record is passed."""
+"""Random numbers (SplitMix64). A stream is any record with a `random` field, its state."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def next_word(stream: Record) -> np.uint64:
 
 @inlined
 def below(stream: Record, bound: int) -> int:
-    """A whole number from 0 to `bound - 1`, for a bound up to 2048."""
+    """A uniform integer from 0 to `bound - 1`, for a bound up to 2048."""
     return int(np.int64((next_word(stream) >> np.uint64(11)) * np.uint64(bound) >> np.uint64(53)))
 
 
@@ -33,7 +33,7 @@ def uniform(stream: Record) -> float:
 
 @inlined
 def any_of(stream: Record, bits: int) -> int:
-    """The index of one set bit, each as likely."""
+    """The index of a uniformly chosen set bit."""
     return nth_lowest(bits, below(stream, count(bits)))
 
 

@@ -11,7 +11,7 @@ from parlour.envs.engine import encoding as codes
 from parlour.envs.engine.records import Array
 
 from .game import Part
-from .order import Ordering, order_cards, reorder_rows
+from .order import Ordering, order_cards, permute_rows, reorder_rows
 from .rules import Rules, blank_games, check_rules, setup_of
 
 ENCODINGS = ("hand", "history", "knowledge", "events")
@@ -96,18 +96,15 @@ class Plan(NamedTuple):
     events_read: int
     ordering: Ordering | None = None
 
-    def reorder(
-        self, rules: Rules, observations: Array, masks: Array, rows: Array | None = None
-    ) -> Array | None:
-        """If it is canonical, put the engine's own plain arrays in that order, in place.
+    def reorder(self, rules: Rules, observations: Array, masks: Array) -> Array | None:
+        """If the layout is canonical, put the engine's plain arrays in that order, in place.
 
-        Returns the `orders`: for each of those rows, the plain action that each action stands for.
+        Returns the `orders`: for each row, the plain action that each action stands for.
         """
         if self.ordering is None:
             return None
-        rows = np.arange(len(masks)) if rows is None else rows
-        orders = np.empty((len(rows), masks.shape[1]), np.int16)
-        shown = rows, observations, masks, orders
+        orders = np.empty(masks.shape, np.int16)
+        shown = np.arange(len(masks)), observations, masks, orders
         rules.spec.compiled.run(reorder_rows, self.ordering, self.offsets, *shown)
         return orders
 
@@ -162,6 +159,12 @@ def state_layout(rules: Rules) -> Layout:
     return _lay_out(check_rules(rules), "state", HISTORY_LENGTH, False)[0]
 
 
+def reorder_states(rules: Rules, states: Array, orders: Array) -> None:
+    """Put states in the order of some canonical observations, in place."""
+    if ordering := _lay_out(rules, "state", HISTORY_LENGTH, True)[1].ordering:
+        permute_rows(ordering, states, orders)
+
+
 def masks_only(rules: Rules) -> Plan:
     return _lay_out(rules, "hand", HISTORY_LENGTH, False)[1]._replace(width=0)
 
@@ -208,8 +211,13 @@ def _lay_out(rules: Rules, encoding: str, length: int, canonical: bool) -> tuple
 
 
 def _ordering(layout: Layout, parts: list[Part]) -> Ordering:
-    if f"rule_set_{layout.rules.spec.rule_set}" not in vars(order_cards)["implementations"]:
+    if not layout.rules.spec.compiled.supplies(order_cards):
         raise ParlourError(f"{layout.game} has no canonical order")
+    if "hand" not in layout.table or "size" not in layout.seat:
+        raise ParlourError(
+            f"the canonical order of {layout.game} needs a shared part named hand, "
+            "and a part named size for each seat"
+        )
     columns = layout.split(np.arange(layout.width))
     starts = (
         [start for part in parts if part.per == per for start in columns[part.name][..., 0].flat]
@@ -261,5 +269,5 @@ def _parts(rules: Rules, length: int, families: int, roles: int) -> list[Part]:
         Part("seat", "acted", length, "For each event, whether this seat did it", history),
         Part("seat", "was_asked", asked, "For each event, whether this seat was asked", history),
         Part("table", "events", length * codes.EVENT_WIDTH, as_numbers, ("events",), highest),
-        Part("seat", "cards", families * roles, "The cards that it holds", ("state",)),
+        Part("seat", "cards", families * roles, "The cards that it holds", ("state",), per="card"),
     ]

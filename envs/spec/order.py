@@ -1,7 +1,8 @@
-"""The canonical order of the cards, which is a function of the plain observation alone.
+"""The canonical order of the cards, which is computed from the plain observation only.
 
-So it shows nothing that the encoding does not, and one kernel serves envs, positions and bots.
-Policy files rest on every detail, here and in frontends/js: a change needs a new `ORDER_VERSION`.
+It therefore reveals nothing more than the encoding, and the same code serves envs, positions and
+bots. Policy files depend on every detail, here and in frontends/js, so any change needs a new
+`ORDER_VERSION`.
 """
 
 from typing import Any, NamedTuple
@@ -9,22 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.envs.engine.encoding import EVENT_WIDTH, EVENTS, HISTORY, put, seat_block
-from parlour.envs.engine.intrinsics import bits, lowest, scratch
-from parlour.envs.engine.jit import brief_kernel, jit, kernel
-from parlour.envs.engine.log import FAMILY
-from parlour.envs.engine.records import Array, Record, divide
+from parlour.envs.engine.encoding import EVENT_WIDTH, EVENTS, HISTORY, put, seat_block, show
+from parlour.envs.engine.intrinsics import bits, count, keep_loops_rolled, lowest, members, scratch
+from parlour.envs.engine.jit import brief_kernel, inlined, jit, kernel
+from parlour.envs.engine.log import names_family
+from parlour.envs.engine.records import Array, Record, divide, family_cards
 from parlour.envs.engine.rule_set import hook
 from parlour.envs.engine.streams import scramble
 
-from .sorting import WIDE, permute
+from .sorting import WIDE, break_ties, permute
 
 ORDER_VERSION = 1
 _TWICE_WIDE = 2 * WIDE
 
 
 class Ordering(NamedTuple):
-    """What `reorder_rows` needs besides the offsets: a blank game, and where some parts start."""
+    """A blank game, for its rules, and the starts of the parts that are per card and per family."""
 
     games: Array
     card_parts: Array
@@ -32,7 +33,7 @@ class Ordering(NamedTuple):
 
 
 def whole_numbers(values: Any) -> Array | None:
-    """A copy, which no other thread can change after it is checked."""
+    """A list of integers as a new array, which no other thread can change. Otherwise None."""
     try:
         array = np.asarray(values)
     except (TypeError, ValueError, RuntimeError):  # Ragged, or a tensor that NumPy cannot read.
@@ -42,7 +43,7 @@ def whole_numbers(values: Any) -> Array | None:
 
 
 def plain_actions(orders: Array | None, actions: ArrayLike) -> Any:
-    """What actions stand for, one a row. Anything else is left as it is, for a batch to refuse."""
+    """The plain action for each row's action. Invalid input is passed on, for a batch to refuse."""
     if orders is None or (moves := whole_numbers(actions)) is None or len(moves) != len(orders):
         return actions
     _look_up(orders, moves)
@@ -57,7 +58,7 @@ def _look_up(orders: Array, actions: Array) -> None:
 
 
 def in_order(orders: Array | None, values: Array) -> Array:
-    """Rows of numbers, whose last axis is of plain actions or cards, in the canonical order."""
+    """Put rows in the canonical order. Their last axis is indexed by plain action or by card."""
     if orders is None:
         return values
     shape = len(orders), *[1] * (values.ndim - 2), values.shape[-1]
@@ -70,36 +71,57 @@ def in_plain_order(orders: Array | None, values: Array) -> Array:
 
 
 @hook
-def order_cards(rules: Record, at: Record, seen: Array, hand: int, salt: int, order: Array) -> None:
-    """Write the card to show in each place. Families stay whole, if any part is by family."""
-    raise NotImplementedError
+def order_cards(
+    rules: Record, offsets: Record, seen: Array, hand: int, salt: int, order: Array, /
+) -> None:
+    """Write the card to show in each place. Families must stay whole if any part is per family.
+
+    The default is for a deck whose families and roles are interchangeable. It sorts the families by
+    the number of cards held, and puts the cards that are held last in each family.
+    """
+    ties, keys = scratch(np.int32, WIDE), scratch(np.int64, WIDE)
+    ties[:] = keys[:] = 0
+    break_ties(ties, salt)
+    for family in range(rules.families):
+        cards = family_cards(rules, family)
+        for card in members(cards):
+            in_family = (~hand >> card & 1) << 16 | ties[card]
+            keys[card] = count(hand & cards) << 33 | np.int64(ties[family]) << 17 | in_family
+    for card in range(rules.cards):
+        place = 0
+        for other in range(WIDE):
+            place += keys[other] > keys[card]
+        order[place] = card
 
 
 @jit
-def _rename_numbers(rules: Record, at: Record, seen: Array, order: Array, families: Array) -> None:
+def _rename_numbers(rules: Record, offsets: Record, seen: Array, order: Array) -> None:
     """In the `events` encoding, each event's last number is its card or family plus 1, or 0."""
-    renamed = scratch(np.float32, _TWICE_WIDE)
+    keep_loops_rolled()
+    renamed, families = scratch(np.float32, _TWICE_WIDE), scratch(np.int32, WIDE)
+    _order_families(rules, order, families)
     renamed[0] = 0
     for place in range(rules.cards):
         put(renamed, order[place] + 1, place + 1)
     for place in range(rules.families):
         put(renamed, WIDE + families[place] + 1, place + 1)
-    for age in range(at.history_length):
-        start = at.events + EVENT_WIDTH * age
+    for age in range(offsets.history_length):
+        start = offsets.events + EVENT_WIDTH * age
         kind, named = seen[np.uint64(start)], np.int32(seen[np.uint64(start + 3)])
         if not kind:
             break
-        put(seen, start + 3, renamed[np.uint64(named + WIDE * (kind == FAMILY + 1))])
+        put(seen, start + 3, renamed[np.uint64(named + WIDE * names_family(int(kind) - 1))])
 
 
 @jit
-def _rename_one_hots(rules: Record, at: Record, seen: Array, order: Array) -> None:
+def _rename_one_hots(rules: Record, offsets: Record, seen: Array, order: Array) -> None:
     """In the `history` encoding, an event has a family and a role, only a family, or neither."""
+    keep_loops_rolled()
     families, roles, places = rules.families, rules.family_size, scratch(np.int64, WIDE)
     for place in range(rules.cards):
         places[order[place]] = place
-    for age in range(at.history_length):
-        named = seen[at.events + (at.kinds + families + roles) * age + at.kinds :]
+    for age in range(offsets.history_length):
+        named = seen[offsets.events + (offsets.kinds + families + roles) * age + offsets.kinds :]
         family_bit, role_bit = bits(named, 0, families), bits(named, families, roles)
         if family_bit:
             family, role = lowest(family_bit), lowest(role_bit or 1)
@@ -108,36 +130,85 @@ def _rename_one_hots(rules: Record, at: Record, seen: Array, order: Array) -> No
             named[family], named[families + role] = 1, role_bit != 0
 
 
+@inlined
+def _permute_parts(
+    rules: Record, card_parts: Array, family_parts: Array, seen: Array, order: Array
+) -> None:
+    for start in card_parts:
+        permute(seen, start, rules.cards, order)
+    families = scratch(np.int32, WIDE)
+    _order_families(rules, order, families)
+    for start in family_parts:
+        permute(seen, start, rules.families, families)
+
+
+@jit
+def _order_families(rules: Record, order: Array, families: Array) -> None:
+    keep_loops_rolled()
+    for place in range(rules.families):
+        families[place] = divide(order[place * rules.family_size], rules.family_size)[0]
+
+
+@jit
+def reorder_row(
+    rules: Record, offsets: Record, card_parts: Array, family_parts: Array,
+    seen: Array, mask: Array, order: Array,
+) -> None:  # fmt: skip
+    """Reorder an observation and its mask in place. `order`, 64 int32, gets each place's card."""
+    hand, sizes = bits(seen, offsets.hand, rules.cards), 0
+    for step in range(rules.players):  # So that a hand's ties do not always go the same way.
+        sizes = sizes * WIDE + int(
+            seen[seat_block(offsets, step) + offsets.size] * rules.cards + 0.5
+        )
+    mixed = scramble(scramble(np.uint64(hand)) + np.uint64(sizes))
+    order_cards(rules, offsets, seen, hand, int(np.int64(mixed >> np.uint64(34))), order)
+    for block in range(rules.blocks):
+        permute(mask, block * rules.cards, rules.cards, order)
+    _permute_parts(rules, card_parts, family_parts, seen, order)
+    if offsets.encoding == EVENTS:
+        _rename_numbers(rules, offsets, seen, order)
+    elif offsets.encoding == HISTORY:
+        _rename_one_hots(rules, offsets, seen, order)
+
+
+@inlined
+def _put_actions(rules: Record, order: Array, actions: Array) -> None:
+    for block in range(rules.blocks):
+        start = block * rules.cards
+        for place in range(rules.cards):
+            put(actions, start + place, start + order[np.uint64(place)])
+
+
 @kernel
 def reorder_rows(
     ordering: Ordering, plan: Array, rows: Array, observations: Array, masks: Array, orders: Array
 ) -> None:
-    """Reorder row `rows[i]` in place, and write its plain actions to `orders[i]`."""
-    rules, at = ordering.games[0].public.rules, plan[0]
-    cards, roles = rules.cards, rules.family_size
-    order, families = scratch(np.int32, WIDE), scratch(np.int32, WIDE)
-    for place in range(WIDE):
-        order[place] = families[place] = 0
-    for index, row in enumerate(rows):
-        seen = observations[row]
-        hand, sizes = bits(seen, at.hand, cards), 0
-        for step in range(rules.players):  # So that a hand's ties do not always go the same way.
-            sizes = sizes * WIDE + int(seen[seat_block(at, step) + at.size] * cards + 0.5)
-        mixed = scramble(scramble(np.uint64(hand)) + np.uint64(sizes))
-        salt = int(np.int64(mixed >> np.uint64(34)))
-        order_cards(rules, at, seen, hand, salt, order)
-        for start in range(0, masks.shape[1], cards):
-            permute(masks[row], start, cards, order)
-            actions = orders[index, start:]
-            for place in range(cards):
-                actions[place] = start + order[place]
-        for start in ordering.card_parts:
-            permute(seen, start, cards, order)
-        for place in range(rules.families):
-            families[place] = divide(order[place * roles], roles)[0]
-        for start in ordering.family_parts:
-            permute(seen, start, rules.families, families)
-        if at.encoding == EVENTS:
-            _rename_numbers(rules, at, seen, order, families)
-        elif at.encoding == HISTORY:
-            _rename_one_hots(rules, at, seen, order)
+    """Reorder these rows in place, and write their plain actions to the same rows of `orders`."""
+    (games, card_parts, family_parts), order = ordering, scratch(np.int32, WIDE)
+    rules = games[0].public.rules
+    for row in rows:
+        reorder_row(rules, plan[0], card_parts, family_parts, observations[row], masks[row], order)
+        _put_actions(rules, order, orders[row])
+
+
+@brief_kernel
+def show_one_in_order(
+    games: Array, logs: Array, seat: int, plan: Array, card_parts: Array, family_parts: Array,
+    out: Array, mask: Array, actions: Array,
+) -> None:  # fmt: skip
+    """`stepping.show_one` and `reorder_rows` in one call, which is faster for a single game."""
+    rules, order = games[0].public.rules, scratch(np.int32, WIDE)
+    show(games[0], logs[0], seat, plan[0], out, mask)
+    reorder_row(rules, plan[0], card_parts, family_parts, out, mask, order)
+    _put_actions(rules, order, actions)
+
+
+@kernel
+def permute_rows(ordering: Ordering, rows: Array, orders: Array) -> None:
+    """Reorder rows in place, by `orders` that came from other observations."""
+    (games, card_parts, family_parts), order = ordering, scratch(np.int32, WIDE)
+    rules = games[0].public.rules
+    for row in range(len(rows)):
+        for place in range(rules.cards):
+            order[place] = orders[row, place]
+        _permute_parts(rules, card_parts, family_parts, rows[row], order)

@@ -1,4 +1,8 @@
-"""Sorting and shuffling up to 64 numbers at once, in vector registers."""
+"""Sorting and permuting up to 64 numbers in vector registers.
+
+`permute` has one version for AVX-512 and one for other processors. docs/results.md gives the speed
+that each one gains.
+"""
 
 from typing import Any
 
@@ -27,21 +31,20 @@ WIDE, FEW = 64, 16
 
 @instruction(types.none, ARRAY, INT, INT, ARRAY)
 def _permute_at_once(builder: Any, row: Memory, start: Any, length: Any, order: Memory) -> None:
-    def lanes(first: int, size: int, *vectors: Any) -> Any:
-        chosen = ir.VectorType(ir.IntType(32), size)([*range(first, first + size)])
-        return builder.shuffle_vector(vectors[0], vectors[-1], chosen)
-
     mask, widen, narrow = first_bits(builder, length), builder.zext, builder.trunc
     if row.item == ir.FloatType():
         widen = narrow = builder.bitcast
-    items, places = row.load(start, WIDE, mask), order.load(WORD(0), WIDE)
-    firsts, name, parts = range(0, WIDE, FEW), "x86.avx512.vpermi2var.d.512", []
-    a, b, c, d = (lanes(first, FEW, widen(items, places.type)) for first in firsts)
-    for wanted in (lanes(first, FEW, places) for first in firsts):
-        low, high = (llvm(builder, name, a.type, x, wanted, y) for x, y in ((a, b), (c, d)))
-        parts.append(builder.select(builder.icmp_signed("<", wanted, a.type(32)), low, high))
-    picked = lanes(0, WIDE, lanes(0, 32, *parts[:2]), lanes(0, 32, *parts[2:]))
-    row.store(start, narrow(picked, items.type), mask)
+    words, name = ir.VectorType(ir.IntType(32), FEW), "x86.avx512.vpermi2var.d.512"
+    spans = [(WORD(first), builder.lshr(mask, WORD(first))) for first in range(0, WIDE, FEW)]
+    a, b, c, d = (widen(row.load(builder.add(start, n), FEW, lanes), words) for n, lanes in spans)
+    for first, lanes in spans:
+        with builder.if_then(builder.icmp_signed("<", first, length)):
+            wanted = order.load(first, FEW)
+            low, high = (llvm(builder, name, words, x, wanted, y) for x, y in ((a, b), (c, d)))
+            picked = builder.select(builder.icmp_signed("<", wanted, words(32)), low, high)
+            row.store(
+                builder.add(start, first), narrow(picked, ir.VectorType(row.item, FEW)), lanes
+            )
 
 
 @instruction(types.boolean, ARRAY, INT)
@@ -70,7 +73,7 @@ def _put_eight_flags(
 
 @inlined
 def _permute_by_eights(row: Array, start: int, length: int, order: Array) -> None:
-    if length >= 8:  # Most parts are all zeros and ones, which move far sooner as bits.
+    if length >= 8:  # Most parts hold only zeros and ones, which are faster to permute as bits.
         only_flags = True
         for first in range(0, length, 8):
             only_flags &= _eight_are_flags(row, start + min(first, length - 8))
@@ -92,9 +95,9 @@ permute = _permute_at_once if AVX512 else _permute_by_eights
 
 @inlined
 def break_ties(scores: Array, salt: int) -> None:
-    """Make up to 64 int32 scores of up to 15 bits all differ, by a hash of `salt` and their places.
+    """Make up to 64 int32 scores of up to 15 bits distinct, with a hash of `salt` and the index.
 
-    Were ties to go by name, asking for the first of equal cards would show who holds the others.
+    If ties went by card index, asking for the first of equal cards would reveal who holds others.
     """
     for index in range(len(scores)):
         mixed = np.uint32((salt + index) * 0x9E3779B1)

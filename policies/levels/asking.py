@@ -4,9 +4,9 @@ import numpy as np
 
 from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.jit import inlined, jit
 from parlour.envs.engine.log import DRAW, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import MAX_SEATS, Array, Record
-from parlour.policies.networks.compiling import inlined, jit
 from parlour.policies.networks.reading import event_at
 
 USELESS = -1  # The rating of a move that the level knows to be no good.

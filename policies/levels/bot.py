@@ -8,13 +8,14 @@ import numpy as np
 from parlour.envs import Rules, View
 from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.jit import jit, kernel
 from parlour.envs.engine.records import Array, Record
 from parlour.envs.positions.view import view_log
 from parlour.envs.spec import Move
 from parlour.policies import reasons
 from parlour.policies.choosing import MOST_ACTIONS, list_legal, sampled_action
 from parlour.policies.compiled import NetworkPlayer
-from parlour.policies.networks.compiling import call, jit, kernel
+from parlour.policies.networks.compiling import call
 from parlour.policies.networks.reading import ABSENT, OFFSETS, offsets_of
 from parlour.policies.policy import State
 from parlour.policies.policy_file import PolicyFile
@@ -71,7 +72,7 @@ def _act(
 ) -> None:
     net, logits = player.network, scratch(np.float32, MOST_ACTIONS)[: len(mask)]
     ratings = scratch(np.float32, MOST_ACTIONS)[: len(mask)]
-    _recall(net.at, seen, player.span, player.style, ratings)
+    _recall(net.offsets, seen, player.span, player.style, ratings)
     if player.lapse < 1:
         call(net.forward, (net, seen, mask, work, logits, logits[:0]))
     else:

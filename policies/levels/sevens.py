@@ -1,8 +1,8 @@
 """The levels' habits in Sevens."""
 
 from parlour.envs.engine.intrinsics import bits, count, lowest
+from parlour.envs.engine.jit import jit
 from parlour.envs.engine.records import Array, Record
-from parlour.policies.networks.compiling import jit
 
 from .settings import Habit
 

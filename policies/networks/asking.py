@@ -4,13 +4,14 @@ from collections import namedtuple
 
 import numpy as np
 
-from parlour.envs.engine.intrinsics import bits, count, members, scratch
+from parlour.envs.engine.intrinsics import bits, count, keep_loops_rolled, members, scratch
+from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record
 from parlour.envs.games.asking.spec import MOST_ROLES as MOST_ROLES
 
-from .compiling import inlined, jit, kernel
 from .layers import add_up, dense, put, width_of
 from .reading import block, choose_families, families_of, of_seat
+from .standings import rival_of, scores_of
 from .vectors import LANES, load, spread, store
 
 HIT_BIAS = 4.0  # Added to a sure ask's logit, so that training starts from card counting.
@@ -39,72 +40,53 @@ _STANDING, _CARDS_AND_OVERHANG = width_of(Standing), MAX_CARDS + LANES
 
 
 @inlined
-def options_in(at: Record, seen: Array) -> Options:
-    flags = seen[at.rules :]
+def options_in(offsets: Record, seen: Array) -> Options:
+    flags = seen[offsets.rules :]
     return Options(flags[0], flags[1], flags[2], flags[3], flags[4], flags[5], flags[6])
 
 
 @inlined
-def _put_standings(at: Record, seen: Array, table: Array, standings: Array) -> None:
-    own, margin = of_seat(at, seen, 0, at.score) * at.families / 2, -np.inf
-    ours, laid, teams, active, turn = own, own, 0.0, 0, 0
-    for seat in range(1, at.players):
-        active += of_seat(at, seen, seat, at.size) > 0
-    for seat in range(1, at.players):
-        size, partner = of_seat(at, seen, seat, at.size), of_seat(at, seen, seat, at.partner)
-        score = of_seat(at, seen, seat, at.score) * at.families / 2
-        unseen = of_seat(at, seen, seat, at.unseen) * at.cards
-        margin, teams = max(margin, score - own), max(teams, partner)
-        ours, laid, turn = ours + score * partner, laid + score, turn + (size > 0)
-        standing = Standing(
-            size=size * at.cards / 8,
-            unseen=unseen / 8,
-            exposure=1 / (1 + unseen),
-            lead=score - own,
-            partner=partner,
-            active=size > 0,
-            is_next=turn == 1,
-            turn=turn / max(active, 1),
-        )
-        put(standings[seat], standing)
-    left = at.families / 2 - laid
-    summary = Table(
-        size=of_seat(at, seen, 0, at.size) * at.cards / 8,
-        unseen=of_seat(at, seen, 0, at.unseen) * at.cards / 8,
-        score=own,
-        margin=margin,
-        margin_to_left=min(max(margin / (left + 0.25), -2), 2),
-        left=left / 2,
-        left_each=2 * left / at.players,
-        team_lead=(2 * ours - laid) * teams,
-        fewness=2 / (at.players - 1),
-        active=active / 3,
-        pile=2 * seen[at.pile],
-        any_pile=seen[at.pile] > 0,
+def _put_standings(offsets: Record, seen: Array, table: Array, standings: Array) -> None:
+    """Write the features in the order of `Standing` and `Table`."""
+    scores, active = scores_of(offsets, seen)
+    for seat in range(offsets.players):
+        size = of_seat(offsets, seen, seat, offsets.size) * offsets.cards
+        unseen = of_seat(offsets, seen, seat, offsets.unseen) * offsets.cards
+        rival = rival_of(offsets, seen, seat, active)
+        put(standings[seat], (size / 8, unseen / 8, 1 / (1 + unseen), rival))
+    pile, fewness = seen[offsets.pile], 2 / (offsets.players - 1)
+    summary = (
+        standings[0, 0],
+        standings[0, 1],
+        scores,
+        fewness,
+        count(active) / 3,
+        2 * pile,
+        pile > 0,
     )
-    put(table, (summary, options_in(at, seen), seen[at.quiet]))
+    put(table, (summary, options_in(offsets, seen), seen[offsets.quiet]))
 
 
 @jit
 def _put_features(
-    at: Record, seen: Array, chosen: int, unit: int,
+    offsets: Record, seen: Array, chosen: int, unit: int,
     table: Array, families: Array, seats: Array, best: Array,
 ) -> None:  # fmt: skip
     """The units are written from `unit` on. `best` is the best chance of each card."""
     standings = scratch(np.float32, MAX_SEATS, _STANDING)
-    _put_standings(at, seen, table, standings)
-    notes, roles = scratch(np.int64, MAX_SEATS, 4), at.roles
-    for seat in range(at.players):
-        for index, part in enumerate((at.asked, at.holds, at.lacks, at.shown)):
-            notes[seat, index] = bits(seen, block(at, seat) + part, at.cards)
-    hand = bits(seen, at.hand, at.cards)
+    _put_standings(offsets, seen, table, standings)
+    notes, roles = scratch(np.int64, MAX_SEATS, 4), offsets.roles
+    for seat in range(offsets.players):
+        for index, part in enumerate((offsets.asked, offsets.holds, offsets.lacks, offsets.shown)):
+            notes[seat, index] = bits(seen, block(offsets, seat) + part, offsets.cards)
+    hand = bits(seen, offsets.hand, offsets.cards)
     for index in members(chosen):
         first = index * roles
         cards, likeliest, located, in_hands = (1 << roles) - 1 << first, spread(0), 0, np.float32(0)
         own, wanted = hand & cards, ~hand & cards
-        for seat in range(1, at.players):
+        for seat in range(1, offsets.players):
             asked, holds, lacks, shown = notes[seat]
-            start = block(at, seat) + at.chance + first
+            start = block(offsets, seat) + offsets.chance + first
             expected, most, none, sure = np.float32(0), np.float32(0), np.float32(1), 0
             for role in range(roles):
                 chance = seen[np.uint64(start + role)]
@@ -159,10 +141,14 @@ def _put_features(
 def forward(
     net: Record, seen: Array, mask: Array, work: Array, logits: Array, estimates: Array
 ) -> None:
-    at, best = net.at, scratch(np.float32, _CARDS_AND_OVERHANG)
-    held, others = families_of(at, bits(seen, at.hand, at.cards)), at.players - 1
+    keep_loops_rolled()
+    offsets, best = net.offsets, scratch(np.float32, _CARDS_AND_OVERHANG)
+    held, others = (
+        families_of(offsets, bits(seen, offsets.hand, offsets.cards)),
+        offsets.players - 1,
+    )
     units, width = count(held), net.family_in.outputs
-    _put_features(at, seen, held, 0, work[0, 0], work[1], work[4:], best)
+    _put_features(offsets, seen, held, 0, work[0, 0], work[1], work[4:], best)
     summary, table, context = work[:1, :1], work[:1, 1:2], work[:1, 2:3]
     facts, family, shared = work[1:2, :units], work[2:3, :units], work[3:4, :units]
     seats, spare = work[4 + others : 4 + 2 * others, :units], work[4 : 4 + others, :units]
@@ -181,28 +167,30 @@ def forward(
     dense(seats, net.ask_weights, spare)
 
     # Each family and opponent has its own weights for the features of the cards to ask for.
-    urgency = HIT_BIAS + max(np.float32(100) * seen[at.quiet] - PATIENCE, 0)
+    urgency = HIT_BIAS + max(np.float32(100) * seen[offsets.quiet] - PATIENCE, 0)
     logits[:] = 0
     for unit, index in enumerate(members(held)):
-        first = index * at.roles
+        first = index * offsets.roles
         likeliest = load(best, first, LANES)
-        denied = load(seen, block(at, 0) + at.lacks + first, at.roles)
+        denied = load(seen, block(offsets, 0) + offsets.lacks + first, offsets.roles)
         for other in range(others):
             weights = seats[other, unit]
-            chance = load(seen, block(at, other + 1) + at.chance + first, at.roles)
+            chance = load(seen, block(offsets, other + 1) + offsets.chance + first, offsets.roles)
             score = weights[0] + weights[1] * chance + weights[2] * (chance == 1)
             score += weights[3] * (chance > 0) + weights[4] * likeliest + weights[5] * denied
-            store(logits, other * at.cards + first, at.roles, 4 * score + urgency * chance)
+            store(
+                logits, other * offsets.cards + first, offsets.roles, 4 * score + urgency * chance
+            )
     if len(estimates):
         dense(shared, net.family_value, family)
         dense(context, net.table_value, table)
         estimates[0] = context[0, 0, 0] + shared[0, :, 0].sum()
 
 
-def features(offsets: Array, observations: Array) -> dict[str, Array]:
-    rows, others, roles = len(observations), offsets["players"][0] - 1, offsets["roles"][0]
+def features(plan: Array, observations: Array) -> dict[str, Array]:
+    rows, others, roles = len(observations), plan["players"][0] - 1, plan["roles"][0]
     chosen = np.empty(rows, np.int64)
-    units = choose_families(offsets, observations, 0, chosen)
+    units = choose_families(plan, observations, 0, chosen)
     arrays: dict[str, Array] = {
         "rows": np.empty(units, np.int64),
         "families": np.empty(units, np.int64),
@@ -211,23 +199,23 @@ def features(offsets: Array, observations: Array) -> dict[str, Array]:
         "seat": np.empty((others, units, SEAT), np.float32),
         "ask": np.empty((roles, 2 + others, units), np.float32),
     }
-    _put_batch(offsets, observations, chosen, *arrays.values())
+    _put_batch(plan, observations, chosen, *arrays.values())
     return arrays
 
 
 @kernel
 def _put_batch(
-    offsets: Array, observations: Array, chosen: Array,
+    plan: Array, observations: Array, chosen: Array,
     rows: Array, families: Array, table: Array, family: Array, seats: Array, asks: Array,
 ) -> None:  # fmt: skip
-    at, best, unit = offsets[0], scratch(np.float32, _CARDS_AND_OVERHANG), 0
+    offsets, best, unit = plan[0], scratch(np.float32, _CARDS_AND_OVERHANG), 0
     for row, seen in enumerate(observations):
-        _put_features(at, seen, chosen[row], unit, table[row], family, seats, best)
+        _put_features(offsets, seen, chosen[row], unit, table[row], family, seats, best)
         for index in members(chosen[row]):
             rows[unit], families[unit] = row, index
-            for role in range(at.roles):
-                card, ask = families[unit] * at.roles + role, asks[role, :, unit]
-                ask[0], ask[1] = best[card], of_seat(at, seen, 0, at.lacks + card)
-                for seat in range(1, at.players):
-                    ask[1 + seat] = of_seat(at, seen, seat, at.chance + card)
+            for role in range(offsets.roles):
+                card, ask = families[unit] * offsets.roles + role, asks[role, :, unit]
+                ask[0], ask[1] = best[card], of_seat(offsets, seen, 0, offsets.lacks + card)
+                for seat in range(1, offsets.players):
+                    ask[1 + seat] = of_seat(offsets, seen, seat, offsets.chance + card)
             unit += 1

@@ -8,15 +8,16 @@ from collections import namedtuple
 
 import numpy as np
 
-from parlour.envs.engine.intrinsics import bits, count, members, scratch
+from parlour.envs.engine.intrinsics import bits, count, keep_loops_rolled, members, scratch
+from parlour.envs.engine.jit import inlined, kernel
 from parlour.envs.engine.records import MAX_SEATS, Array, Record
 
 from . import evidence as known
 from .asking import MOST_ROLES, Options, options_in
-from .compiling import inlined, kernel
 from .evidence import ASKED, CARD_FACTS, FAMILY_FACTS, HOLDS, LACKS, SHOWN, TALLIES
 from .layers import add_up, dense, estimate, put, width_of
-from .reading import choose_families, families_of, of_seat
+from .reading import choose_families, families_of
+from .standings import rival_of, scores_of
 from .vectors import LANES, Vector, exp, flags, lanes_of, scratch_vectors, spread, store, total
 
 HIT_BIAS = 6.0  # Added to a sure ask's logit, so that training starts from card counting.
@@ -52,53 +53,24 @@ _STANDINGS_AT = width_of(Seat, History)
 
 
 @inlined
-def _put_standings(at: Record, seen: Array, tallies: Array, table: Array, seats: Array) -> Style:
-    own, margin = of_seat(at, seen, 0, at.score) * at.families / 2, -np.inf
-    ours, laid, teams, active, turn = own, own, 0.0, 0, 0
-    for seat in range(1, at.players):
-        active += tallies[known.SIZE, seat] > 0
-    for seat in range(1, at.players):
+def _put_standings(
+    offsets: Record, seen: Array, tallies: Array, table: Array, seats: Array
+) -> Style:
+    """Write the features in the order of `Standing` and `Table`."""
+    scores, active = scores_of(offsets, seen)
+    for seat in range(1, offsets.players):
         size, unseen, shown, misses, put_off, prompt, late, opened = tallies[:, seat]
-        score = of_seat(at, seen, seat, at.score) * at.families / 2
-        partner = of_seat(at, seen, seat, at.partner)
-        margin, teams = max(margin, score - own), max(teams, partner)
-        ours, laid, turn = ours + score * partner, laid + score, turn + (size > 0)
-        standing = Standing(
-            size=size / 8,
-            unseen=unseen / 8,
-            exposure=1 / (1 + unseen),
-            tightness=1 / (1 + max(unseen - shown, 0)),
-            shown=shown / 3,
-            earliness=2 / (2 + misses),
-            lead=score - own,
-            partner=partner,
-            active=size > 0,
-            is_next=turn == 1,
-            turn=turn / max(active, 1),
-            put_off=min(put_off, 2),
-            prompt=min(prompt, 4) / 2,
-            late=min(late, 2),
-            breadth=2 * opened / (2 + misses),
-        )
-        put(seats[seat - 1, _STANDINGS_AT:], standing)
-    left, pile = at.families / 2 - laid, np.rint(seen[at.pile] * at.cards)
-    summary = Table(
-        size=tallies[known.SIZE, 0] / 8,
-        unseen=tallies[known.UNSEEN, 0] / 8,
-        score=own,
-        margin=margin,
-        margin_to_left=min(max(margin / (left + 0.25), -2), 2),
-        left=left / 2,
-        left_each=2 * left / at.players,
-        team_lead=(2 * ours - laid) * teams,
-        fewness=2 / at.players,
-        quiet=seen[at.quiet],
-        pile=pile / 20,
-    )
-    options, theirs = options_in(at, seen), tallies[:, 1 : at.players]
+        exposure, tightness = 1 / (1 + unseen), 1 / (1 + max(unseen - shown, 0))
+        hand = size / 8, unseen / 8, exposure, tightness, shown / 3, 2 / (2 + misses)
+        habits = min(put_off, 2), min(prompt, 4) / 2, min(late, 2), 2 * opened / (2 + misses)
+        put(seats[seat - 1, _STANDINGS_AT:], (hand, rival_of(offsets, seen, seat, active), habits))
+    pile = np.rint(seen[offsets.pile] * offsets.cards)
+    own = tallies[known.SIZE, 0] / 8, tallies[known.UNSEEN, 0] / 8
+    summary = own, scores, 2 / offsets.players, seen[offsets.quiet], pile / 20
+    options, theirs = options_in(offsets, seen), tallies[:, 1 : offsets.players]
     misses = theirs[known.ALL_MISSES].sum()
     style = Style(
-        active=active / 3,
+        active=count(active) / 3,
         any_pile=min(pile, 1),
         asked_goes_next=options.asked_goes_next,
         put_off=min(theirs[known.PUT_OFF].sum(), 2),
@@ -130,16 +102,16 @@ def _history(facts: Array, taken: Vector) -> History:
 
 @inlined
 def _put_features(
-    at: Record, seen: Array, chosen: int, order: Array, table: Array,
+    offsets: Record, seen: Array, chosen: int, order: Array, table: Array,
     own: Array, family: Array, seats: Array, counted: Array, cards: Array,
 ) -> int:  # fmt: skip
     """`order` gets each lane's family: those in hand, then the rest of `chosen`.
 
     Returns the number in hand.
     """
-    hand, roles = bits(seen, at.hand, at.cards), at.roles
-    in_hand, lane_of, units = families_of(at, hand) & chosen, scratch(np.uint64, LANES), 0
-    for families in (in_hand, chosen & ~in_hand, ~chosen & (1 << at.families) - 1):
+    hand, roles = bits(seen, offsets.hand, offsets.cards), offsets.roles
+    in_hand, lane_of, units = families_of(offsets, hand) & chosen, scratch(np.uint64, LANES), 0
+    for families in (in_hand, chosen & ~in_hand, ~chosen & (1 << offsets.families) - 1):
         for index in members(families):
             order[units], lane_of[index], units = index, units, units + 1
     size = spread(0)
@@ -152,20 +124,20 @@ def _put_features(
     held, hidden = min(size, 1), scratch_vectors(MOST_ROLES)
     facts = scratch_vectors(FAMILY_FACTS, MAX_SEATS)
     tallies = scratch(np.float32, TALLIES, MAX_SEATS)
-    live = known.gather(at, seen, lane_of, own, held, cards, facts, tallies)
-    style = _put_standings(at, seen, tallies, table, seats)
+    live = known.gather(offsets, seen, lane_of, own, held, cards, facts, tallies)
+    style = _put_standings(offsets, seen, tallies, table, seats)
 
     for role in range(roles):
         hidden[role] = live - own[role]
-        for seat in range(1, at.players):
+        for seat in range(1, offsets.players):
             hidden[role] -= cards[HOLDS, seat, role]
     # A family that is not in hand may also have been laid face down too long ago to remember.
-    rest = max(total(live) * roles - tallies[known.SIZE, : at.players].sum(), 0)
-    outside = held * np.rint(seen[at.pile] * at.cards) + (1 - held) * rest
-    known.count_cards(at, hidden, outside, cards, facts, tallies, counted)
+    rest = max(total(live) * roles - tallies[known.SIZE, : offsets.players].sum(), 0)
+    outside = held * np.rint(seen[offsets.pile] * offsets.cards) + (1 - held) * rest
+    known.count_cards(offsets, hidden, outside, cards, facts, tallies, counted)
 
     located = shown = spread(0)
-    for seat in range(at.players - 1, -1, -1):
+    for seat in range(offsets.players - 1, -1, -1):
         expected = taken = lacks = lacks_mine = asked = asked_mine = spread(0)
         none = spread(1)
         for role in range(roles):
@@ -207,30 +179,30 @@ def _put_features(
 
 
 @inlined
-def _restlessness(at: Record, seen: Array) -> tuple[float, int]:
+def _restlessness(offsets: Record, seen: Array) -> tuple[float, int]:
     """Impatience from 0 to 1, and a place in `NOISE` that changes with every fruitless ask."""
-    impatience = np.float32(100) * seen[at.quiet] / np.float32(PATIENCE) - 1
-    stall = seen[at.stall] if 0 < seen[at.stall] < 2**30 else 0
+    impatience = np.float32(100) * seen[offsets.quiet] / np.float32(PATIENCE) - 1
+    stall = seen[offsets.stall] if 0 < seen[offsets.stall] < 2**30 else 0
     return min(max(impatience, 0), 1), int(stall * 2**30) % 1_000_003 * 7919 % CLOCK_PERIOD
 
 
 @inlined
-def _believe(at: Record, weights: Array, counted: Array, cards: Array, belief: Array) -> None:
+def _believe(offsets: Record, weights: Array, counted: Array, cards: Array, belief: Array) -> None:
     """Shift the counted log chances by each card's clues, under its family and seat's weights."""
     factors = scratch_vectors(MAX_SEATS, 5)
     _to_lanes(weights, factors)
-    for role in range(at.roles):
+    for role in range(offsets.roles):
         belief[0, role] = top = mass = spread(0)
-        for seat in range(1, at.players):
+        for seat in range(1, offsets.players):
             base, by_count, by_holds, by_asked, by_lacks = factors[seat - 1]
             shift = base + by_count * counted[seat, role] + by_holds * cards[HOLDS, seat, role]
             shift += by_asked * cards[ASKED, seat, role] + by_lacks * cards[LACKS, seat, role]
             belief[seat, role], top = 4 * shift, max(top, 4 * shift)
-        for seat in range(at.players):
+        for seat in range(offsets.players):
             shift = max(belief[seat, role] - top, -60)
             belief[seat, role] = exp(shift) * (counted[seat, role] + 1e-5)
             mass += belief[seat, role]
-        for seat in range(1, at.players):
+        for seat in range(1, offsets.players):
             belief[seat, role] = belief[seat, role] / mass
 
 
@@ -249,16 +221,17 @@ def _to_lanes(units: Array, vectors: Array) -> None:
 def forward(
     net: Record, seen: Array, mask: Array, work: Array, logits: Array, estimates: Array
 ) -> None:
-    at, others, roles = net.at, net.at.players - 1, net.at.roles
-    named = bits(seen, at.hand, at.cards)
+    keep_loops_rolled()
+    offsets, others, roles = net.offsets, net.offsets.players - 1, net.offsets.roles
+    named = bits(seen, offsets.hand, offsets.cards)
     for other in range(others):  # An app's own rules may allow more.
-        named |= bits(mask, other * at.cards, at.cards)
-    chosen, order = families_of(at, named), scratch(np.int64, LANES)
+        named |= bits(mask, other * offsets.cards, offsets.cards)
+    chosen, order = families_of(offsets, named), scratch(np.int64, LANES)
     own, facts = scratch_vectors(MOST_ROLES), scratch_vectors(1, FAMILY)
     seat_facts, counted = scratch_vectors(MAX_SEATS, SEAT), scratch_vectors(MAX_SEATS, MOST_ROLES)
     cards = scratch_vectors(CARD_FACTS, MAX_SEATS, MOST_ROLES)
     held = _put_features(
-        at, seen, chosen, order, work[0, 0], own, facts, seat_facts, counted, cards
+        offsets, seen, chosen, order, work[0, 0], own, facts, seat_facts, counted, cards
     )
     units, summary, table, context = count(chosen), work[:1, :1], work[:1, 1:2], work[:1, 2:3]
     family, mixed, shared = work[1:2, :units], work[2:3, :units], work[3:4, :units]
@@ -274,11 +247,11 @@ def forward(
     dense(seats, net.seat_mix, spare, shared, relu=True)
     dense(spare, net.clue_weights, seats)
     belief, best = scratch_vectors(MAX_SEATS, MOST_ROLES), scratch_vectors(MOST_ROLES)
-    _believe(at, spare, counted, cards, belief)
+    _believe(offsets, spare, counted, cards, belief)
 
     outlook, odds = scratch_vectors(1, 4), scratch_vectors(MAX_SEATS, 3)
     best[:] = richest = spread(0)
-    for seat in range(1, at.players):
+    for seat in range(1, offsets.players):
         expected = most = spread(0)
         none = spread(1)
         for role in range(roles):
@@ -307,9 +280,9 @@ def forward(
 
     factors, scores = scratch_vectors(MAX_SEATS, 7), scratch_vectors(1)
     _to_lanes(seats, factors)
-    impatience, clock = _restlessness(at, seen)
+    impatience, clock = _restlessness(offsets, seen)
     logits[:] = 0
-    for seat in range(1, at.players):
+    for seat in range(1, offsets.players):
         base, by_chance, by_sureness, by_hope, by_holds, by_best, by_denial = factors[seat - 1]
         for role in range(roles):
             chance = belief[seat, role] * (1 - own[role])
@@ -318,7 +291,7 @@ def forward(
             score += by_best * best[role] + by_denial * cards[LACKS, 0, role]
             scores[0] = 4 * score + HIT_BIAS * chance
             for unit in range(np.uint64(units)):
-                action = np.uint64((seat - 1) * at.cards + order[unit] * roles + role)
+                action = np.uint64((seat - 1) * offsets.cards + order[unit] * roles + role)
                 logit = lanes_of(scores, 1)[0, unit]
                 if impatience > 0:
                     log_chance = math.log(lanes_of(belief, 2)[seat, role, unit])
@@ -330,10 +303,10 @@ def forward(
         estimate(net, context[0, 0, 0] + shared[0, :held, 0].sum(), TABLE, work, estimates)
 
 
-def features(offsets: Array, observations: Array) -> dict[str, Array]:
-    rows, players, roles = len(observations), offsets["players"][0], offsets["roles"][0]
+def features(plan: Array, observations: Array) -> dict[str, Array]:
+    rows, players, roles = len(observations), plan["players"][0], plan["roles"][0]
     chosen = np.empty(rows, np.int64)
-    units = choose_families(offsets, observations, WHOLE_ROWS, chosen)
+    units = choose_families(plan, observations, WHOLE_ROWS, chosen)
     arrays: dict[str, Array] = {
         "slots": np.empty(units, np.int64),
         "rows": np.empty(units, np.int64),
@@ -347,37 +320,37 @@ def features(offsets: Array, observations: Array) -> dict[str, Array]:
         "impatience": np.empty((rows, 1), np.float32),
         "clock": np.empty((rows, 1), np.int64),
     }
-    _put_batch(offsets, observations, chosen, *arrays.values())
+    _put_batch(plan, observations, chosen, *arrays.values())
     return arrays
 
 
 @kernel
 def _put_batch(
-    offsets: Array, observations: Array, chosen: Array,
+    plan: Array, observations: Array, chosen: Array,
     slots: Array, rows: Array, held: Array, all_own: Array, table: Array, families: Array,
     seats: Array, all_counted: Array, all_cards: Array, impatience: Array, clock: Array,
 ) -> None:  # fmt: skip
-    at, order, start = offsets[0], scratch(np.int64, LANES), 0
+    offsets, order, start = plan[0], scratch(np.int64, LANES), 0
     own, facts = scratch_vectors(MOST_ROLES), scratch_vectors(1, FAMILY)
     seat_facts, counted = scratch_vectors(MAX_SEATS, SEAT), scratch_vectors(MAX_SEATS, MOST_ROLES)
     cards = scratch_vectors(CARD_FACTS, MAX_SEATS, MOST_ROLES)
     for row, seen in enumerate(observations):
         in_hand = _put_features(
-            at, seen, chosen[row], order, table[row], own, facts, seat_facts, counted, cards
+            offsets, seen, chosen[row], order, table[row], own, facts, seat_facts, counted, cards
         )
         units = count(chosen[row])
-        impatience[row, 0], clock[row, 0] = _restlessness(at, seen)
+        impatience[row, 0], clock[row, 0] = _restlessness(offsets, seen)
         for unit in range(units):
-            slots[start + unit], rows[start + unit] = row * at.families + order[unit], row
+            slots[start + unit], rows[start + unit] = row * offsets.families + order[unit], row
             held[start + unit, 0] = unit < in_hand
         for feature in range(FAMILY):
             store(families[feature], start, units, facts[0, feature])
-        for other in range(at.players - 1):
+        for other in range(offsets.players - 1):
             for feature in range(SEAT):
                 store(seats[feature, other], start, units, seat_facts[other, feature])
-        for role in range(at.roles):
+        for role in range(offsets.roles):
             store(all_own[role], start, units, own[role])
-            for seat in range(at.players):
+            for seat in range(offsets.players):
                 store(all_counted[seat, role], start, units, counted[seat, role])
                 for fact in range(CARD_FACTS):
                     store(all_cards[fact, seat, role], start, units, cards[fact, seat, role])

@@ -1,47 +1,15 @@
-"""The engine's decorators, set to leave loops rolled; and calling a kernel by its address.
+"""Calling a kernel by its address, so that a network is compiled once for all of its callers.
 
-A network's loops are over a few seats, roles or families. Unrolled, they take a fifth longer to
-run, and longer to compile.
+A direct call would compile the network again inside every kernel that uses it. docs/results.md
+gives that cost.
 """
 
 import functools
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, compiler, compiler_machinery, lowering, typed_passes
+from numba.core import cgutils
 from numba.extending import intrinsic
-
-from parlour.envs.engine import jit as engine
-
-
-class _CompactLower(lowering.Lower):
-    def pre_lower(self) -> None:
-        super().pre_lower()
-        self.function.attributes.add("optsize")
-
-
-@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _CompactLowering(typed_passes.NativeLowering):
-    _name, lowering_class = "parlour_compact_lowering", _CompactLower
-
-
-class _CompactCompiler(compiler.Compiler):
-    def define_pipelines(self) -> list[Any]:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [
-            (_CompactLowering if step is typed_passes.NativeLowering else step, purpose)
-            for step, purpose in pipeline.passes
-        ]
-        return [pipeline]
-
-
-class _CompactHelperCompiler(_CompactCompiler, engine.HelperCompiler):
-    pass
-
-
-jit = functools.partial(engine.jit, pipeline_class=_CompactHelperCompiler)
-inlined = functools.partial(jit, forceinline=True)
-kernel = functools.partial(engine.kernel, pipeline_class=_CompactCompiler)
 
 
 @functools.cache

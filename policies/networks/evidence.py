@@ -7,11 +7,11 @@ newer event overrules an older one, and the observer's hand overrules both.
 import numpy as np
 
 from parlour.envs.engine.intrinsics import scratch
+from parlour.envs.engine.jit import inlined
 from parlour.envs.engine.log import DRAW, FAMILY, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS, Array, Record
 
 from .asking import MOST_ROLES
-from .compiling import inlined
 from .reading import MOST_NUMBERS, event_at, events_in, families_laid, of_seat
 from .vectors import LANES, Vector, flags, lane, lanes_of, scratch_vectors, spread, total
 
@@ -34,25 +34,25 @@ SIZE, UNSEEN, ALL_SHOWN, ALL_MISSES, PUT_OFF, PROMPT, LATE, OPENED, TALLIES = ra
 
 @inlined
 def _replay(
-    at: Record, seen: Array, lane_of: Array, cards: Array, facts: Array, tallies: Array
+    offsets: Record, seen: Array, lane_of: Array, cards: Array, facts: Array, tallies: Array
 ) -> tuple[int, Vector, Vector]:
     """Go through the events, oldest first. Returns the families laid, and the misses and draws.
 
     Those have a lane for each seat. A fact that counts from an event gets the count at that event.
     """
-    events, length = events_in(at, seen, HIT, scratch(np.float32, MOST_NUMBERS))
-    holders, per_family = scratch(np.uint8, MAX_CARDS), 256 // at.roles + 1
+    events, length = events_in(offsets, seen, HIT, scratch(np.float32, MOST_NUMBERS))
+    holders, per_family = scratch(np.uint8, MAX_CARDS), 256 // offsets.roles + 1
     at_first_gain, at_latest = scratch_vectors(MAX_CARDS), scratch_vectors(2, LANES)
-    for family in range(at.families):
+    for family in range(offsets.families):
         at_latest[0, family] = at_latest[1, family] = 0
     card, fact = lanes_of(cards, 3), lanes_of(facts, 2)
     misses = draws = prompt = late = spread(0)
     laid = located = retaken = 0
     for age in range(length - 1, -1, -1):
-        kind, actor, target, named = event_at(at, events, age)
+        kind, actor, target, named = event_at(offsets, events, age)
         acting, bit = flags(1 << actor), 1 << named
         family = np.int64(named) * per_family >> 8  # Far quicker than dividing by the roles.
-        unit, role = lane_of[np.uint64(family)], np.uint64(np.int64(named) - family * at.roles)
+        unit, role = lane_of[np.uint64(family)], np.uint64(np.int64(named) - family * offsets.roles)
         if kind == MISS:
             misses += acting
             fact[MISSES, actor, unit] += np.float32(1)
@@ -89,9 +89,9 @@ def _replay(
         fact[AGE, actor, unit], fact[DRAWS, actor, unit] = age, lane(draws, actor)
         fact[SINCE_ASK, actor, unit], at_latest[0, unit] = lane(misses, actor), misses
     latest = lanes_of(at_latest, 2)
-    for seat in range(np.uint64(at.players)):
+    for seat in range(np.uint64(offsets.players)):
         tallies[PROMPT, seat], tallies[LATE, seat] = lane(prompt, seat), lane(late, seat)
-        for unit in range(np.uint64(at.families)):
+        for unit in range(np.uint64(offsets.families)):
             fact[SINCE_ANY_ASK, seat, unit] = latest[0, unit, seat]
             fact[SINCE_ANY_GAIN, seat, unit] = latest[1, unit, seat]
     return laid, misses, draws
@@ -99,29 +99,32 @@ def _replay(
 
 @inlined
 def gather(
-    at: Record, seen: Array, lane_of: Array, own: Array, held: Vector,
+    offsets: Record, seen: Array, lane_of: Array, own: Array, held: Vector,
     cards: Array, facts: Array, tallies: Array,
 ) -> Vector:  # fmt: skip
     """Fill the last three. Returns the families not known to be laid down."""
-    for seat in range(at.players):
+    for seat in range(offsets.players):
         for fact in range(FAMILY_FACTS):
             facts[fact, seat] = LONG_AGO * (fact == AGE)
-        for role in range(at.roles):
+        for role in range(offsets.roles):
             cards[HOLDS, seat, role] = cards[ASKED, seat, role] = 0
             cards[LACKS, seat, role] = -LONG_AGO
-    laid, misses, draws = _replay(at, seen, lane_of, cards, facts, tallies)
-    laid, in_play = laid | families_laid(at, seen), 0
-    for family in range(at.families):
+    laid, misses, draws = _replay(offsets, seen, lane_of, cards, facts, tallies)
+    laid, in_play = laid | families_laid(offsets, seen), 0
+    for family in range(offsets.families):
         in_play |= (~laid >> family & 1) << lane_of[family]
     live, holding, holders = max(held, flags(in_play)), scratch_vectors(MAX_SEATS), spread(0)
-    for seat in range(at.players):
-        size, known = np.rint(of_seat(at, seen, seat, at.size) * np.float32(at.cards)), spread(0)
-        for role in range(at.roles):
+    for seat in range(offsets.players):
+        size, known = (
+            np.rint(of_seat(offsets, seen, seat, offsets.size) * np.float32(offsets.cards)),
+            spread(0),
+        )
+        for role in range(offsets.roles):
             possible = (live - own[role]) * np.float32(size > 0) if seat else own[role]
             cards[HOLDS, seat, role] *= possible
             known += cards[HOLDS, seat, role]
         unseen, missed, drawn = max(size - total(known), 0), lane(misses, seat), lane(draws, seat)
-        for role in range(at.roles):
+        for role in range(offsets.roles):
             fresh = (drawn - cards[LACKS, seat, role]) / max(unseen, 1)
             cards[LACKS, seat, role] = max(1 - fresh, 0)
         facts[SHOWN, seat] *= live
@@ -133,7 +136,7 @@ def gather(
         tallies[SIZE, seat], tallies[UNSEEN, seat], tallies[ALL_MISSES, seat] = size, unseen, missed
         tallies[ALL_SHOWN, seat] = total(facts[SHOWN, seat])
         tallies[OPENED, seat] = total(facts[AGE, seat] < LONG_AGO)
-    for seat in range(at.players):
+    for seat in range(offsets.players):
         sure = max(holding[seat], facts[SHOWN, seat]) * (holders > holding[seat])
         tallies[PUT_OFF, seat] = total(sure * (facts[SINCE_ANY_GAIN, seat] > 0))
     return live
@@ -141,7 +144,7 @@ def gather(
 
 @inlined
 def count_cards(
-    at: Record, hidden: Array, outside: Vector, cards: Array, facts: Array, tallies: Array,
+    offsets: Record, hidden: Array, outside: Vector, cards: Array, facts: Array, tallies: Array,
     chances: Array,
 ) -> None:  # fmt: skip
     """`chances[holder, role]` by counting alone. Holder 0 is the pile, of `outside` cards.
@@ -152,28 +155,28 @@ def count_cards(
     plain, weights = scratch_vectors(MAX_SEATS, MOST_ROLES), chances
     sums, elsewhere = scratch_vectors(MOST_ROLES), scratch_vectors(MOST_ROLES)
     pile = outside + DOUBT * SLACK
-    for seat in range(1, at.players):
+    for seat in range(1, offsets.players):
         room = max(tallies[UNSEEN, seat] - tallies[ALL_SHOWN, seat], 0) + facts[SHOWN, seat]
-        for role in range(at.roles):
+        for role in range(offsets.roles):
             plain[seat, role] = (room + SLACK) * (1 + DOUBT - cards[LACKS, seat, role])
             weights[seat, role] = plain[seat, role]
     for finished in range(ROUNDS + 1):
-        for role in range(at.roles):
+        for role in range(offsets.roles):
             weight = spread(0)
-            for seat in range(1, at.players):
+            for seat in range(1, offsets.players):
                 weight += weights[seat, role]
             sums[role] = weight
-        for seat in range(1, at.players * (finished < ROUNDS)):
+        for seat in range(1, offsets.players * (finished < ROUNDS)):
             none = spread(1)
-            for role in range(at.roles):
+            for role in range(offsets.roles):
                 rivals, weight = max(sums[role] - weights[seat, role], 0) + pile, plain[seat, role]
                 elsewhere[role] = 1 + SLACK - weight * hidden[role] / (rivals + weight)
                 none *= elsewhere[role]
-            for role in range(at.roles):
+            for role in range(offsets.roles):
                 lacking = facts[SHOWN, seat] * none / elsewhere[role]
                 weights[seat, role] = plain[seat, role] / max(1 - lacking, SLACK)
-    for role in range(at.roles):
+    for role in range(offsets.roles):
         share = hidden[role] / (sums[role] + pile)
         chances[0, role] = pile * share
-        for seat in range(1, at.players):
+        for seat in range(1, offsets.players):
             chances[seat, role] = weights[seat, role] * share + cards[HOLDS, seat, role]

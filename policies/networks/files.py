@@ -21,7 +21,7 @@ def network_in(file: PolicyFile, rules: Rules) -> CompiledNetwork | None:
     layout = file.metadata.layout(rules)
     ours = file.metadata.network and not layout.canonical
     network = _checked_network(_Reading(file.data, file, layout)) if ours else None
-    return network.at(layout) if network else None
+    return network.for_layout(layout) if network else None
 
 
 @dataclass(frozen=True)

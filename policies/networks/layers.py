@@ -13,15 +13,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from parlour.envs.engine.intrinsics import WORD
+from parlour.envs.engine.jit import inlined, jit
 from parlour.envs.engine.records import MAX_CARDS, Array, Record
 
-from .compiling import call, inlined, jit
-from .products import TALLEST, WIDEST, Rows, address_of_multiply
+from .products import TALLEST, WIDEST, Rows, multiply
 from .vectors import LANES, load, spread, store
 
-# `multiply` is a kernel's address. `weights` is that of the bias, a row for each input, and then
-# zeros, each padded to `vectors`. `across` and `down` are the size of its tiles.
-_LAYER = "multiply weights inputs outputs vectors across down"
+# `weights` is the address of the rows: the bias, one for each input, and one of zeros. Each row is
+# padded to `vectors` whole vectors. `across` and `down` are the largest size of a tile.
+_LAYER = "weights inputs outputs vectors across down"
 LAYER = np.dtype([(name, "i8") for name in _LAYER.split()], align=True)
 MOST_UNITS = 2 * MAX_CARDS
 _BYTES = 4 * LANES
@@ -39,8 +39,7 @@ def packed(weight: Array, bias: Array | float) -> tuple[tuple[int, ...], Array]:
     vectors = math.ceil(outputs / LANES)
     rows, across = aligned_zeros(inputs + 2, vectors * LANES), min(max(vectors, 1), WIDEST)
     rows[0, :outputs], rows[1:-1, :outputs] = bias, weight.T
-    addresses = address_of_multiply(), rows.ctypes.data
-    return (*addresses, inputs, outputs, vectors, across, TALLEST[across]), rows
+    return (rows.ctypes.data, inputs, outputs, vectors, across, TALLEST[across]), rows
 
 
 @inlined
@@ -60,9 +59,10 @@ def dense(out: Array, layer: Record, x: Array, plus: Any = None, relu: bool = Fa
                 added = _rows(plus, unit, column)
             # Bounds checks cannot see into a tile, so these stand for its farthest read and write.
             _ = x[len(out) - 1, unit + height - 1, inputs - 1], out[0, 0, line // 4 - 1]
-            sizes = len(out), height, width, inputs, x.strides[2]
-            operands = weights, _rows(x, unit, 0), added, _rows(out, unit, column), floor
-            call(layer.multiply, (*sizes, *operands))
+            given, sums = _rows(x, unit, 0), _rows(out, unit, column)
+            multiply(
+                len(out), height, width, inputs, x.strides[2], weights, given, added, sums, floor
+            )
             first += width
         unit += height
 

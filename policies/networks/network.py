@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 
 from parlour.core.errors import ParlourError
 from parlour.envs import Layout
+from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.records import MAX_SEATS, Array
 
 from . import asking, belief_asking, belief_sevens, sevens
-from .compiling import address_of_kernel, call, kernel
+from .compiling import address_of_kernel, call
 from .layers import LAYER, MOST_UNITS, aligned_zeros, packed
 from .reading import OFFSETS, offsets_of
 from .vectors import LANES
@@ -31,7 +32,8 @@ _LAYERS = (
 )
 # One record type for all, so that a loop over bots is compiled once. `forward` is an address.
 NETWORK = np.dtype(
-    [("forward", "i8"), ("at", OFFSETS), *((name, LAYER) for name in _LAYERS.split())], align=True
+    [("forward", "i8"), ("offsets", OFFSETS), *((name, LAYER) for name in _LAYERS.split())],
+    align=True,
 )
 ROW, MASK, WORK = types.float32[::1], types.int8[::1], types.float32[:, :, ::1]
 _FORWARD = from_dtype(NETWORK), ROW, MASK, WORK, ROW, ROW
@@ -84,14 +86,14 @@ class CompiledNetwork:
             layer = given.get(name, np.empty((0, 0)))
             self.record[name], rows = packed(layer, given.get(f"{name}_bias", 0))
             self._packed.append(rows)
-        self.record["at"] = offsets_of(layout)
+        self.record["offsets"] = offsets_of(layout)
         self.record["forward"] = address_of_kernel(file.forward, *_FORWARD)
         self.widest = max(max(rows.shape) for rows in self._packed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.layout, self._weights)  # Addresses hold in one process only.
 
-    def at(self, layout: Layout) -> Self:
+    def for_layout(self, layout: Layout) -> Self:
         """This network, sharing its weights, for the same encoding at any deck and table size."""
         if layout is self.layout:
             return self
@@ -99,7 +101,7 @@ class CompiledNetwork:
             raise ParlourError(f"this network is not for {layout.game} with {layout.encoding}")
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), layout=layout, record=self.record.copy())
-        twin.record["at"] = offsets_of(layout)
+        twin.record["offsets"] = offsets_of(layout)
         return twin
 
     def outputs(self, observations: ArrayLike, masks: ArrayLike) -> Outputs:

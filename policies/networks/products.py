@@ -9,14 +9,15 @@ import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from parlour.envs.engine.intrinsics import AVX512, WORD, llvm, repeated
+from parlour.envs.engine.intrinsics import AVX512, WORD, keep_loops_rolled, llvm, repeated
+from parlour.envs.engine.jit import jit
 
-from .compiling import address_of_kernel, kernel
 from .vectors import FLOATS, LANES
 
 # For each width in vectors, the most units that the processor has registers for.
@@ -33,21 +34,17 @@ class Rows(NamedTuple):
     unit: int
 
 
-def address_of_multiply() -> int:
-    number, rows = types.int64, types.NamedUniTuple(types.int64, len(Rows._fields), Rows)
-    return address_of_kernel(_multiply, *5 * [number], *4 * [rows], types.float32)
-
-
-@kernel
-def _multiply(
+@jit
+def multiply(
     groups: int, height: int, width: int, inputs: int, stride: int,
-    weights: Rows, x: Rows, plus: Rows, out: Rows, floor: float,
+    weights: Rows, x: Rows, plus: Rows, out: Rows, floor: np.float32,
 ) -> None:  # fmt: skip
     """`out = max(bias + x @ weights + plus, floor)`, where a unit's inputs are `stride` apart.
 
     The bias is the first unit of `weights`, and each input has one after it. Inputs that lie side
     by side need room for a whole `_RUN` after them.
     """
+    keep_loops_rolled()
     # After a ReLU, most inputs are zero in every unit. In a wide layer it pays to skip those.
     sparse = (stride == 4) & (inputs > 32)
     _tile(height * WIDEST + width, (groups, inputs, stride, weights, x, plus, out, floor, sparse))
@@ -81,7 +78,9 @@ def _build_tile(
             start = builder.add(start, part)
         return builder.inttoptr(start, kind.as_pointer())
 
-    tile = [(WORD(unit), WORD(4 * LANES * at)) for unit in range(height) for at in range(width)]
+    tile = [
+        (WORD(unit), WORD(4 * LANES * column)) for unit in range(height) for column in range(width)
+    ]
     sums = [
         cgutils.alloca_once_value(builder, builder.load(pointer(weights, WORD(0), column)))
         for _, column in tile

@@ -7,10 +7,10 @@ import numpy as np
 from parlour.envs import Layout
 from parlour.envs.engine.encoding import EVENT_WIDTH
 from parlour.envs.engine.intrinsics import bits, count, highest
+from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import MAX_SEATS, Array, Record
 from parlour.envs.spec.layout import LONGEST_HISTORY
 
-from .compiling import inlined, jit, kernel
 from .layers import put
 
 ABSENT = -1
@@ -36,65 +36,67 @@ def offsets_of(layout: Layout) -> tuple[int, ...]:
 
 
 @inlined
-def block(at: Record, seat: int) -> int:
+def block(offsets: Record, seat: int) -> int:
     """Where a seat's parts are counted from. The observer is seat 0."""
-    return at.table_width + seat * at.seat_width
+    return offsets.table_width + seat * offsets.seat_width
 
 
 @inlined
-def of_seat(at: Record, seen: Array, seat: int, part: int) -> float:
-    return seen[np.uint64(block(at, seat) + part)]
+def of_seat(offsets: Record, seen: Array, seat: int, part: int) -> float:
+    return seen[np.uint64(block(offsets, seat) + part)]
 
 
 @inlined
-def families_of(at: Record, cards: int) -> int:
+def families_of(offsets: Record, cards: int) -> int:
     """The set of families that have a card in this set."""
     families = 0
-    for family in range(at.families):
-        families |= (cards >> family * at.roles & (1 << at.roles) - 1 != 0) << family
+    for family in range(offsets.families):
+        families |= (cards >> family * offsets.roles & (1 << offsets.roles) - 1 != 0) << family
     return families
 
 
 @inlined
-def families_laid(at: Record, seen: Array) -> int:
+def families_laid(offsets: Record, seen: Array) -> int:
     """Those that the observation shows outside its events."""
-    part, laid = at.face_up if at.laid == ABSENT else at.laid, 0
-    for seat in range(at.players):
-        laid |= bits(seen, block(at, seat) + part, at.families)
+    part, laid = offsets.face_up if offsets.laid == ABSENT else offsets.laid, 0
+    for seat in range(offsets.players):
+        laid |= bits(seen, block(offsets, seat) + part, offsets.families)
     return laid
 
 
 @kernel
-def choose_families(offsets: Array, observations: Array, whole_rows: int, chosen: Array) -> int:
+def choose_families(plan: Array, observations: Array, whole_rows: int, chosen: Array) -> int:
     """Those in each hand, and all in play in one row of `whole_rows`. Returns their number."""
-    at, size = offsets[0], 0
+    offsets, size = plan[0], 0
     for row, seen in enumerate(observations):
-        chosen[row] = families_of(at, bits(seen, at.hand, at.cards))
+        chosen[row] = families_of(offsets, bits(seen, offsets.hand, offsets.cards))
         if whole_rows and row % whole_rows == 0:
-            chosen[row] |= ~families_laid(at, seen) & (1 << at.families) - 1
+            chosen[row] |= ~families_laid(offsets, seen) & (1 << offsets.families) - 1
         size += count(chosen[row])
     return size
 
 
 @jit
-def events_in(at: Record, seen: Array, first_kind: int, spare: Array) -> tuple[Array, int]:
+def events_in(offsets: Record, seen: Array, first_kind: int, spare: Array) -> tuple[Array, int]:
     """Any encoding's history as `events` has it, in `seen` or `spare`; and its length."""
-    end = EVENT_WIDTH * at.history_length
-    if at.acted == ABSENT:
-        events = seen[at.events :]
+    end = EVENT_WIDTH * offsets.history_length
+    if offsets.acted == ABSENT:
+        events = seen[offsets.events :]
     else:
-        events, width = spare, at.kinds + at.families + at.roles
-        for age in range(at.history_length):
-            marks = bits(seen, at.events + age * width, width)
-            kind = highest(marks & (1 << at.kinds) - 1) + 1
-            family = highest(marks >> at.kinds & (1 << at.families) - 1) + 1
-            role = highest(marks >> at.kinds + at.families) + 1
+        events, width = spare, offsets.kinds + offsets.families + offsets.roles
+        for age in range(offsets.history_length):
+            marks = bits(seen, offsets.events + age * width, width)
+            kind = highest(marks & (1 << offsets.kinds) - 1) + 1
+            family = highest(marks >> offsets.kinds & (1 << offsets.families) - 1) + 1
+            role = highest(marks >> offsets.kinds + offsets.families) + 1
             actor = target = 0
-            for seat in range(at.players):
-                actor = seat + 1 if of_seat(at, seen, seat, at.acted + age) else actor
-                if at.was_asked != ABSENT and of_seat(at, seen, seat, at.was_asked + age):
+            for seat in range(offsets.players):
+                actor = seat + 1 if of_seat(offsets, seen, seat, offsets.acted + age) else actor
+                if offsets.was_asked != ABSENT and of_seat(
+                    offsets, seen, seat, offsets.was_asked + age
+                ):
                     target = seat + 1
-            card = max(family - 1, 0) * at.roles + role if role else family
+            card = max(family - 1, 0) * offsets.roles + role if role else family
             put(spare[EVENT_WIDTH * age :], (kind and kind + first_kind, actor, target, card))
     start, used = end, 0
     while start and not used:
@@ -104,9 +106,9 @@ def events_in(at: Record, seen: Array, first_kind: int, spare: Array) -> tuple[A
 
 
 @inlined
-def event_at(at: Record, events: Array, age: int) -> tuple[Any, ...]:
+def event_at(offsets: Record, events: Array, age: int) -> tuple[Any, ...]:
     """The engine's kind; then the seat, target and card, as indices within their bounds."""
     event = events[np.uint64(EVENT_WIDTH * age) :]
     kind, actor = int(event[0]) - 1, int(event[1]) - 1 & MAX_SEATS - 1
     target, card = int(event[2]) - 1 & MAX_SEATS - 1, max(int(event[3]) - 1, 0)
-    return kind, actor, target, min(np.uint64(card), np.uint64(at.cards - 1))
+    return kind, actor, target, min(np.uint64(card), np.uint64(offsets.cards - 1))

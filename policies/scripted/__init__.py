@@ -1,5 +1,5 @@
 """Bots that follow rules of thumb, with a file for each rule set."""
 
-from .bot import STYLES, ScriptedBot
+from .bot import STYLES, ScriptedBot, scripted_bots
 
-__all__ = ["STYLES", "ScriptedBot"]
+__all__ = ["STYLES", "ScriptedBot", "scripted_bots"]

@@ -1,10 +1,11 @@
-"""The scripted bots' Python face."""
+"""The scripted bots, as `Bot` objects."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from parlour.envs import Batch, ParlourError, Rules, View
+from parlour.envs.engine import hooks
 from parlour.envs.engine.records import Array
 from parlour.envs.positions.view import view_log, view_record
 from parlour.envs.spec import Move
@@ -14,16 +15,25 @@ from parlour.policies.policy import Bot, Decision, State
 from . import asking, rating, sevens
 
 STYLES = {"random": rating.RANDOM, "novice": rating.NOVICE, "expert": rating.EXPERT}
-# What rates the moves of `novice` and `expert`, for each rule set. `random` needs nothing.
+# The functions that rate moves for `novice` and `expert` in the built-in rule sets.
 RATERS = {"asking": asking.rate_asks, "sevens": sevens.rate_plays}
 
 
+def scripted_bots(rules: Rules) -> list[str]:
+    """The names of the scripted bots that can play this game, weakest first."""
+    if rules.spec.rule_set in RATERS:
+        return list(STYLES)
+    return ["random", "expert"] if rules.spec.compiled.supplies(hooks.rate_move) else ["random"]
+
+
 class ScriptedBot(Bot):
-    """It draws its move from those that rate highest."""
+    """It chooses at random among the moves with the highest rating."""
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
-        if name != "random" and rules.spec.rule_set not in RATERS:
-            raise ParlourError(f"{rules.game} has no {name}: its only scripted bot is random")
+        if name not in (names := scripted_bots(rules)):
+            raise ParlourError(
+                f"{rules.game} has no {name}: its scripted bots are {', '.join(names)}"
+            )
         super().__init__(name, rules, seed)
         self.compiled = self._style = STYLES[name]
 
@@ -31,12 +41,14 @@ class ScriptedBot(Bot):
         record, mask = view_record(view), view.mask
         marks = np.empty(len(mask), np.float32)
         rating.mark_view(record, self._style, marks)
-        best = (marks == marks[mask != 0].max()) * mask  # An app may allow none that is marked.
+        best = (
+            marks == marks[mask != 0].max()
+        ) * mask  # An app's rules may forbid all marked moves.
         probs = best / best.sum()
         if view.may_recur:
             card = int(probs.argmax()) % len(self.rules.deck.cards)
             sure = len(view_log(view)) and int(record[0]["public"]["located"]) >> card & 1
-            action, probs = choosing.draw_restlessly(probs, mask, not sure, self._stream)
+            action, probs = choosing.sample_with_noise(probs, mask, not sure, self._stream)
         else:
             action = int(choosing.best_actions(marks[None], mask[None], self._stream)[0])
         return Decision(action, probs, probs)

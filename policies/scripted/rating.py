@@ -1,9 +1,9 @@
-"""How the scripted bots choose, in compiled code. Ratings get the public record and one hand."""
+"""How the scripted bots choose, in compiled code. They see only the public record and one hand."""
 
 import numpy as np
 
 from parlour.envs.engine import hooks
-from parlour.envs.engine.intrinsics import count, nth_lowest, scratch
+from parlour.envs.engine.intrinsics import count, members, nth_lowest, scratch
 from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import MAX_SEATS, NOBODY, Array, Record
 from parlour.envs.engine.rule_set import hook
@@ -18,33 +18,30 @@ _LOWEST = -(1 << 62)
 def rate_blocks(
     public: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
 ) -> None:
-    """Pass `consider` the legal cards, or all that could be best. By default, all are alike."""
-    _all_alike(public, seat, hand, best)
+    """Pass `consider` the legal cards, or all that could be best. By default, ask `rate_move`."""
+    cards, blocks = hooks.legal(public, seat, hand)
+    for block in members(blocks):
+        for card in members(cards):
+            consider(
+                ratings, best, block, hooks.rate_move(public, seat, hand, block, card), 1 << card
+            )
 
 
 @inlined
 def consider(ratings: Array, best: Array, block: int, rating: int, cards: int) -> None:
     """Keep each block's highest rating, and the cards that have it."""
-    at, before = np.uint64(block), ratings[np.uint64(block)]
-    best[at] = best[at] * (rating <= before) | cards * (rating >= before)
-    ratings[at] = max(rating, before)
-
-
-@inlined
-def _all_alike(public: Record, seat: int, hand: int, best: Array) -> None:
-    for block in range(public.rules.blocks):
-        best[block] = hooks.legal(public, seat, hand)[0]
+    index, before = np.uint64(block), ratings[np.uint64(block)]
+    best[index] = best[index] * (rating <= before) | cards * (rating >= before)
+    ratings[index] = max(rating, before)
 
 
 @jit
 def _find_best(public: Record, seat: int, hand: int, style: int, best: Array) -> int:
     """Fill `best` with each block's cards that rate highest of all. Returns their number."""
-    ratings, open_blocks = scratch(np.int64, MAX_SEATS), hooks.legal(public, seat, hand)[1]
+    ratings, (cards, open_blocks) = scratch(np.int64, MAX_SEATS), hooks.legal(public, seat, hand)
     for block in range(MAX_SEATS):
-        ratings[block], best[block] = _LOWEST, 0
-    if style == RANDOM:
-        _all_alike(public, seat, hand, best)
-    else:
+        ratings[block], best[block] = _LOWEST, cards * (style == RANDOM)
+    if style != RANDOM:
         rate_blocks(public, seat, hand, style, ratings, best)
     top, tied = _LOWEST, 0
     for block in range(public.rules.blocks):
@@ -74,14 +71,14 @@ def mark_rows(
     games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
     style: int, marks: Array,
 ) -> None:  # fmt: skip
-    """The same for the movers of a batch."""
+    """Like `mark_view`, for the movers of a batch."""
     for index, row in enumerate(rows):
         _mark_best(games[row], style, marks[index])
 
 
 @inlined
 def scripted_action(public: Record, seat: int, hand: int, style: int, stream: Record) -> int:
-    """The choice that `choosing.best_actions` makes of those marks, with the same draw."""
+    """The action that `choosing.best_actions` would pick from the marks, with the same stream."""
     best = scratch(np.int64, MAX_SEATS)
     tied = _find_best(public, seat, hand, style, best)
     skip, block = below(stream, tied) if tied > 1 else 0, 0

@@ -197,3 +197,22 @@ def test_only_evaluation_deals_have_the_top_bit():
         >= 2**63
         > training_seeds(np.random.default_rng(0), 1000).max()
     )
+
+
+def test_game_objects_load_into_some_rows():
+    game = envs.new_game("sept_familles", seed=2)
+    for _ in range(9):
+        game.play(game.legal_moves()[0])
+    batch = envs.batch("sept_familles", 3, seed=0, encoding="events", keep_events=True)
+    before = batch.reset().observation.copy()
+    step = batch.load([game], rows=[1])
+    assert (step.observation[[0, 2]] == before[[0, 2]]).all()
+    assert batch.positions([1]) == [game.position(game.seat)]
+    while not game.over:
+        assert (step.observation[1] == game.observe(game.seat, batch.layout)["observation"]).all()
+        action = batch.random_actions()[1]
+        game.step(action), batch.step([action], [1])
+    assert step.scores[1].tolist() == game.scores
+    for games in ([game], [envs.new_game("sevens")], []):
+        with pytest.raises(envs.ParlourError, match="games"):
+            batch.load(games, rows=[0])

@@ -14,6 +14,7 @@ from gymnasium.vector import AutoresetMode
 from helpers import after, variants, walk
 
 from parlour import envs
+from parlour.envs.step import shown_in
 
 IDS = {game: envs.Rules.of(game).spec.env_id for game in envs.GAMES}
 BY_CARD = {"hand", "down", "playable", "asked", "holds", "lacks", "shown", "chance", "played"}
@@ -231,3 +232,63 @@ def test_a_batch_says_what_its_actions_stand_for(canonical):
     )
     batch.load(envs.read_position(played.position(played.seat)).sample_deals(2, seed=0).games)
     assert (batch.action_order([1], layout) == [played.action_order(played.seat, layout)]).all()
+
+
+@pytest.mark.parametrize("name", ["happy_families", "sevens"])
+def test_a_game_takes_canonical_actions_as_a_batch_does(name):
+    batch = envs.batch(name, 1, canonical=True, redeal=False)
+    step, layout, game = batch.reset(deals=[3]), batch.layout, envs.new_game(name, seed=3)
+    for turn in itertools.count():
+        if game.over:
+            break
+        if turn % 3:  # With and without an observation, of the mover and of another seat.
+            seen = game.observe(game.seat, layout)
+            game.observe((game.seat + 1) % 4, layout)
+            assert (seen["observation"] == step.observation[0]).all()
+        actions = batch.random_actions()
+        game.step(actions[0], layout)
+        step = batch.step(actions)
+    assert step.done[0]
+    assert game.scores == step.scores[0].tolist()
+    last = step.observation.copy()
+    assert (batch.step([0]).observation == last).all()
+
+
+@pytest.mark.parametrize("name", ["happy_families", "sevens"])
+def test_a_state_lines_up_with_a_seats_canonical_observation(name):
+    game = envs.new_game(name, seed=1)
+    for _ in range(35):
+        game.play(game.legal_moves()[-1])
+    batch = envs.batch(name, 1, canonical=True)
+    batch.load([game])
+    layout, split = batch.layout, envs.state_layout(game.rules).split
+    for seat in range(4):
+        state = game.state(seat, layout)
+        parts, seen = split(state), layout.split(game.observe(seat, layout)["observation"])
+        order = game.action_order(seat, layout)[: len(game.cards)]
+        assert all((parts[part] == seen[part]).all() for part in parts.keys() - {"cards"})
+        assert (parts["cards"] == np.roll(split(game.state())["cards"], -seat, 0)[:, order]).all()
+        assert (batch.state(None, layout, seat) == state).all()
+    assert (batch.state(None, layout, None) == game.state(game.seat, layout)).all()
+
+
+@pytest.mark.parametrize("canonical", [False, True])
+def test_a_reward_function_gets_the_same_step_from_a_game_and_from_a_batch(canonical):
+    rules = envs.Rules.of("happy_families")
+    layout, steps = envs.layout_of(rules, canonical=canonical), []
+
+    def reward(step):
+        steps.append([field.copy() for field in (*step, step.mover, step.action)])
+        return step.rewards
+
+    game = envs.Game(rules, 5, reward=reward, layout=layout)
+    batch = envs.Batch(rules, 1, reward=reward, redeal=False, canonical=canonical)
+    plain = envs.Batch(rules, 1, reward=shown_in(layout, reward), redeal=False)
+    batch.reset(deals=[5]), plain.reset(deals=[5])
+    while not game.over:
+        (action,), mover = batch.random_actions(), game.seat
+        plain.step([game.action_order(game.seat, layout)[action]])
+        game.step(action, layout), batch.step([action])
+        assert [field.tolist() for field in steps[-1][-2:]] == [[mover], [action]]
+        for fields in zip(*steps[-3:], strict=True):
+            assert len({(field.dtype, field.shape, field.tobytes()) for field in fields}) == 1

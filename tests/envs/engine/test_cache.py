@@ -92,13 +92,54 @@ def test_the_least_used_files_go_once_the_cache_is_full(tmp_path, monkeypatch):
     assert {path.name for path in tmp_path.rglob("*.*")} == {"new.nbc", "used.nbc", "mine.txt"}
 
 
-def test_two_rule_sets_never_share_a_name_for_their_machine_code():
-    code = (
-        "import numba, sys; from parlour import envs; "
-        "print(numba.from_dtype(envs.Rules.of(sys.argv[1]).spec.compiled.record).mangling_args)"
-    )
-    names = {
-        subprocess.check_output([sys.executable, "-c", code, game])
-        for game in ("sevens", "sept_familles")
-    }
-    assert len(names) == 2
+TWO_GAMES = """
+import numba, numpy as np, sys
+from parlour.envs.engine.jit import jit, kernel
+records = {"narrow": np.dtype([("size", "i1")]), "wide": np.dtype([("pad", "i1"), ("size", "i1")])}
+@jit
+def size_of(record):
+    return record.size
+@kernel
+def read(rows):
+    return size_of(rows[0])
+for name in sys.argv[1:]:
+    rows = np.zeros(1, records[name])
+    rows["size"] = len(name)
+    print(read(rows), end=" ")
+print(len({result.fndesc.mangled_name for result in read.overloads.values()}))
+"""
+
+
+def test_kernels_that_two_processes_cached_for_different_records_do_not_collide(tmp_path):
+    """Numba alone gives both one name, since each process numbers its record types afresh."""
+    (tmp_path / "games.py").write_text(TWO_GAMES)
+    settings = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "cwd": tmp_path}
+    results = [
+        subprocess.run([sys.executable, "games.py", *names], capture_output=True, **settings)
+        for names in (["narrow"], ["wide"], ["narrow", "wide"])
+    ]
+    assert [result.stdout.split() for result in results[:2]] == [[b"6", b"1"], [b"4", b"1"]]
+    assert (results[2].stdout.split(), results[2].stderr) == ([b"6", b"4", b"2"], b"")
+
+
+NUMBA_AS_IT_WAS = """
+import gc, sys, numba
+numba.njit(lambda: 0)()  # Numba finishes its own imports.
+modules = [module for name, module in sys.modules.items() if name.startswith(("numba", "llvmlite"))]
+owners = [*modules, *(v for m in modules for v in vars(m).values() if isinstance(v, type))]
+def functions():
+    kinds = type(functions), property, classmethod, staticmethod, type
+    return {(id(o), k): v for o in owners for k, v in vars(o).items() if isinstance(v, kinds)}
+def settings():
+    return {name: value for name, value in vars(numba.config).items() if name.isupper()}
+before = functions(), settings()
+import parlour.envs, parlour.policies
+parlour.envs.new_game("sevens")
+print([key[1] for key, value in functions().items() if before[0].get(key) is not value])
+print(settings() == before[1], gc.isenabled())
+"""
+
+
+def test_importing_parlour_replaces_nothing_in_numba():
+    printed = subprocess.check_output([sys.executable, "-c", NUMBA_AS_IT_WAS], text=True)
+    assert printed.splitlines() == ["[]", "True True"]
