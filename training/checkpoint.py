@@ -3,7 +3,7 @@
 import hashlib
 import io
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ from .recipe import MAY_CHANGE_ON_RESUME, Recipe
 
 @dataclass(frozen=True)
 class Check:
-    """Strength against `expert` at one moment."""
+    """An evaluation against `expert` during training, with the `metrics` of the latest update."""
 
     steps: int
     seconds: float
@@ -29,6 +29,7 @@ class Check:
     interval: tuple[float, float]
     par: float
     sure_misses: float | None = None
+    metrics: dict[str, float] = field(default_factory=dict, hash=False)
 
 
 class Progress(BaseModel):
@@ -41,6 +42,8 @@ class Progress(BaseModel):
     steps: int = 0
     seconds: float = 0
     curve: list[Check] = []
+    best: Check | None = None
+    """The check with the highest win rate, whose weights the checkpoint also holds."""
     digests: list[str] | None = None
     """The SHA-256 of each policy file that the run wrote. Releases up to 0.3.0 kept none."""
 
@@ -59,7 +62,7 @@ class Progress(BaseModel):
 
     @property
     def fraction(self) -> float:
-        """How much of the budget is spent: of the steps or of the minutes, whichever is more."""
+        """The share of the budget that is used: of the steps or the minutes, whichever is more."""
         by_steps = self.steps / self.recipe.steps if self.recipe.steps else 0
         by_time = self.seconds / 60 / self.recipe.minutes if self.recipe.minutes else 0
         return min(1, max(by_steps, by_time))

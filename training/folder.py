@@ -1,14 +1,13 @@
-"""The folder of a run or a sweep: which files in it are ours, and how they are replaced.
+"""The folder of a run or a sweep: which files in it training wrote, and how they are replaced.
 
-Anything else there is the user's. Under `overwrite` the new run is made in a hidden folder, and
-takes the place of the old one only once it is finished.
+All other files there belong to the user. With `overwrite`, the new run is made in a hidden folder,
+and replaces the old run only when it is finished.
 """
 
 import contextlib
 import json
 import os
 import shutil
-import time
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -21,11 +20,18 @@ from parlour.core.interrupts import ctrl_c_held
 from .checkpoint import load_checkpoint
 
 POLICY, CHECKPOINT, CURVE, SUMMARY = "policy.onnx", "checkpoint.npz", "curve.png", "summary.json"
-LOGS = "tensorboard"
+BEST, RECIPE, METRICS = "best.onnx", "recipe.toml", "metrics.csv"
+LOGS, LOG_SUFFIX = "tensorboard", ".parlour"
 _SUCCESSOR, _LOCK = ".parlour-next", ".parlour-lock"
-_LOG_NAME = "events.out.tfevents."
+_LOG_NAMES = (
+    f"events.out.tfevents.*{LOG_SUFFIX}",
+    "events.out.tfevents." + "[0-9]" * 19,
+)  # To 0.3.0.
 _KINDS = {
     POLICY: FileKind("a training run's policy", rb'"steps_trained"'),
+    BEST: FileKind("a training run's policy", rb'"steps_trained"'),
+    RECIPE: FileKind("a run's record of its recipe", rb"\A# Written by Parlour"),
+    METRICS: FileKind("a run's metrics", rb"\Asteps,seconds,win_rate,win_rate_low"),
     CHECKPOINT: FileKind("a checkpoint", rb"progress\.npy"),
     # The first release did not sign its plots, so those are recognised by their size.
     CURVE: FileKind(
@@ -37,16 +43,13 @@ _KINDS = {
 _LOG = FileKind("a log", b"")
 
 
-def new_log(folder: Path) -> Path:
-    return folder / LOGS / f"{_LOG_NAME}{time.time_ns()}"
-
-
 def run_files(folder: Path, inner: Iterable[Path] = ()) -> list[Path]:
-    """The files that a run with these inner runs would write, and those of the run now there."""
+    """The files that a run with these inner runs would write, and those of a run already there."""
     with contextlib.suppress(ParlourError):
         inner = {*inner, *load_checkpoint(folder / CHECKPOINT)[0].recipe.folders}
-    logs = (folder / LOGS).glob(_LOG_NAME + "[0-9]" * 19)  # Other programs add their host's name.
-    own = [folder / POLICY, folder / CURVE, folder / CHECKPOINT, new_log(folder), *logs]
+    own = [folder / name for name in (POLICY, BEST, RECIPE, METRICS, CURVE, CHECKPOINT)]
+    own.append(folder / LOGS / LOG_SUFFIX)  # A stand-in for the new log, whose name is not known.
+    own += [path for pattern in _LOG_NAMES for path in (folder / LOGS).glob(pattern)]
     return own + [path for name in inner for path in run_files(folder / name)]
 
 
@@ -61,7 +64,7 @@ def swept_runs(folder: Path) -> list[Path]:
 
 
 def latest_checkpoint(folder: Path) -> Path:
-    """That of an unfinished `overwrite`, or else the folder's own. It may not exist."""
+    """The checkpoint of an unfinished `overwrite`, or else the folder's own. It may not exist."""
     successor = folder / _SUCCESSOR / CHECKPOINT
     return successor if successor.exists() else folder / CHECKPOINT
 
@@ -70,9 +73,9 @@ def latest_checkpoint(folder: Path) -> Path:
 def claimed(
     folder: Path, files: list[Path], inputs: Collection[str], resume: bool, overwrite: bool
 ) -> Iterator[Path]:
-    """Lock the folder, and give the place to work in.
+    """Lock the folder, and yield the folder to train in.
 
-    `files` are all that the work may replace, and `inputs` those that it reads.
+    `files` are the files that the run may replace, and `inputs` are the files that it reads.
     """
     label, successor = quote(str(folder)), folder / _SUCCESSOR
     try:
@@ -102,7 +105,7 @@ def claimed(
 
 
 def _take_over(folder: Path, files: list[Path]) -> None:
-    """It copies rather than moves, so that after a kill `resume` can do it all again."""
+    """Replace the old run. Files are copied, not moved, so `resume` can repeat this if killed."""
     made = contents(folder / _SUCCESSOR)
     write_contents(folder, made)
     for path in files:
@@ -120,7 +123,7 @@ def _discard(successor: Path) -> None:
 
 
 def contents(folder: Path) -> dict[Path, bytes]:
-    """Every file under a folder, by its path from there, but for those that a kill cut short."""
+    """Every file under a folder, by its relative path, except those that were left half written."""
     files = filter(Path.is_file, folder.rglob("*"))
     return {
         path.relative_to(folder): path.read_bytes() for path in files if path.suffix != ".partial"

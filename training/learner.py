@@ -1,4 +1,4 @@
-"""What the training loop needs of an algorithm, and the state that outlives a process."""
+"""What the training loop needs of an algorithm, and the state that a checkpoint holds."""
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ MOST_SNAPSHOTS = 16
 
 
 class Learner:
-    """A subclass gives `optimizer` and `iterate`. This keeps past selves, and all that resumes."""
+    """A subclass provides `optimizer` and `iterate`. This class keeps copies of past weights."""
 
     optimizer: torch.optim.Optimizer
 
@@ -22,11 +22,12 @@ class Learner:
         self.recipe, self.network = recipe, network
         self.random = np.random.default_rng([recipe.seed, seed])
         self._snapshots: list[dict[str, Tensor]] = []
+        self.best_weights: dict[str, Tensor] = {}
 
-    def iterate(self, spent: float) -> tuple[int, dict[str, float]]:
-        """Play one rollout and learn from it, with this share of the budget spent.
+    def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
+        """Play one rollout and learn from it, after this share of the budget.
 
-        Returns the steps made, and metrics.
+        Returns the number of steps made, and the metrics.
         """
         raise NotImplementedError
 
@@ -35,15 +36,16 @@ class Learner:
         raise NotImplementedError
 
     def close(self) -> None:
-        """Let go of any threads."""
+        """Stop any threads."""
 
     def take_snapshot(self) -> None:
-        """Dropping a random snapshot keeps some old ones, and more of the recent."""
+        """Add a snapshot. Dropping one at random keeps a few old ones and many recent ones."""
         if len(self._snapshots) == MOST_SNAPSHOTS:
             del self._snapshots[self.random.integers(MOST_SNAPSHOTS)]
-        self._snapshots.append(
-            {name: weight.clone() for name, weight in self.network.state_dict().items()}
-        )
+        self._snapshots.append(self.copy_weights())
+
+    def copy_weights(self) -> dict[str, Tensor]:
+        return {name: weight.clone() for name, weight in self.network.state_dict().items()}
 
     def past_weights(self) -> dict[str, Tensor]:
         return self._snapshots[self.random.integers(len(self._snapshots))]
@@ -52,7 +54,7 @@ class Learner:
         return all(weight.isfinite().all() for weight in self.network.parameters())
 
     def arrays(self) -> dict[str, Array]:
-        groups = {"weights": self.network.state_dict()}
+        groups = {"weights": self.network.state_dict(), "best": self.best_weights}
         groups |= {f"past{index}": weights for index, weights in enumerate(self._snapshots)}
         groups |= {
             f"adam{index}": moments
@@ -67,10 +69,13 @@ class Learner:
     def restore(self, arrays: dict[str, Array]) -> None:
         last, *snapshots = weights_in(arrays)
         self.network.load_state_dict(last)
-        self._snapshots = [
-            {name: values[name].to(like) for name, like in self.network.state_dict().items()}
-            for values in snapshots
-        ]
+
+        def placed(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+            return {name: weights[name].to(own) for name, own in self.network.state_dict().items()}
+
+        self._snapshots = list(map(placed, snapshots))
+        if best := _groups(arrays, "best"):
+            self.best_weights = placed(best[""])
         moments = {int(number): values for number, values in _groups(arrays, "adam").items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
 

@@ -1,10 +1,11 @@
-"""The loop around a learner: its budget, its checks, its checkpoints and its policy file."""
+"""The loop around a learner: its budget, its checks, its checkpoints and its policy files."""
 
 import contextlib
 import math
 import random
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +18,23 @@ from parlour.evaluation import evaluate
 
 from .checkpoint import Check, Progress, save_checkpoint
 from .export import export
-from .folder import CHECKPOINT
+from .folder import BEST, CHECKPOINT, CURVE, METRICS, POLICY, write_contents
 from .learner import Learner
-from .monitor import Monitor
-from .networks.base import Network
+from .monitor import draw_curves, monitor, write_metrics
+from .networks.base import Network, replica
 from .networks.bot import TorchBot
 from .ppo.ppo import PPO
+from .ppo.win_chance import fit_win_chance
 from .recipe import Recipe
 
-_CHECK_SEED = 2**40  # Not the deals of an everyday evaluation seed.
+_CHECK_SEED = 2**40  # So that checks do not use the deals of a typical evaluation seed.
+Callback = Callable[[Check], Any]
 
 
 def new_learner(
     recipe: Recipe, network: Network, iterations: int, arrays: dict[str, Any]
 ) -> Learner:
-    """A new one, or one that goes on from a checkpoint's `arrays`."""
+    """A new learner, or one that continues from a checkpoint's `arrays`."""
     learner: Learner
     if recipe.algo == "ppo":
         learner = PPO(recipe, network, iterations)
@@ -52,18 +55,23 @@ def new_learner(
 
 
 def learn(
-    learner: Learner, progress: Progress, folder: Path, quiet: bool, until: float = 1
-) -> None:
-    """Train until that share of the budget is spent."""
-    recipe, monitor = progress.recipe, Monitor(folder, quiet or progress.fraction >= until)
-    if progress.fraction == 1 and not progress.curve:  # The budget was lowered before any check.
-        progress.curve.append(_check(learner.network, progress))
+    learner: Learner,
+    progress: Progress,
+    folder: Path,
+    quiet: bool,
+    callback: Callback | None = None,
+    until: float = 1,
+) -> bool:
+    """Train until that share of the budget is used. Return False if the callback stopped it."""
     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
+    if progress.fraction >= until:
+        return True
+    recipe, going = progress.recipe, True
     saved_at, started = progress.seconds, time.monotonic() - progress.seconds
-    with monitor.bar:
-        while (spent := progress.fraction) < until:
+    with monitor(progress, folder, quiet) as show:
+        while going and (before := progress.fraction) < until:
             with ctrl_c_held():
-                steps, metrics = learner.iterate(spent)
+                steps, metrics = learner.iterate(before)
                 if not all(map(math.isfinite, metrics.values())) or not learner.is_finite():
                     raise ParlourError(
                         "the loss is no longer finite; the last good checkpoint is kept. "
@@ -72,43 +80,67 @@ def learn(
                 progress.iterations += 1
                 progress.steps += steps
                 progress.seconds = time.monotonic() - started
+                metrics["steps_per_second"] = progress.steps / progress.seconds
                 if progress.iterations % recipe.snapshot_every == 0:
                     learner.take_snapshot()
-                check_due = int(progress.fraction * recipe.checks) > int(spent * recipe.checks)
-                if check_due:
-                    progress.curve.append(_check(learner.network, progress))
-                monitor.show(progress, metrics, check_due)
+                check_due = int(progress.fraction * recipe.checks) > int(before * recipe.checks)
+                check = _check(learner, progress, metrics) if check_due else None
+                show(metrics, check)
                 save_due = progress.seconds - saved_at >= recipe.checkpoint_seconds
                 if save_due or progress.fraction >= until:
                     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
                     saved_at = progress.seconds
+            if check and callback:
+                going = (answer := callback(check)) is None or bool(answer)
+    return going
 
 
-def _check(network: Network, progress: Progress) -> Check:
-    recipe, bot = progress.recipe, TorchBot(network)
+def _check(learner: Learner, progress: Progress, metrics: dict[str, float]) -> Check:
+    """Evaluate the learner, add the result to the curve, and keep the weights if they are best."""
+    recipe, bot = progress.recipe, TorchBot(learner.network)
     bot.freeze()
-    score = evaluate(
-        recipe.game, bot, "expert", recipe.players, recipe.check_deals, _CHECK_SEED, **recipe.rules
-    )
-    return Check(
-        progress.steps,
-        progress.seconds,
-        score.win_rate,
-        score.interval,
-        score.par,
-        score.sure_misses,
-    )
+    match = recipe.players, recipe.check_deals, _CHECK_SEED
+    score = evaluate(recipe.game, bot, "expert", *match, workers=1, **recipe.rules)
+    strength = score.win_rate, score.interval, score.par, score.sure_misses
+    progress.curve.append(check := Check(progress.steps, progress.seconds, *strength, metrics))
+    if progress.best is None or check.win_rate >= progress.best.win_rate:
+        progress.best, learner.best_weights = check, learner.copy_weights()
+    return check
 
 
-def export_policy(network: Network, progress: Progress, path: Path) -> None:
-    notes = progress.recipe.stated() | {"steps_trained": progress.steps}
-    metadata = progress.recipe.metadata(network=network.sizes, recipe=notes)
-    export(network, path, network.layout, metadata)
+def finish(learner: Learner, progress: Progress, folder: Path) -> None:
+    """Write the run's plot, its metrics and its policy files."""
+    if not progress.best or progress.curve[-1].steps < progress.steps:
+        _check(learner, progress, {})  # The budget was lowered on resuming.
+    assert progress.best
+    recipe, arrays, best = progress.recipe, learner.arrays(), replica(learner.network)
+    best.load_state_dict(learner.best_weights, assign=True)
+    draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": [progress.curve]})
+    write_metrics(folder / METRICS, progress.curve)
+    policies: dict[int, bytes] = {}  # By steps, because the best check is often the last.
+    for steps, network in ((progress.steps, learner.network), (progress.best.steps, best)):
+        if steps not in policies:
+            if recipe.win_chance_games:
+                fit_win_chance(network, recipe)
+            policies[steps] = exported(network, recipe, steps)
+            progress.claim(policies[steps])
+    save_checkpoint(folder / CHECKPOINT, progress, arrays)
+    files = {Path(BEST): policies[progress.best.steps], Path(POLICY): policies[progress.steps]}
+    write_contents(folder, files)
+
+
+def exported(network: Network, recipe: Recipe, steps: int) -> bytes:
+    """The policy file of a network that has trained for this many steps."""
+    notes = recipe.stated() | {"steps_trained": steps}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, POLICY)
+        export(network, path, network.layout, recipe.metadata(network=network.sizes, recipe=notes))
+        return path.read_bytes()
 
 
 @contextlib.contextmanager
 def own_globals(recipe: Recipe) -> Iterator[None]:
-    """Torch and Stable-Baselines3 draw on global generators; the caller gets its own back."""
+    """Seed the global generators that torch and Stable-Baselines3 use, and then restore them."""
     with contextlib.ExitStack() as restore:
         restore.callback(torch.set_num_threads, torch.get_num_threads())
         restore.callback(np.random.set_state, np.random.get_state())

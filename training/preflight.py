@@ -20,9 +20,9 @@ _Stages = dict[str, tuple[Recipe, Network]]
 
 
 def check_recipe(recipe: Recipe, module: nn.Module | None = None, stored: bool = False) -> Recipe:
-    """The recipe again, with just the keys that have an effect as its `model_fields_set`.
+    """Return the recipe with only the keys that have an effect in its `model_fields_set`.
 
-    One that is `stored` in a checkpoint has every key set, so none of them is refused.
+    A recipe that was `stored` in a checkpoint has every key set, so no key is refused as unused.
     """
     stages: _Stages = {}
     with torch.random.fork_rng(devices=[]):
@@ -54,26 +54,25 @@ def _check_part(
         misfits = (_misfit(name, rules, stages) for rules in tables)
         if (first := next(misfits)) and all(misfits):
             raise ParlourError(first)
-    idle = _idle_keys(recipe, network, tables)
     if not stored:
-        _refuse_idle(recipe, idle)
+        _refuse_unused(recipe, _unused_keys(recipe, network))
     rounds = recipe.population.exploiters + 1
     if not stored and recipe.steps and recipe.as_run().rollouts_in(recipe.steps) < rounds:
         raise ParlourError(f"recipe: {recipe.steps} steps are too few for {rounds - 1} exploiters")
-    if recipe.population:
-        _check_members(recipe, network)
-    if module is not None:
-        idle["network"] = "is a module"
-    if module is not None or recipe.imports_network:
-        check_export(network, network.layout)
-    return recipe.with_keys_set(Recipe.model_fields.keys() - idle.keys()), network
-
-
-def _check_members(recipe: Recipe, network: Network) -> None:
     for member in (seeds_of(recipe) | exploiters_of(recipe, network)).values():
         if not member.init:
             with naming("the population"):
                 network_for(member, None)
+    if module is not None or recipe.imports_network:
+        check_export(network, network.layout)
+    return in_effect(recipe, network, module is not None), network
+
+
+def in_effect(recipe: Recipe, network: Network, own_network: bool) -> Recipe:
+    """The recipe with only the keys that have an effect on this network's run marked as set."""
+    unused = _unused_keys(recipe, network) | ({"network": "is a module"} if own_network else {})
+    reasons = {key: f"no effect: it {reason}" for key, reason in unused.items()}
+    return recipe.noting(reasons, Recipe.model_fields.keys() - unused.keys())
 
 
 def _check_name(name: Any, stages: _Stages) -> None:
@@ -89,7 +88,7 @@ def _check_name(name: Any, stages: _Stages) -> None:
 
 
 def _misfit(policy: Any, rules: Rules, stages: _Stages) -> str | None:
-    """Why a policy cannot sit at a table, if it cannot."""
+    """Why a policy cannot play this configuration, or None if it can."""
     if as_key(policy) in stages:
         stage, network = stages[as_key(policy)]
         reason = stage.metadata(network.fits_any_table).misfit(rules)
@@ -101,24 +100,25 @@ def _misfit(policy: Any, rules: Rules, stages: _Stages) -> str | None:
     return None
 
 
-def _refuse_idle(recipe: Recipe, idle: dict[str, str]) -> None:
-    for key, reason in idle.items():
-        # To switch off what is off asks for nothing, but `alone = 0` asks for more seats.
+def _refuse_unused(recipe: Recipe, unused: dict[str, str]) -> None:
+    for key, reason in unused.items():
+        # A value of 0 asks for nothing, except that `alone = 0` asks for more learner seats.
         more_seats = key == "alone" and recipe.algo != "ppo"
         if key in recipe.model_fields_set and (getattr(recipe, key) or more_seats):
             raise ParlourError(f"recipe: {key} {reason}")
-    if recipe.population.model_fields_set & {"budget", "share"} and not recipe.population:
-        raise ParlourError(f"recipe: population {idle['population']}")
+    if recipe.population.model_fields_set - {"seeds", "exploiters"} and not recipe.population:
+        raise ParlourError(f"recipe: population {unused['population']}")
     for entry in recipe.tables:
         if twice := entry.rules.keys() & entry.vary.keys():
             raise ParlourError(f"recipe: tables has {quote(min(twice))} in both rules and vary")
 
 
-def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[str, str]:
+def _unused_keys(recipe: Recipe, network: Network) -> dict[str, str]:
     """The keys that have no effect, given the others, each with the reason."""
     main, maskable = recipe.main_table(), recipe.algo != "ppo"
-    only_copies = bool(recipe.teacher) and recipe.teacher_fade[0] == 1 and not recipe.tables
-    idle: dict[str, dict[str, object]] = {
+    tables = [rules for rules, _ in recipe.mix()]
+    only_distils = bool(recipe.teacher) and recipe.teacher_fade[0] == 1 and not recipe.tables
+    unused: dict[str, dict[str, object]] = {
         "needs the ppo algo": {
             "tables": maskable,
             "population": maskable,
@@ -132,11 +132,11 @@ def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[st
             "teacher_fade": not recipe.teacher,
             "teacher_learning_rate": not recipe.teacher,
         },
-        "needs a teacher_fade, or the teacher takes its place throughout": {
-            "entropy": only_copies,
-            "final_entropy": only_copies,
-            "clip": only_copies,
-            "learning_rate": only_copies and recipe.teacher_learning_rate,
+        "needs a teacher_fade, because PPO's loss is otherwise never used": {
+            "entropy": only_distils,
+            "final_entropy": only_distils,
+            "clip": only_distils,
+            "learning_rate": only_distils and recipe.teacher_learning_rate,
         },
         "needs an opponent other than self": {
             "alone": not recipe.population
@@ -149,11 +149,13 @@ def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[st
         "needs our counting network for events, history or hand": {
             "win_chance_games": not network.has_summary
         },
-        "sizes no layer of a network that gives its own value": {"width": network.width is None},
-        "is not that of init, which decides it": {
+        "does not apply to a module that has its own value output": {
+            "width": network.width is None
+        },
+        "differs from the width of init, which decides it": {
             "width": recipe.init and recipe.width != network.width
         },
-        "does not reach tables: give it in their entries": {
+        "does not apply to tables: give it in their entries": {
             "players": main.players not in (4, *(rules.players for rules in tables)),
             "rules": any(
                 all(rules.option(name) != main.option(name) for rules in tables)
@@ -161,4 +163,4 @@ def _idle_keys(recipe: Recipe, network: Network, tables: list[Rules]) -> dict[st
             ),
         },
     }
-    return {key: reason for reason, keys in idle.items() for key in keys if keys[key]}
+    return {key: reason for reason, keys in unused.items() for key in keys if keys[key]}

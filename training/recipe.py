@@ -1,11 +1,12 @@
-"""A training run's settings: a game's default recipe, a TOML file over it, and overrides on top."""
+"""A run's settings. The user's file and flags override a preset, which overrides the defaults."""
 
 import contextlib
+import functools
 import math
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +15,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainSerializer,
+    PrivateAttr,
     ValidationError,
     field_validator,
     model_validator,
@@ -28,17 +30,17 @@ from parlour.policies import BUILT_IN
 from parlour.policies.loading import names_file, policy_file
 from parlour.policies.policy_file import Metadata
 
-from .tables import Section, Tables
+from .tables import Options, Section, Tables
 
 _CONFIGS = Path(__file__).parent.parent / "configs"
 SELF, PAST = "self", "past"
-MOST_BATCHES = 64  # Each table size and deck in a mix needs its own batch of games.
+MOST_BATCHES = 64  # Each player count and deck in a mix needs its own batch of games.
 STAGES, MOST_STAGES = Path("stages"), 16
 _STAGE_NAME = r"^\w{1,40}$"
 _FEW_ROLLOUTS, _FEWEST_GAMES_A_THREAD = 20, 8
-COUNTING = "counting"
+COUNTING, FITTED = "counting", "reduced to fit steps"
 _NETWORKS, _READ_EVENTS = (COUNTING, "mlp", "gru", "transformer"), ("gru", "transformer")
-_PICKS_DEFAULTS = ("game", "encoding", "algo", "network", "canonical")
+_SELECT_PRESET = ("game", "encoding", "algo", "network", "canonical")
 MAY_CHANGE_ON_RESUME = ("minutes", "steps", "checks", "device")
 Config = PathLike | Mapping[str, Any] | None
 Positive = Annotated[float, Field(gt=0)]
@@ -68,6 +70,8 @@ class Population(Section):
     exploiters: Annotated[int, Field(ge=0, le=MOST_STAGES)] = 0
     budget: Annotated[float, Field(gt=0, le=10)] = 0.25
     share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    seed_settings: dict[str, Any] = Field({})
+    exploiter_settings: dict[str, Any] = Field({})
 
     def __bool__(self) -> bool:
         return bool(self.seeds or self.exploiters)
@@ -82,12 +86,19 @@ class Population(Section):
 
 
 class Recipe(Section):
-    """The docs explain each key. Its `model_fields_set` are those that were asked for."""
+    """A run's settings, which docs/reference/recipes.md explains.
+
+    `model_fields_set` holds the keys that the user asked for or, once the recipe has been checked,
+    the keys that have an effect. A checkpoint that lacks a key gets the default given here, so a
+    default must keep the behaviour from before its key existed.
+    """
+
+    _sources: dict[str, str] = PrivateAttr({})
 
     version: Literal[1] = 1
     game: Annotated[str, BeforeValidator(game_name)]
     players: int = 4
-    rules: dict[str, Any] = Field({})
+    rules: Options = Field({})
     tables: Annotated[list[Tables], Field(max_length=200)] = Field([])
     fits_any_rules: bool = False
     encoding: Annotated[str, _choice("encoding", *ENCODINGS)] = "knowledge"
@@ -160,7 +171,7 @@ class Recipe(Section):
         if self.teacher_fade[0] > self.teacher_fade[1]:
             raise ParlourError("teacher_fade must start before it ends")
         if len(self.batches()) > MOST_BATCHES:
-            raise ParlourError(f"tables has over {MOST_BATCHES} pairs of table size and deck")
+            raise ParlourError(f"tables has over {MOST_BATCHES} pairs of player count and deck")
         self.layout()
         return self
 
@@ -182,7 +193,7 @@ class Recipe(Section):
 
     @property
     def folders(self) -> list[Path]:
-        """Those of the other runs that it makes, from its own."""
+        """The folders of its stages and population, relative to the run's folder."""
         stages = {STAGES / name: stage for name, stage in self.stages.items()}
         inner = [folder / own for folder, stage in stages.items() for own in stage.folders]
         return [*stages, *inner, *self.population.seed_folders, *self.population.exploiter_folders]
@@ -191,20 +202,28 @@ class Recipe(Section):
     def needs_gpu(self) -> bool:
         return any(part.device == "cuda" for part in self.parts)
 
-    def with_keys_set(self, keys: Iterable[str]) -> Self:
-        """The same values, with only these keys counted as set."""
-        return self.model_construct(set(keys), **dict(self))
+    @property
+    def sources(self) -> dict[str, str]:
+        """Where the value of each key came from, or why it has no effect."""
+        return dict.fromkeys(Recipe.model_fields, "default") | self._sources
+
+    def noting(self, sources: Mapping[str, str], keys_set: Iterable[str] | None = None) -> Self:
+        """The same values, with more `sources` and, if given, other `model_fields_set`."""
+        keys = self.model_fields_set if keys_set is None else keys_set
+        noted = self.model_construct(set(keys), **dict(self))
+        noted._sources = {**self._sources, **sources}
+        return noted
 
     def policies_met(self) -> list[Any]:
-        """The teacher, and the opponents other than the learner's own selves."""
+        """The teacher, and the opponents other than `self` and `past`."""
         opponents = [name for name, weight in self.opponents.items() if weight]
         others = [name for name in opponents if name not in (SELF, PAST)]
         return [self.teacher, *others] if self.teacher else others
 
-    def files_read(self, replaced: Path | None = None) -> list[str]:
-        """The policy files that it or its stages name, but for an `init` that is `replaced`."""
+    def files_read(self, replaced: Collection[Path] = ()) -> list[str]:
+        """The policy files that it or its stages name, except an `init` that is `replaced`."""
         starts = [part.init for part in self.parts if part.init]
-        names = [name for name in starts if Path(name).resolve() != replaced]
+        names = [name for name in starts if Path(name).resolve() not in replaced]
         names += [name for part in self.parts for name in part.policies_met()]
         return [name for name in names if as_key(name) not in self.stages and names_file(name)]
 
@@ -260,22 +279,22 @@ class Recipe(Section):
         return self.as_run().model_dump(mode="json", exclude_unset=True)
 
     def metadata(self, any_deck: bool = False, **more: Any) -> Metadata:
-        """That of the policy file which it makes."""
+        """The metadata of the policy file that it makes."""
         tables, decks = [rules for rules, _ in self.mix()], {"decks": None} if any_deck else {}
         return Metadata.of(tables, self.layout(), self.fits_any_rules, **decks, **more)
 
     def main_table(self) -> Rules:
-        """Where strength is checked, and the only table unless `tables` lists others."""
+        """The configuration for checks. It is also the one to train on, if `tables` is empty."""
         return Rules.of(self.game, self.players, **self.rules)
 
     def mix(self) -> list[tuple[Rules, float]]:
-        """The tables to train at, with their weights. The seed fixes those drawn from ranges."""
+        """The configurations to train on, with their weights. The seed fixes any random ones."""
         random = np.random.default_rng(self.seed)
         tables = [table for tables in self.tables for table in tables.drawn(self.game, random)]
         return tables or [(self.main_table(), 1.0)]
 
     def batches(self) -> list[dict[Rules, float]]:
-        """The mix, in groups of one table size and deck, which can share a batch."""
+        """The mix, in groups of one player count and deck, which can share a batch."""
         groups: dict[tuple[int, ...], dict[Rules, float]] = {}
         for rules, weight in self.mix():
             group = groups.setdefault((rules.players, *rules.deck.shape), {})
@@ -287,55 +306,77 @@ class Recipe(Section):
             rules or self.main_table(), self.encoding, self.history_length, self.canonical
         )
 
-    def copying(self, spent: float) -> float:
-        """How far the teacher takes the place of the reward, with this much of the budget spent."""
+    def distillation_weight(self, progress: float) -> float:
+        """The weight of the teacher's loss against PPO's, after this share of the budget."""
         start, end = self.teacher_fade
-        if not self.teacher or spent >= end:
+        if not self.teacher or progress >= end:
             return 0
-        return 1 if spent <= start else (end - spent) / (end - start)
+        return 1 if progress <= start else (end - progress) / (end - start)
 
-    def entropy_weight(self, spent: float) -> float:
-        return self.entropy + spent * (self.final_entropy - self.entropy)
+    def entropy_weight(self, progress: float) -> float:
+        return self.entropy + progress * (self.final_entropy - self.entropy)
 
-    def rate(self, spent: float) -> float:
-        """The learning rate. Copying a teacher is less noisy than rewards are, so bears more."""
+    def learning_rate_at(self, progress: float) -> float:
+        """Distillation tolerates a higher learning rate than PPO, so it can have its own."""
         extra = (self.teacher_learning_rate or self.learning_rate) - self.learning_rate
-        return (self.learning_rate + self.copying(spent) * extra) * (1 - spent)
+        return (self.learning_rate + self.distillation_weight(progress) * extra) * (1 - progress)
+
+    copying, rate = distillation_weight, learning_rate_at
 
 
-def read_settings(path: Config) -> dict[str, Any]:
-    """The settings in a dict or a TOML file. A recipe in configs/ can be named by its stem."""
-    if path is None or isinstance(path, Mapping):
-        return dict(tidy_keys(path or {}, Recipe.model_fields))
+KEYS = (*Recipe.model_fields, "preset")
+
+
+@functools.cache
+def presets() -> tuple[list[dict[str, str]], dict[str, dict[str, Any]]]:
+    """The rows that select a preset, and the settings of each preset by name."""
+    tables = tomllib.loads((_CONFIGS / "presets.toml").read_text(encoding="utf-8"))
+    return tables.pop("selection"), tables
+
+
+def read_settings(config: Config) -> dict[str, Any]:
+    """The settings in a dict or a TOML file. A preset or a recipe in configs/ can be named."""
+    if config is None or isinstance(config, Mapping):
+        return dict(tidy_keys(config or {}, KEYS))
+    if config in presets()[1]:
+        return {"preset": config}
     shipped = {file.stem: file for file in _CONFIGS.glob("*.toml")}
-    data = read_bytes(shipped.get(str(path), path), "config", MEGABYTE)
+    data = read_bytes(shipped.get(str(config), config), "config", MEGABYTE)
     try:
-        return dict(tidy_keys(tomllib.loads(data.decode("utf-8-sig")), Recipe.model_fields))
+        return read_settings(tomllib.loads(data.decode("utf-8-sig")))
     except UnicodeDecodeError:
         problem = "it is not UTF-8 text: save it as UTF-8"
     except RecursionError:
         problem = "it is nested too deeply"
     except ValueError as error:
         problem = str(error)
-    raise ParlourError(f"config {quote(str(path))}: {problem}")
+    raise ParlourError(f"config {quote(str(config))}: {problem}")
 
 
 def exploit_settings(victim: str, from_weights: bool) -> dict[str, Any]:
-    """Those of a best response to one policy, which starts from its weights or from scratch."""
+    """The settings of a best response, which starts from the victim's weights or from scratch."""
     settings = read_settings("exploit_from_weights" if from_weights else "exploit")
     return settings | {"opponents": {victim: 1}} | ({"init": victim} if from_weights else {})
 
 
 def asked_settings(game: str, config: Config, overrides: dict[str, Any]) -> dict[str, Any]:
-    """What the user chose, before any defaults."""
+    """The user's file with their flags over it. A key such as `population.share` sets one entry."""
+    entries = {key: value for key, value in overrides.items() if "." in key}
+    whole = read_settings({key: overrides[key] for key in overrides if key not in entries})
     game, settings = game_name(game), read_settings(config)
-    if (other := game_name(settings.get("game", game))) != game:
+    given = {key: value for key, value in whole.items() if value is not None}
+    if (other := game_name((settings | given).get("game", game))) != game:
         raise ParlourError(f"config {quote(str(config))} is for {other}, not {game}")
-    given = {key: value for key, value in read_settings(overrides).items() if value is not None}
-    if given.keys() & {"players", "rules"}:
-        settings.pop("tables", None)
     if isinstance(settings.get("rules"), dict) and isinstance(given.get("rules"), dict):
         given["rules"] = settings["rules"] | given["rules"]
+    for key, value in entries.items():
+        table, entry = map(as_key, key.split(".", 1))
+        others = (settings | given).get(table, {})
+        if table not in ("rules", "population") or not isinstance(others, dict):
+            raise ParlourError(f"cannot set {quote(key)} alone: give the whole of {quote(table)}")
+        given[table] = others | {entry: value}
+    if given.keys() & {"players", "rules"}:
+        settings.pop("tables", None)
     asked = layered(settings, given) | {"game": game}
     asked |= {key: os.fspath(path) for key, path in asked.items() if isinstance(path, os.PathLike)}
     if "stages" in asked:
@@ -344,7 +385,7 @@ def asked_settings(game: str, config: Config, overrides: dict[str, Any]) -> dict
 
 
 def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
-    """Each stage is a recipe of its own, over the defaults."""
+    """Each stage is a separate recipe, with its own preset."""
     if not isinstance(written, dict) or len(written) > MOST_STAGES:
         raise ParlourError(f"recipe: stages must be a table of at most {MOST_STAGES} named recipes")
     stages: dict[str, Recipe] = {}
@@ -353,7 +394,7 @@ def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
             name = as_key(label)
             if not re.match(_STAGE_NAME, name) or name in (SELF, PAST, *BUILT_IN, *stages):
                 raise ParlourError("it needs a name of its own, of at most 40 letters and digits")
-            settings = tidy_keys(settings, Recipe.model_fields)
+            settings = tidy_keys(settings, KEYS)
             if not isinstance(settings, dict) or settings.get("stages"):
                 raise ParlourError("it must be a table of recipe keys, with no stages of its own")
             if (other := game_name(settings.get("game", game))) != game:
@@ -372,7 +413,7 @@ def naming(part: str) -> Iterator[None]:
 
 
 def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """A budget of either kind replaces the whole budget beneath it."""
+    """`over` overrides `under`. A budget in minutes or in steps replaces both of those keys."""
     budget = {"minutes", "steps"}
     return {
         key: value for key, value in under.items() if not (key in budget and budget & over.keys())
@@ -390,35 +431,54 @@ def _validated(settings: dict[str, Any]) -> Recipe:
 def with_defaults(
     asked: dict[str, Any], earlier: dict[str, Recipe] | None = None, own_network: bool = False
 ) -> Recipe:
-    """Under what was asked lie the recipes for the game, the encoding, the network and the algo.
+    """The whole recipe: what was asked, over a preset, over the defaults.
 
-    A stage may start from one of the `earlier` stages, as a recipe may from one of its own.
+    A stage's `init` may name one of the `earlier` stages. `own_network` says that the user passed
+    a module.
     """
-    defaults: dict[str, Any] = {}
+    own = {key: value for key, value in asked.items() if key != "preset"}
+    implied, cause = _implied(asked, earlier)
+    kind = _validated(implied | {key: own[key] for key in own.keys() & _SELECT_PRESET})
+    name = _preset_name(kind, asked.get("preset"), own_network)
+    preset = dict(presets()[1][name])
+    if kind.encoding != "events":
+        preset.pop("damaged_histories", None)
+    recipe = _validated(layered(preset | implied, own))
+    sources = dict.fromkeys(preset, f"preset {name}") | dict.fromkeys(implied, f"follows {cause}")
+    if recipe.steps and "checks" not in own and recipe.rollouts_in(recipe.steps) < recipe.checks:
+        # Checks that nobody asked for must not shrink a short run's rollouts.
+        recipe = recipe.model_copy(update={"checks": recipe.rollouts_in(recipe.steps)})
+        sources["checks"] = FITTED
+    return recipe.noting(sources | dict.fromkeys(own, "given"), own)
+
+
+def _implied(
+    asked: dict[str, Any], earlier: dict[str, Recipe] | None
+) -> tuple[dict[str, Any], str]:
+    """The network and encoding that follow from another key, and the name of that key."""
     if isinstance(asked.get("init"), str):
         with contextlib.suppress(ParlourError):  # Making the network reports a faulty file.
             stage = (earlier or asked.get("stages", {})).get(as_key(asked["init"]))
             start: Any = stage or policy_file(asked["init"], asked["game"]).metadata
-            defaults = {"encoding": start.encoding, "history_length": start.history_length}
-            defaults["canonical"] = bool(start.canonical)
-            defaults["network"] = stage.network if stage else network_named_in(start)
-    kind = _validated(defaults | {key: asked[key] for key in asked.keys() & _PICKS_DEFAULTS})
-    defaults.setdefault("network", "mlp" if kind.canonical else COUNTING)
-    encoding = "events" if kind.network in _READ_EVENTS else kind.encoding
-    defaults.setdefault("encoding", encoding)
-    counts = not own_network and as_key((defaults | asked)["network"]) == COUNTING
-    for_network = f"{kind.game}_{COUNTING if counts else 'learned'}"
-    algo = as_key(kind.algo)
-    for stem in (kind.game, encoding, for_network, algo, f"{for_network}_{algo}"):
-        if (_CONFIGS / f"{stem}.toml").is_file():
-            defaults = layered(defaults, read_settings(stem))
-    recipe = _validated(layered(defaults, asked))
-    if (
-        recipe.steps and "checks" not in asked
-    ):  # The default must not shrink a short run's rollouts.
-        checks = min(recipe.checks, recipe.rollouts_in(recipe.steps))
-        recipe = recipe.model_copy(update={"checks": checks})
-    return recipe.with_keys_set(asked)
+            seen = {"encoding": start.encoding, "history_length": start.history_length}
+            network = stage.network if stage else network_named_in(start)
+            return seen | {"canonical": bool(start.canonical), "network": network}, "init"
+    kind = _validated({key: asked[key] for key in asked.keys() & _SELECT_PRESET})
+    if kind.network in _READ_EVENTS:
+        return {"encoding": "events"}, "network"
+    return {"network": "mlp"} if kind.canonical and "preset" not in asked else {}, "canonical"
+
+
+def _preset_name(kind: Recipe, named: Any, own_network: bool) -> str:
+    selection, known = presets()
+    if named is not None:
+        return one_of("preset", named, known)
+    run = dict(kind) | ({"network": None} if own_network else {})
+    return next(
+        row["preset"]
+        for row in selection
+        if all(run[key] == row[key] for key in row.keys() - {"preset"})
+    )
 
 
 def network_named_in(metadata: Metadata) -> str:
@@ -428,12 +488,12 @@ def network_named_in(metadata: Metadata) -> str:
 
 
 def resumed(stored: Recipe, asked: dict[str, Any]) -> Recipe:
-    """A checkpoint's recipe with a new budget or device. Any other change is refused."""
+    """A checkpoint's recipe, with the changes that were asked for if they are allowed."""
     before, recorded = stored.model_dump(), stored.as_run().model_dump()
-    recipe = _validated(layered(before, asked))
+    recipe = _validated(layered(before, dict(with_defaults(asked)) if "preset" in asked else asked))
     for key, value in recipe.model_dump().items():
         if value not in (before[key], recorded[key]) and key not in MAY_CHANGE_ON_RESUME:
             raise ParlourError(
                 f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}"
             )
-    return recipe
+    return recipe.noting(dict.fromkeys(before, "checkpoint"))

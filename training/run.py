@@ -5,53 +5,55 @@ import functools
 import sys
 import tempfile
 import warnings
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from torch import nn
 
-from parlour.core.errors import ParlourError, quote
-from parlour.core.files import PathLike, write_atomically
+from parlour.core.errors import ParlourError, as_key, quote
+from parlour.core.files import PathLike, read_bytes, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 from parlour.core.version import __version__
+from parlour.envs.spec.catalog import game_name
 from parlour.evaluation.cluster import runner
-from parlour.policies.policy_file import PolicyFile
+from parlour.policies.policy_file import MOST_BYTES, PolicyFile
 
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
 from .folder import (
+    BEST,
     CHECKPOINT,
-    CURVE,
     POLICY,
+    RECIPE,
     claimed,
     contents,
     latest_checkpoint,
     run_files,
     write_contents,
 )
-from .loop import export_policy, learn, new_learner, own_globals
-from .monitor import draw_curves
+from .learner import Learner
+from .loop import Callback, exported, finish, learn, new_learner, own_globals
 from .networks.base import modes_kept
 from .networks.factory import network_for
-from .population import grow_population
-from .ppo.win_chance import fit_win_chance
-from .preflight import check_recipe
+from .population import LEARNER, exploiters_of, opponents_in, seeds_of
+from .preflight import check_recipe, in_effect
 from .recipe import STAGES, Config, Recipe, asked_settings, resumed, with_defaults
+from .recipe_text import as_toml, summary
 from .resources import check_resources
 
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. It can stand for its policy file wherever a path is wanted.
+    """A finished run. It can be passed wherever the path of a policy file is expected.
 
     Attributes:
-        policy: The policy file.
+        policy: The policy file with the final weights. `best.onnx` is in the same folder.
         steps: The steps that it trained for.
-        seconds: How long those took, without its stages and population.
+        seconds: How long those steps took, not counting its stages and population.
         curve: Its checks against `expert`, each with `steps`, `seconds`, `win_rate`, `interval`,
-            `par` and `sure_misses`.
-        recipe: Every key that had an effect, so that `train(**run.recipe)` trains it again.
+            `par`, `sure_misses` and `metrics`.
+        recipe: The value used for every key that had an effect. `train(**run.recipe)` repeats it.
         parlour: The release that trained it.
     """
 
@@ -69,12 +71,25 @@ class Run:
         return hash(self.policy)
 
 
+@dataclass(frozen=True)
+class Execution:
+    """Where a run and its inner runs are trained. This does not change their results."""
+
+    quiet: bool
+    ray: str | None = None
+
+    def say(self, text: str) -> None:
+        if not self.quiet:
+            print(text, file=sys.stderr)
+
+
 def train(
     game: str,
     config: Config = None,
     out: PathLike | None = None,
     *,
     network: nn.Module | str | None = None,
+    callback: Callback | None = None,
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
@@ -84,146 +99,182 @@ def train(
     """Train a policy.
 
     Args:
-        game: The game's name.
-        config: A TOML recipe, the name of one in configs/, or a dict of recipe keys.
+        config: A TOML recipe, a dict of recipe keys, or the name of a preset or a shipped recipe.
         out: The run's folder, by default runs/GAME.
-        network: `counting`, `mlp`, `gru` or `transformer`; a torch module of your own; or
-            `module:object` for one.
-        resume: Go on from the folder's last checkpoint. Only the budget and device may change.
-        overwrite: Replace the run in the folder, once the new one is finished.
-        quiet: Show no progress.
+        network: The name of a built-in network, a torch module, which is trained in place, or
+            `module:object`, which names a module to copy.
+        callback: Called with each check. If it returns False, the run stops and writes its policy.
+        resume: Continue from the folder's last checkpoint.
+        overwrite: Replace the run in the folder when the new run is finished.
         ray: The address of a Ray cluster to train the population on, or "local".
         **settings: Recipe keys, which override `config`.
-
-    Returns:
-        The finished run.
     """
     if resume and overwrite:
         raise ParlourError("choose either resume or overwrite")
+    if callback is not None and not callable(callback):
+        raise ParlourError(f"callback must be a function that takes a check, not {quote(callback)}")
     name, module = (network, None) if isinstance(network, str) else (None, network)
-    asked = asked_settings(game, config, settings | {"network": name})
-    if module is not None:
-        asked.pop("network", None)  # It lies over a config's, as any keyword does.
-    folder = Path(out or f"runs/{asked['game']}")
-    checkpoint = latest_checkpoint(folder)
-    # Earlier releases wrote no checkpoint of the whole run before its stages were finished.
-    if resume and (checkpoint.exists() or not asked.get("stages")):
-        progress, _ = load_checkpoint(checkpoint)
-        recipe = progress.recipe = resumed(progress.recipe, asked)
-        finished = _is_finished(progress, checkpoint.parent)
-    else:
-        recipe, finished = with_defaults(asked, own_network=module is not None), False
+    folder, how = run_folder(game, out), Execution(quiet, ray)
+    recipe, earlier = resolve(game, config, settings | {"network": name}, module, resume and folder)
     if ray and not any(part.population for part in recipe.parts):
         raise ParlourError("ray needs a population to train: for whole runs on Ray, use sweep")
-    if finished and not quiet:
-        print(f"{quote(str(folder))} is already finished", file=sys.stderr)
-    if finished and not progress.wrote(checkpoint.parent / POLICY):
-        warnings.warn(f"{POLICY} is not from this run, and is kept as it is", stacklevel=2)
+    finished = earlier and _is_finished(earlier, latest_checkpoint(folder).parent)
+    if finished:
+        how.say(f"{quote(str(folder))} is already finished")
     if not finished or module is not None:
         with ctrl_c_held():
             check_resources(recipe)
-            recipe = check_recipe(recipe, module, stored=resume and checkpoint.exists())
+            recipe = check_recipe(recipe, module, stored=bool(earlier))
     # A run may replace the policy that it starts from, since its checkpoint holds those weights.
-    inputs = recipe.files_read(replaced=(folder / POLICY).resolve())
+    inputs = recipe.files_read(replaced=[(folder / own).resolve() for own in (POLICY, BEST)])
     with claimed(folder, run_files(folder, recipe.folders), inputs, resume, overwrite) as place:
         try:
-            progress = run_recipe(recipe, place, {}, quiet, module, ray)
+            progress = run_recipe(recipe, place, {}, how, module, callback)
         except KeyboardInterrupt as stop:
             if (place / CHECKPOINT).exists():
-                stop.add_note("stopped. To go on, use --resume" + ", not --overwrite" * overwrite)
+                stop.add_note(
+                    "stopped. To continue, use --resume" + ", not --overwrite" * overwrite
+                )
             raise
         except MemoryError:
             raise ParlourError("the run is out of memory: lower games or rollout_steps") from None
+    if not progress.wrote(folder / POLICY):
+        warnings.warn(f"{POLICY} is not from this run, and is kept as it is", stacklevel=2)
     made = PolicyFile.read(folder / POLICY).metadata
     stated = {key: value for key, value in made.recipe.items() if key in Recipe.model_fields}
     release = made.parlour or "0.1.0"
     return Run(folder / POLICY, progress.steps, progress.seconds, progress.curve, stated, release)
 
 
+def run_folder(game: str, out: PathLike | None) -> Path:
+    return Path(out or f"runs/{game_name(game)}")
+
+
+def resolve(
+    game: str,
+    config: Config,
+    flags: dict[str, Any],
+    module: nn.Module | None = None,
+    resume: Path | Literal[False] = False,
+) -> tuple[Recipe, Progress | None]:
+    """The recipe that these arguments ask for, and the progress of the run to `resume`, if any."""
+    asked, progress = asked_settings(game, config, flags), None
+    if module is not None:
+        asked.pop("network", None)  # The module overrides the config, as any keyword does.
+    # Release 0.2.0 wrote no checkpoint of the whole run until its stages were finished.
+    if resume and (latest_checkpoint(resume).exists() or not asked.get("stages")):
+        progress, _ = load_checkpoint(latest_checkpoint(resume))
+        recipe = progress.recipe = resumed(progress.recipe, asked)
+    else:
+        recipe = with_defaults(asked, own_network=module is not None)
+    given = [as_key(key.split(".")[0]) for key, value in flags.items() if value is not None]
+    file = "config" if isinstance(config, Mapping) else f"config {config}"
+    return recipe.noting(
+        dict.fromkeys(asked, file) | dict.fromkeys(["game", *given], "argument")
+    ), progress
+
+
 def run_recipe(
     recipe: Recipe,
     folder: Path,
     files: Mapping[str, Path],
-    quiet: bool,
+    how: Execution,
     module: nn.Module | None = None,
-    ray: str | None = None,
+    callback: Callback | None = None,
 ) -> Progress:
-    """Train whatever a checked recipe still lacks in this folder, its stages first.
+    """Train the parts of a checked recipe that are not yet in this folder, stages first.
 
-    `files` has the path of any policy that the recipe names by something else.
+    `files` gives the path of each policy that the recipe calls by another name, such as a stage.
     """
     if not (folder / CHECKPOINT).exists():
         start = Progress(recipe=recipe, own_network=module is not None, digests=[])
         save_checkpoint(folder / CHECKPOINT, start, {})
     progress, arrays = load_checkpoint(folder / CHECKPOINT)
     resumed(progress.recipe, recipe.model_dump())  # A stage, too, must be the one asked for.
-    if module is None and _is_finished(progress.model_copy(update={"recipe": recipe}), folder):
-        return progress  # With a module the run goes on, to give the module its weights back.
-    if (policy := folder / POLICY).exists():
+    progress.recipe = recipe
+    if module is None and _is_finished(progress, folder):
+        return progress  # With a module the run continues, to give the module its weights back.
+    if module is None and progress.own_network:
+        raise ParlourError("this run trains a network of your own: resume it with network=")
+    for policy in filter(Path.exists, (folder / POLICY, folder / BEST)):
         if not progress.wrote(policy):
             raise ParlourError(
                 f"cannot write {quote(str(policy))}: it is from another run. Move it"
             )
         progress.claim(policy.read_bytes())
-    progress.recipe = recipe
-    if module is None and progress.own_network:
-        raise ParlourError("this run trains a network of your own: resume it with network=")
     for name, stage in recipe.stages.items():
-        run_recipe(stage, folder / STAGES / name, files, quiet, ray=ray)
+        run_recipe(stage, folder / STAGES / name, files, how)
         files = {**files, name: folder / STAGES / name / POLICY}
 
-    plan = recipe.with_paths(files).fitted_to((recipe.steps or 0) - progress.steps)
     with own_globals(recipe), modes_kept(module):
-        network = network_for(plan, module, arrays).to(recipe.device)
+        network = network_for(recipe.with_paths(files), module, arrays).to(recipe.device)
+        recipe = progress.recipe = in_effect(recipe, network, module is not None)
+        write_atomically(folder / RECIPE, as_toml(recipe).encode())
+        how.say(summary(recipe, folder))
+        plan = recipe.with_paths(files).fitted_to((recipe.steps or 0) - progress.steps)
         with contextlib.closing(new_learner(plan, network, progress.iterations, arrays)) as learner:
-            if recipe.population:
-                train_members = functools.partial(_train_members, quiet=quiet, ray=ray)
-                grow_population(learner, progress, folder, quiet, train_members)
-            learn(learner, progress, folder, quiet)
-        with ctrl_c_held(), tempfile.TemporaryDirectory() as scratch:
-            arrays = learner.arrays()
-            draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": progress.curve})
-            if recipe.win_chance_games:
-                fit_win_chance(network, recipe)
-            export_policy(network, progress, Path(scratch, POLICY))
-            progress.claim(data := Path(scratch, POLICY).read_bytes())
-            save_checkpoint(folder / CHECKPOINT, progress, arrays)
-            write_atomically(policy, data)
+            _learn_with_population(learner, progress, folder, how, callback)
+            with ctrl_c_held():
+                finish(learner, progress, folder)
     return progress
 
 
-def run_apart(
-    recipe: Recipe, files: Mapping[str, bytes], quiet: bool
-) -> tuple[dict[Path, bytes], list[Check]]:
-    """A run for any machine: it is given the files that it reads, and gives back all it made."""
+def _learn_with_population(
+    learner: Learner, progress: Progress, folder: Path, how: Execution, callback: Callback | None
+) -> None:
+    """The seeds are trained first. Each exploiter then trains against the learner of that time."""
+    recipe, network = progress.recipe, learner.network
+    exploiters = exploiters_of(recipe, network).items()
+    rounds = [seeds_of(recipe), *({name: member} for name, member in exploiters)]
+    for index, members in enumerate(rounds):
+        runs = {folder / name: member for name, member in members.items()}
+        missing = {place: runs[place] for place in runs if not (place / POLICY).exists()}
+        if missing and progress.fraction == 1:
+            warnings.warn("the budget ran out before the learner met this population", stacklevel=1)
+        with tempfile.TemporaryDirectory() as scratch:
+            files = {LEARNER: Path(scratch, POLICY)} if index and missing else {}
+            if files:
+                with ctrl_c_held():
+                    write_atomically(files[LEARNER], exported(network, recipe, progress.steps))
+            list(run_all(missing, files, how))
+        if recipe.population:
+            learner.meet([opponent for place in runs for opponent in opponents_in(place, network)])
+        if not learn(learner, progress, folder, how.quiet, callback, (index + 1) / len(rounds)):
+            return
+
+
+def run_all(
+    runs: Mapping[Path, Recipe], files: Mapping[str, Path], how: Execution
+) -> Generator[Path, None, None]:
+    """Train independent recipes into their folders, and yield the folders in order."""
+    if not how.ray or not runs:
+        for folder, recipe in runs.items():
+            run_recipe(recipe, folder, files, how)
+            yield folder
+        return
+    sent = {name: read_bytes(path, "policy file", MOST_BYTES) for name, path in files.items()}
+    jobs = [functools.partial(run_apart, recipe, sent) for recipe in runs.values()]
+    cpus, gpus = max(r.threads for r in runs.values()), any(r.needs_gpu for r in runs.values())
+    with runner(how.ray, cpus, int(gpus)) as run:
+        for folder, made in zip(runs, run(jobs), strict=True):
+            with ctrl_c_held():
+                write_contents(folder, made)
+            yield folder
+
+
+def run_apart(recipe: Recipe, files: Mapping[str, bytes]) -> dict[Path, bytes]:
+    """A run on another machine: it is sent the files that it reads, and returns those it wrote."""
     check_resources(recipe)
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{index}.onnx") for index, name in enumerate(files)}
         for name, data in files.items():
             write_atomically(paths[name], data)
-        curve = run_recipe(recipe, Path(folder, "run"), paths, quiet).curve
-        return contents(Path(folder, "run")), curve
-
-
-def _train_members(
-    members: Mapping[Path, Recipe], files: Mapping[str, Path], quiet: bool, ray: str | None
-) -> None:
-    if ray is None or not members:
-        for folder, member in members.items():
-            if not quiet:
-                print(f"training the population's {folder.name}", file=sys.stderr)
-            run_recipe(member, folder, files, quiet)
-        return
-    sent = {name: path.read_bytes() for name, path in files.items()}
-    jobs = [functools.partial(run_apart, member, sent, quiet=True) for member in members.values()]
-    first = next(iter(members.values()))
-    with runner(ray, first.threads, int(first.needs_gpu)) as run:
-        for folder, (made, _) in zip(members, run(jobs), strict=True):
-            write_contents(folder, made)
+        run_recipe(recipe, Path(folder, "run"), paths, Execution(quiet=True))
+        return contents(Path(folder, "run"))
 
 
 def _is_finished(progress: Progress, folder: Path) -> bool:
-    """The policy is written last. One with fewer steps is from before the budget was raised."""
+    """The policy is written last. If it has fewer steps, the budget has been raised since."""
     if progress.fraction < 1 or not (folder / POLICY).is_file():
         return False
     steps = PolicyFile.read(folder / POLICY).metadata.recipe.get("steps_trained")

@@ -1,6 +1,6 @@
-"""Many seeds or recipes, side by side on Ray or one after another."""
+"""Training several recipes with several seeds, and comparing them."""
 
-import itertools
+import contextlib
 import json
 import statistics
 from collections.abc import Mapping, Sequence
@@ -8,40 +8,38 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from parlour.core.errors import ParlourError, as_key, quote
 from parlour.core.files import PathLike, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 from parlour.core.version import __version__
 from parlour.evaluation import evaluate
-from parlour.evaluation.cluster import runner
-from parlour.policies.policy_file import PolicyFile
+from parlour.evaluation.statistics import Interval, mean_interval
 
-from .checkpoint import Check
-from .folder import CURVE, POLICY, SUMMARY, claimed, run_files, swept_runs, write_contents
+from .checkpoint import load_checkpoint
+from .folder import CHECKPOINT, CURVE, POLICY, SUMMARY, claimed, run_files, swept_runs
 from .monitor import draw_curves
 from .preflight import check_recipe
-from .recipe import Config, Recipe, asked_settings, naming, with_defaults
+from .recipe import Config, Recipe, naming
 from .resources import check_resources
-from .run import run_apart
+from .run import Execution, resolve, run_all, run_folder
 
 FINAL_DEALS = 2500
 
 
 @dataclass(frozen=True)
 class Spread:
-    """One recipe's win rates against `expert`, a seed each.
+    """One recipe's win rates against `expert`, one for each seed.
 
     Attributes:
         recipe: The config's name, or "default".
-        seeds: The seeds.
-        policies: Each seed's policy file.
-        win_rates: Each one's share of the wins, as `evaluate` gives it with seed 0.
-        mean: Their mean.
-        deviation: Their standard deviation, or None for one seed.
-        settings: Every recipe key that had an effect, but for the seed, so that
-            `sweep(seeds=spread.seeds, **spread.settings)` trains them again.
-        deals: The deals that each was scored on.
-        parlour: The release that trained them.
+        win_rates: Each policy's win rate, as `evaluate` gives it for `deals` deals with seed 0.
+        deviation: The standard deviation of the win rates, or None for one seed.
+        settings: The value used for every recipe key that had an effect, except the seed.
+            `sweep(seeds=spread.seeds, **spread.settings)` repeats the runs.
+        parlour: The release that trained the policies.
+        interval: Student's 95% interval for the mean across seeds, or None for one seed.
     """
 
     recipe: str
@@ -53,27 +51,7 @@ class Spread:
     settings: dict[str, Any]
     deals: int = FINAL_DEALS
     parlour: str = __version__
-
-
-@dataclass(frozen=True)
-class _Job:
-    """One run and its score. It carries every policy file that it reads."""
-
-    name: str
-    recipe: Recipe
-    files: dict[str, bytes]
-    quiet: bool
-
-    @property
-    def label(self) -> str:
-        return f"{self.name}-seed{self.recipe.seed}"
-
-    def __call__(self) -> tuple[dict[Path, bytes], list[Check], float]:
-        recipe = self.recipe
-        made, curve = run_apart(recipe, self.files, self.quiet)
-        policy = PolicyFile.parse(made[Path(POLICY)], self.label)
-        score = evaluate(recipe.game, policy, "expert", recipe.players, FINAL_DEALS, **recipe.rules)
-        return made, curve, score.win_rate
+    interval: Interval | None = None
 
 
 def sweep(
@@ -87,49 +65,47 @@ def sweep(
     quiet: bool = False,
     **settings: Any,
 ) -> list[Spread]:
-    """Train every config with every seed, and compare them.
+    """Train every config with every seed, and return a result for each config.
 
     Args:
-        game: The game's name.
-        configs: TOML recipes, names of those in configs/, or dicts of recipe keys, which are
-            named config1, config2 and so on. None is the default recipe.
-        seeds: The seeds. None is a config's own.
+        configs: Each is as for `train`. Dicts are named config1, config2 and so on, by position.
+        seeds: None stands for a config's own seed.
         out: The folder, by default runs/GAME. Each run goes into CONFIG-seedN inside it.
         ray: The address of a Ray cluster to train on, or "local".
-        overwrite: Replace the sweep in the folder, once the new one is finished.
+        overwrite: Replace the sweep in the folder when the new sweep is finished.
         **settings: Recipe keys, which override every config.
-
-    Returns:
-        A result for each config.
     """
     if "seed" in map(as_key, settings):
         raise ParlourError("a sweep takes seeds, not seed")
+    named = {_name(config, number): config for number, config in enumerate(configs, 1)}
     jobs = [
-        _job(game, _name(config, number), config, settings | {"seed": seed}, not ray, quiet)
-        for (number, config), seed in itertools.product(enumerate(configs, 1), seeds)
+        (name, _checked(game, name, config, settings | {"seed": seed}, local=not ray))
+        for name, config in named.items()
+        for seed in seeds
     ]
-    labels, recipes = {job.label for job in jobs}, [job.recipe for job in jobs]
-    if not jobs or len(labels) < len(jobs) or len({job.name for job in jobs}) < len(configs):
+    runs = {f"{name}-seed{recipe.seed}": recipe for name, recipe in jobs}
+    if not runs or len(runs) < len(configs) * len(seeds):
         raise ParlourError("a sweep needs configs with different file names, and different seeds")
-    folder = Path(out or f"runs/{recipes[0].game}")
+    folder = run_folder(game, out)
     files = [folder / SUMMARY, folder / CURVE]
     files += [path for run in swept_runs(folder) for path in run_files(run)]
-    files += [path for job in jobs for path in run_files(folder / job.label, job.recipe.folders)]
-    inputs = [name for job in jobs for name in job.files]
-    cpus, gpus = max(one.threads for one in recipes), any(one.needs_gpu for one in recipes)
-    curves, rates = {}, []
-    with (
-        claimed(folder, files, inputs, resume=False, overwrite=overwrite) as place,
-        runner(ray, cpus, int(gpus)) as run,
-    ):
-        for job, (made, curves[job.label], rate) in zip(jobs, run(jobs), strict=True):
-            rates.append(rate)
-            spreads = _spreads(list(zip(jobs, rates, strict=False)), folder)
-            with ctrl_c_held():  # The summary always names the runs that are there.
-                write_contents(place / job.label, made)
-                summary = json.dumps([asdict(spread) for spread in spreads], indent=2)
-                write_atomically(place / SUMMARY, summary.encode())
-                draw_curves(place / CURVE, str(recipes[0].main_table()), curves)
+    files += [path for label in runs for path in run_files(folder / label, runs[label].folders)]
+    inputs = {name: Path(name) for recipe in runs.values() for name in recipe.files_read()}
+    rates: dict[str, dict[str, float]] = {}  # By config, and then by run.
+    curves: dict[str, list[Any]] = {}
+    with claimed(folder, files, inputs, resume=False, overwrite=overwrite) as place:
+        places = {place / label: recipe for label, recipe in runs.items()}
+        with contextlib.closing(run_all(places, inputs, Execution(quiet, ray))) as finished:
+            for run, (name, recipe) in zip(finished, jobs, strict=True):
+                table = {"players": recipe.players, "deals": FINAL_DEALS, **recipe.rules}
+                score = evaluate(game, run / POLICY, "expert", **table)
+                rates.setdefault(name, {})[run.name] = score.win_rate
+                curves.setdefault(name, []).append(load_checkpoint(run / CHECKPOINT)[0].curve)
+                spreads = [_spread(name, rates[name], runs, folder) for name in rates]
+                with ctrl_c_held():
+                    text = json.dumps([asdict(spread) for spread in spreads], indent=2)
+                    write_atomically(place / SUMMARY, text.encode())
+                    draw_curves(place / CURVE, str(recipe.main_table()), curves)
     return spreads
 
 
@@ -137,33 +113,26 @@ def _name(config: Config, number: int) -> str:
     return f"config{number}" if isinstance(config, Mapping) else Path(config or "default").stem
 
 
-def _job(
-    game: str, name: str, config: Config, settings: dict[str, Any], local: bool, quiet: bool
-) -> _Job:
+def _checked(game: str, name: str, config: Config, settings: dict[str, Any], local: bool) -> Recipe:
     with naming(f"the sweep's recipe {quote(name)}"), ctrl_c_held():
-        recipe = check_recipe(with_defaults(asked_settings(game, config, settings)))
+        recipe = check_recipe(resolve(game, config, settings)[0])
         if local:
             check_resources(recipe)
         if misfit := recipe.metadata(any_deck=True).misfit(recipe.main_table()):
             raise ParlourError(f"it is scored at players and rules, but its policy {misfit}")
-        files = {path: PolicyFile.read(path).data for path in recipe.files_read()}
-    return _Job(name, recipe, files, quiet or not local)
+    return recipe
 
 
-def _spreads(finished: list[tuple[_Job, float]], folder: Path) -> list[Spread]:
-    spreads = []
-    for name, group in itertools.groupby(finished, lambda pair: pair[0].name):
-        jobs, rates = zip(*group, strict=True)
-        spread = Spread(
-            recipe=name,
-            seeds=[job.recipe.seed for job in jobs],
-            policies=[str(folder / job.label / POLICY) for job in jobs],
-            win_rates=list(rates),
-            mean=statistics.mean(rates),
-            deviation=statistics.stdev(rates) if len(rates) > 1 else None,
-            settings={
-                key: value for key, value in jobs[0].recipe.stated().items() if key != "seed"
-            },
-        )
-        spreads.append(spread)
-    return spreads
+def _spread(name: str, rates: dict[str, float], runs: dict[str, Recipe], folder: Path) -> Spread:
+    settings, several = runs[next(iter(rates))].stated(), len(rates) > 1
+    del settings["seed"]
+    return Spread(
+        recipe=name,
+        seeds=[runs[label].seed for label in rates],
+        policies=[str(folder / label / POLICY) for label in rates],
+        win_rates=list(rates.values()),
+        mean=statistics.mean(rates.values()),
+        deviation=statistics.stdev(rates.values()) if several else None,
+        settings=settings,
+        interval=mean_interval(np.array([*rates.values()])) if several else None,
+    )

@@ -1,4 +1,4 @@
-"""The tables that a recipe trains at: single ones, and ranges to draw from."""
+"""A recipe's `tables`: the configurations to train on, listed singly or drawn from ranges."""
 
 import itertools
 import math
@@ -23,10 +23,15 @@ def _values(given: Any) -> Any:
         return given if isinstance(given, list | tuple) else [given]
     values = range(int(span[1]), int(span[2]) + 1)
     if not 0 < len(values) <= MOST_VALUES:
-        raise ParlourError(f"{quote(given)} must run upward, over {MOST_VALUES} numbers at most")
+        raise ParlourError(
+            f"{quote(given)} must run upward, and span {MOST_VALUES} numbers at most"
+        )
     return list(values)
 
 
+NULL = "null"  # TOML has no None, which some options take, so a recipe spells it as this string.
+_Option = Annotated[Any, BeforeValidator(lambda value: None if value == NULL else value)]
+Options = dict[str, _Option]
 _Range = Field(min_length=1, max_length=MOST_VALUES), BeforeValidator(_values)
 
 
@@ -45,19 +50,19 @@ class Tables(Section):
     """Every combination of `players` and the values in `vary`, or `draws` of them if fewer."""
 
     players: Annotated[list[int], *_Range] = Field([4])
-    rules: dict[str, Any] = Field({})
-    vary: dict[str, Annotated[list[Any], *_Range]] = Field({})
+    rules: Options = Field({})
+    vary: dict[str, Annotated[list[_Option], *_Range]] = Field({})
     draws: Annotated[int, Field(ge=1, le=MOST_DRAWS)] = 16
     weight: Annotated[float, Field(gt=0)] = 1
 
     def drawn(self, game: str, random: np.random.Generator) -> list[tuple[Rules, float]]:
-        """Tables that share the weight. Combinations that cannot be played are passed over."""
+        """Configurations that share the weight equally. Unplayable combinations are skipped."""
         by_size = [self._playable(game, players, random) for players in self.players]
         in_turns = itertools.chain.from_iterable(itertools.zip_longest(*by_size))
         options = [table for table in in_turns if table][: max(self.draws, len(self.players))]
         if not options:
             first = {name: values[0] for name, values in self.vary.items()}
-            options = [(self.players[0], self.rules | first)]  # Which will say why.
+            options = [(self.players[0], self.rules | first)]  # `Rules.of` will say why it fails.
         tables = [Rules.of(game, players, **chosen) for players, chosen in options]
         self._check_values(game, options)
         return [(rules, self.weight / len(tables)) for rules in tables]
@@ -78,7 +83,7 @@ class Tables(Section):
         return found
 
     def _check_values(self, game: str, drawn: list[_Choice]) -> None:
-        """A value that fits no table is a slip, which passing over it would hide."""
+        """Refuse a value that fits no configuration. Skipping it would hide a typing mistake."""
         bare: list[_Choice] = [(players, self.rules) for players in self.players]
         for name, values in self.vary.items():
             for value in values:

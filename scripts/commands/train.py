@@ -1,28 +1,46 @@
 """`parlour train`."""
 
+import itertools
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
-from typer import Option
+from typer import Context, Option
 
 from parlour.core.console import reserved_stdout
-from parlour.core.errors import ParlourError, printable
+from parlour.core.errors import ParlourError, as_key, printable, quote
 from parlour.core.interrupts import ctrl_c_held
 
 from .options import Game, Minutes, Overwrite, Ray, RuleList, Steps, parse_rules, print_table
 
+# The flags that set the recipe key of the same name.
+_KEYS = "players minutes steps algo encoding network init teacher device threads"
+
 
 def command(
+    context: Context,
     game: Game,
     config: Annotated[
-        list[str] | None, Option(metavar="FILE", help="A TOML recipe; repeat to compare several.")
+        list[str] | None,
+        Option(
+            metavar="FILE", help="A TOML recipe or a preset's name. Repeat it to compare several."
+        ),
     ] = None,
-    players: Annotated[int | None, Option(help="Seats at the table.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Set any recipe key. Repeat it for more keys."),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the resolved recipe as TOML, and train nothing.")
+    ] = False,
+    players: Annotated[int | None, Option(help="The number of players.")] = None,
     rule: RuleList = None,
     minutes: Minutes = None,
     steps: Steps = None,
-    seed: Annotated[list[int] | None, Option(help="Repeat to train several seeds.")] = None,
+    seed: Annotated[
+        list[int] | None, Option(help="The seed. Repeat it to train several seeds.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run's folder, by default runs/GAME.")
     ] = None,
@@ -32,52 +50,57 @@ def command(
         str | None, Option(help="counting, mlp, gru, transformer, or module:object for your own.")
     ] = None,
     canonical: Annotated[
-        bool, Option("--canonical", help="Train a plain network on the cards in a canonical order.")
+        bool, Option("--canonical", help="Show the network the cards in the canonical order.")
     ] = False,
     opponent: Annotated[
-        list[str] | None, Option(help="self, past or a policy; repeat for an even mix.")
+        list[str] | None, Option(help="self, past or a policy. Repeat it for an even mix.")
     ] = None,
     population: Annotated[
-        bool, Option("--population", help="Also train other seeds and exploiters to play against.")
+        bool, Option("--population", help="Also train other seeds and exploiters as opponents.")
     ] = False,
     init: Annotated[str | None, Option(metavar="FILE", help="Fine-tune this policy.")] = None,
     teacher: Annotated[
-        str | None, Option(metavar="POLICY", help="Learn from this policy's probabilities.")
+        str | None, Option(metavar="POLICY", help="Distil this policy into the network.")
     ] = None,
     device: Annotated[str | None, Option(help="cpu or cuda.")] = None,
     threads: Annotated[int | None, Option(help="Cores for one run.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    resume: Annotated[bool, Option("--resume", help="Continue from the last checkpoint.")] = False,
     overwrite: Overwrite = False,
     ray: Ray = None,
 ) -> None:
     """Train a policy, and write it to DIR/policy.onnx."""
     with ctrl_c_held():
         from parlour import training
+        from parlour.training.preflight import check_recipe
         from parlour.training.recipe import asked_settings
+        from parlour.training.recipe_text import as_toml
+        from parlour.training.run import resolve, run_folder
 
-    settings: dict[str, Any] = {
-        "players": players,
+    flags = {key: context.params[key] for key in _KEYS.split()} | {
+        "seed": seed or None,
         "rules": parse_rules(rule) or None,
-        "minutes": minutes,
-        "steps": steps,
-        "algo": algo,
-        "encoding": encoding,
-        "network": network,
         "canonical": canonical or None,
-        "init": init,
-        "teacher": teacher,
-        "device": device,
-        "threads": threads,
         "opponents": dict.fromkeys(opponent, 1) if opponent else None,
         "population": {"seeds": 3, "exploiters": 2} if population else None,
     }
+    settings = {key: value for key, value in flags.items() if value is not None}
+    for key, value in map(_parse_assignment, assignments or ()):
+        if key in settings:
+            raise ParlourError(f"{quote(key)} is given twice")
+        settings[key] = [value] if key == "seed" else value
     configs: Sequence[str | None] = config or (None,)
-    seeds: Sequence[int | None] = seed or (None,)
+    seeds: Sequence[int | None] = settings.pop("seed", (None,))
+    asked = asked_settings(game, configs[0], settings)  # Refuses any key that is not a recipe's.
+    settings.pop("game", None)
     with reserved_stdout() as results:  # An opponent or a teacher may print.
+        if dry_run:
+            folder = resume and run_folder(game, out)
+            for file, number in itertools.product(configs, seeds):
+                recipe, earlier = resolve(game, file, settings | {"seed": number}, resume=folder)
+                print(as_toml(check_recipe(recipe, stored=bool(earlier))), end="", file=results)
+            return
         # With a population, it is the members that go to Ray, and the run stays here.
-        sent_whole = (
-            ray and not resume and "population" not in asked_settings(game, configs[0], settings)
-        )
+        sent_whole = ray and not resume and not asked.get("population")
         if len(configs) > 1 or len(seeds) > 1 or sent_whole:
             if resume:
                 raise ParlourError("--resume takes one run")
@@ -91,16 +114,30 @@ def command(
         print(printable(str(run.policy)), file=results)
 
 
+def _parse_assignment(text: str) -> tuple[str, Any]:
+    """The value is TOML. Any other text is a string, because a shell removes the quotes."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ParlourError(f"--set takes KEY=VALUE, not {quote(text)}")
+    key = ".".join(map(as_key, key.split(".")))
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except (ValueError, RecursionError):
+        return key, {"true": True, "false": False}.get(value.lower(), value)
+
+
 def _print_spreads(spreads: Sequence[Any], file: TextIO) -> None:
     rows = [
         [
             spread.recipe,
             f"{spread.mean:.1%}",
+            "{:.1%} to {:.1%}".format(*spread.interval) if spread.interval else "",
             "" if spread.deviation is None else f"{spread.deviation:.1%}",
             " ".join(f"{rate:.1%}" for rate in spread.win_rates),
         ]
         for spread in spreads
     ]
-    print_table("Wins against expert", ["recipe", "mean", "deviation", "each seed"], rows, file)
+    header = ["recipe", "mean", "95% interval", "deviation", "each seed"]
+    print_table("Win rate against expert", header, rows, file)
     for spread in spreads:
         print(*map(printable, spread.policies), sep="\n", file=file)

@@ -3,7 +3,7 @@ import shlex
 
 import numpy as np
 import pytest
-from helpers import ROOT, SAMPLES, TABLES, after, variants
+from helpers import SAMPLES, TABLES, after, variants
 
 from parlour import envs, evaluation, policies
 from parlour.scripts.commands.options import parse_rules
@@ -76,34 +76,6 @@ def test_the_champion_beats_the_card_counter(game, floor):
         evaluation.evaluate(game, "champion", deals=4000 if game == "sevens" else 500).win_rate
         > floor
     )
-
-
-@pytest.mark.parametrize("name", ["champion", "grandmaster"])
-@pytest.mark.parametrize("game", envs.GAMES)
-def test_a_shipped_network_was_made_by_its_recipe(game, name):
-    from parlour.training.recipe import Recipe, asked_settings, with_defaults
-
-    made = policies.load(name, game).file.metadata.recipe
-    recipe = with_defaults(asked_settings(game, ROOT / "configs" / f"{name}_{game}.toml", {}))
-    stored = Recipe(**{key: made[key] for key in made.keys() - {"steps_trained"}})
-    # A file states no width where its `init` decided it.
-    idle = None if "width" in made else {"width": True, "stages": {"__all__": {"width"}}}
-    assert recipe.model_dump(exclude=idle) == stored.model_dump(exclude=idle)
-
-
-@pytest.mark.parametrize("name", ["hunter", "hermit", "reader", "pupil"])
-@pytest.mark.parametrize("game", envs.GAMES)
-def test_a_rival_was_made_by_its_recipe(game, name):
-    from parlour.training.recipe import read_settings
-
-    made, recipe = (
-        policies.load(f"{name}-v1", game).file.metadata.recipe,
-        read_settings(f"rival_{name}"),
-    )
-    steps = {"sept_familles": recipe["steps"] // 2, "sevens": 1_500_000}.get(game, recipe["steps"])
-    del recipe["tables"]  # The file has those in full.
-    assert recipe.pop("optimizer") == "adam"  # The only one that there then was.
-    assert {key: made[key] for key in recipe} == recipe | {"steps": steps}
 
 
 def test_temperature_varies_and_weakens_play():

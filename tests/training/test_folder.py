@@ -93,7 +93,16 @@ def test_a_folder_with_only_the_users_files_needs_no_flag(tmp_path):
 
 @pytest.mark.parametrize("flags", [{}, {"overwrite": True}, {"resume": True}])
 @pytest.mark.parametrize(
-    "name", ["policy.onnx", "curve.png", "checkpoint.npz", "stages/rival/policy.onnx"]
+    "name",
+    [
+        "policy.onnx",
+        "best.onnx",
+        "curve.png",
+        "checkpoint.npz",
+        "recipe.toml",
+        "metrics.csv",
+        "stages/rival/policy.onnx",
+    ],
 )
 def test_a_users_file_by_one_of_our_names_is_never_replaced(tmp_path, name, flags):
     put(tmp_path, [name])
@@ -120,7 +129,7 @@ def test_a_policy_with_no_checkpoint_is_not_resumed_or_swept_over(tmp_path):
 
 
 @pytest.mark.parametrize("call", [1, 2], ids=["stage", "run"])
-@pytest.mark.parametrize("name", ["learn", "export_policy"])
+@pytest.mark.parametrize("name", ["learn", "finish"])
 def test_the_old_run_stands_until_the_new_is_whole_and_resume_ends_with_the_new(old, name, call):
     before = visible(old)
     with stopped_at(run, name, call):

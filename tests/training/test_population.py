@@ -5,7 +5,7 @@ from small_runs import TINY, assert_same_weights, resume, train
 
 from parlour import envs, policies, training
 from parlour.policies.seating import CALLER
-from parlour.training import population, run
+from parlour.training import run
 from parlour.training.checkpoint import load_checkpoint
 from parlour.training.collector import Collector
 from parlour.training.ppo.opponents import RecipeSeating, fitted
@@ -61,7 +61,7 @@ def test_an_exploiter_starts_as_the_learner_then_was_and_meets_only_that(tmp_pat
     def stop(*_):
         raise Stop
 
-    monkeypatch.setattr(population, "opponents_in", stop)
+    monkeypatch.setattr(run, "opponents_in", stop)
     with pytest.raises(Stop):
         train(tmp_path, encoding="hand", steps=2048, population={"exploiters": 1})
     (learner, weights), (progress, arrays) = (
@@ -88,7 +88,7 @@ def test_a_stopped_run_keeps_its_finished_members_and_meets_them_again(tmp_path,
     made = {path: path.stat().st_mtime_ns for path in tmp_path.glob("population/*/*.*")}
     assert resume(tmp_path).steps == 3072
     assert [len(bots) for bots in met] == [4, 4, 5, 5, 6, 6]
-    assert len(made) == 9
+    assert len(made) == 18
     assert made == {path: path.stat().st_mtime_ns for path in made}
 
 
@@ -131,6 +131,8 @@ def test_the_population_takes_its_share_and_the_hardest_member_most_of_that():
         ({"population": {"seeds": 1}, "algo": "maskable-ppo"}, "population needs the ppo algo"),
         ({"population": {"seeds": 17}}, "seeds"),
         ({"population": {"sedes": 1}}, "seeds"),
+        ({"population": {"seeds": 1, "seed_settings": {"players": 3}}}, "its own players"),
+        ({"population": {"exploiters": 1, "exploiter_settings": {"clip": -1}}}, "clip"),
         ({"ray": "local"}, "ray needs a population"),
     ],
 )

@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-from helpers import ROOT
 from small_runs import SAMPLE, TINY, train
 
 from parlour import envs, training
@@ -72,21 +71,6 @@ def test_what_a_checked_recipe_states_is_accepted_again(settings):
     again = check_recipe(with_defaults(asked_settings("sevens", None, stated)))
     assert again.model_dump(mode="json", exclude_unset=True) == stated
     assert {"seed", "learning_rate", "games"} <= stated.keys()
-
-
-@pytest.mark.parametrize(
-    "config", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem
-)
-def test_shipped_recipes_pass(config):
-    game = next((game for game in envs.GAMES if game in config.stem), "sevens")
-    given = {
-        "champion_happy_families": {"init": "champion"},  # In place of its first stage.
-        "exploit": {"opponents": {"expert": 1}},
-        "exploit_from_weights": {"opponents": {"expert": 1}},
-        "events": EVENTS,
-    }.get(config.stem, {})
-    recipe = check_recipe(with_defaults(asked_settings(game, config.stem, given)))
-    assert recipe.minutes or recipe.steps
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import pytest
 from helpers import SAMPLES
 
 from parlour import envs
-from parlour.training import recipe as recipes
 from parlour.training.recipe import asked_settings, with_defaults
 
 
@@ -26,23 +25,6 @@ def test_a_config_reads_alike_however_it_was_saved(tmp_path):
     assert with_defaults(asked_settings("sevens", tmp_path / "odd.toml", {})) == with_defaults(
         asked_settings("sevens", clean, {})
     )
-
-
-def test_an_encodings_defaults_lie_over_the_games_and_under_the_users(tmp_path, monkeypatch):
-    files = {
-        "sevens": "minutes = 5\nwidth = 8\nclip = 0.1\ngames = 64",
-        "hand": "steps = 9\nwidth = 16\nclip = 0.3",
-        "sevens_counting": "clip = 0.4",
-        "sevens_learned": "clip = 0.5",
-    }
-    for stem, text in files.items():
-        (tmp_path / f"{stem}.toml").write_text(text)
-    monkeypatch.setattr(recipes, "_CONFIGS", tmp_path)
-    made = recipe_of("sevens", encoding=" Hand")
-    assert (made.games, made.width, made.clip, made.steps, made.minutes) == (64, 16, 0.4, 9, None)
-    assert recipe_of("sevens", encoding="hand", width=4).width == 4
-    assert recipe_of("sevens").width == 8
-    assert recipe_of("sevens", encoding="hand", network="mlp").clip == 0.5
 
 
 @pytest.mark.parametrize("players", ["3-6", " 3 \u2013 6", "3..6", [3, 4, 5, 6]])
@@ -99,15 +81,31 @@ def test_whole_rollouts_come_to_about_the_budget(threads):
     assert recipe.fitted_to(10**8) == recipe
 
 
+@pytest.mark.parametrize("checks", [1, 4, 20, 50])
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_a_recorded_recipe_has_room_for_its_checks_and_is_not_fitted_again(threads, checks):
+    for steps in (int(1.37**power) for power in range(10, 50)):
+        used = recipe_of(threads=threads, checks=checks, steps=steps).as_run()
+        assert used.as_run() == used
+        assert used.checks == checks or (used.games, used.rollout_steps) == (8 * threads, 2)
+        assert used.rollouts_in(steps) >= used.checks
+
+
 def test_the_teachers_learning_rate_fades_with_it():
     settings = {"teacher": "champion", "teacher_fade": [0.25, 0.75], "learning_rate": 2}
     recipe = recipe_of(**settings, teacher_learning_rate=6)
-    assert [recipe.rate(spent) for spent in (0, 0.5, 0.75, 1)] == [6, 2, 0.5, 0]
-    assert recipe_of(**settings).rate(0.5) == 1
+    assert [recipe.learning_rate_at(progress) for progress in (0, 0.5, 0.75, 1)] == [6, 2, 0.5, 0]
+    assert recipe_of(**settings).learning_rate_at(0.5) == 1
 
 
 def test_a_teacher_fades_over_its_span():
     fading = recipe_of(teacher="champion", teacher_fade=[0.25, 0.75])
-    assert [fading.copying(spent) for spent in (0, 0.25, 0.5, 0.75, 0.9)] == [1, 1, 0.5, 0, 0]
-    assert recipe_of(teacher="champion").copying(0.99) == 1
-    assert recipe_of().copying(0) == 0
+    assert [fading.distillation_weight(progress) for progress in (0, 0.25, 0.5, 0.75, 0.9)] == [
+        1,
+        1,
+        0.5,
+        0,
+        0,
+    ]
+    assert recipe_of(teacher="champion").distillation_weight(0.99) == 1
+    assert recipe_of().distillation_weight(0) == 0

@@ -57,11 +57,11 @@ class MaskableLearner(Learner):
         self._model.set_logger(Logger(None, []))
         self.optimizer = self._model.policy.optimizer
 
-    def iterate(self, spent: float) -> tuple[int, dict[str, float]]:
+    def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
         model, steps = self._model, self.recipe.games * self.recipe.rollout_steps
         self._past.load_state_dict(self.past_weights(), assign=True)
-        model.lr_schedule = lambda _: self.recipe.rate(spent)
-        model.ent_coef = self.recipe.entropy_weight(spent)
+        model.lr_schedule = lambda _: self.recipe.learning_rate_at(progress)
+        model.ent_coef = self.recipe.entropy_weight(progress)
         model.learn(steps, reset_num_timesteps=False)
         logged = model.logger.name_to_value
         metrics = {ours: float(logged[f"train/{theirs}"]) for ours, theirs in _METRICS.items()}
