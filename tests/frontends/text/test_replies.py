@@ -55,7 +55,7 @@ def test_the_seat_may_be_left_out_if_only_one_can_be_asked():
     [
         (SEVENS, "", "does not end in a move"),
         (SEVENS, None, "a reply is text"),
-        (SEVENS, "I play 6H or 9H.", "more than one move"),
+        (SEVENS, "Final answer: 6H, 9H", "more than one move"),
         (SEVENS, "<think>I play 9H. Or", "still thinking"),
         (SEVENS, "I play 9H. Final answer: 10H", r"10H: it does not fit.*6H, 9H, 7D"),
         (ASKING, f"[{DIP}, {BUN}]", "more than one move"),
