@@ -1,10 +1,12 @@
-"""The engine's records as plain data and as words: events, positions and scores."""
+"""The engine's records as JSON and as text: events, positions and scores."""
 
 import copy
 import functools
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+
+from parlour.core.errors import ParlourError
 
 from .engine import stepping
 from .engine.log import DEAL, latest_events, sees_card
@@ -24,7 +26,7 @@ class Standing(NamedTuple):
 
 
 def standing_of(rules: Rules, games: Array, viewer: int | None) -> Standing:
-    """How a game of one row stands as a seat sees it, or for None as the referee does."""
+    """The standing of `games[0]` as a seat sees it, or as the referee does if `viewer` is None."""
     scores, seat = np.empty(rules.players, np.int64), NOBODY if viewer is None else viewer
     mover, won = rules.spec.compiled.run(stepping.standing, games, seat, scores)
     winners = [seat for seat in range(rules.players) if won >> seat & 1]
@@ -55,6 +57,8 @@ def events_of(rules: Rules, log: Array, observer: int | None) -> list[Event]:
     """Logged events as one seat saw them, or with every drawn card if `observer` is None."""
     types, deck, events = _types_by_kind(rules.spec), rules.deck, list[Event]()
     for kind, seat, target, card in log.tolist():
+        if kind not in types:
+            raise ParlourError(f"{rules.game} logged the kind {kind}, which no event type lists")
         name, given, is_family = types[kind]
         event: Event = {"type": name, "seat": seat}
         if target != NOBODY:
@@ -72,7 +76,10 @@ def events_of(rules: Rules, log: Array, observer: int | None) -> list[Event]:
 def describe(rules: Rules, event: Event) -> str:
     if event["type"] == "deal":
         return f"Seat {event['seat']} deals."
-    return f"Seat {event['seat']} {rules.spec.event_types[event['type']].words(event)}."
+    if words := rules.spec.event_types[event["type"]].words:
+        return f"Seat {event['seat']} {words(event)}."
+    details = (f"{key} {value}" for key, value in event.items() if key not in ("type", "seat"))
+    return f"Seat {event['seat']}: {', '.join([event['type'], *details])}."
 
 
 def position_of(rules: Rules, game: Record, log: Array, seat: int) -> Position:

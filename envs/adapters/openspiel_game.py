@@ -12,7 +12,7 @@ from parlour.core.errors import ParlourError, quote
 from parlour.core.files import parse_json
 from parlour.envs.spec.catalog import GAMES
 from parlour.envs.spec.layout import LONGEST_HISTORY, Layout, env_layout, layout_of
-from parlour.envs.spec.rules import PLAYERS, Rules, setup_of
+from parlour.envs.spec.rules import Rules, setup_of, usual_rules
 
 from .game_tree import CHANCE, TERMINAL, Node
 
@@ -39,8 +39,8 @@ def _game_type(rules: Rules) -> Any:
         information=kinds.Information.IMPERFECT_INFORMATION,
         utility=kinds.Utility.ZERO_SUM,
         reward_model=kinds.RewardModel.TERMINAL,
-        max_num_players=PLAYERS[-1],
-        min_num_players=PLAYERS[0],
+        max_num_players=rules.spec.players[-1],
+        min_num_players=rules.spec.players[0],
         provides_information_state_string=True,
         provides_information_state_tensor=_recalling_layout(rules, None) is not None,
         provides_observation_string=True,
@@ -191,4 +191,4 @@ for _game in GAMES:
     _maker = type(
         _game, (SpielGame,), {"__init__": functools.partialmethod(SpielGame.__init__, _game)}
     )
-    pyspiel.register_game(_game_type(Rules.of(_game)), _maker)
+    pyspiel.register_game(_game_type(usual_rules(_game)), _maker)

@@ -1,4 +1,4 @@
-"""Turning a position from outside into a view, or refusing it."""
+"""Turning a user's position into a view, or refusing it."""
 
 import functools
 from collections.abc import Mapping
@@ -15,17 +15,15 @@ from .strict import read_strictly
 
 
 def read_position(position: object) -> View:
-    """Check a position, and rebuild what its seat knows. A bad one raises `PositionError`.
+    """Check a position (a dict or JSON text), and rebuild what its seat knows.
 
-    Args:
-        position: A dict as `Game.position` gives it, or its JSON text.
-
-    Returns:
-        The seat's view.
+    An invalid position raises `PositionError`.
     """
     fields = parse_position(position)
     try:
         rules = _rules(fields["game"], fields.get("players", 4), fields.get("rules"))
+        if not rules.spec.reads_positions:
+            raise ParlourError(f"{rules.game} cannot read positions: it has no `replay_event` hook")
         return (_read_or_hint if fields.get("strict", True) else read_leniently)(rules, fields)
     except PositionError:
         raise

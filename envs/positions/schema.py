@@ -1,6 +1,7 @@
 """The shape of a position's JSON. `reading` checks that it could have happened."""
 
 import functools
+import itertools
 import json
 import operator
 from collections.abc import Mapping
@@ -22,16 +23,16 @@ from parlour.core.errors import ParlourError, one_of, tidy_keys
 from parlour.core.files import MEGABYTE, first_problem, parse_json
 from parlour.envs.engine.records import MAX_CARDS, MAX_SEATS
 from parlour.envs.errors import PositionError
-from parlour.envs.spec.catalog import GAMES, SPECS
+from parlour.envs.spec.catalog import GAMES, SPECS, game_name
 
 MOST_BYTES, MOST_EVENTS, MOST_POINTS, MOST_ALLOWED = 4 * MEGABYTE, 50_000, 30_000, 1000
-SNAPSHOT_KEYS = ("sizes", "laid", "pile", "table", "lead")  # They give the table as it lies.
+SNAPSHOT_KEYS = ("sizes", "laid", "pile", "table", "lead")  # They describe the current state.
 
 closed = with_config(ConfigDict(extra="forbid"))
 # Some languages write every number with a decimal point.
-pointless = BeforeValidator(lambda n: int(n) if type(n) is float and n.is_integer() else n)
-Seat = Annotated[int, Field(strict=True, ge=0, le=MAX_SEATS - 1), pointless]
-Count = Annotated[int, Field(strict=True, ge=0, le=MOST_POINTS), pointless]
+as_integer = BeforeValidator(lambda n: int(n) if type(n) is float and n.is_integer() else n)
+Seat = Annotated[int, Field(strict=True, ge=0, le=MAX_SEATS - 1), as_integer]
+Count = Annotated[int, Field(strict=True, ge=0, le=MOST_POINTS), as_integer]
 Counts = Annotated[list[Count], Field(max_length=MAX_SEATS)]
 Cards = Annotated[list[str], Field(max_length=MAX_CARDS)]
 Event = TypeVar("Event")
@@ -52,7 +53,7 @@ def _about(description: str) -> Any:
 
 
 def check_id(value: Any) -> Any:
-    """An app's own name for a request or a move, which goes back to it as it came."""
+    """Check an app's own id for a request or a move, which the answer returns unchanged."""
     try:
         json.dumps(value, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
@@ -62,7 +63,7 @@ def check_id(value: Any) -> Any:
 
 @closed
 class AllowedMove(TypedDict):
-    """As in an answer."""
+    """A move that the app permits, in the form that an answer uses."""
 
     type: str
     target: NotRequired[Seat]
@@ -77,11 +78,13 @@ Families = Annotated[list[Cards], Field(max_length=MAX_SEATS)]
 
 @closed
 class Position(TypedDict, Generic[Event]):
-    """All that one seat knows of the hand in play."""
+    """Everything that one seat knows about the current hand."""
 
     version: NotRequired[Literal[1]]
     game: Annotated[str, Field(json_schema_extra=lambda keys: keys.update(examples=[*GAMES]))]
-    players: NotRequired[Annotated[int, Field(strict=True, description="4 if left out"), pointless]]
+    players: NotRequired[
+        Annotated[int, Field(strict=True, description="4 if left out"), as_integer]
+    ]
     rules: NotRequired[Annotated[dict[str, Any], _about("What differs from the defaults")]]
     dealer: NotRequired[Annotated[Seat, _about("Required with `events`")]]
     seat: Annotated[Seat, _about("The observer")]
@@ -94,7 +97,7 @@ class Position(TypedDict, Generic[Event]):
     pile: NotRequired[Annotated[Count, _about("With `sizes`, the cards left to draw")]]
     table: NotRequired[Annotated[Cards, _about("With `sizes` in Sevens, the cards played")]]
     lead: NotRequired[Annotated[str, _about("With `table` in Domino, the first card played")]]
-    strict: NotRequired[Annotated[StrictBool, _about("False takes the app's word, and warns")]]
+    strict: NotRequired[Annotated[StrictBool, _about("If false, faults are only warnings")]]
     allowed: NotRequired[Annotated[Allowed, _about("If not `strict`, the app's legal moves")]]
 
 
@@ -104,9 +107,19 @@ def _event_shape(name: str, keys: tuple[str, ...]) -> Any:
 
 
 @functools.cache
-def _adapter_for(games: tuple[str, ...]) -> TypeAdapter[Position[Any]]:
-    types = {name: type for game in games for name, type in SPECS[game].event_types.items()}
-    names = tuple(types)
+def _adapter_for(games: tuple[str, ...], game: str | None) -> TypeAdapter[Position[Any]]:
+    """Where two games give one type of event different keys, `game` wins, and then the earlier."""
+    keys: dict[str, tuple[str, ...]] = {}
+    for spec in map(SPECS.__getitem__, games):
+        for name, event in spec.event_types.items():
+            if spec.name == game or name not in keys:
+                keys[name] = event.keys
+    return _adapter_of(tuple(keys.items()))
+
+
+@functools.cache
+def _adapter_of(shapes: tuple[tuple[str, tuple[str, ...]], ...]) -> TypeAdapter[Position[Any]]:
+    names = tuple(name for name, _ in shapes)
 
     def tidy(event: Any) -> Any:
         if not isinstance(event, dict) or (
@@ -116,20 +129,15 @@ def _adapter_for(games: tuple[str, ...]) -> TypeAdapter[Position[Any]]:
         event = tidy_keys(event, sorted(_EVENT_KEYS))
         return {**event, "type": one_of("event type", event.get("type"), names)}
 
-    union: Any = functools.reduce(
-        operator.or_, (_event_shape(name, types[name].keys) for name in names)
-    )
+    union: Any = functools.reduce(operator.or_, itertools.starmap(_event_shape, shapes))
     event = Annotated[union, Field(discriminator="type"), BeforeValidator(tidy)]
     return TypeAdapter(Position[event])
 
 
-def position_schema() -> dict[str, Any]:
-    """Describe the shape of a position.
-
-    Returns:
-        Its JSON Schema.
-    """
-    schema = _adapter_for(tuple(SPECS)).json_schema()
+def position_schema(game: str | None = None) -> dict[str, Any]:
+    """Return the JSON Schema of a position. Name a user's `game` to get its own event types."""
+    game = game and game_name(game)
+    schema = _adapter_for(tuple(SPECS), game).json_schema()
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
@@ -145,7 +153,8 @@ def parse_position(position: object) -> Position[Any]:
         fields = tidy_keys(position, Position.__annotations__)
         if isinstance(fields.get("events"), list) and len(fields["events"]) > MOST_EVENTS:
             raise ParlourError(f"a position has at most {MOST_EVENTS:,} events")
-        return _adapter_for(tuple(SPECS)).validate_python(fields)
+        game = game_name(fields["game"]) if isinstance(fields.get("game"), str) else None
+        return _adapter_for(tuple(SPECS), game).validate_python(fields)
     except ValidationError as error:
         raise PositionError(first_problem(error)) from None
     except ParlourError as error:

@@ -1,4 +1,4 @@
-"""Reading a position that must have happened under the rules, or saying why it cannot have.
+"""Reading a strict position, which must be possible under the rules, or saying why it is not.
 
 A lenient reading shares the first steps, which turn its fields into the engine's records.
 """
@@ -12,10 +12,10 @@ import numpy as np
 from parlour.core.errors import ParlourError
 from parlour.envs.engine import deal_sampler, stepping
 from parlour.envs.engine.deal_sampler import CONSTRAINTS, FITS, gather
-from parlour.envs.engine.log import EVENT, FAMILY, MISS, new_logs
+from parlour.envs.engine.log import EVENT, FAMILY, MISS, names_family, new_logs
 from parlour.envs.engine.records import NO_CARD, NOBODY, Array, Record
 from parlour.envs.errors import PositionError
-from parlour.envs.spec.positions import ALREADY_DOWN, HAND_IS_OVER, OUT_OF_TURN
+from parlour.envs.spec.positions import ALREADY_DOWN, HAND_IS_OVER, NOT_ALLOWED, OUT_OF_TURN
 from parlour.envs.spec.rules import Rules, blank_games, check_seat, reader_of
 
 from .claims import fit_claims
@@ -27,6 +27,7 @@ _FAULTS = {
     HAND_IS_OVER: "the hand was already over",
     OUT_OF_TURN: "seat {seat} is out of turn: it is seat {public[turn]}'s turn",
     ALREADY_DOWN: "{name} is already down, and cannot be in two places",
+    NOT_ALLOWED: "the rules do not allow seat {seat} to do that",
 }
 
 
@@ -95,7 +96,7 @@ def check_apart(rules: Rules, hand: int, down: int) -> None:
 
 
 def foreign_keys(rules: Rules, position: Mapping[str, Any]) -> list[str]:
-    """Those that describe the table of some other game."""
+    """The snapshot keys in a position that belong to another game."""
     own = ("sizes", *rules.spec.snapshot_keys)
     return [key for key in SNAPSHOT_KEYS if key in position and key not in own]
 
@@ -114,6 +115,9 @@ def _check_history(rules: Rules, record: Array, log: Array) -> Array | None:
 
 
 def _fit_deck(rules: Rules, record: Array, log: Array, upto: int, with_hand: bool) -> Array | None:
+    if not rules.spec.samples_deals:
+        return None
+
     def attempt(events: int) -> tuple[tuple[int, int, int, int], int, Array]:
         constraints = np.zeros(1, CONSTRAINTS)
         clash = gather(constraints, record, log, events, with_hand)
@@ -166,9 +170,11 @@ def _read_snapshot(rules: Rules, position: Mapping[str, Any], record: Array) -> 
 def _against_the_rules(
     rules: Rules, view: Record, log: Array, fault: int, index: int
 ) -> PositionError:
-    """An event that the events before it do not allow."""
+    """Make the error for an event that the earlier events do not allow."""
     kind, seat, target, card = log[index].tolist()
-    name = f"the {rules.deck.families[card]} family" if kind == FAMILY else rules.deck.cards[card]
+    name = (
+        f"the {rules.deck.families[card]} family" if names_family(kind) else rules.deck.cards[card]
+    )
     reason = {**_FAULTS, **reader_of(rules).faults}[fault].format(
         seat=seat, target=target, name=name, observer=view["seat"], public=view["public"]
     )
@@ -176,7 +182,7 @@ def _against_the_rules(
 
 
 def _hand_against_events(rules: Rules, view: Record, log: Array) -> PositionError | None:
-    """A hand that disagrees with where the events have put the cards, if it does."""
+    """Return an error if the hand disagrees with where the events have put the cards."""
     public, seat = view["public"], int(view["seat"])
     hand, received = int(view["hands"][seat]), int(public["holds"][seat])
     elsewhere = hand & int(public["down"] | public["located"]) & ~received
@@ -200,4 +206,4 @@ def _hand_against_events(rules: Rules, view: Record, log: Array) -> PositionErro
 def _last_moved(rules: Rules, log: Array, card: int) -> int:
     laid, family = log["kind"] == FAMILY, card // len(rules.deck.roles)
     moved = ~laid & (log["kind"] != MISS) & (log["card"] == card)
-    return int((moved | laid & (log["card"] == family)).nonzero()[0][-1])
+    return int((moved | laid & (log["card"] == family)).nonzero()[0].max(initial=0))

@@ -30,7 +30,7 @@ FITTINGS, FITTING_DEALS, SMOOTHING = 2, 200, 0.02
 
 
 class Reading(NamedTuple):
-    """A position as the engine takes it: a record, a ring of events, and a deck that fits."""
+    """A position in the engine's form: a record, a ring buffer of events, and a deck that fits."""
 
     rules: Rules
     position: Mapping[str, Any]
@@ -43,9 +43,9 @@ class View:
     """All that one seat knows, from `read_position`. It holds no card that the seat has not seen.
 
     Attributes:
-        position: The position, with its keys tidied.
-        warnings: What a lenient reading had to take on trust. None for a strict position.
-        exact: Whether the position could have happened, so that play can go on from it.
+        position: The position, with its keys normalised.
+        warnings: How a lenient position breaks the rules. None for a strict position.
+        exact: Whether the position is known to be possible, so that a game can continue from it.
     """
 
     warnings: tuple[str, ...] | None = None
@@ -74,24 +74,17 @@ class View:
 
     @property
     def strict_position(self) -> Mapping[str, Any]:
-        """As much of the position as a strict reading takes. Empty unless it is `exact`."""
+        """The keys of the position that a strict reading accepts. Empty unless it is `exact`."""
         return self.position
 
     @property
     def may_recur(self) -> bool:
-        """Whether a fruitless round could bring back this very position, and so the same move."""
+        """Whether a round of misses could repeat this position, and so the bot's move."""
         whole_log = "events" in self.strict_position
         return not whole_log and reader_of(self.rules).may_recur(self._reading.record[0])
 
     def observe(self, layout: Layout) -> Array:
-        """Encode what the seat knows.
-
-        Args:
-            layout: From `layout_of`.
-
-        Returns:
-            The observation that an env would give the seat here.
-        """
+        """Return the observation that an env would give the seat in this position."""
         return view_shown(self, layout)[0][0]
 
     def check_turn(self) -> None:
@@ -108,37 +101,23 @@ class View:
             )
 
     def forced_move(self) -> Move | None:
-        """What a seat does on its turn when it has no card to name.
-
-        Returns:
-            A `draw` or a `pass`, or None if it has a card to name.
-        """
+        """Return a `draw` or a `pass` if the seat has no card to name, and otherwise None."""
         return None if self._mask.any() else {"type": self._idle_move}
 
     def sample_deals(
         self, count: int, seed: int | None = None, belief: ArrayLike | None = None
     ) -> "Deals":
-        """Sample ways that the hidden cards may lie, each as likely as the events alone make it.
+        """Sample up to a million deals, uniformly among those that fit the events.
 
-        Args:
-            count: How many, up to a million.
-            seed: It decides the samples.
-            belief: A chance that each seat holds each card, seats x cards, to tilt them toward.
-
-        Returns:
-            The deals. They come from a Markov chain, so neighbours are somewhat alike.
+        The deals come from a Markov chain, so consecutive ones are correlated. `belief` biases
+        them toward the given probability that each seat holds each card (seats x cards).
         """
         return Deals(self, count, seed, belief)
 
     def holders(self, samples: int = 1000) -> dict[str, list[float]]:
-        """Estimate who holds what.
+        """For each card in play, estimate the probability that each seat holds it.
 
-        Args:
-            samples: How many deals to sample.
-
-        Returns:
-            For each card in play, the chance that each seat holds it. The rest is the pile's.
-            A chance is 0 or 1 only where that is certain.
+        The remainder is for the pile. A probability is 0 or 1 only if that is certain.
         """
         if whole("samples", samples, 1, MOST_DEALS) not in self._chances:
             self._chances[samples] = _chances(self._deduced, samples)
@@ -148,7 +127,7 @@ class View:
 
     @property
     def _deduced(self) -> Reading:
-        """With what the events prove about the hands. A strict reading has that already."""
+        """The reading with what the events prove about the hands. A strict one has that."""
         return self._reading
 
     def _answer(self, move: Move) -> dict[str, Any]:
@@ -194,12 +173,12 @@ def view_log(view: View) -> Array:
 
 
 def view_scene(view: View) -> Scene:
-    """The table as it lies, from the view's seat."""
+    """The current state as the view's seat sees it, for renderers."""
     return scene_of(view.rules, view._reading.record, view._reading.logs[0], view.seat)
 
 
 class Deals:
-    """Deals that fit a view, from `View.sample_deals`, whose arguments follow the view."""
+    """Deals that fit a view, as `View.sample_deals` returns them."""
 
     def __init__(self, view: View, count: int, seed: int | None, belief: ArrayLike | None) -> None:
         if not isinstance(view, View):
@@ -237,14 +216,7 @@ class Deals:
         return freeze([self._rules] * len(self), self._records, self._logs_of(self._records))
 
     def game(self, index: int) -> Game:
-        """Go on from the position, with one of the deals.
-
-        Args:
-            index: Which deal.
-
-        Returns:
-            A game with the position's history.
-        """
+        """Return a game that continues from the position, with one of the deals."""
         row = whole("index", index, -len(self), len(self) - 1) % len(self)
         record = copy_of(self._records[row : row + 1])
         return Game._from_deal(self._rules, record, self._logs_of(record)[0], self._whole_hand)
@@ -260,7 +232,11 @@ class Deals:
 
 
 def _sample(reading: Reading, count: int, seed: int | None, log_odds: Array | float = 0) -> Array:
-    """The engine's records of some deals. `log_odds` that each seat got each card tilt them."""
+    """Sample deals as engine records, biased by the `log_odds` that each seat got each card."""
+    if not reading.rules.spec.samples_deals:
+        raise PositionError(
+            f"{reading.rules.game} cannot sample hidden cards: it has no `constrain_deck` hook"
+        )
     if reading.constraints is None:
         raise PositionError("no deal that fits this position could be found in time")
     records = np.zeros(whole("count", count, 1, MOST_DEALS), reading.record.dtype)
@@ -272,7 +248,7 @@ def _sample(reading: Reading, count: int, seed: int | None, log_odds: Array | fl
 
 
 def _chances(reading: Reading, samples: int) -> Array:
-    """Holders x cards, with the pile last. What no sample shows counts once, if a deal has it."""
+    """Holders x cards, with the pile last. A possible case that no sample has is counted once."""
     rules, undecided = reading.rules, 0
     held = _hands_in(rules, _sample(reading, samples, seed=0)).sum(0)
     counts, constraints = np.vstack([held, samples - held.sum(0)]), reading.constraints

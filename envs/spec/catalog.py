@@ -1,12 +1,20 @@
-"""The one table of games, to which each adds itself."""
+"""The registry of games."""
 
-from parlour.core.errors import one_of
+from collections.abc import Callable
+
+from parlour.core.errors import ParlourError, as_key, one_of
 
 from .game import GameSpec
 
 SPECS: dict[str, GameSpec] = {}
 GAMES: dict[str, str] = {}
 """Each game's title, by its name."""
+INSTALLED: set[str] = set()
+"""The games that a new process knows too: those that are built in, or come from a plug-in."""
+BROKEN: dict[str, str] = {}
+"""For each plug-in that failed to load, a message with the reason."""
+WAITING: list[Callable[[], None]] = []
+"""Functions that load the plug-ins whose own import of Parlour was still running."""
 
 
 def register(spec: GameSpec) -> None:
@@ -14,13 +22,17 @@ def register(spec: GameSpec) -> None:
 
 
 def spec_of(name: object) -> GameSpec:
-    """The game that `name` spells."""
+    """Find a game by its name or title, in any letter case."""
     if isinstance(name, str) and name in SPECS:
         return SPECS[name]
+    while WAITING:
+        WAITING.pop()()
     others = {other: spec for spec in SPECS.values() for other in (spec.title, *spec.also_called)}
     try:
         return others[one_of("game", name, others)]
     except ValueError:
+        if isinstance(name, str) and as_key(name) in BROKEN.keys() - SPECS.keys():
+            raise ParlourError(BROKEN[as_key(name)]) from None
         return SPECS[one_of("game", name, SPECS)]
 
 

@@ -3,21 +3,30 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from parlour.envs.engine.records import Record
+from parlour.core.errors import ParlourError
+from parlour.envs.engine import hooks
+from parlour.envs.engine.records import MAX_SEATS, Record
 from parlour.envs.engine.rule_set import RuleSet
 
 from .deck import Deck
 from .options import Option, Setup
+from .order import order_cards
 from .positions import EventType, PositionReader
 
 Move: TypeAlias = dict[str, Any]
+PLAYERS = range(2, MAX_SEATS + 1)
 
 
 class Part(NamedTuple):
-    """A slice of an observation, which `hooks.encode` finds as `at.NAME`.
+    """A named slice of an observation, which `hooks.encode` writes at `offsets.NAME`.
 
-    It is in the shared block (`table`) or each seat's, and in the given encodings or else in all.
-    If it has a number `per` card or family, the canonical order moves them.
+    Attributes:
+        block: `table` for the shared block, or `seat` for a part that each seat has.
+        meaning: A description, for `Layout.meanings`.
+        encodings: The encodings that have this part. By default, all of them.
+        high: The largest number that the part can hold.
+        per: Set this if the part has one number for each card or for each family, so that the
+            canonical order can move those numbers.
     """
 
     block: Literal["table", "seat"]
@@ -30,47 +39,79 @@ class Part(NamedTuple):
 
 
 class GameSpec:
-    """Shared code asks this, and never which game it is."""
+    """The base class of a game's description. Shared code uses this, and never names a game.
+
+    A subclass must set `name`, `compiled` and `event_types`, and define `set_up` and `parts`.
+    """
 
     name: str
-    title: str
-    env_id: str
     compiled: RuleSet
     event_types: Mapping[str, EventType]
+    """The game's events, by the `type` that they have in JSON."""
+    title = ""
+    """The name that people see. By default it is made from `name`."""
+    env_id = ""
+    """The Gymnasium and PettingZoo id, which ends in `-v0`. By default it is made from `name`."""
     also_called: tuple[str, ...] = ()
+    players = PLAYERS
     options: Mapping[str, Option] = {}
     move_type = "play"
+    """The `type` of a move in JSON."""
     names_target = False
-    """Whether a move names another seat. Each then has a block of actions, from the left."""
+    """Whether a move names another seat. Each other seat then has a block of actions."""
+    interchangeable = False
+    """Whether all families are alike, and all roles. The game then has a canonical order."""
     shows_rows = False
-    """Whether the cards that are down lie in the middle, a row for each family."""
+    """Whether renders show the cards that are down in the middle, in a row for each family."""
     snapshot_keys: tuple[str, ...] = ()
-    """The keys of a position that, with `sizes`, give the table as it lies."""
+    """The keys of a position that, with `sizes`, describe the game without its history."""
     reader: type[PositionReader] = PositionReader
 
     @property
     def rule_set(self) -> str:
-        """The key by which other layers find its bots, networks and web table."""
+        """The key by which other layers find the game's bots, networks and web table."""
         return self.compiled.name
 
+    @property
+    def has_expert(self) -> bool:
+        """Whether the game has the scripted bot `expert`."""
+        return self.compiled.supplies(hooks.rate_move)
+
+    @property
+    def has_canonical_order(self) -> bool:
+        """Whether `canonical=True` is available."""
+        return self.interchangeable or self.compiled.supplies(order_cards)
+
+    @property
+    def reads_positions(self) -> bool:
+        """Whether `read_position`, and so a bot's `move`, is available."""
+        return self.compiled.supplies(hooks.replay_event)
+
+    @property
+    def samples_deals(self) -> bool:
+        """Whether the hidden cards of a position can be sampled."""
+        return self.reads_positions and self.compiled.supplies(hooks.constrain_deck)
+
     def set_up(self, players: int, options: dict[str, Any]) -> Setup:
-        """What checked options come to. It refuses those that do not fit together."""
+        """Make the configuration from checked options. Raise `ParlourError` if they conflict."""
         raise NotImplementedError
 
     def parts(self, setup: Setup, families: int, roles: int, /) -> list[Part]:
-        """An observation's parts, in order. The engine adds those for events.
+        """List the parts of an observation, in order. The engine adds the parts for events.
 
-        Names are the same under all rules. Sizes are sums and products of `families` and `roles`,
-        which an exporter gives as symbols.
+        The names must be the same in every configuration. Sizes may only add and multiply
+        `families` and `roles`, because the ONNX exporter passes symbols for those.
         """
         raise NotImplementedError
 
     def legal_mask(self, seen: dict[str, Any], deck: Deck) -> Any:
-        """The movers' masks from `layout.split` of a batch, for graphs that have no other input."""
-        raise NotImplementedError
+        """Compute action masks from `layout.split` of a batch, for graphs with no mask input."""
+        raise ParlourError(f"this needs a `legal_mask` method, which the game {self.name} lacks")
 
     def why_illegal(self, deck: Deck, public: Record, seat: int, hand: int, move: Move) -> str:
+        """Explain why a move is illegal."""
         return f"seat {seat} cannot {move['type']} {move['card']}"
 
     def score_text(self, score: int) -> str:
+        """Describe a score, for renders."""
         return f"score {score}"

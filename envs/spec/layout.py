@@ -11,7 +11,7 @@ from parlour.envs.engine import encoding as codes
 from parlour.envs.engine.records import Array
 
 from .game import Part
-from .order import Ordering, order_cards, permute_rows, reorder_rows
+from .order import Ordering, permute_rows, reorder_rows
 from .rules import Rules, blank_games, check_rules, setup_of
 
 ENCODINGS = ("hand", "history", "knowledge", "events")
@@ -28,21 +28,18 @@ _CODES = {
 
 @dataclass(frozen=True)
 class Layout:
-    """Where each part of an observation lies. Get one from `layout_of`.
+    """The position of each part in an observation. Get one from `layout_of`.
 
-    One block is shared. An equal block for each seat follows, starting with the observer.
+    The shared block comes first. A block for each seat follows, starting with the observer.
 
     Attributes:
-        rules: The rules that it is for.
-        game: Their game.
         encoding: A name in `ENCODINGS`, or `state`.
-        players: The number of seats' blocks.
         history_length: How many events `history` and `events` hold.
         table: Each part of the shared block, by name.
         seat: Each part of a seat's block, counted from that block's start.
         meanings: What each part holds, in words.
         high: The largest number that an observation can hold. The smallest is 0.
-        version: It rises if an encoding ever changes.
+        version: The version of the encodings.
         canonical: Whether observations, masks and actions have the cards in the canonical order.
     """
 
@@ -74,13 +71,9 @@ class Layout:
         return self.table_width + self.players * self.seat_width
 
     def split(self, observations: Any) -> dict[str, Any]:
-        """Cut observations into their parts.
+        """Split an array or tensor of observations into its parts, by name.
 
-        Args:
-            observations: An array or a tensor, whose last axis is `width` long.
-
-        Returns:
-            Every part by name. A seat's part gains an axis for the seats, before the last.
+        The last axis must be `width` long. A seat's part gets an axis for the seats before it.
         """
         shape = (*observations.shape[:-1], self.players, self.seat_width)
         seats = observations[..., self.table_width :].reshape(shape)
@@ -89,7 +82,7 @@ class Layout:
 
 
 class Plan(NamedTuple):
-    """A layout as compiled code takes it. Users never hold one, so it can be trusted."""
+    """A layout in the form that compiled code uses. Users never get one, so it can be trusted."""
 
     offsets: Array
     width: int
@@ -115,17 +108,12 @@ def layout_of(
     history_length: int | None = None,
     canonical: bool = False,
 ) -> Layout:
-    """The layout of an encoding that a seat may observe.
+    """Return the layout of an encoding, for `Game.observe`, `Batch.observe` and `View.observe`.
 
     Args:
-        rules: From `Rules.of`.
-        encoding: A name in `ENCODINGS`.
-        history_length: Events to hold, up to 4,096. By default 128 for `events`, and otherwise 32.
-        canonical: Show the cards in a canonical order, so that a plain network need not learn each
-            family apart. `Game.action_order` gives the way back.
-
-    Returns:
-        The layout, which `Game.observe`, `Batch.observe` and `View.observe` take.
+        history_length: The number of events, up to 4,096. By default 128 for `events`, else 32.
+        canonical: Show the cards in a canonical order, so that a plain network does not have to
+            learn each family separately. `Game.action_order` maps actions back.
     """
     encoding = one_of("encoding", encoding, ENCODINGS)
     if history_length is None:
@@ -137,7 +125,7 @@ def layout_of(
 def env_layout(
     rules: Rules, encoding: str, history_length: int | None, canonical: bool = False
 ) -> Layout:
-    """`layout_of` for a user's own settings, of which none may go without effect."""
+    """Like `layout_of`, but refuse a user's `history_length` if it would have no effect."""
     layout = layout_of(rules, encoding, history_length, canonical)
     if history_length is not None and "events" not in layout.table:
         raise ParlourError(
@@ -148,14 +136,7 @@ def env_layout(
 
 
 def state_layout(rules: Rules) -> Layout:
-    """The layout of `state()`, which shows every hand, for critics.
-
-    Args:
-        rules: From `Rules.of`.
-
-    Returns:
-        The layout of the `hand` encoding, with `cards` added to each seat's block.
-    """
+    """The layout of `state()`, for critics: `hand`, with `cards` added to each seat's block."""
     return _lay_out(check_rules(rules), "state", HISTORY_LENGTH, False)[0]
 
 
@@ -170,7 +151,7 @@ def masks_only(rules: Rules) -> Plan:
 
 
 def plan_of(rules: Rules, layout: Layout) -> Plan:
-    """Refuses a layout that is not one for these rules."""
+    """Return a layout's plan. A layout for another configuration is refused."""
     if isinstance(layout, Layout) and type(length := layout.history_length) is int:
         encoding = one_of("encoding", layout.encoding, _CODES)
         if 1 <= length <= LONGEST_HISTORY:
@@ -211,7 +192,7 @@ def _lay_out(rules: Rules, encoding: str, length: int, canonical: bool) -> tuple
 
 
 def _ordering(layout: Layout, parts: list[Part]) -> Ordering:
-    if not layout.rules.spec.compiled.supplies(order_cards):
+    if not layout.rules.spec.has_canonical_order:
         raise ParlourError(f"{layout.game} has no canonical order")
     if "hand" not in layout.table or "size" not in layout.seat:
         raise ParlourError(

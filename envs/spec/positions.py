@@ -1,4 +1,4 @@
-"""What a game supplies so that its positions can be read."""
+"""What a game supplies so that Parlour can read its positions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,25 +9,29 @@ from parlour.envs.engine.records import Array, Record
 
 from .options import Setup
 
-# What `hooks.replay_event` may return. A game's own `faults` count from OWN_FAULTS.
-HAND_IS_OVER, OUT_OF_TURN, ALREADY_DOWN, OWN_FAULTS = range(1, 5)
+# What `hooks.replay_event` may return. A game's own `faults` start at OWN_FAULTS.
+HAND_IS_OVER, OUT_OF_TURN, ALREADY_DOWN, NOT_ALLOWED, OWN_FAULTS = range(1, 6)
 
 
 class EventType(NamedTuple):
-    """`kinds` names the log's kinds that it stands for. With `given`, they are true, then false.
+    """One type of event in a game's history.
 
-    `words` says what the seat does. Beside `type` and `seat`, its JSON has the `keys`: any of
-    `target`, `card`, `given` and `family`, or `card?` for a card that only some seats see.
+    Attributes:
+        kinds: The kinds in the log that it stands for, each with a name. A type with the key
+            `given` has two: the first for true, and the second for false.
+        words: A function from the event to what the seat did, such as "plays 7H".
+        keys: Its keys in JSON besides `type` and `seat`: any of `target`, `card`, `given` and
+            `family`, or `card?` for a drawn card, which only the seat that drew it sees.
     """
 
     kinds: dict[int, str]
-    words: Callable[[dict[str, Any]], str]
+    words: Callable[[dict[str, Any]], str] | None = None
     keys: tuple[str, ...] = ()
 
 
 @dataclass
 class Tally:
-    """The numbers of cards, as dealt and then as the events move them. They may go below 0."""
+    """The hand and pile sizes that the deal and the events give. They may become negative."""
 
     sizes: list[int]
     pile: int
@@ -35,7 +39,7 @@ class Tally:
 
 
 class Claim(NamedTuple):
-    """That a seat now holds at least one of some cards or, if not `held`, lacks at least one."""
+    """A claim that a seat now holds at least one of some cards. If not `held`, it lacks one."""
 
     seat: int
     cards: int
@@ -43,12 +47,12 @@ class Claim(NamedTuple):
 
 
 class PositionReader:
-    """Reads one set of rules' positions. As it stands, it takes only strict ones, with events."""
+    """Reads one configuration's positions. This base class reads only strict ones with events."""
 
     faults: Mapping[int, str] = {}
-    """Templates, with the event's `seat`, `target` and `name`, the `observer` and `public`."""
+    """Message templates, which can use `seat`, `target`, `name`, `observer` and `public`."""
     stand_ins: Mapping[str, str] = {}
-    """For a type of event that the game lacks, the type that a lenient reading takes it as."""
+    """For an event type that the game lacks, the type to use for it in a lenient position."""
 
     def __init__(self, setup: Setup) -> None:
         self.players, self.options, self.deck = setup.players, setup.options, setup.deck
@@ -56,11 +60,11 @@ class PositionReader:
     def explain_clash(
         self, log: Array, clash: int, index: int, seat: int, card: int
     ) -> tuple[str, int]:
-        """Words for what `hooks.constrain_deck` found, and the index of the event at fault."""
+        """Describe a conflict from `hooks.constrain_deck`, and give the index of its event."""
         return f"no deal lets seat {seat} do that with {self.deck.cards[card]}", index
 
     def match_keys(self, public: Record) -> dict[str, Any]:
-        """What a position says of earlier hands."""
+        """The keys of a position that describe earlier hands."""
         return {}
 
     def read_match(self, position: Mapping[str, Any], public: Record) -> None:
@@ -68,7 +72,7 @@ class PositionReader:
             raise ParlourError("this game has no matches, so no `hands_played` or `totals`")
 
     def read_snapshot(self, position: Mapping[str, Any], public: Record) -> None:
-        """Set a newly dealt record, which has its `sizes`, as a position with no events says."""
+        """Apply a snapshot to a newly dealt public record, whose `sizes` are already set."""
         raise ParlourError("a position of this game needs `dealer` and `events`, not `sizes`")
 
     def snapshot(self, public: Record) -> dict[str, Any]:
@@ -83,16 +87,16 @@ class PositionReader:
         """Raise `PositionError` if the log cannot be the last events before this view."""
 
     def follow(self, position: Mapping[str, Any], log: Array, view: Record, tally: Tally) -> None:
-        """On an app's word, update the tally and a newly dealt view, but for its sizes and pile."""
+        """Apply a lenient position to a newly dealt view. Sizes and the pile go in the tally."""
         raise ParlourError("this game reads only strict positions")
 
     def claims(self, log: Array, view: Record) -> Iterator[Claim]:
-        """What the events and the rules say of the hands now, the most trusted first."""
+        """Yield what the events and the rules imply about the hands, most reliable first."""
         return iter(())
 
     def may_recur(self, view: Record) -> bool:
-        """Whether a view with a partial log, or none, can come round again unchanged."""
+        """Whether a view with a partial log, or none, can occur again unchanged."""
         return False
 
     def remember(self, public: Record, claims: Sequence[Claim]) -> None:
-        """Note claims that some deal fits, past the shared `holds`, `lacks` and `located`."""
+        """Store consistent claims in the game's own fields. The shared ones are already set."""

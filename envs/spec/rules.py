@@ -1,4 +1,4 @@
-"""The rules in force: the game, the number of players and the options, checked once."""
+"""A configuration: the game, the number of players and the options, checked once."""
 
 import copy
 import functools
@@ -10,17 +10,17 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from parlour.core.errors import ParlourError, fold, quote, tidy_keys, whole
-from parlour.envs.engine.records import MAX_SEATS, NOBODY, Array
+from parlour.envs.engine.records import MAX_CARDS, NOBODY, Array
 from parlour.envs.errors import IllegalMove
 
 from .catalog import SPECS, spec_of
 from .deck import Deck
+from .game import PLAYERS as PLAYERS
 from .game import GameSpec, Move
 from .options import Setup
 from .positions import PositionReader
 
-PLAYERS = range(2, MAX_SEATS + 1)
-MOST_GAMES = 10_000_000
+MOST_GAMES, MOST_FAMILIES = 10_000_000, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,9 @@ class Rules:
 
     def __post_init__(self) -> None:
         spec = spec_of(self.game)
-        players = whole(f"players in {spec.name}", self.players, PLAYERS[0], PLAYERS[-1])
+        players = whole(f"players in {spec.name}", self.players, spec.players[0], spec.players[-1])
+        if players not in spec.players:
+            raise ParlourError(f"players in {spec.name} must be one of {list(spec.players)}")
         if not isinstance(self.changed, Mapping):
             raise ParlourError(f"the options must be a dict, not {quote(self.changed)}")
         defaults = {name: option.default for name, option in spec.options.items()}
@@ -48,9 +50,10 @@ class Rules:
             if value is not None or defaults[name] is not None:
                 options[name] = spec.options[name].check(name, value)
         setup = spec.set_up(players, options)
+        _check_limits(spec, setup)
         defaults |= setup.defaults
         changed = {name: value for name, value in setup.options.items() if value != defaults[name]}
-        # Compiled code relies on the setup, so nothing is worked out later from `changed`.
+        # Compiled code relies on the setup, so nothing may later be derived from `changed`.
         self._setup: Setup
         self._key: str
         vars(self).update(game=spec.name, players=players, changed=copy.deepcopy(changed))
@@ -58,33 +61,20 @@ class Rules:
 
     @classmethod
     def of(cls, game: str, players: int = 4, /, **options: Any) -> "Rules":
-        """Check a game's settings.
+        """Check a game's name or title, number of players and rule options.
 
-        Args:
-            game: A name in `GAMES`, or the game's title.
-            players: From 2 to 8.
-            **options: The game's rule options.
-
-        Returns:
-            The rules, which are equal however the same settings were spelt.
+        Two spellings of the same settings give equal rules.
         """
         return cls(game, players, options)
 
     def option(self, name: str) -> Any:
-        """Look up an option, whether it was given or not.
-
-        Args:
-            name: The option's name.
-
-        Returns:
-            Its value, or None if the game does not have it, or leaves it to the deck.
-        """
+        """Return an option's value. It is None if the game lacks it, or the deck decides it."""
         value = self._setup.options.get(name) if isinstance(name, str) else None
         return list(value) if isinstance(value, list) else value
 
     @property
     def spec(self) -> GameSpec:
-        """What the game is under any options, such as its `title` and its Gymnasium `env_id`."""
+        """The game's description, with its `title` and its Gymnasium `env_id`, for example."""
         return SPECS[self.game]
 
     @property
@@ -104,18 +94,13 @@ class Rules:
 
     @property
     def sides(self) -> int:
-        """How many teams there are. Seats that are this many apart are partners."""
+        """The number of teams, or of players if there are none. Partners sit this far apart."""
         return self._setup.sides or self.players
 
     def move_of(self, action: SupportsIndex, seat: int) -> Move:
-        """Name an action, whether or not it is legal now.
+        """Turn a seat's action into a move, whether or not it is legal now.
 
-        Args:
-            action: An index into the action space.
-            seat: The seat that makes it, from which targets are counted.
-
-        Returns:
-            The move, such as `{"type": "ask", "target": 2, "card": "Mrs Bun"}`.
+        A move looks like `{"type": "ask", "target": 2, "card": "Mrs Bun"}`.
         """
         spec, cards, seat = self.spec, self.deck.cards, check_seat(self, seat)
         block, card = divmod(check_action(self, action), len(cards))
@@ -125,15 +110,7 @@ class Rules:
         return {"type": spec.move_type, "card": cards[card]}
 
     def action_of(self, move: Mapping[str, Any], seat: int) -> int:
-        """Number a move, whether or not it is legal now.
-
-        Args:
-            move: A move, as `move_of` gives it. The card may go by any of its names.
-            seat: The seat that makes it.
-
-        Returns:
-            Its index in the action space.
-        """
+        """Turn a seat's move into an action, whether or not it is legal now."""
         spec, seat = self.spec, check_seat(self, seat)
         if not isinstance(move, Mapping) or fold(str(move.get("type"))[:200]) != spec.move_type:
             raise IllegalMove(f"a move looks like {self.move_of(1, seat)}, not {quote(move)}")
@@ -160,6 +137,21 @@ class Rules:
     def __str__(self) -> str:
         options = "".join(f", {name}={value}" for name, value in self.changed.items())
         return f"{self.game}, {self.players} players{options}"
+
+
+def _check_limits(spec: GameSpec, setup: Setup) -> None:
+    """Compiled code relies on these limits, and a user's game may not know them."""
+    cards, players = len(setup.deck.cards), setup.players
+    whole(f"the number of cards in {spec.name}", cards, players, MAX_CARDS)
+    whole(f"the number of families in {spec.name}", len(setup.deck.families), 1, MOST_FAMILIES)
+    if setup.hand_size is not None:
+        whole(f"hand_size in {spec.name}", setup.hand_size, 1, cards // players)
+
+
+def usual_rules(game: str) -> Rules:
+    """A game's default configuration: four players, or else the fewest that it allows."""
+    allowed = spec_of(game).players
+    return Rules(game, 4 if 4 in allowed else allowed[0])
 
 
 def check_rules(rules: Any) -> Rules:

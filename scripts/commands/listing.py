@@ -2,7 +2,6 @@
 
 from parlour.envs import ENCODINGS
 from parlour.envs.spec.catalog import SPECS
-from parlour.envs.spec.rules import PLAYERS
 
 from .options import print_table
 
@@ -15,7 +14,7 @@ def command() -> None:
         [
             spec.name,
             spec.title,
-            f"{PLAYERS[0]} to {PLAYERS[-1]}",
+            f"{spec.players[0]} to {spec.players[-1]}",
             ", ".join(
                 f"{name}={'|'.join(option.choices)}".rstrip("=")
                 for name, option in spec.options.items()

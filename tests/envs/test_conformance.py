@@ -4,30 +4,28 @@ import random
 
 import gymnasium
 import numpy as np
+import own_games
 import pytest
-import tricks
 from gymnasium.utils.env_checker import check_env
 from helpers import walk
 from pettingzoo.test import api_test
 
 from parlour import envs, evaluation, policies
-from parlour.envs.registration import register_ids
-from parlour.envs.spec import catalog
+from parlour.envs import kit
 from parlour.envs.spec.layout import legal_mask, resized
 from parlour.scripts.checks import soak
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-KINDS = {"ask": 1, "draw": 3, "family": 5, "foul": 6, "play": 7, "pass": 8, "throw": 10}
+KINDS = {"ask": 1, "draw": 3, "family": 5, "foul": 6, "play": 7, "pass": 8, "throw": 13}
 
 
 @pytest.fixture(scope="module", params=[*envs.GAMES, "tricks"])
 def name(request):
-    if request.param == "tricks":
-        catalog.register(tricks.Tricks())
-        register_ids(catalog.SPECS["tricks"])
-    yield request.param
-    for listed in (catalog.SPECS, catalog.GAMES):
-        listed.pop("tricks", None)
+    if request.param != "tricks":
+        yield request.param
+        return
+    with own_games.registered("tricks"):
+        yield request.param
 
 
 def tables(name, count):
@@ -46,6 +44,11 @@ def moments(rules, seed, every=7):
 
 def layouts(rules):
     return [envs.layout_of(rules, encoding) for encoding in envs.ENCODINGS]
+
+
+def test_the_checks_for_users_pass(name):
+    for players in (2, 5):
+        kit.check_game(name, players, games=4)
 
 
 def test_invariants_hold_in_random_games(name):

@@ -52,6 +52,7 @@ def _check_hand_size(name: str, value: Any) -> Any:
 class AskingSpec(GameSpec):
     compiled, event_types, reader = ASKING, TYPES, AskingReader
     move_type, names_target, snapshot_keys = "ask", True, ("laid", "pile")
+    has_expert = True
     parts = staticmethod(parts_for)
     snap: int | None = None
     """The number of players, if any, for which `replacements` is on by default."""

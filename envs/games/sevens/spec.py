@@ -51,6 +51,7 @@ class Sevens(GameSpec):
     name, title, env_id = "sevens", "Sevens", "parlour/Sevens-v0"
     compiled, event_types, reader = SEVENS, TYPES, SevensReader
     shows_rows, snapshot_keys = True, ("table", "lead")
+    has_expert = True
     parts = staticmethod(parts_for)
 
     def __init__(self) -> None:
