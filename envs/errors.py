@@ -1,4 +1,4 @@
-"""What can be wrong with a move or a position."""
+"""The errors for an illegal move and for an invalid position."""
 
 from parlour.core.errors import ParlourError
 
@@ -11,7 +11,7 @@ class PositionError(ParlourError):
     """A position that is malformed or cannot have happened.
 
     Attributes:
-        event: The index of the first event at fault, or None if no one event is.
+        event: The index of the first event at fault, or None if no single event is at fault.
     """
 
     def __init__(self, message: str, event: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The policy file: one ONNX graph, with metadata that says which tables it fits."""
+"""The policy file: one ONNX graph, with metadata that says which configurations it fits."""
 
 import itertools
 import os
@@ -19,10 +19,10 @@ from parlour.envs.spec.order import ORDER_VERSION
 
 MOST_BYTES = 200 * MEGABYTE
 _KEY, _MOST_SPELLINGS = "parlour", 10_000
-# A policy fits whatever values these take, so long as the deck has a shape that it fits.
+# A policy fits any value of these options, as long as it fits the shape of the deck.
 _FREE = ("families", "roles", "suits", "stall_limit")
-_ORDER = "ranks"  # It moves the starting rank, so only a policy for any deck is free of it.
-# What a version 1 file meant by "any rules": the options of its day.
+_ORDER = "ranks"  # This moves the starting rank, so only a policy for any deck can ignore it.
+# In a version 1 file, "any rules" means the options that existed in that release.
 _ASKING_1: dict[str, Any] = {"next_turn": ["left", "asked"], "hand_size": [None, *range(1, 61)]}
 VERSION_1_RULES: dict[str, dict[str, list[Any]]] = {
     "happy_families": {
@@ -45,16 +45,16 @@ class Metadata(BaseModel):
     decks: list[tuple[int, int]] | None = None
     """The decks that it fits, as families and roles, or None for any."""
     rules: dict[str, list[Any]] | None
-    """The values that each option may take, or None for any. One left out takes its default."""
+    """The values that each option may take, or None for any. An unlisted option has its default."""
     encoding: str
     encoding_version: int = VERSION
     history_length: int = HISTORY_LENGTH
     canonical: int = 0
     """The version of the canonical order that it reads and acts in, or 0 for none."""
     network: dict[str, int] | None = None
-    """The size of one of our own networks, whose weights can be read back by name."""
+    """The layer sizes, if it is a built-in network, whose weights can be read back by name."""
     fingerprint: str | None = None
-    """Of the graph of one of our own networks, as it was exported."""
+    """A hash of the exported graph, if it is a built-in network."""
     recipe: dict[str, Any] = {}
 
     @model_validator(mode="after")
@@ -68,7 +68,7 @@ class Metadata(BaseModel):
     def of(
         cls, tables: Sequence[Rules], layout: Layout, any_rules: bool = False, **more: Any
     ) -> "Metadata":
-        """For a policy that fits these tables. Give `decks=None` if it fits any deck."""
+        """Describe a policy for these configurations. Pass `decks=None` if it fits any deck."""
         values: dict[str, list[Any]] = {}
         for table in tables:
             for name in table.spec.options:
@@ -91,7 +91,7 @@ class Metadata(BaseModel):
         return layout_of(rules, self.encoding, self.history_length, bool(self.canonical))
 
     def misfit(self, rules: Rules) -> str | None:
-        """Why the policy cannot play at a table, if it cannot."""
+        """Return the reason why the policy cannot play this configuration, or None if it can."""
         if self.game != rules.game:
             return f"is for {quote(self.game)}, not {rules.game!r}"
         if self.encoding not in ENCODINGS or self.encoding_version != VERSION:
@@ -142,7 +142,7 @@ def _deck_text(shape: tuple[int, int]) -> str:
 
 
 def _written(rules: Rules, name: str) -> Any:
-    """An option as given, which is None where the table decides its default."""
+    """An option's value as a file lists it: None if other settings decide its default."""
     return rules.changed.get(name, rules.spec.options[name].default)
 
 
@@ -162,7 +162,7 @@ class PolicyFile:
     loops: bool = False
     """Whether the graph has a loop, which might never end."""
     any_table: bool = False
-    """Whether only a trial of the graph can say where it fits."""
+    """Whether to ignore the metadata's limits, and test the graph on each configuration."""
 
     @classmethod
     def read(cls, path: PathLike, name: str | None = None) -> "PolicyFile":
@@ -205,7 +205,7 @@ class PolicyFile:
 
 def write_policy(path: PathLike, model: onnx.ModelProto, metadata: Metadata) -> None:
     """Save an ONNX graph from `observation` to `logits` as a policy file."""
-    for part in _parts(model):  # Exporters note the source paths of the machine that they ran on.
+    for part in _parts(model):  # Exporters record local source paths, which must not be shared.
         for field in {"metadata_props", "doc_string"}.intersection(part.DESCRIPTOR.fields_by_name):
             part.ClearField(field)
     onnx.helper.set_model_props(model, {_KEY: metadata.model_dump_json()})

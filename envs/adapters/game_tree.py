@@ -1,4 +1,4 @@
-"""A game as a tree with explicit chance, which is how OpenSpiel's algorithms see one."""
+"""A game as a tree with explicit chance nodes, which OpenSpiel's algorithms need."""
 
 import copy
 import functools
@@ -37,7 +37,7 @@ class _StackedGame(Game):
         return self._mask().nonzero()[0].tolist()
 
     def after(self, action: int) -> Self:
-        """A copy, one move on. Its log keeps no spare room, since solvers hold many thousands."""
+        """Return a copy after one move. Its log is trimmed, as solvers keep thousands of states."""
         game = copy.copy(self)
         game.step(action)
         used = 1 << int(game._games["logged"][0]).bit_length()
@@ -49,7 +49,7 @@ class _StackedGame(Game):
         return self._recall(seat, self.events(seat)[: self._start_of(hand)], self._earlier_hands)
 
     def deal_again(self, hand: int, deck: Array) -> None:
-        """Take back a hand that the referee has just shuffled and dealt by itself."""
+        """Replace the hand that the referee has just dealt with one from this deck."""
         game, public = self._games[0], self._games[0]["public"]
         start = self._start_of(hand)
         game["logged"], game["deck"][: len(deck)] = start, deck
@@ -65,11 +65,11 @@ class _StackedGame(Game):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """It never changes, so clones of a state share it. `Node(rules)` is the root.
+    """An immutable node, which clones of a state can share. The root is `Node(rules)`.
 
     Before each hand, chance names the cards seat by seat from the dealer's left, each seat's in
     rising order, and then the pile's. So a deal is in the tree once, and not once for each order
-    of dealing it. A card that leaves chance no choice takes no node.
+    of dealing it. A chance node with only one outcome is skipped.
     """
 
     rules: Rules
@@ -78,7 +78,7 @@ class Node:
     hand: int = 0
     cards: tuple[int, ...] = ()
     moves: tuple[int, ...] = ()
-    """Those of this hand."""
+    """The actions taken in this hand."""
 
     def __deepcopy__(self, _memo: object) -> Self:
         return self
@@ -155,7 +155,7 @@ def _holders(rules: Rules) -> list[list[int]]:
 
 @functools.lru_cache(maxsize=4096)
 def _next_cards(rules: Rules, named: tuple[int, ...]) -> list[tuple[int, float]]:
-    """The chance that each card is the lowest of those that its holder has still to get."""
+    """For each card, the probability that it is the lowest that the next holder still gets."""
     start = 0
     for places in _holders(rules):
         if (wanted := start + len(places) - len(named)) > 0:

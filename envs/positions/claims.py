@@ -1,4 +1,4 @@
-"""Constraints on the deck where there is no whole history, from claims that may clash."""
+"""Constraints on the deal for a position with no complete history. Its claims may conflict."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,11 @@ from parlour.envs.engine.records import Array, Record, copy_of
 from parlour.envs.spec.positions import Claim
 from parlour.envs.spec.rules import Rules, reader_of
 
-MOST_UNDECIDED = 3  # Searches that may run out of guesses, after which no claim is tried.
+MOST_UNDECIDED = 3  # After this many searches reach their limit, no further claim is tried.
 
 
 def fit_claims(rules: Rules, view: Record, claims: Sequence[Claim]) -> tuple[Array, list[Claim]]:
-    """Constraints with a deck that fits, and the claims that it meets. Earlier ones win a clash.
+    """Return constraints with a deck that fits, and the claims kept. Earlier claims take priority.
 
     The deck is laid out as each seat's hand in turn, the table, the pile, and then any cards that
     the sizes leave unaccounted for.
@@ -48,7 +48,7 @@ def fit_claims(rules: Rules, view: Record, claims: Sequence[Claim]) -> tuple[Arr
 
 
 def _note(constraints: Record, cards: int, places: int) -> None:
-    """One of the cards lies in one of the places."""
+    """Require that at least one of the cards is in one of the places."""
     if cards.bit_count() == 1:
         constraints["allowed"][cards.bit_length() - 1] &= places
     else:
@@ -58,7 +58,7 @@ def _note(constraints: Record, cards: int, places: int) -> None:
 
 
 def remember(rules: Rules, public: Record, claims: Sequence[Claim]) -> None:
-    """Put claims that one deal meets into the public record, as the engine's deductions."""
+    """Write consistent claims into the public record, as if the engine had deduced them."""
     for seat, cards, held in claims:
         if cards.bit_count() == 1:
             public["holds" if held else "lacks"][seat] |= cards

@@ -1,4 +1,4 @@
-"""Reading a position on the app's word, whatever its rules were and whatever its log has lost."""
+"""Reading a lenient position, which may follow other rules or have an incomplete history."""
 
 import functools
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ CARDLESS_MOVES = ("pass", "draw")
 
 
 class Stated(NamedTuple):
-    """What a position says: the table as it lies, with no deductions, and the app's own moves."""
+    """What a position states: the current state without deductions, and the app's legal moves."""
 
     record: Array
     log: Array
@@ -42,7 +42,7 @@ class Stated(NamedTuple):
 
 
 def read_stated(rules: Rules, position: Mapping[str, Any]) -> Stated:
-    """Raises only for what makes no sense under any rules."""
+    """Read what a position states. This raises only if it makes no sense under any rules."""
     record, reader = blank_view(rules, _with_dealer(rules, position)), reader_of(rules)
     log = event_log(rules, position.get("events", []), reader.stand_ins)
     stepping.replay(record, NO_EVENTS)
@@ -106,7 +106,7 @@ def _check_card(rules: Rules, card: int, hand: int, down: int) -> None:
 def _settle_sizes(
     rules: Rules, position: Mapping[str, Any], public: Record, tally: Tally, is_partial: bool
 ) -> None:
-    """The hand wins over `sizes` and `pile`, and they over the count. No card is counted twice."""
+    """Trust the hand first, then `sizes` and `pile`, and then the events. No card counts twice."""
     seat, held, cards = position["seat"], len(position["hand"]), len(rules.deck.cards)
     sizes = [max(size, 0) for size in position.get("sizes", tally.sizes)]
     if "sizes" in position:
@@ -194,7 +194,7 @@ class LenientView(View):
             warnings.append(f"by the rules, seat {self.seat} must {strict._idle_move} first")
         if "allowed" in position:
             allowed = np.isin(np.arange(rules.actions), actions).astype(np.int8)
-            # A bot knows the worth only of moves that its own rules allow.
+            # A bot can judge only the moves that our rules allow.
             self._mask = allowed & legal
             if actions and not self._mask.any():
                 self._mask, self.exact, self._agrees = allowed, False, False
@@ -204,7 +204,7 @@ class LenientView(View):
         self.warnings = tuple(warnings)
 
     def check_turn(self) -> None:
-        """It is the seat's turn, since the app says so."""
+        """Do nothing, because a lenient position is always the observer's turn."""
 
     def forced_move(self) -> Move | None:
         move = super().forced_move()
@@ -226,7 +226,7 @@ class LenientView(View):
 
     @functools.cached_property
     def _deduced(self) -> Reading:
-        """With deductions: the engine's own, or else the latest claims that one deal can meet."""
+        """Add deductions: the engine's own, or else the latest claims that fit one deal."""
         if self._strict and self._agrees:
             return self._strict._deduced
         rules, record = self.rules, copy_of(self._reading.record)

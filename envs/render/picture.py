@@ -1,4 +1,4 @@
-"""A scene as a picture, and a game as a GIF."""
+"""Rendering a scene as a picture, and a game as a GIF."""
 
 import functools
 import io
@@ -35,7 +35,7 @@ def _stand_ins(deck: Deck) -> dict[str, str]:
 
 
 def legible(deck: Deck, text: str) -> str:
-    """Text with a number in place of each family or role whose letters the font lacks."""
+    """Replace each family or role name that the font cannot show with a numbered name."""
     stand_ins = _stand_ins(deck)
     names = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True)))
     return re.sub(names, lambda name: stand_ins[name[0]], text) if names else text
@@ -43,7 +43,7 @@ def legible(deck: Deck, text: str) -> str:
 
 @functools.lru_cache(maxsize=256)
 def face(rules: Rules, name: str | None) -> Image.Image:
-    """A card's face, or for None its back."""
+    """Draw a card's face, or its back if `name` is None."""
     (width, height), image = CARD, Image.new("RGBA", CARD)
     pen = ImageDraw.Draw(image)
     pen.rounded_rectangle((0, 0, width - 1, height - 1), 16, PAPER, "#00000088", 3)
@@ -59,7 +59,7 @@ def face(rules: Rules, name: str | None) -> Image.Image:
 
 
 def as_picture(scene: Scene) -> Image.Image:
-    """Its size depends only on the rules."""
+    """Draw a scene. The picture's size depends only on the configuration."""
     rules, top = scene.rules, 52
     families, roles = rules.deck.shape
     rows_height = ((families - 1) * _MIDDLE_ROW + _ROW) * rules.spec.shows_rows

@@ -1,4 +1,4 @@
-"""The table as it lies, from one seat or with every hand open. Renderers get nothing else."""
+"""A game's current state, as one seat sees it or with every hand open. Renderers get only this."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ LATEST_EVENTS = 3
 class Place:
     size: int
     score: int
-    """It leaves out whatever cards the viewer cannot see would add."""
+    """The score, without the points of any cards that the viewer cannot see."""
     hand: list[str] | None
     """None if the viewer cannot see it."""
     families: list[str] | None
@@ -37,7 +37,7 @@ class Scene:
 
 
 def scene_of(rules: Rules, games: Array, log: Array, viewer: int | None) -> Scene:
-    """`games` has one row, and `log` is its ring of events."""
+    """`games` has one row, and `log` is that game's ring buffer of events."""
     viewer = None if viewer is None else check_seat(rules, viewer)
     game, public = games[0], games[0]["public"]
     scores, mover, winners = standing_of(rules, games, viewer)

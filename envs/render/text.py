@@ -1,4 +1,4 @@
-"""Scenes in words."""
+"""Rendering a scene as text."""
 
 import itertools
 

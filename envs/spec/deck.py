@@ -1,4 +1,4 @@
-"""A deck's cards in order, and how to find one by a name as people write it."""
+"""A deck's cards in order, and looking up a card by any spelling of its name."""
 
 import difflib
 import functools
@@ -15,7 +15,7 @@ def _squeezed(folded: str) -> str:
 
 
 class Deck:
-    """Family by family, and in each family role by role. Suits are families, and ranks roles."""
+    """A grid of cards, numbered `family * len(roles) + role`. In Sevens, suits are families."""
 
     nouns = ("family", "role")
     advice = ""
@@ -36,7 +36,7 @@ class Deck:
         return name
 
     def caption(self, name: str) -> str:
-        """The small print on a card, if it has any."""
+        """The extra text on a card, such as a trade, or an empty string."""
         return ""
 
     def aliases(self, name: str) -> Iterable[str]:
@@ -44,7 +44,7 @@ class Deck:
         return ()
 
     def family_label(self, family: str) -> str:
-        """What stands before a family's cards in a line of text."""
+        """The label before a family's cards in a text render."""
         return f"{family}:"
 
     def draw_face(self, face: Face, family: int, role: int) -> None:
@@ -85,7 +85,7 @@ class Deck:
         return ((1 << len(self.roles)) - 1) << family * len(self.roles)
 
     def set_of(self, names: Iterable[str], where: str) -> int:
-        """Named cards as a set. None may be named twice."""
+        """Turn card names into a set. A repeated card is an error."""
         cards = 0
         for name in names:
             try:
@@ -117,7 +117,7 @@ class Deck:
 
     @functools.cached_property
     def twin(self) -> str | None:
-        """A card whose name cannot be told from another's."""
+        """A card whose name equals another card's when case and accents are ignored, if any."""
         folded = list(map(fold, self.cards))
         return next((name for name in self.cards if folded.count(fold(name)) > 1), None)
 
@@ -130,7 +130,7 @@ class Deck:
 
     @functools.cached_property
     def _loose_spellings(self) -> dict[str, int | None]:
-        """With the family first too, and no spaces. None for what could be either of two cards."""
+        """Spellings without spaces, also with the family first. An ambiguous one gives None."""
         loose: dict[str, int | None] = {}
         for spelling, card in self.spellings.items():
             words = spelling.split()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import ImageDraw, ImageFont
 
-CARD = (174, 240)  # Drawn large and shrunk, for smooth edges.
+CARD = (174, 240)  # Cards are drawn at this size and then scaled down, for smooth edges.
 MIDDLE = CARD[0] // 2
 PAPER, INK, RED = "#fbf6e9", "#26221c", "#b5262d"
 
@@ -26,7 +26,7 @@ def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
 
 
 def family_colour(family: int, families: int) -> tuple[int, ...]:
-    """Neighbours in the card list lie apart on the colour wheel."""
+    """Choose a family's colour. Consecutive families get clearly different hues."""
     stride = next(stride for stride in (3, 2, 5) if math.gcd(stride, families) == 1)
     hue = family * stride % families / families
     return tuple(round(255 * part) for part in colorsys.hls_to_rgb(hue, 0.36, 0.55))
@@ -47,7 +47,7 @@ class Face:
         self._write_to_fit(214, self.role, INK, bold=False)
 
     def _write_to_fit(self, top: int, text: str, colour: str, bold: bool) -> None:
-        """Shrink the text while it stays legible, and then cut it short."""
+        """Shrink the text to fit. If it would become too small to read, truncate it."""
         while self.pen.textlength(text, font(18, bold)) > 148:
             text = text[:-2] + "…"
         size = min(32, int(32 * 148 / max(self.pen.textlength(text, font(32, bold)), 1)))

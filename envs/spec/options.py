@@ -1,4 +1,4 @@
-"""How a game declares its options, and what they come to."""
+"""How a game declares its rule options, and the configuration that they produce."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +17,10 @@ LONGEST_NAME = 40
 
 @dataclass(frozen=True)
 class Option:
-    """A `default` of None is left to `GameSpec.set_up`. `check(name, value)` tidies a value."""
+    """A rule option. `check(name, value)` returns the normalised value, or raises an error.
+
+    If `default` is None, `GameSpec.set_up` decides the value.
+    """
 
     default: Any
     label: str
@@ -28,20 +31,22 @@ class Option:
 
 @dataclass(frozen=True)
 class Setup:
-    """What a number of players and a set of options come to."""
+    """The configuration that results from a number of players and a set of options."""
 
     players: int
     options: dict[str, Any]
-    """Every option, in its plainest form."""
+    """The value of every option, normalised."""
     deck: Deck
     longest_hand: int
     """No hand has more events than this."""
     fields: dict[str, Any] = field(default_factory=dict)
     """The values of the rule set's own fields in the engine's record of the rules."""
     defaults: dict[str, Any] = field(default_factory=dict)
-    """Of the options whose default depends on the rest."""
+    """The defaults of the options whose default depends on the other settings."""
     hand_size: int | None = None
+    """The cards dealt to each seat. By default, the whole deck is dealt."""
     sides: int | None = None
+    """The number of teams. By default, each seat plays alone."""
     most_hands: int = 1
     is_match: bool = False
     """Whether scores add up over several hands."""
@@ -50,6 +55,8 @@ class Setup:
 
 
 def flag(label: str, default: bool | None = False) -> Option:
+    """An option that is true or false."""
+
     def check(name: str, value: Any) -> bool:
         if not isinstance(value, bool | np.bool_):
             raise ParlourError(f"{name} must be true or false, not {quote(value)}")
@@ -59,11 +66,12 @@ def flag(label: str, default: bool | None = False) -> Option:
 
 
 def number(label: str, default: int, most: int) -> Option:
+    """An option that is a whole number from 1 to `most`."""
     return Option(default, label, "number", lambda name, value: whole(name, value, 1, most))
 
 
 def choice(label: str, choices: Mapping[str, str]) -> Option:
-    """The first choice is the default."""
+    """An option with named values, each mapped to its label. The first is the default."""
     check = functools.partial(one_of, choices=choices)
     return Option(next(iter(choices)), label, "choice", check, choices)
 

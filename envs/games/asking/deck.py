@@ -1,4 +1,4 @@
-"""The decks of families, the names that people give their cards, and their faces."""
+"""The decks of families, the other names of their cards, and their pictures."""
 
 import functools
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The parts of an observation, their writer, and the estimate of who holds each card."""
+"""The parts of an observation, the hook that writes them, and the estimate of who holds what."""
 
 import numpy as np
 
@@ -22,24 +22,24 @@ from parlour.envs.spec.sorting import FEW, WIDE, break_ties, rank
 from .rules import ASKING, askable, families_touched
 
 QUIET_SCALE = 100
-CERTAIN = 512  # A chance of 1, as a whole number to sort by.
+CERTAIN = 512  # A probability of 1, scaled to an integer for sorting.
 _ROOM = WIDE + FEW
 
 
 def parts_for(setup: Setup, families: int, roles: int) -> list[Part]:
     cards, per_card = families * roles, f"/ {len(setup.deck.cards)}"
     flags = (
-        "`next_turn` is asked, `lucky_draw`, `fishing_penalty`, `replacements`, `teams`, "
+        "Flags: `next_turn` is asked, `lucky_draw`, `fishing_penalty`, `replacements`, `teams`, "
         "families lie face up, ties are replayed"
     )
     knowledge = {
         "asked": "Cards still in play that it has asked for",
-        "holds": "Cards that the whole table knows it holds",
-        "lacks": "Cards in play that the whole table knows it lacks",
-        "shown": "It holds at least one marked card of each family that has any marked",
+        "holds": "Cards that every player knows it holds",
+        "lacks": "Cards in play that every player knows it lacks",
+        "shown": "For each family with cards marked here, it holds at least one of them",
         "chance": "The estimated chance that it holds each card that the observer could ask for",
     }
-    unseen, laid = f"Cards held that the table has not seen {per_card}", "The families that it laid"
+    unseen, laid = f"Cards held that are not public {per_card}", "The families that it laid"
     return [
         Part("table", "hand", cards, "The observer's cards", per="card"),
         Part("table", "pile", 1, f"Cards in the pile {per_card}"),
@@ -51,7 +51,7 @@ def parts_for(setup: Setup, families: int, roles: int) -> list[Part]:
         Part("seat", "score", 1, f"Families laid / {len(setup.deck.families)}"),
         Part("seat", "to_move", 1, "It is this seat's turn"),
         Part("seat", "partner", 1, "It is the observer's partner"),
-        Part("seat", "face_up", families, f"{laid}, where they lie face up", per="family"),
+        Part("seat", "face_up", families, f"{laid}, if families lie face up", per="family"),
         Part("seat", "unseen", 1, unseen, ("knowledge",)),
         Part("seat", "laid", families, laid, ("knowledge", "events"), per="family"),
         *(
@@ -97,7 +97,10 @@ def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array) ->
 def order_of_cards(
     rules: Record, offsets: Record, seen: Array, hand: int, salt: int, order: Array
 ) -> None:
-    """Families by cards held, then by summed best `chance`; roles by that, the observer's last."""
+    """Sort families by the cards held, and then by the sum of each card's best `chance`.
+
+    Inside a family, sort roles by their best `chance`, with the observer's own cards last.
+    """
     roles, best, scores = rules.family_size, scratch(np.int32, _ROOM), scratch(np.int32, FEW)
     best[WIDE:] = scores[:] = 0
     for card in range(WIDE):
@@ -155,7 +158,7 @@ def put_chances(public: Record, seat: int, hand: int, out: Array, start: int, st
 
 @inlined
 def list_rivals(public: Record, seat: int, sharp: bool, seats: Array, room: Array) -> None:
-    """The other seats from the left, and how many unseen cards each has room for."""
+    """Write the other seats, starting from the left, and each one's number of unknown cards."""
     for index in range(public.rules.blocks):
         other = seats[index] = seat_after(public.rules, seat, index + 1)
         room[index] = unseen_cards(public, other)
@@ -166,12 +169,13 @@ def list_rivals(public: Record, seat: int, sharp: bool, seats: Array, room: Arra
 def estimate_family(
     public: Record, seats: Array, room: Array, first: int, hidden: int, sharp: bool, chances: Array
 ) -> None:
-    """Each rival's chance of each hidden card of a family, a lane a card, counted from `first`.
+    """Estimate the probability that each other seat holds each hidden card of one family.
 
-    Every placement of those cards gets a weight, or none if it contradicts the history. The sums
-    stay whole numbers, so 0 and 1 come out exactly. A seat weighs as much as it has unseen cards,
-    and a denial holds until it draws. `sharp` also leaves out the cards that its other families
-    take up, and counts only the cards drawn since a denial.
+    Each vector lane is one card, counted from `first`. Every placement of the cards gets a weight,
+    which is zero if it contradicts the history. The sums are integers, so 0 and 1 are exact.
+    A seat's weight is its number of unseen cards. If it has shown that it lacks a card, its weight
+    for that card is zero until it draws. With `sharp`, the weight also leaves out the cards that
+    the seat must hold in other families, and counts only the cards drawn since it lacked the card.
     """
     others, proofs = public.rules.players - 1, scratch(np.int64, MAX_SEATS)
     weights, lost = scratch_lanes(MAX_SEATS), scratch_lanes(MAX_SEATS)
@@ -203,6 +207,6 @@ def estimate_family(
         for index in range(others):
             lost[index] += choose(proofs[index] * (starved >> index & 1), rest, 0)
         starved = (starved - 1) & provers
-    scale = 1 / whole  # Its rounding is lost in a float32.
+    scale = 1 / whole  # The rounding error is too small to show in a float32.
     for index in range(others):
         chances[index] = weights[index] * (rests - lost[index]) * scale

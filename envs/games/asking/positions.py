@@ -1,4 +1,4 @@
-"""Positions of the asking games: their events, their replay, and what they prove of the deck."""
+"""Positions of the asking games: their events, their replay, and what they prove about the deal."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -44,7 +44,7 @@ FAULTS = {
     NOT_COMPLETED: "seat {seat} lays down {name}, which it has not just completed",
     NOT_LAID: "one seat holds every card in play, and must lay its families down",
 }
-HAS_NO_SUCH_FAMILY, KEPT_A_FAMILY = CANNOT_LACK + 1, CANNOT_LACK + 2  # Kinds of clash.
+HAS_NO_SUCH_FAMILY, KEPT_A_FAMILY = CANNOT_LACK + 1, CANNOT_LACK + 2  # Kinds of conflict.
 
 
 @ASKING.implements(hooks.replay_event)
@@ -96,7 +96,7 @@ def _replay_family(public: Record, seat: int, family: int, before: Record) -> in
 
 @ASKING.implements(hooks.end_replay)
 def advance_if_possible(public: Record) -> int:
-    """With every card in one hand, `advance` would look for ever for a seat that can ask."""
+    """With every card in one hand, `advance` would search forever for a seat that can ask."""
     holders = 0
     for size in public.sizes:
         holders += size > 0
@@ -157,7 +157,7 @@ def constrain_deck(
 
 @jit
 def _slot(rules: Record, family: int, seat: int, cards: int) -> int:
-    """Of a kind of need with the same family, seat and number of cards, the sharpest will do."""
+    """Needs with the same family, seat and number of cards share a slot: one implies the rest."""
     return 2 * ((family * MAX_SEATS + seat) * rules.family_size + count(cards) - 1)
 
 
@@ -206,7 +206,7 @@ class AskingReader(PositionReader):
         return f"seat {seat} {reasons[clash]}", index
 
     def read_snapshot(self, position: Mapping[str, Any], public: Record) -> None:
-        """It is taken to be the observer's turn. The pile, if left out, is what is left over."""
+        """Assume that it is the observer's turn. By default, the pile has all remaining cards."""
         seat, sizes, deck = position["seat"], position["sizes"], self.deck
         self._lay_listed(position.get("laid", [()] * self.players), public)
         in_play, most = len(deck.cards) - int(public["down"]).bit_count(), int(public["pile"])
@@ -259,7 +259,7 @@ class AskingReader(PositionReader):
         public["quiet"], public["begun"] = min(quiet, self.options["stall_limit"]), True
 
     def claims(self, log: Array, view: Record) -> Iterator[Claim]:
-        """Newest first. A later move of a card, draw or gift overtakes what was shown before it."""
+        """Newest first. When a card moves or a seat draws, earlier claims about it may expire."""
         down, roles = int(view["public"]["down"]), len(self.deck.roles)
         moved, drawn, spent = down, set[int](), [down] * self.players
         for kind, seat, target, card in reversed(log.tolist()):
@@ -279,11 +279,11 @@ class AskingReader(PositionReader):
                 spent[seat] |= family
                 spent[target] |= family * (kind == HIT)
         for family in range(len(self.deck.families)):
-            if not (cards := self.deck.family_set(family)) & down:  # Nobody keeps a whole one.
+            if not (cards := self.deck.family_set(family)) & down:  # No hand holds all of it.
                 yield from (Claim(seat, cards, False) for seat in range(self.players))
 
     def may_recur(self, view: Record) -> bool:
-        """The count of fruitless asks stands still if the log does not reach back to its start."""
+        """The stall count stops rising if the log does not go back to the last draw or family."""
         public = view["public"]
         return bool(public["quiet"] >= min(view["logged"], public["rules"]["stall_limit"]))
 
@@ -310,7 +310,7 @@ class AskingReader(PositionReader):
 
 
 def _first_denial(log: Array, seat: int, card: int) -> int | None:
-    """The first event, since it last drew, in which a seat showed that it lacks a card."""
+    """Find the first event since a seat's last draw that shows that it lacks a card."""
     denial = None
     for index, (kind, actor, target, named) in enumerate(log.tolist()):
         denied = (kind == MISS and seat in (actor, target)) or (kind == HIT and seat == target)

@@ -1,6 +1,6 @@
 """The rules of Happy Families and 7 Familles, and what each event proves about the hands.
 
-The `note_` functions update the public record from one event. Positions are replayed by them too.
+The `note_` functions update the public record from one event. They also replay positions.
 """
 
 from parlour.envs.engine import hooks
@@ -23,8 +23,8 @@ from parlour.envs.engine.referee import side_total
 from parlour.envs.engine.rule_set import RuleSet
 from parlour.envs.engine.simd import LANES
 
-MOST_FAMILIES, MOST_ROLES = 15, 6  # A family's cards fit the lanes, and the families `put_few`.
-MOST_HANDS = 100  # A game that can only ever tie must still end.
+MOST_FAMILIES, MOST_ROLES = 15, 6  # Limits of `put_few`, and of a vector's lanes.
+MOST_HANDS = 100  # A game must end even if every hand is a tie.
 
 ASKING = RuleSet(
     "asking",
@@ -38,14 +38,14 @@ ASKING = RuleSet(
         ("replay_ties", "?"),
     ],
     public=[
-        ("drawer", "i8"),  # The seat that owes a draw.
-        ("wanted", "i8"),  # The card that it missed.
+        ("drawer", "i8"),  # The seat that must draw next, or NOBODY.
+        ("wanted", "i8"),  # The card that the drawer asked for and did not get.
         ("quiet", "i8"),  # Asks and fouls since the last family or draw.
         ("draws", "i1", MAX_SEATS),
-        ("shown", "i8", MAX_SEATS),  # In each family present here, the seat holds one of these.
+        ("shown", "i8", MAX_SEATS),  # For each family in this set, the seat holds one of these.
         ("asked", "i8", MAX_SEATS),
-        ("denied", "i8", MAX_SEATS),  # At any time in this hand; `lacks` is since its last draw.
-        # How often the seat had drawn when it last denied a card. It is read a lane at a time.
+        ("denied", "i8", MAX_SEATS),  # Lacked at any time. `lacks` is only since its last draw.
+        # The seat's `draws` when it last lacked each card. The padding is for vector loads.
         ("denied_at", "i1", (MAX_SEATS, MAX_CARDS + LANES)),
     ],
 )
@@ -80,7 +80,7 @@ def seat_to_move(public: Record, seat: int, hand: int) -> int:
 
 @ASKING.implements(hooks.legal)
 def legal(public: Record, seat: int, hand: int) -> tuple[int, int]:
-    """Block 0 asks the seat to the left."""
+    """Block 0 of the action space asks the seat to the left."""
     if public.turn != seat or public.drawer != NOBODY:
         return 0, 0
     targets = 0
@@ -114,7 +114,7 @@ def note_draw(public: Record, seat: int, lucky: bool) -> None:
     if lucky:
         remember_holder(public, seat, public.wanted)
         public.turn = seat
-    elif is_lucky(public, public.wanted):  # The card asked for would have been shown.
+    elif is_lucky(public, public.wanted):  # A lucky draw would have been shown.
         remember_lack(public, seat, public.wanted)
     public.drawer, public.wanted = NOBODY, NO_CARD
     public.begun = True
@@ -145,7 +145,7 @@ def note_foul(public: Record, seat: int) -> None:
 
 @inlined
 def advance(public: Record) -> None:
-    """Skip idle seats until one can ask or must draw, and end the hand if it is over."""
+    """Skip seats until one can ask or must draw, and end the hand if it is over."""
     if public.drawer != NOBODY:
         return
     if public.down != all_cards(public.rules):
@@ -163,7 +163,7 @@ def advance(public: Record) -> None:
 
 @inlined
 def complete_families(rules: Record, hand: int) -> int:
-    """The first card of each family that lies whole in the hand."""
+    """The first card of each family that is complete in the hand."""
     return rules.family_firsts & ~families_touched(rules, ~hand)
 
 
@@ -264,11 +264,11 @@ def remember_ask(public: Record, seat: int, target: int, card: int, given: bool)
     family = family_cards(public.rules, divide(card, public.rules.family_size)[0])
     public.asked[seat] |= 1 << card
     remember_lack(public, seat, card)
-    # An earlier proof that it holds the family is at least as sharp as this one.
+    # An earlier proof that the seat holds this family is at least as precise as this one.
     if not (public.holds[seat] | public.shown[seat]) & family:
         public.shown[seat] |= family & ~public.located & ~public.lacks[seat]
     if given:
-        if public.shown[target] >> card & 1:  # That may have been the only one.
+        if public.shown[target] >> card & 1:  # That may have been its only card of the family.
             public.shown[target] &= ~family
         remember_holder(public, seat, card)
     else:

@@ -1,4 +1,4 @@
-"""The deck of suits and ranks, the names that people give its cards, and their faces."""
+"""The deck of suits and ranks, the other names of its cards, and their pictures."""
 
 import functools
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from parlour.envs.spec.deck import Deck
 from parlour.envs.spec.faces import INK, RED, Face, font
 
-DOMINO, ANY_SEVEN = "domino", "any_seven"  # Starts that name no card.
+DOMINO, ANY_SEVEN = "domino", "any_seven"  # The values of `start` that are not a card.
 SUIT_SIGNS = {"H": "♥", "D": "♦", "C": "♣", "S": "♠"}
 _SUIT_WORDS = {
     "H": ("hearts", "heart", "♡"),

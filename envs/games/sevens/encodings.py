@@ -1,4 +1,4 @@
-"""The parts of an observation, and their writer."""
+"""The parts of an observation, and the hook that writes them."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ TOTAL_SCALE = 100
 
 def parts_for(setup: Setup, suits: int, ranks: int) -> list[Part]:
     cards = suits * ranks
-    flags = "`start` is 7D; it is domino (0.5: any_seven); it is a match (0.5: scored in pips)"
+    flags = "Flags: `start` is 7D; it is domino (0.5: any_seven); a match (0.5: with pips)"
     total = f"Its total from earlier hands / {TOTAL_SCALE}"
     points = most_points(setup.deck, setup.players, setup.options["scoring"])
     highest = setup.most_hands * points / TOTAL_SCALE
@@ -30,7 +30,7 @@ def parts_for(setup: Setup, suits: int, ranks: int) -> list[Part]:
     return [
         Part("table", "hand", cards, "The observer's cards", per="card"),
         Part("table", "down", cards, "Cards on the table", per="card"),
-        Part("table", "playable", cards, "Cards that may go next, whoever holds them", per="card"),
+        Part("table", "playable", cards, "Cards that can be played next, by anyone", per="card"),
         Part("table", "pivot", ranks, "The rank that starts a row, once a card is down"),
         Part("table", "rules", 3, flags),
         Part("table", "hands_left", 1, f"Hands to come after this one / {TOTAL_SCALE}"),
@@ -72,9 +72,9 @@ def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array) ->
 def order_of_cards(
     rules: Record, offsets: Record, seen: Array, hand: int, salt: int, order: Array
 ) -> None:
-    """The cards that start the rows, and then each half of a row, read from its open end.
+    """Put the cards that start the rows first, and then each half of a row, from its next card on.
 
-    The halves that the observer can play on come first, and those of unopened rows last.
+    The halves that the observer can play on come first, and those of rows not yet started last.
     """
     suits, ranks, down = rules.families, rules.family_size, bits(seen, offsets.down, rules.cards)
     pivot = lowest(bits(seen, offsets.pivot, ranks) or 1 << ranks // 2)

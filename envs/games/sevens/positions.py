@@ -1,4 +1,4 @@
-"""Positions of Sevens: their events, their replay, and what they prove of the deck."""
+"""Positions of Sevens: their events, their replay, and what they prove about the deal."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -98,7 +98,7 @@ class SevensReader(PositionReader):
         )
         totals = self._checked(position.get("totals", [] if played else [0] * self.players))
         most = most_points(self.deck, self.players, self.options["scoring"])
-        # Each hand has one winner, who scores 0, and costs every other seat at least 1.
+        # Each hand has one winner, who scores 0. Every other seat scores at least 1.
         fewest_wins = [max(played - total, 0) for total in totals]
         most_wins = [played - -(-total // most) for total in totals]
         if min(most_wins) < 0 or not sum(fewest_wins) <= played <= sum(most_wins):
@@ -106,7 +106,7 @@ class SevensReader(PositionReader):
         public["hands_played"], public["scores"][: self.players] = played, totals
 
     def read_snapshot(self, position: Mapping[str, Any], public: Record) -> None:
-        """It is taken to be the observer's turn, and nobody is known to lack anything."""
+        """Assume that it is the observer's turn, and that no seat is known to lack a card."""
         if "table" not in position:
             raise ParlourError("`table` and `sizes` go together, in place of `events`")
         sizes, down = position["sizes"], self.deck.set_of(position["table"], "table")
@@ -142,7 +142,7 @@ class SevensReader(PositionReader):
                 yield dealer
 
     def check_ending(self, log: Array, view: Record) -> None:
-        """Take the moves back from the table, newest first."""
+        """Undo the moves, newest first, and check that each was possible."""
         down, pivot, turn = int(view["public"]["down"]), int(view["public"]["pivot"]), view["seat"]
         for index, (kind, seat, _, card) in reversed(list(enumerate(log.tolist()))):
             if (seat + 1) % self.players != turn:
@@ -176,7 +176,7 @@ class SevensReader(PositionReader):
         public["hands_played"] = min(position.get("hands_played", 0), self.options["hands"] - 1)
 
     def claims(self, log: Array, view: Record) -> Iterator[Claim]:
-        """A knock denies the cards that could surely go then, and still can."""
+        """A seat that knocked lacks each card that was certainly playable then, and still is."""
         public = view["public"]
         down, pivot, denied = int(public["down"]), int(public["pivot"]), [0] * self.players
         ends = int(public["playable"])
@@ -231,7 +231,7 @@ class SevensReader(PositionReader):
         return played
 
     def _likeliest_pivot(self, lead: str | None, down: int, first_played: int | None) -> int:
-        """In Domino with no `lead`, a rank that is down in the most suits."""
+        """Guess the starting rank. In Domino with no `lead`, it is down in the most suits."""
         ranks = len(self.deck.roles)
         if (fixed := self._fixed_pivot()) is not None:
             return fixed
@@ -244,7 +244,7 @@ class SevensReader(PositionReader):
         return likeliest[len(likeliest) // 2]
 
     def _without_gaps(self, down: int, pivot: int) -> int:
-        """With the cards that must have been played before these."""
+        """Add the cards that must have been played before these."""
         for card in range(len(self.deck.cards)):
             if down >> card & 1:
                 low, high = sorted((card, card - card % len(self.deck.roles) + pivot))

@@ -1,6 +1,6 @@
 """The rules of Sevens. `scores` holds the totals of earlier hands.
 
-The `note_` functions update the public record from one event. Positions are replayed by them too.
+The `note_` functions update the public record from one event. They also replay positions.
 """
 
 from parlour.envs.engine import hooks
@@ -16,9 +16,9 @@ NO_RANK = -1
 SEVENS = RuleSet(
     "sevens",
     rules=[
-        ("opening", "i8"),  # The cards that may go first.
+        ("opening", "i8"),  # The cards that may be played first.
         ("hands", "i2"),
-        ("knocks_first", "?"),  # The dealer's left starts, and may have no card that opens.
+        ("knocks_first", "?"),  # The first player may have no opening card, and then knocks.
         ("holder_starts", "?"),
         ("seven_of_diamonds", "?"),
         ("pips", "?"),
@@ -29,7 +29,7 @@ SEVENS = RuleSet(
 
 @inlined
 def row_ends(lowest_cards: int, ranks: int, down: int, pivot: int) -> int:
-    """The cards that may go next. Python calls this too."""
+    """The cards that may be played next. Uncompiled code calls this too."""
     highest_cards = lowest_cards << (ranks - 1)
     neighbours = (down & ~highest_cards) << 1 | (down & ~lowest_cards) >> 1
     return (lowest_cards << pivot | neighbours) & ~down
@@ -81,7 +81,7 @@ def note_knock(public: Record, seat: int) -> None:
 
 
 @inlined
-def knock_round(game: Record, log: Array) -> None:
+def knock_until_a_seat_can_play(game: Record, log: Array) -> None:
     public = game.public
     while not public.finished and not game.hands[public.turn] & public.playable:
         log_event(game, log, PASS, public.turn, NOBODY, NO_CARD)
@@ -93,7 +93,7 @@ def knock_round(game: Record, log: Array) -> None:
 def settle(game: Record, log: Array) -> None:
     public = game.public
     if public.begun or not public.rules.holder_starts:
-        knock_round(game, log)
+        knock_until_a_seat_can_play(game, log)
         return
     for seat in range(public.rules.players):
         if game.hands[seat] & public.playable:
@@ -107,7 +107,7 @@ def play(game: Record, log: Array, block: int, card: int) -> None:
     game.unpaid[game.seat] += 1 + (rank_of(rules, card) if rules.pips else 0)
     log_event(game, log, PLAY, game.seat, NOBODY, card)
     note_play(game.public, game.seat, card)
-    knock_round(game, log)
+    knock_until_a_seat_can_play(game, log)
 
 
 @SEVENS.implements(hooks.score)
@@ -137,7 +137,7 @@ def match_goes_on(game: Record, tied: bool) -> bool:
 
 
 def most_points(deck: Deck, players: int, scoring: str) -> int:
-    """The most that one hand can cost a seat."""
+    """The highest score that a seat can get in one hand."""
     suits, ranks = deck.shape
     held = -(-suits * ranks // players)
     return sum(ranks - place // suits for place in range(held)) if scoring == "pips" else held

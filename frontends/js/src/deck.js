@@ -7,7 +7,7 @@ const squeezed = (/** @type {string} */ folded) => folded.replace(/[ /:|]/g, "")
 export class Deck {
   /** @type {Map<string, number>} */
   #indices = new Map();
-  /** With the family first too, and no spaces. Null for what could be either of two cards. */
+  /** Spellings without spaces, also with the family first. An ambiguous one gives null. */
   #loose = /** @type {Map<string, number | null>} */ (new Map());
 
   /**
@@ -64,7 +64,7 @@ export class Deck {
     return range(this.roles.length).map((role) => family * this.roles.length + role);
   }
 
-  /** Named cards, of which none may be named twice. @param {string[]} names @param {string} where */
+  /** Turns card names into a set. A repeated card is an error. @param {string[]} names @param {string} where */
   setOf(names, where) {
     const cards = names.map((name) => this.card(name));
     const twice = cards.find((card, index) => cards.indexOf(card) < index) ?? -1;

@@ -36,7 +36,7 @@ export type GameEvent =
   | { type: "play"; seat: number; card: string }
   | { type: "pass" | "foul"; seat: number };
 
-/** All that one seat knows of the hand in play. */
+/** Everything that one seat knows about the current hand. */
 export interface Position {
   version?: 1;
   game: string;
@@ -61,7 +61,7 @@ export interface Position {
   table?: string[];
   /** In Domino, the first card played. */
   lead?: string;
-  /** False takes the app's word, and answers with `warnings`. */
+  /** If false, the position may break the rules, and the answer has `warnings`. */
   strict?: boolean;
   /** If not `strict`, the moves that the app permits now. */
   allowed?: Move[];
@@ -72,7 +72,7 @@ export interface Advice {
   /** The move's place in `allowed`, if the position has that. */
   allowed_index?: number;
   probabilities: { move: Move; allowed_index?: number; probability: number }[];
-  /** The seat's chance of winning among equals. Levels and forced moves give none. */
+  /** The seat's chance of winning against equally strong players. Levels and forced moves give none. */
   win_chance?: number;
   /** Only for a position that is not strict. */
   warnings?: string[];
@@ -81,20 +81,20 @@ export interface Advice {
 export interface Options {
   /** "grandmaster" if left out. Bytes are a policy file that reads `events` or `hand`. */
   policy?: "grandmaster" | Level | Uint8Array | ArrayBuffer;
-  /** Fixes the bot's chance choices. */
+  /** Seeds the bot's random choices. */
   seed?: number;
-  /** Above 0, it plays more loosely. */
+  /** Above 0, the bot samples its move. A higher value is more random. */
   temperature?: number;
   /** The address of the game's file from `parlour-bots/weights/`, if a bundler left it behind. */
   weights?: string | URL;
-  /** The same for `onnxruntime-web/ort-wasm-simd-threaded.wasm`. It counts on the first load only. */
+  /** The same for `onnxruntime-web/ort-wasm-simd-threaded.wasm`. Only the first load uses it. */
   wasm?: string | URL;
 }
 
 export interface Bot {
   /** The move for a position, or for its JSON text. */
   move(position: Position | string): Promise<Move>;
-  /** The move, and the chance that the bot gives each legal move. */
+  /** The move, and the bot's probability for each legal move. */
   advise(position: Position | string): Promise<Advice>;
 }
 

@@ -1,4 +1,4 @@
-// Opponents for people: the grandmaster, with a short memory and habits, as in policies/levels.
+// The difficulty levels: the grandmaster with a short memory and habits, as in policies/levels.
 import { HABITS, KINDS, LEVEL_TEMPERATURE } from "./generated.js";
 import { moveOf } from "./rules.js";
 import { softmax } from "./sampling.js";
@@ -10,7 +10,7 @@ const { hit, miss, draw, luckyDraw } = KINDS;
 
 /**
  * The other seats' latest asks, those that it made or answered, and where each card that it handed
- * over has gone. A miss goes once the card has moved.
+ * over has gone. A miss is forgotten once the card has moved.
  * @param {View} view @param {Logged[]} events newest first @param {Level} level
  * @returns {(Logged | undefined)[]} with a gap for each that is forgotten
  */

@@ -17,7 +17,7 @@ export function cardOrder(view, canonical) {
 }
 
 /**
- * The indices, best first. Ties go by a hash of `salt` and the index, and never by name.
+ * The indices, best first. A hash of `salt` and the index breaks ties.
  * @param {number[]} indices @param {(index: number) => number} score @param {number} salt
  */
 export function bestFirst(indices, score, salt) {

@@ -18,7 +18,7 @@ export function scramble(bits) {
   return bits ^ (bits >> 31n);
 }
 
-/** A function that draws an index by its chance. @param {number} seed */
+/** A function that samples an index from a list of probabilities. @param {number} seed */
 export function sampler(seed) {
   let state = scramble(BigInt(seed));
   return (/** @type {number[]} */ chances) => {
@@ -30,8 +30,8 @@ export function sampler(seed) {
 }
 
 /**
- * Ties go by a hash of the actions, as in Python: taking the first of equal cards would tell the
- * table which ones the seat holds.
+ * A hash of the actions breaks ties, as in Python. Taking the first of equal cards would tell the
+ * other players which ones the seat holds.
  * @param {number[]} scores @param {number[]} actions
  */
 export function best(scores, actions) {

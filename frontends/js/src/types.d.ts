@@ -93,9 +93,9 @@ export interface RuleSet {
     players: number,
     options: Record<string, any>,
   ): Pick<Rules, "deck" | "dealt" | "options" | "written">;
-  /** Bring a view up to date with an event, on the app's word. */
+  /** Applies an event to a view, without checking it. */
   apply(view: View, event: Logged, before?: Logged): void;
-  /** Lay `snapshotKeys` over what the events gave. */
+  /** Overrides the result of the events with the position's `snapshotKeys`. */
   readSnapshot(view: View): void;
   legal(view: View): number[];
   /** The shared block before its events, and a seat's block. */
@@ -106,9 +106,9 @@ export interface RuleSet {
   ): { shared: number[]; own(seat: number): number[] };
   /** The card in each place of the canonical order. `salt` breaks ties. */
   orderCards(view: View, salt: number): number[];
-  /** Whether a fruitless round could bring back a position with no whole log. */
+  /** Whether a round of misses could repeat this position, if its log is incomplete. */
   mayRecur(view: View): boolean;
-  /** These throw at what the rules do not allow. An event is checked before it is applied. */
+  /** These throw if the rules are broken. An event is checked before it is applied. */
   checkEvent(referee: Referee, event: Logged, before?: Logged): void;
   checkTurn(referee: Referee, seat: number): void;
   checkView(view: View): void;

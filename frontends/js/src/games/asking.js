@@ -199,12 +199,12 @@ export function orderCards({ rules: { deck }, hand }, salt) {
   );
 }
 
-/** The count of fruitless asks stands still if the log does not reach its start. @param {View} view */
+/** The stall count stops rising if the log does not go back to the last draw or family. @param {View} view */
 export function mayRecur({ rules, log, quiet }) {
   return quiet >= Math.min(log.length, rules.options.stall_limit);
 }
 
-/** Skips idle seats until one can ask or must draw. @param {Referee} referee @param {number} seat */
+/** Skips seats until one can ask or must draw. @param {Referee} referee @param {number} seat */
 export function checkTurn(referee, seat) {
   const { rules, sizes, pile, quiet } = referee.view;
   const inHands = sum(sizes);

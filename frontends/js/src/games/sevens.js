@@ -91,7 +91,7 @@ function pivotOf({ rules, position, down, pivot }) {
 }
 
 /**
- * With the cards that must have been played before these.
+ * Adds the cards that must have been played before these.
  * @param {View} view
  */
 function withoutGaps({ rules: { deck }, down, pivot }) {
@@ -102,7 +102,7 @@ function withoutGaps({ rules: { deck }, down, pivot }) {
 }
 
 /**
- * The cards that may go next, whoever holds them.
+ * The cards that can be played next, by anyone.
  * @param {View} view @returns {number[]}
  */
 function playable({ rules: { deck, options }, down, pivot }) {
@@ -217,7 +217,7 @@ export function checkView(view) {
   ensure(new Set(ends).size === 1, "several ranks could have started these rows: give `lead`");
 }
 
-/** Takes the moves back from the table, newest first. @param {View} view */
+/** Undoes the moves, newest first, and checks that each was possible. @param {View} view */
 export function checkEnding(view) {
   const [{ deck, players }, down] = [view.rules, new Set(view.down)];
   let turn = view.seat;
@@ -237,7 +237,7 @@ export function checkEnding(view) {
   }
 }
 
-/** Each hand has one winner, who scores 0, and costs every other seat at least 1. @param {View} view */
+/** Each hand has one winner, who scores 0. Every other seat scores at least 1. @param {View} view */
 function checkTotals({ rules: { deck, players, options }, position }) {
   const { hands_played: played = 0, totals = [] } = position;
   const held = range(Math.ceil(deck.cards.length / players));

@@ -11,8 +11,8 @@ import { Referee } from "./referee.js";
 const LENIENT_HINT = '; to be answered all the same, add "strict": false';
 
 /**
- * Every position is read on the app's word. Its first fault by the rules refuses a strict one, and
- * is a warning on any other. What makes no sense under any rules refuses both.
+ * Every position is first read as the app states it. The first break of the rules is an error for a
+ * strict position, and a warning for a lenient one. What no rules could allow is always an error.
  * @param {unknown} given
  */
 export function readPosition(given) {
@@ -32,7 +32,7 @@ function read(view) {
     ? SNAPSHOT_KEYS.some((key) => key in position)
     : "sizes" in position && !view.log.length;
   const replayed = replay(view);
-  const { allowed, partial } = takeWord(view);
+  const { allowed, partial } = applySnapshot(view);
   let fault = faultIn(() => checkKeys(view, snapshot, partial));
   if (!snapshot && !partial) {
     fault ??= replayed.fault;
@@ -64,7 +64,7 @@ function turnOf(view, allowed, wholeLog, mustDraw) {
     warnings.push(`by the rules, seat ${view.seat} must draw first`);
     wholeLog = false;
   }
-  // A bot knows the worth only of moves that its own rules allow.
+  // A bot can judge only the moves that our rules allow.
   if (position.allowed) actions = actions.filter((action) => named.includes(action));
   if (named.length && !actions.length) {
     warnings.push("no move in `allowed` is one that the rules allow");
@@ -86,7 +86,7 @@ function faultIn(check, event) {
   }
 }
 
-/** Play the log through the view, with a referee watching until the first fault. @param {View} view */
+/** Apply the log to the view, and check each event until the first fault. @param {View} view */
 function replay(view) {
   const [{ ruleSet }, referee] = [view.rules, new Referee(view)];
   let fault;
@@ -120,8 +120,8 @@ function checkKeys({ position, rules }, snapshot, partial) {
   ensure(!played === !sum(position.totals ?? []), "`totals` and `hands_played` go together");
 }
 
-/** Lay the snapshot, the hand and `allowed` over what the events gave. @param {View} view */
-function takeWord(view) {
+/** Override the result of the events with the snapshot, the hand and `allowed`. @param {View} view */
+function applySnapshot(view) {
   const { rules, position, hand } = view;
   for (const key of SNAPSHOT_KEYS) {
     if (key in position && key !== "sizes" && !rules.ruleSet.snapshotKeys.includes(key)) {
@@ -166,7 +166,7 @@ function readAllowed(view) {
 }
 
 /**
- * The hand wins over `sizes` and `pile`, and they over the count. No card is counted twice.
+ * Trust the hand first, then `sizes` and `pile`, and then the events. No card counts twice.
  * @param {View} view @param {Allowed[]} allowed a seat that may be asked has a card
  * @param {boolean} partial
  */

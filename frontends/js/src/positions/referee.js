@@ -31,9 +31,9 @@ export const unnamedDraw = (view) =>
     ({ kind, seat, card }) => kind === KINDS.draw && seat === view.seat && card < 0,
   );
 
-/** It follows each card on its own, and does not count them. */
+/** Tracks where each card may be. It does not check the numbers of cards. */
 export class Referee {
-  /** The seat that owes a draw, or -1. */
+  /** The seat that must draw next, or -1. */
   drawer = -1;
   /** Whether any seat has moved. */
   begun = false;
