@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from parlour.core.errors import fold, quote, whole
+from parlour.core.errors import check_flag, fold, quote, whole
 from parlour.envs import ParlourError, Rules, layout_of
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
@@ -34,6 +34,7 @@ class Collector:
         canonical: Show `act` the cards in the canonical order, and take its actions in it. The
             rollout's observations, masks, actions and hands are then in that order too.
         skip_forced: When only one action is legal, make it without calling `act` or storing a row.
+        states: Keep each decision's global state, for a central critic.
         onlookers: Bots that you will query on `batch`, which then keeps the events that they read.
         **rules: The game's options.
 
@@ -45,6 +46,7 @@ class Collector:
         starts: Whether it is that seat's first decision of the hand, where a memory must be reset.
         orders: With `canonical`, for each of those rows, the plain action for each canonical one.
             Otherwise None.
+        states: With `states=True`, those rows of `Rollout.states`. Otherwise None.
         moves: How many moves have been made so far, by every seat.
     """
 
@@ -61,6 +63,7 @@ class Collector:
         history_length: int | None = None,
         canonical: bool = False,
         skip_forced: bool = False,
+        states: bool = False,
         onlookers: Sequence[Any] = (),
         **rules: Any,
     ) -> None:
@@ -91,6 +94,8 @@ class Collector:
         self._always_asked = np.array([*(bot.has_memory for bot in bots), not skip_forced])
         self.rows = self.games = self.seats = np.arange(0)
         self.starts, self.moves = np.zeros(0, bool), 0
+        self.states: Array | None = None
+        self._keeps_states = check_flag("states", states)
         self._buffer = Buffer(self.batch.size, self.rules.players)
         self._held: list[int] = []  # For each step that `lookahead` holds back, its decisions.
         self._observe()  # It creates the columns, so that even an empty rollout has their shapes.
@@ -157,6 +162,8 @@ class Collector:
         observations, masks, self.orders = self.batch._observe(self.rows, self.layout)
         hands = in_order(self.orders, self.batch.hands(self.rows))
         seen = {"observations": observations, "masks": masks, "hands": hands}
+        if self._keeps_states:
+            self.states = seen["states"] = self.batch.state(self.rows, self.layout, seats=None)
         self._buffer.write(self._buffer.columns, seen)
         return observations, masks
 

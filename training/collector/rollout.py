@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parlour.core.errors import ParlourError
 from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.records import Array
 
@@ -76,6 +77,13 @@ class Rollout:
     def hands(self) -> Array:
         """Every hand, for a loss or a critic: rows x seats (starting with the mover) x cards."""
         return self._columns["hands"].take(self._rows, 0)
+
+    @functools.cached_property
+    def states(self) -> Array:
+        """The global state, with the seats and the cards in the same order as `observations`."""
+        if "states" not in self._columns:
+            raise ParlourError("this rollout has no states: make its Collector with states=True")
+        return self._columns["states"].take(self._rows, 0)
 
     @functools.cached_property
     def extras(self) -> dict[str, Array]:

@@ -224,3 +224,19 @@ def test_with_a_lookahead_every_decision_comes_once_and_only_after_those_moves(s
 
     assert collected(5) == collected(0)
     assert len(collected(5)) == 8 * 100
+
+
+@pytest.mark.parametrize("canonical", [False, True])
+def test_states_are_lined_up_with_observations(canonical):
+    def act(observations, masks):
+        return masks.argmax(1), np.zeros(len(masks)), {"states": collector.states}
+
+    collector = training.Collector("happy_families", 8, canonical=canonical, states=True, seed=0)
+    collector.collect(act, 10)
+    rollout = collector.collect(act, 30)
+    state = envs.state_layout(collector.rules).split(rollout.states)
+    np.testing.assert_equal(rollout.states, rollout.extras["states"])
+    np.testing.assert_equal(state["cards"], rollout.hands)
+    np.testing.assert_equal(state["hand"], collector.layout.split(rollout.observations)["hand"])
+    with pytest.raises(envs.ParlourError, match="states=True"):
+        _ = training.Collector("sevens", 2).collect(at_random(), 8).states
