@@ -15,7 +15,7 @@ _GYM_ENVS = "parlour.policies.gym_envs"  # Bots play in those envs, so they lie 
 def register_ids(spec: GameSpec) -> None:
     v0, v1 = spec.env_id, spec.env_id.replace("-v0", "-v1")
     plain: dict[str, Any] = {"game": spec.name}
-    learnable = plain | {"canonical": True, "reward": "score"}
+    learnable = plain | {"canonical": spec.has_canonical_order, "reward": "score"}
     single, vector = f"{_GYM_ENVS}:make_env", f"{_GYM_ENVS}:make_vector_env"
     gymnasium.register(v0, single, vector_entry_point=vector, kwargs=plain)
     gymnasium.register(

@@ -16,10 +16,11 @@ from parlour.envs.errors import IllegalMove
 from parlour.envs.game import Game
 from parlour.envs.render import check_render_mode, rendered
 from parlour.envs.spec.layout import env_layout, state_layout
-from parlour.envs.spec.rules import Rules, check_action, check_seat
+from parlour.envs.spec.rules import Rules, check_seat
 from parlour.envs.step import Reward, reward_weights
 
-from .spaces import MOST_REDEALS, box_of, check_penalty, first_hand, new_metadata, spaces_of
+from .spaces import MOST_REDEALS, box_of, check_penalty, new_metadata, spaces_of
+from .starts import Start, read_start
 
 Info = dict[str, Any]
 _REWARDED = PAID | FORFEITED
@@ -60,6 +61,7 @@ class _AllSeatsEnv:
         flat: bool = False,
         illegal: str | None = None,
         illegal_penalty: float = 0,
+        state_per_agent: bool = False,
         render_mode: str | None = None,
         render_seat: int | None = None,
         **rules: Any,
@@ -87,7 +89,9 @@ class _AllSeatsEnv:
         self.action_spaces: dict[str, spaces.Space[Any]] = {}
         for agent in self.possible_agents:
             self.observation_spaces[agent], self.action_spaces[agent] = spaces_of(self.layout, flat)
-        self.state_space = box_of(state_layout(self.rules))
+        self._state_per_agent = check_flag("state_per_agent", state_per_agent)
+        rows = (self.rules.players,) if state_per_agent else ()
+        self.state_space = box_of(state_layout(self.rules), *rows)
         self._random: np.random.Generator | None = None
         self._dealt = False
 
@@ -97,9 +101,16 @@ class _AllSeatsEnv:
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
 
-    def state(self) -> Array:
-        """Every hand and the cards on the table, for critics."""
+    def state(self, agent: str | None = None) -> Array:
+        """Every hand and the public facts, for critics.
+
+        An agent's state has the seats and the cards in the same order as its observation.
+        """
         self._check_dealt()
+        if agent is not None:
+            return self.game.state(self._seat_of(agent), self.layout)
+        if self._state_per_agent:
+            return np.stack([self.state(agent) for agent in self.possible_agents])
         return self.game.state()
 
     def render(self) -> Any:
@@ -119,22 +130,15 @@ class _AllSeatsEnv:
             raise ParlourError(f"unknown agent {quote(agent)}: {suggest(agent, self._seats)}")
         return self._seats[agent]
 
-    def _move(self, action: Any) -> None:
-        if self.layout.canonical:
-            orders = self.game.action_order(self.game.seat or 0, self.layout)
-            action = int(orders[check_action(self.rules, action)])
-        self.game.step(action)
-
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        start = read_start(options, self.rules)
         # Entropy is not drawn before now, so that copies of a new env deal different games.
         if seed is not None or self._random is None:
             self._random = np.random.default_rng(check_seed(seed))
         for _ in range(MOST_REDEALS):  # A game can be over at the deal, but a reset cannot end one.
             if seed is None:
                 seed = int(self._random.integers(2**SEED_BITS))
-            game = Game(
-                self.rules, seed, illegal=self._illegal, reward=self._reward, **first_hand(options)
-            )
+            game = self._new_game(seed, start)
             if not game.over:
                 break
             seed = None
@@ -143,6 +147,14 @@ class _AllSeatsEnv:
         self.game, self.agents, self._dealt = game, list(self.possible_agents), True
         if self.render_mode == "human":
             self.render()
+
+    def _new_game(self, seed: int, start: Start) -> Game:
+        settings = self._illegal, self._reward, self.layout
+        if "position" not in start:
+            return Game(self.rules, seed, start.get("deck"), start.get("dealer"), *settings)
+        game: Game = start["position"].sample_deals(1, seed).game(0)
+        game._configure(*settings)
+        return game
 
     def _rewards(self, mover: str) -> dict[str, float]:
         """Every agent's reward for the move that `mover` has just made."""
@@ -210,7 +222,7 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
                 }
             self._was_dead_step(action)
             return
-        self._move(action)
+        game.step(action, self.layout)
         self._cumulative_rewards[agent] = 0.0
         rewarded, waiting = game._outcome & _REWARDED, self._waiting_infos
         if rewarded or self._rewarded:  # Most moves give no reward, and leave the dicts alone.
@@ -261,7 +273,7 @@ class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Any, Any]):
         mover = agents[game.seat or 0]
         if mover not in actions:
             raise IllegalMove(f"it is {mover}'s turn, but it has no action")
-        self._move(actions[mover])
+        game.step(actions[mover], self.layout)
         observations, infos = self._observe_all(mover if game.forfeited else None)
         if game.over:
             self.agents = []
@@ -298,6 +310,7 @@ def make(game: str, players: int = 4, encoding: str = "knowledge", **options: An
             `flat`, for observations that are arrays, with the mask only in the info;
             `illegal_penalty`, which is taken from the reward of an agent whose action is illegal;
             `illegal`, which by default is `forfeit` if there is a penalty, and otherwise `raise`;
+            `state_per_agent`, with which `state()` stacks `state(agent)` for every agent;
             `render_mode`; and `render_seat`, without which a render shows every hand.
     """
     return TurnEnv(game, players, encoding, **options)

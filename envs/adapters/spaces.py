@@ -25,8 +25,8 @@ def new_metadata(**more: Any) -> dict[str, Any]:
     return {"render_modes": list(RENDER_MODES), "render_fps": 2, **more}
 
 
-def box_of(layout: Layout) -> spaces.Box:
-    return spaces.Box(0, np.float32(layout.high), (layout.width,), np.float32)
+def box_of(layout: Layout, *rows: int) -> spaces.Box:
+    return spaces.Box(0, np.float32(layout.high), (*rows, layout.width), np.float32)
 
 
 def spaces_of(layout: Layout, flat: bool = False) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
@@ -80,8 +80,3 @@ def check_penalty(penalty: float, illegal: str) -> float:
 
 def optional_seed(seed: int | None) -> int | None:
     return None if seed is None else check_seed(seed)
-
-
-def first_hand(options: dict[str, Any] | None) -> dict[str, Any]:
-    """What `reset(options=…)` may fix. Frameworks pass keys of their own, which are ignored."""
-    return {key: options[key] for key in ("deck", "dealer") if key in options} if options else {}

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from parlour.core.errors import as_key, check_flag, quote, suggest
 from parlour.envs import IllegalMove, ParlourError, Rules
 from parlour.envs.adapters.spaces import ILLEGAL_PENALTY, MOST_REDEALS, check_penalty, spaces_of
+from parlour.envs.adapters.starts import Start
 from parlour.envs.engine.jit import brief_kernel
 from parlour.envs.engine.records import Array
 from parlour.envs.render import check_render_mode, rendered
@@ -21,7 +22,6 @@ from parlour.envs.step import Reward
 from parlour.policies.loading import load_for
 from parlour.policies.seating import Lineup, Seating, learner_batch
 
-Options = dict[str, Any]
 OVER, ILLEGAL, STALLED, WON = range(4)  # The rows of an `outcome`, with a column for each game.
 
 
@@ -33,7 +33,8 @@ class LearnerGames:
     """The games behind the Gymnasium and Stable-Baselines3 envs, and those envs' arguments.
 
     `opponents` is one policy, a `Pool`, or a list with one of those for each other seat, from the
-    learner's left. With `flat`, an observation has no mask.
+    learner's left. By default it is `expert`, or `random` in a game that has no `expert`.
+    With `flat`, an observation has no mask.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class LearnerGames:
         game: str,
         size: int,
         /,
-        opponents: Any = "expert",
+        opponents: Any = None,
         players: int = 4,
         encoding: str = "knowledge",
         history_length: int | None = None,
@@ -64,6 +65,8 @@ class LearnerGames:
         self._open_hands = check_flag("open_hands", open_hands)
         self._penalty = check_penalty(illegal_penalty, illegal)
         self._fixed_seat = None if seat is None else check_seat(rules, seat)
+        if opponents is None:
+            opponents = "expert" if rules.spec.has_expert else "random"
         self._seating = Seating(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
         bots = self._seating.bots
         self.batch = learner_batch(self.layout, size, bots, reward, illegal=illegal, redeal=False)
@@ -82,51 +85,52 @@ class LearnerGames:
         for bot in self._seating.bots:
             bot.reseed(int(random.integers(2**63)))
 
-    def reset(self, seed: int | None, first_hand: Options) -> None:
+    def reset(self, seed: int | None, start: Start) -> None:
         """Start every game again."""
         # Entropy is not drawn before now, so that copies of a new env deal different games.
         if seed is not None or not self._seeded:
             self.seed(np.random.default_rng(seed))
         self._restart_deals(self.size)
-        self.deal(self.rows, first_hand)
+        self.deal(self.rows, start)
         self._playable = True
 
-    def reset_each(
-        self, rows: Array, seeds: Sequence[int | None], first_hands: Sequence[Options]
-    ) -> None:
+    def reset_each(self, rows: Array, seeds: Sequence[int | None], starts: Sequence[Start]) -> None:
         """Start some games again, each as a single env with that seed would."""
         if len(rows) < self.size:
             self.check_playable()
         elif self.size == 1:
-            self.reset(seeds[0], first_hands[0])
+            self.reset(seeds[0], starts[0])
             return
         elif not self._playable:
             self.reset(None, {})
         shared = self._random
-        for row, seed, first_hand in zip(rows, seeds, first_hands, strict=True):
+        for row, seed, start in zip(rows, seeds, starts, strict=True):
             self.seed(shared if seed is None else np.random.default_rng(seed))
             self._restart_deals(1)
-            self.deal(np.array([row]), first_hand)
+            self.deal(np.array([row]), start)
         given = [seed for seed in seeds if seed is not None]
         self.seed(np.random.default_rng([*given, 1]) if len(given) == self.size else shared)
         self._restart_deals(self.size)
 
-    def deal(self, rows: Array, first_hand: Options) -> None:
+    def deal(self, rows: Array, start: Start) -> None:
         """Start new games, and play each up to the learner's first move.
 
         A game that ends before that is dealt again, since a reset cannot be terminal.
         """
-        players, random = self.rules.players, self._random
+        random, view = self._random, start.get("position")
+        seat = self._fixed_seat if view is None else view.seat
+        if self._fixed_seat not in (None, seat):
+            raise ParlourError(f"the position is seat {seat}'s, but seat={self._fixed_seat}")
         for _ in range(MOST_REDEALS):
             count = len(rows)
-            # Deal seeds with the top bit set are reserved for evaluation.
-            step = self.batch.deal(rows, self._deals.random_raw(count) >> 1, **first_hand)
-            drawn = random.integers(players, size=count if count > 1 else None)
-            self.seats[rows] = seats = drawn if self._fixed_seat is None else self._fixed_seat
-            self._earned[rows] = 0
-            self._lineup.seat(rows, self._seating.draw(random, np.zeros(count, int), seats))
-            self._play_opponents(None if count == self.size else rows)
-            if not len(rows := rows[step.done[rows]]):
+            seeds = self._deals.random_raw(count) >> 1  # The top bit is reserved for evaluation.
+            if view is None:
+                self.batch.deal(rows, seeds, **start)
+            else:
+                games = [view.sample_deals(1, seed).game(0) for seed in seeds.tolist()]
+                self.batch.load(games, rows)
+            drawn = random.integers(self.rules.players, size=count if count > 1 else None)
+            if not len(rows := self._begin(rows, drawn if seat is None else seat)):
                 return
         self._playable = False
         raise ParlourError("these games always end before the learner's first move")
@@ -148,9 +152,9 @@ class LearnerGames:
         _settle(moved, seats, step.done, step.stalled, step.winners, earned, rewards, outcome)
         return rewards, outcome
 
-    def observe(self, rows: Array | None = None, over: bool = True) -> tuple[Array, Array]:
-        """The learners' observations and masks, in new arrays. It is quicker if none is `over`."""
-        seats = None if not over else self.seats if rows is None else self.seats[rows]
+    def observe(self, rows: Array | None = None) -> tuple[Array, Array]:
+        """The learners' observations and masks, in new arrays."""
+        seats = self.seats if rows is None else self.seats[rows]
         observations, masks, orders = self.batch._observe(rows, self.layout, seats)
         if rows is None:
             self._orders = orders
@@ -172,6 +176,13 @@ class LearnerGames:
     def check_playable(self) -> None:
         if not self._playable:
             raise ParlourError("call reset() first")
+
+    def _begin(self, rows: Array, seats: Any) -> Array:
+        """Seat the players of new games, and play to each learner's move. Returns those over."""
+        self.seats[rows], self._earned[rows] = seats, 0
+        self._lineup.seat(rows, self._seating.draw(self._random, np.zeros(len(rows), int), seats))
+        self._play_opponents(None if len(rows) == self.size else rows)
+        return rows[self.batch.last.done[rows]]
 
     def _restart_deals(self, games: int) -> None:
         self._deals = np.random.PCG64(self._random.integers(2**63))
@@ -204,7 +215,7 @@ class OnLearnerGames:
         self._games.seed(value)
 
 
-def _check_keywords(game: str, options: Options) -> None:
+def _check_keywords(game: str, options: dict[str, Any]) -> None:
     spec = spec_of(game)
     for key in options:
         if as_key(key) not in spec.options:

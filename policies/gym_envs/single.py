@@ -4,7 +4,8 @@ from typing import Any
 
 import gymnasium
 
-from parlour.envs.adapters.spaces import first_hand, new_metadata, optional_seed
+from parlour.envs.adapters.spaces import new_metadata, optional_seed
+from parlour.envs.adapters.starts import read_start
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import IllegalMove
 
@@ -24,7 +25,7 @@ class LearnerEnv(OnLearnerGames, gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         seed = optional_seed(seed)
         super().reset(seed=seed)
-        self._games.reset(seed, first_hand(options))
+        self._games.reset(seed, read_start(options, self.rules))
         self._over = False
         return self._show(illegal=False, stalled=False, won=False)
 
@@ -46,7 +47,7 @@ class LearnerEnv(OnLearnerGames, gymnasium.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         games = self._games
-        observations, masks = games.observe(over=self._over)
+        observations, masks = games.observe()
         observation, mask = observations[0], masks[0]
         return games.packed(observation, mask), {
             "seat": games.seats.item(),

@@ -11,11 +11,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from parlour.core.errors import ParlourError, one_of, quote, whole
-from parlour.envs.adapters.spaces import first_hand, new_metadata, optional_seed
+from parlour.envs.adapters.spaces import new_metadata, optional_seed
+from parlour.envs.adapters.starts import Start, read_start
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import IllegalMove
 
-from .learner_games import LearnerGames, OnLearnerGames, Options
+from .learner_games import LearnerGames, OnLearnerGames
 
 Infos = dict[str, Any]
 INFO_KEYS = "seat", "illegal", "stalled", "won", "action_mask"
@@ -65,30 +66,32 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, Infos]:
-        return self.reset_games(self._reset_mask(options or {}), seed, first_hand(options))
+        return self.reset_games(
+            self._reset_mask(options or {}), seed, read_start(options, self.rules)
+        )
 
     def reset_games(
-        self, chosen: Array, seed: Any, hands: Options | list[Options]
+        self, chosen: Array, seed: Any, starts: Start | list[Start]
     ) -> tuple[Any, Infos]:
-        """`reset` for the games that a mask chooses, with one first hand for all or one each."""
+        """`reset` for the games that a mask chooses, with one start for all or one for each."""
         games, rows = self._games, chosen.nonzero()[0]
         listed = isinstance(seed, Sequence) or np.ndim(seed) > 0
         if listed and len(seed) != self.num_envs:
             raise ParlourError(f"seed must list {self.num_envs} seeds, not {quote(seed)}")
         seed = seed if listed else optional_seed(seed)
-        if isinstance(hands, dict) and not listed and chosen.all():
+        if isinstance(starts, dict) and not listed and chosen.all():
             super().reset(seed=seed)
-            games.reset(seed, hands)
-        elif isinstance(hands, dict) and seed is None:
+            games.reset(seed, starts)
+        elif isinstance(starts, dict) and seed is None:
             games.check_playable()
-            games.deal(rows, hands)
+            games.deal(rows, starts)
         else:
             places = rows.tolist()
             if listed:
                 seeds = [optional_seed(seed[row]) for row in places]
             else:
                 seeds = [None if seed is None else seed + row for row in places]
-            each = [hands if isinstance(hands, dict) else hands[row] for row in places]
+            each = [starts if isinstance(starts, dict) else starts[row] for row in places]
             games.reset_each(rows, seeds, each)
         self._begin_episodes(rows)
         observations, masks = games.observe()
@@ -219,7 +222,9 @@ class SubEnv:
     ) -> tuple[Any, Infos]:
         games, row = self._games, self._row
         seeds = [seed] * games.size
-        _, infos = self._vector.reset_games(games.rows == row, seeds, first_hand(options))
+        _, infos = self._vector.reset_games(
+            games.rows == row, seeds, read_start(options, self.rules)
+        )
         (observation,), (mask,) = games.observe(np.array([row]))
         return games.packed(observation, mask), info_list(infos)[row]
 

@@ -9,7 +9,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from parlour.envs import ParlourError
-from parlour.envs.adapters.spaces import first_hand, new_metadata
+from parlour.envs.adapters.spaces import new_metadata
+from parlour.envs.adapters.starts import read_start
 from parlour.envs.engine.records import Array
 from parlour.envs.registration import arguments_of
 from parlour.policies.gym_envs.vector import LearnerVectorEnv, info_list
@@ -37,10 +38,10 @@ class ParlourVecEnv(DummyVecEnv):
     def reset(self) -> Any:
         if len(self._options) != self.num_envs:
             raise ParlourError(f"set_options needs {self.num_envs} dicts, not {len(self._options)}")
-        hands = [first_hand(options) for options in self._options]
-        alike = not any(hands) or all(options is self._options[0] for options in self._options)
+        starts = [read_start(options, self.rules) for options in self._options]
+        alike = not any(starts) or all(options is self._options[0] for options in self._options)
         observations, infos = self._vector.reset_games(
-            np.ones(self.num_envs, bool), self._seeds[0], hands[0] if alike else hands
+            np.ones(self.num_envs, bool), self._seeds[0], starts[0] if alike else starts
         )
         self.reset_infos = info_list(infos)
         self._reset_seeds()

@@ -3,7 +3,9 @@ import copy
 import functools
 import pickle
 import random
+from types import SimpleNamespace
 
+import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
@@ -13,9 +15,10 @@ from pettingzoo import test as suite
 from torchrl.envs import PettingZooWrapper, check_env_specs
 
 from parlour import envs
+from parlour.envs.spec.catalog import SPECS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-V1_IDS = [spec.env_id.replace("-v0", "-v1") for spec in envs.SPECS.values()]
+V1_IDS = [spec.env_id.replace("-v0", "-v1") for spec in SPECS.values()]
 HAPPY = "parlour/HappyFamilies-v1"
 
 
@@ -315,3 +318,68 @@ def test_swapping_unseen_cards_changes_nothing_that_an_agent_is_given(name, kind
             np.testing.assert_equal(swapped, given)
             compared += 1
     assert compared > 20
+
+
+@pytest.mark.parametrize("name", V1_IDS)
+def test_an_agents_state_is_lined_up_with_its_observation(name):
+    env = pettingzoo.make("aec", name, state_per_agent=True, flat=True)
+    env.reset(seed=0)
+    for _ in range(30):
+        env.step(env.last()[4]["action_mask"].argmax())
+    layout, states = envs.state_layout(env.rules), env.state()
+    assert states in env.state_space
+    for seat, agent in enumerate(env.agents):
+        np.testing.assert_equal(states[seat], env.state(agent))
+        state, seen = layout.split(states[seat]), env.layout.split(env.observe(agent))
+        for part in state.keys() & seen.keys() - {"to_move"}:
+            np.testing.assert_equal(state[part], seen[part])
+        order = env.game.action_order(seat, env.layout)[: len(env.rules.deck.cards)]
+        plain = layout.split(env.game.state())["cards"]
+        np.testing.assert_equal(state["cards"], np.roll(plain, -seat, 0)[:, order])
+
+
+def test_a_reward_function_sees_the_same_step_in_every_env():
+    def first_row(step):
+        return [field[0].copy() for field in (*step[:7], step.mover, step.action)]
+
+    def steps_in(play):
+        steps = []
+        play(lambda step: steps.append(first_row(step)) or step.rewards)
+        return steps[:8]
+
+    options = {"encoding": "events", "canonical": True}
+
+    def in_batch(reward):
+        batch = envs.batch("sevens", 1, reward=reward, **options)
+        step = batch.reset(deals=[3])
+        for _ in range(8):
+            step = batch.step(step.action_mask.argmax(1))
+
+    def in_aec(reward):
+        env = envs.make("sevens", reward=reward, **options)
+        env.reset(seed=3)
+        for _ in range(8):
+            env.step(env.last()[4]["action_mask"].argmax())
+
+    def in_parallel(reward):
+        env = envs.make_parallel("sevens", reward=reward, **options)
+        infos = env.reset(seed=3)[1]
+        for _ in range(8):
+            infos = env.step({name: info["action_mask"].argmax() for name, info in infos.items()})[
+                4
+            ]
+
+    def in_gymnasium(reward):
+        bot = SimpleNamespace(act=lambda _, masks: masks.argmax(1), **options)
+        env = gymnasium.make("parlour/Sevens-v1", reward=reward, opponents=bot, **options)
+        start = dict(
+            zip(("deck", "dealer"), envs.new_game("sevens", seed=3).first_deal, strict=True)
+        )
+        info = env.reset(seed=0, options=start)[1]
+        for _ in range(5):
+            info = env.step(info["action_mask"].argmax())[4]
+
+    expected = steps_in(in_batch)
+    assert len(expected) == 8 and expected[0][0].any()
+    for play in (in_aec, in_parallel, in_gymnasium):
+        np.testing.assert_equal(steps_in(play), expected)

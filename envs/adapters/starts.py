@@ -1,0 +1,38 @@
+"""How `reset(options=…)` chooses the start of a game, in every kind of env."""
+
+import difflib
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from parlour.core.errors import ParlourError, as_key, quote
+from parlour.envs.errors import PositionError
+from parlour.envs.positions.reading import read_position
+from parlour.envs.positions.view import View
+from parlour.envs.spec.rules import Rules
+
+Start = dict[str, Any]
+"""A `deck` and a `dealer`, either of which may be missing; or a `position`, as a `View`."""
+_KEYS = "deck", "dealer", "position"
+_NEAR_MISS = 0.75
+
+
+def read_start(options: Mapping[str, Any] | None, rules: Rules) -> Start:
+    """Frameworks pass keys of their own, so an unknown key is ignored, or at most warned about."""
+    start = {}
+    for written, value in (options or {}).items():
+        if (key := as_key(written)) not in _KEYS:
+            for meant in difflib.get_close_matches(key, _KEYS, 1, _NEAR_MISS):
+                message = f"reset ignores the option {quote(written)}: did you mean {meant!r}?"
+                warnings.warn(message, stacklevel=2)
+        elif value is not None:
+            start[key] = value
+    if "position" not in start:
+        return start
+    if len(start) > 1:
+        raise ParlourError("reset takes either a position, or a deck and a dealer")
+    position = start["position"]
+    view = position if isinstance(position, View) else read_position(position)
+    if view.rules != rules:
+        raise PositionError(f"this env plays {rules}, but the position is for {view.rules}")
+    return {"position": view}
