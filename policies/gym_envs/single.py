@@ -9,14 +9,16 @@ from parlour.envs.adapters.starts import read_start
 from parlour.envs.engine.records import Array
 from parlour.envs.errors import IllegalMove
 
-from .learner_games import LearnerGames, OnLearnerGames
+from .learner_games import OnLearnerGames
+from .one_game import OneGame
 
 
 class LearnerEnv(OnLearnerGames, gymnasium.Env[Any, Any]):
     metadata = new_metadata()  # gymnasium.make reads the render modes from the class.
+    _games: OneGame
 
     def __init__(self, game: str, **options: Any) -> None:
-        super().__init__(games := LearnerGames(game, 1, **options))
+        super().__init__(games := OneGame(game, **options))
         self.metadata, self._over = new_metadata(), False
         self.observation_space, self.action_space = games.observation_space, games.action_space
 
@@ -32,13 +34,13 @@ class LearnerEnv(OnLearnerGames, gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._over:
             raise IllegalMove("the game is over: call reset()")
-        rewards, outcome = self._games.step([action])
-        (self._over,), (illegal,), (stalled,), (won,) = outcome.tolist()
+        reward, self._over, illegal, stalled, won = self._games.move(action)
         observation, info = self._show(illegal, stalled, won)
-        return observation, rewards.item(), self._over, False, info
+        return observation, reward, self._over, False, info
 
     def action_masks(self) -> Array:
-        return self._games.masks()[0]
+        self._games.check_playable()
+        return self._games.show()[1].astype(bool)
 
     def render(self) -> Any:
         return self._games.render(0, self.render_mode)
@@ -47,10 +49,9 @@ class LearnerEnv(OnLearnerGames, gymnasium.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         games = self._games
-        observations, masks = games.observe()
-        observation, mask = observations[0], masks[0]
+        observation, mask = games.show()
         return games.packed(observation, mask), {
-            "seat": games.seats.item(),
+            "seat": games.seat,
             "illegal": illegal,
             "stalled": stalled,
             "won": won,

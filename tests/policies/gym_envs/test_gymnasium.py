@@ -291,3 +291,30 @@ def test_an_unknown_keyword_is_a_type_error_in_pythons_words(make):
 def test_a_setting_that_could_have_no_effect_is_refused(options):
     with pytest.raises(envs.ParlourError, match=f"{next(iter(options))} has no effect"):
         gymnasium.make(SEVENS, **options)
+
+
+@pytest.mark.parametrize(("game", "players"), TABLES[::3])
+def test_the_fast_path_of_one_env_plays_the_games_of_a_vector_env(game, players):
+    for rules, bot in zip(variants(game, players, 3), ("expert", "novice", "random"), strict=True):
+        options = {"opponents": bot, "players": players, "reward": (1, 0.3), **rules.changed}
+        name, chance = ENV_IDS[game].replace("-v0", "-v1"), np.random.default_rng(0)
+        env, vector = gymnasium.make(name, **options), gymnasium.make_vec(name, 1, **options)
+        (seen, info), (rows, infos) = env.reset(seed=1), vector.reset(seed=1)
+        for _ in range(60):
+            np.testing.assert_equal(seen, rows[0])
+            np.testing.assert_equal(info, {key: infos[key][0] for key in info})
+            if not info["action_mask"].any():
+                (seen, info), (rows, infos) = env.reset(), vector.reset()
+                continue
+            action = (chance.random(rules.actions) + 0.1 * info["action_mask"]).argmax()
+            seen, reward, done, _, info = env.step(action)
+            rows, rewards, ended, _, infos = vector.step([action])
+            assert (reward, done) == (rewards[0], ended[0])
+
+
+def test_an_illegal_action_that_raises_changes_nothing():
+    env, twin = (gymnasium.make(SEVENS, illegal="raise", reward="score") for _ in range(2))
+    seen = env.reset(seed=0)[0]
+    with pytest.raises(envs.IllegalMove, match="seat"):
+        env.step(seen["action_mask"].argmin())
+    assert episode(env, seen)[0] == episode(twin, seed=0)[0]
