@@ -213,6 +213,8 @@ def run_suite(
     """
     version = whole("the suite's version", version, 1, max(SUITES))
     suite, game = SUITES[version], game_name(game)
+    if game not in suite.tables:
+        raise ParlourError(f"{game} has no benchmark suite: use evaluate or tournament instead")
     if check_flag("quick", quick) and deals is not None:
         raise ParlourError("choose either quick or a number of deals")
     usual = round(suite.deals * QUICK) if quick else suite.deals

@@ -14,6 +14,7 @@ from parlour.core.workers import Runner, in_threads, one_by_one, raise_if_cancel
 from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
 from parlour.envs.dealing import forfeits
 from parlour.envs.engine.records import Array
+from parlour.envs.spec.catalog import INSTALLED
 from parlour.policies import Bot
 from parlour.policies.hint import HintBot
 from parlour.policies.loading import load_for
@@ -96,6 +97,7 @@ class Piece:
         lineup.seed_from_deal(int(self.deals[0]))
         sure_misses, played = np.zeros(len(self.bots), np.int64), []
         fouls = np.zeros((size, len(self.bots)), np.int64)
+        watched = self.scored if counts_sure_misses(self.rules) else 0
         quick = np.array([not bot.is_slow for bot in self.bots])
         while len(rows := (~batch.last.done).nonzero()[0]):
             raise_if_cancelled()
@@ -104,10 +106,9 @@ class Piece:
             if not quick.all() and (first := quick[movers]).any():
                 rows, movers = rows[first], movers[first]
             actions = lineup.choose(rows)
-            if self.rules.spec.names_target:
-                for index in range(self.scored):
-                    theirs = movers == index
-                    sure_misses[index] += _count_sure_misses(batch, rows[theirs], actions[theirs])
+            for index in range(watched):
+                theirs = movers == index
+                sure_misses[index] += _count_sure_misses(batch, rows[theirs], actions[theirs])
             if forfeits(illegal):
                 np.add.at(fouls, (rows % size, movers), batch.last.action_mask[rows, actions] == 0)
             if self.keep_actions:
@@ -129,6 +130,11 @@ class Piece:
             sure_misses,
             [games[start : start + size] for start in range(0, len(games), size)],
         )
+
+
+def counts_sure_misses(rules: Rules) -> bool:
+    """Whether the game has asks, and works out each ask's chance of success."""
+    return rules.spec.names_target and "chance" in layout_of(rules, "knowledge").seat
 
 
 def sure_to_miss(layout: Layout, seen: Array, masks: Array, asks: Array) -> Array:
@@ -218,6 +224,8 @@ def runner_for(
     if not in_python:
         worthwhile = np.mean(sizes) >= FEWEST_DEALS_A_THREAD
         return in_threads(count) if chosen or worthwhile else runner(None)
+    if matches[0].rules.game not in INSTALLED:  # Only this process has registered the game.
+        return runner(None)
     # A user's bot may keep state or hold a connection, so it is copied only if they ask.
     built_in = all(type(bot) in (SearchBot, HintBot) for bot in in_python)
     worthwhile = built_in and sum(sizes) >= FEWEST_DEALS_FOR_PROCESSES

@@ -17,7 +17,7 @@ from parlour.policies import Bot
 from parlour.policies.seating import Seating
 
 from . import match_files
-from .matches import Match, Outcome, entered, lineup_of, play, runner_for
+from .matches import Match, Outcome, counts_sure_misses, entered, lineup_of, play, runner_for
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, rate_interval
 
@@ -46,7 +46,7 @@ class Score(Tabulated):
         temperature: The policy's temperature.
         pool_weights: The exact weights of each pool in `against`, where they are rounded.
         sure_misses: The share of the policy's asks that the history had proved would fail, although
-            another ask could have succeeded. It is None for a game without asks.
+            another ask could have succeeded. It is None if the game cannot tell.
         illegal: How many of the policy's moves were illegal, and so forfeited.
         opponents_illegal: The same count for all of its opponents together.
     """
@@ -143,7 +143,7 @@ def score_of(
         stalled=outcome.stalled,
         seed=seed,
         temperature=bot.temperature,
-        sure_misses=sure_misses if rules.spec.names_target else None,
+        sure_misses=sure_misses if counts_sure_misses(rules) else None,
         illegal=fouls,
         opponents_illegal=int(outcome.fouls.sum()) - fouls,
     )
@@ -152,7 +152,7 @@ def score_of(
 def evaluate(
     game: str,
     policy: Any,
-    against: Any = "expert",
+    against: Any = None,
     players: int = 4,
     deals: int = 2500,
     seed: int = 0,
@@ -174,6 +174,7 @@ def evaluate(
         policy: Anything that `policies.load` takes.
         against: One policy, or a `Pool` that each seat draws from for each deal. It may also be a
             list with one of those for each opposing seat, starting from the policy's left.
+            The default is `expert`, or `random` for a game that has no `expert`.
         players: The number of seats.
         deals: The number of deals. Training never uses these deals.
         seed: Fixes the deals and the bots' choices.
@@ -195,6 +196,8 @@ def evaluate(
     rules, seed = Rules.of(game, players, **options), check_seed(seed)
     load = functools.partial(entered, rules=rules, illegal=illegal, any_table=any_table)
     bot, seeds = load(policy, temperature=temperature), deals_for(seed, deals)
+    if against is None:
+        against = "expert" if rules.spec.has_expert else "random"
     theirs = np.flatnonzero(lineup_of(rules, split))
     opponents = Seating(against, len(theirs), load)
     bots, lineups = [bot, *opponents.bots], np.zeros((len(seeds), rules.players), np.int32)

@@ -109,7 +109,7 @@ def load_for(
     if name in _SHIPPED:
         return TrainedBot(_shipped_for(name, rules), rules, seed, temperature)
     if name in LEVELS:
-        return LevelBot(name, _shipped_for("grandmaster", rules), rules, seed, temperature)
+        return LevelBot(name, _shipped_for(name, rules), rules, seed, temperature)
     if names_file(policy) or isinstance(policy, PolicyFile):
         return TrainedBot(policy_file(policy, rules.game), rules, seed, temperature)
     loaded = isinstance(policy, Bot) and type(policy).__module__.startswith("parlour.")
@@ -117,9 +117,9 @@ def load_for(
         why = f"{quote(policy.name)} is already loaded" if loaded else f"{quote(policy)} is not one"
         raise ParlourError(f"only a network takes a temperature, and only when loading: {why}")
     if name == "search":
-        return SearchBot(TrainedBot(_shipped_for("grandmaster", rules), rules), seed, playouts)
+        return SearchBot(TrainedBot(_shipped_for(name, rules), rules), seed, playouts)
     if name == "hint":
-        return HintBot(TrainedBot(_shipped_for("grandmaster", rules), rules), seed)
+        return HintBot(TrainedBot(_shipped_for(name, rules), rules), seed)
     if name in STYLES:
         return ScriptedBot(name, rules, seed)
     if not loaded:
@@ -171,7 +171,11 @@ def policy_file(policy: Any, game: str) -> PolicyFile:
 
 @functools.cache
 def shipped_file(name: str, game: str) -> PolicyFile:
-    return PolicyFile.read(_WEIGHTS / _SHIPPED[name].format(game=game), name)
+    """The network of a built-in bot. `search`, `hint` and the levels use that of `grandmaster`."""
+    network = name if name in _SHIPPED else "grandmaster"
+    if not (path := _WEIGHTS / _SHIPPED[network].format(game=game)).exists():
+        raise ParlourError(f"{game} has no {name}. To train a bot, run: parlour train {game}")
+    return PolicyFile.read(path, network)
 
 
 def built_in_name(policy: Any) -> str | None:

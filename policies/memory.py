@@ -8,7 +8,7 @@ from parlour.envs import Layout, PositionError, View
 from parlour.envs.engine import hooks, referee
 from parlour.envs.engine.encoding import show
 from parlour.envs.engine.jit import kernel
-from parlour.envs.engine.log import DRAW, FAMILY, FOUL, HIT, LUCKY_DRAW, MISS, PLAY, new_logs
+from parlour.envs.engine.log import DEAL, DRAW, FAMILY, FOUL, HIT, LUCKY_DRAW, MISS, PLAY, new_logs
 from parlour.envs.engine.records import NO_CARD, Array, copy_of
 from parlour.envs.positions.view import view_log, view_record
 from parlour.envs.spec.layout import plan_of
@@ -21,6 +21,11 @@ def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
 
     If the history is incomplete or breaks the rules, there are none, and the memory stays empty.
     """
+    if any(kind > DEAL for event in view.rules.spec.event_types.values() for kind in event.kinds):
+        raise PositionError(
+            f"a bot cannot rebuild its memory from a position of {view.rules.game}: "
+            "play it in an env, a batch or a match"
+        )
     if not view.exact:
         return
     record, log, plan = copy_of(view_record(view)), view_log(view), plan_of(view.rules, layout)

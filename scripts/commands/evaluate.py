@@ -1,7 +1,7 @@
 """`parlour evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -31,7 +31,10 @@ def command(
     policy: Policy,
     against: Annotated[
         list[str] | None,
-        Option(help="The opponent, by default expert. Repeat for each seat, from the left."),
+        Option(
+            help="The opponent: by default expert, or random if the game has no expert. Repeat for "
+            "each seat, from the left."
+        ),
     ] = None,
     pool: Annotated[
         bool, Option("--pool", help="For each deal, each seat draws from the --against policies.")
@@ -57,8 +60,9 @@ def command(
     """Evaluate one policy against opponents."""
     from parlour.evaluation import evaluate
 
-    names = against or ["expert"]
-    opponents = Pool(names) if pool else names if len(names) > 1 else names[0]
+    opponents: Any = None
+    if against:
+        opponents = Pool(against) if pool else against if len(against) > 1 else against[0]
     with reserved_stdout() as output:
         score = evaluate(
             game,

@@ -15,7 +15,11 @@ from parlour.envs import ParlourError, Rules
 
 POLICY_HELP = "A built-in name, a policy file, or module:object."
 Game = Annotated[
-    str, typer.Argument(help="happy_families, sept_familles or sevens.", show_default=False)
+    str,
+    typer.Argument(
+        help="happy_families, sept_familles, sevens, or an installed plug-in game.",
+        show_default=False,
+    ),
 ]
 Policy = Annotated[str, typer.Argument(help=POLICY_HELP, show_default=False)]
 Players = Annotated[int, typer.Option(help="The number of players.")]

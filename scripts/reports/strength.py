@@ -80,7 +80,7 @@ def print_table(policy: str, game: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=list(GAMES))
+    parser.add_argument("games", nargs="*", default=list(VARIANTS))
     parser.add_argument("--policy", default="champion", help="a bot's name or a policy file")
     arguments = parser.parse_args()
     try:

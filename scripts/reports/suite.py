@@ -8,12 +8,14 @@ import dataclasses
 import json
 import sys
 
+from parlour import envs
 from parlour.core.files import write_atomically
-from parlour.envs import GAMES
 from parlour.evaluation.benchmark import BASELINES, Summary, run_suite, summary_of
+from parlour.evaluation.suites import SUITES
 from parlour.policies import BUILT_IN
 
 VERSION = 3
+GAMES = {game: envs.GAMES[game] for game in SUITES[VERSION].tables}
 # These two are too slow, because they decide one position at a time.
 ROWS = [name for name in BUILT_IN if name not in ("search", "hint")]
 
