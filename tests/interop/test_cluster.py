@@ -1,5 +1,6 @@
 """Two Ray nodes on loopback. Run by `make interop`."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -48,12 +49,10 @@ def test_results_equal_a_local_run_though_a_worker_is_killed(address, tmp_path):
 
                 with (tmp_path / "pieces").open("a") as log:
                     print(ray.get_runtime_context().get_node_id(), file=log)
-                if (
-                    len((tmp_path / "pieces").read_text().split()) >= 3
-                    and not (tmp_path / "killed").exists()
-                ):
-                    (tmp_path / "killed").touch()
-                    os.kill(os.getpid(), signal.SIGKILL)
+                if len((tmp_path / "pieces").read_text().split()) >= 3:
+                    with contextlib.suppress(FileExistsError):  # Both workers may get here at once.
+                        (tmp_path / "killed").touch(exist_ok=False)
+                        os.kill(os.getpid(), signal.SIGKILL)
             return masks.argmax(1)
 
     spread = evaluation.evaluate("sevens", Doomed(), "expert", deals=6000, ray=address)
