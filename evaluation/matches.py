@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parlour.core.workers import Runner, in_threads, one_by_one, raise_if_cancelled, worker_count
-from parlour.envs import Batch, Layout, ParlourError, Rules, layout_of
+from parlour.envs import Batch, ParlourError, Rules, layout_of
 from parlour.envs.dealing import forfeits
 from parlour.envs.engine.records import Array
 from parlour.envs.spec.catalog import INSTALLED
@@ -23,6 +23,7 @@ from parlour.policies.seating import Lineup, events_kept_for
 from parlour.policies.trained import TrainedBot
 
 from .cluster import runner
+from .kernels import counts_sure_misses, play_rounds, sure_to_miss
 
 DEALS_A_PIECE = 500
 # The sizes of pieces with a slow bot. They start small, so that an early failure loses little, and
@@ -79,6 +80,8 @@ class Piece:
     keep_actions: bool = False
     scored: int = 1
     """How many of the first bots are being scored."""
+    timed: bool = False
+    """Whether to measure each bot's `seconds`, which the compiled loop cannot do."""
 
     def __call__(self) -> Outcome:
         size, players = len(self.deals), self.rules.players
@@ -95,26 +98,14 @@ class Piece:
         bots = [own.get(id(bot), bot) for bot in self.bots]
         lineup = Lineup(batch, bots, seated, forfeits(illegal))
         lineup.seed_from_deal(int(self.deals[0]))
-        sure_misses, played = np.zeros(len(self.bots), np.int64), []
-        fouls = np.zeros((size, len(self.bots)), np.int64)
         watched = self.scored if counts_sure_misses(self.rules) else 0
-        quick = np.array([not bot.is_slow for bot in self.bots])
-        while len(rows := (~batch.last.done).nonzero()[0]):
-            raise_if_cancelled()
-            movers = seated[rows, batch.last.seat[rows]]
-            # Quick bots move first, so that a slow bot gets as many games as possible in one call.
-            if not quick.all() and (first := quick[movers]).any():
-                rows, movers = rows[first], movers[first]
-            actions = lineup.choose(rows)
-            for index in range(watched):
-                theirs = movers == index
-                sure_misses[index] += _count_sure_misses(batch, rows[theirs], actions[theirs])
-            if forfeits(illegal):
-                np.add.at(fouls, (rows % size, movers), batch.last.action_mask[rows, actions] == 0)
-            if self.keep_actions:
-                played.append((rows, actions))
-            batch.step(actions, rows)
-        games = _by_game(played, batch.size) if self.keep_actions else []
+        tallies, games = np.zeros((2, len(bots)), np.int64), []
+        fouls = np.zeros((len(seated), len(bots)), np.int64)
+        if lineup._compiled and not (self.keep_actions or self.timed):
+            for rows in _unfinished(batch):
+                play_rounds(lineup, rows, watched, tallies)
+        else:
+            games = self._play_in_python(lineup, watched, tallies, fouls)
         step = batch.last
         won = step.winners / step.winners.sum(axis=1, keepdims=True)
         shares = np.stack(
@@ -124,31 +115,41 @@ class Piece:
             shares.reshape(len(rotations), size, -1).mean(axis=0),
             len(seated),
             step.stalled.reshape(len(rotations), size).sum(axis=0),
-            np.array(lineup.moves),
-            fouls,
+            tallies[0],
+            fouls.reshape(len(rotations), size, -1).sum(axis=0),
             np.array(lineup.seconds),
-            sure_misses,
+            tallies[1],
             [games[start : start + size] for start in range(0, len(games), size)],
         )
 
+    def _play_in_python(
+        self, lineup: Lineup, watched: int, tallies: Array, fouls: Array
+    ) -> list[Array]:
+        """Fill in the `tallies`, as `play_rounds` does. Returns each game's actions, if kept."""
+        batch, layout, played = lineup.batch, layout_of(self.rules, "knowledge"), []
+        quick = np.array([not bot.is_slow for bot in self.bots])
+        for rows in _unfinished(batch):
+            movers = lineup.seated[rows, batch.last.seat[rows]]
+            # Quick bots move first, so that a slow bot gets as many games as possible in one call.
+            if not quick.all() and (first := quick[movers]).any():
+                rows, movers = rows[first], movers[first]
+            actions = lineup.choose(rows)
+            for index in range(watched):
+                seen, masks = batch.observe(rows[theirs := movers == index], layout)
+                tallies[1, index] += sure_to_miss(layout, seen, masks, actions[theirs]).sum()
+            fouls[rows, movers] += batch.last.action_mask[rows, actions] == 0
+            if self.keep_actions:
+                played.append((rows, actions))
+            batch.step(actions, rows)
+        tallies[0] = lineup.moves
+        return _by_game(played, batch.size) if self.keep_actions else []
 
-def counts_sure_misses(rules: Rules) -> bool:
-    """Whether the game has asks, and works out each ask's chance of success."""
-    return rules.spec.names_target and "chance" in layout_of(rules, "knowledge").seat
 
-
-def sure_to_miss(layout: Layout, seen: Array, masks: Array, asks: Array) -> Array:
-    """For each ask, whether it is certain to fail although another legal ask could succeed."""
-    chances = layout.split(seen)["chance"][:, 1:]  # These are estimates, but 0 is exact.
-    rows = np.arange(len(asks))
-    hopeless = (chances[rows, *np.divmod(asks, chances.shape[2])] == 0) & (masks[rows, asks] != 0)
-    hopeless[hopeless] = (chances[hopeless].reshape(-1, masks.shape[1]) * masks[hopeless]).any(1)
-    return hopeless
-
-
-def _count_sure_misses(batch: Batch, rows: Array, asks: Array) -> int:
-    layout = layout_of(batch.rules, "knowledge")
-    return int(sure_to_miss(layout, *batch.observe(rows, layout), asks).sum())
+def _unfinished(batch: Batch) -> Iterator[Array]:
+    """Yield the rows of the unfinished games, again and again until there are none."""
+    while len(rows := (~batch.last.done).nonzero()[0]):
+        raise_if_cancelled()
+        yield rows
 
 
 def _by_game(played: list[tuple[Array, Array]], size: int) -> list[Array]:
@@ -172,6 +173,7 @@ class Match:
     lineup: ArrayLike
     deals: Array
     scored: int = 1
+    timed: bool = False
     parts: list[Outcome] = field(default_factory=list)
 
     @property
@@ -190,7 +192,7 @@ class Match:
             if start >= len(self.deals):
                 return
             seats, deals = lineups[start:end], self.deals[start:end]
-            yield Piece(self.rules, self.bots, seats, deals, keep_actions, self.scored)
+            yield Piece(self.rules, self.bots, seats, deals, keep_actions, self.scored, self.timed)
 
 
 def play(

@@ -17,7 +17,8 @@ from parlour.policies import Bot
 from parlour.policies.seating import Seating
 
 from . import match_files
-from .matches import Match, Outcome, counts_sure_misses, entered, lineup_of, play, runner_for
+from .kernels import counts_sure_misses
+from .matches import Match, Outcome, entered, lineup_of, play, runner_for
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, rate_interval
 

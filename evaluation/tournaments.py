@@ -262,7 +262,7 @@ class _Organiser:
             cycle = [first, *random.permutation([index for index in active if index != first])]
             sides = random.permutation(np.resize(cycle, self.rules.sides))
             present, lineup = np.unique(np.resize(sides, self.rules.players), return_inverse=True)
-            yield self._match(present.tolist(), lineup.tolist(), deals)
+            yield self._match(present.tolist(), lineup.tolist(), deals, scored=0)
 
     def _compare(self, active: list[int], rates: Array) -> None:
         """`rates[a, b]` has the win rate in each deal of `active` policy a against copies of b."""
@@ -290,10 +290,10 @@ class _Organiser:
         return [index for index, entrant in enumerate(self.results.entrants) if not entrant.failure]
 
     def _match(
-        self, entrants: Sequence[int], lineup: list[int], deals: Array, scored: int = 1
+        self, entrants: Sequence[int], lineup: list[int], deals: Array, scored: int
     ) -> _Match:
         bots = [self.bots[index] for index in entrants]
-        return _Match(self.rules, bots, lineup, deals, scored, entrants=entrants)
+        return _Match(self.rules, bots, lineup, deals, scored, timed=True, entrants=entrants)
 
     def _play_pairs(
         self, pairs: Iterable[Sequence[int]], lineup: list[int], deals: Array, scored: int = 1

@@ -11,7 +11,7 @@ from parlour.envs import Batch, ParlourError, Rules, layout_of
 from parlour.envs.engine import hooks, referee
 from parlour.envs.engine.encoding import show
 from parlour.envs.engine.intrinsics import count, lowest, prefetch, scratch
-from parlour.envs.engine.jit import jit, kernel
+from parlour.envs.engine.jit import inlined, jit, kernel
 from parlour.envs.engine.records import NOBODY, STREAM, Array, Record
 from parlour.envs.engine.stepping import ILLEGAL, Outputs, Settings, report
 from parlour.envs.engine.streams import next_word
@@ -51,7 +51,7 @@ def play_compiled(
 ) -> None:
     """`Lineup.play` in one call, for bots that are all `compiled`."""
     waiting = np.empty(batch.size if rows is None else len(rows), np.int64)
-    arguments = _arguments(batch, bots)
+    arguments = bot_arguments(batch, bots)
     play = _play_scripted if arguments[-1] is None else _play_any
     batch._apply(play, rows, *arguments, seated, rewards, waiting)
 
@@ -59,11 +59,11 @@ def play_compiled(
 def choose_compiled(batch: Batch, bot: Bot, rows: Array) -> Array:
     """`Bot.choose`, for a bot that plays by a compiled network."""
     actions = np.zeros(len(rows), np.int64)
-    batch._apply(_choose, rows, *_arguments(batch, [bot]), actions)
+    batch._apply(_choose, rows, *bot_arguments(batch, [bot]), actions)
     return actions
 
 
-def _arguments(batch: Batch, bots: Sequence[Bot]) -> tuple[Any, ...]:
+def bot_arguments(batch: Batch, bots: Sequence[Bot]) -> tuple[Any, ...]:
     players, plans, width, widest = _seat(batch.rules, *[bot.compiled for bot in bots])
     streams = bots[0]._stream if len(bots) == 1 else _joined_streams(bots)
     buffers = (plans, np.empty(width, np.float32), workspace(widest)) if widest else None
@@ -120,6 +120,16 @@ def _network_action(
     return action[0]
 
 
+@inlined
+def bot_action(
+    game: Record, log: Array, players: Array, bot: int, streams: Array, buffers: Buffers | None
+) -> int:
+    player, stream = players[bot], streams[bot : bot + 1]
+    if buffers is not None and player.act:
+        return _network_action(game, log, player, bot, stream, buffers)
+    return scripted_action(game.public, game.seat, game.hands[game.seat], player.style, stream[0])
+
+
 @kernel
 def _choose(
     games: Array, logs: Array, rows: Array, settings: Settings, plan: Array, out: Outputs,
@@ -151,16 +161,11 @@ def _play(
                     out.flags[ILLEGAL, row] = False
                     report(game, log, row, False, plan[0], out)
                 continue
-            player, stream = players[bot], streams[bot : bot + 1]
-            if buffers is not None and player.act:
+            if buffers is not None and players[bot].act:
                 soon = waiting[min(index + 1, size - 1)]  # A network's turn empties the cache.
                 prefetch(games, soon, games.strides[0])
-                prefetch(logs, soon, 4 * player.network.offsets.history_length)
-                action = _network_action(game, log, player, bot, stream, buffers)
-            else:
-                action = scripted_action(
-                    game.public, seat, game.hands[seat], player.style, stream[0]
-                )
+                prefetch(logs, soon, 4 * players[bot].network.offsets.history_length)
+            action = bot_action(game, log, players, bot, streams, buffers)
             referee.move(game, log, action)
             referee.pay(game, settings.win_weight, settings.score_weight, out.rewards[row])
             for paid in range(rewards.shape[1]):
