@@ -55,6 +55,18 @@ def test_threads_change_no_result_and_no_file(tmp_path, monkeypatch):
     assert results(3) == results(1)
 
 
+@pytest.mark.parametrize("game", ["happy_families", "sevens"])
+@pytest.mark.parametrize("names", [("random", "novice"), ("easy", "random")])
+def test_the_compiled_loop_plays_as_the_python_loop_does(game, names):
+    seated = [policies.load(name, game) for name in names]
+    match = seated[0].rules, seated, [0, 1, 1, 1], envs.held_out_deals(0, 20)
+    compiled, python = (matches.Piece(*match, scored=2, timed=timed)() for timed in (False, True))
+    assert (compiled.seconds.any(), python.seconds.all()) == (False, True)
+    assert python.sure_misses.all() == (game == "happy_families")
+    for name in ("shares", "stalls", "moves", "fouls", "sure_misses"):
+        assert (getattr(compiled, name) == getattr(python, name)).all()
+
+
 def test_a_bot_on_both_sides_scores_what_it_did_in_release_0_3():
     bot = policies.load("random", "sevens")
     score = evaluation.evaluate("sevens", bot, bot, deals=1100, workers=2)
@@ -96,7 +108,7 @@ def test_the_default_respects_affinity(monkeypatch):
 def test_an_interruption_stops_a_piece_in_a_thread_at_its_next_move():
     bot = policies.load("expert", "sevens")
     piece = matches.Piece(bot.rules, [bot], [0] * 4, envs.held_out_deals(0, 1))
-    started = threading.Event()
+    started, before = threading.Event(), set(threading.enumerate())
 
     def interrupt():
         started.wait()
@@ -109,7 +121,7 @@ def test_an_interruption_stops_a_piece_in_a_thread_at_its_next_move():
 
     with pytest.raises(KeyboardInterrupt), workers.in_threads(2) as run:
         list(run([interrupt, play_forever]))
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("parlour")]
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.mark.parametrize(
