@@ -14,7 +14,7 @@ from helpers import SAMPLES
 from parlour import envs, evaluation, policies, training
 from parlour.evaluation import cluster
 from parlour.evaluation.ray_loopback import loopback_only
-from parlour.training import run as runs
+from parlour.training import jobs
 
 
 @pytest.fixture(scope="module")
@@ -112,12 +112,12 @@ def test_a_bot_may_write_to_its_own_arrays_and_its_failure_comes_back(address):
 
 
 def test_training_on_cuda_asks_for_a_gpu(address, tmp_path, monkeypatch):
-    def report(*_arguments, **_options):
+    def report(*_arguments):
         import ray
 
         raise envs.ParlourError(f"{len(ray.get_gpu_ids())} GPU")
 
-    monkeypatch.setattr(runs, "run_apart", report)
+    monkeypatch.setattr(jobs, "run_apart", report)
     for device, given in (("cuda", "1 GPU"), ("cpu", "0 GPU")):
         with pytest.raises(envs.ParlourError, match=given):
             training.sweep("sevens", out=tmp_path / device, ray=address, device=device)
