@@ -5,6 +5,7 @@ bots. Policy files depend on every detail, here and in frontends/js, so any chan
 `ORDER_VERSION`.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,19 +135,23 @@ def _rename_one_hots(rules: Record, offsets: Record, seen: Array, order: Array) 
 def _permute_parts(
     rules: Record, card_parts: Array, family_parts: Array, seen: Array, order: Array
 ) -> None:
-    for start in card_parts:
-        permute(seen, start, rules.cards, order)
     families = scratch(np.int32, WIDE)
     _order_families(rules, order, families)
-    for start in family_parts:
-        permute(seen, start, rules.families, families)
+    _permute_each(seen, card_parts, rules.cards, order)
+    _permute_each(seen, family_parts, rules.families, families)
 
 
-@jit
+@inlined
+def _permute_each(row: Array, starts: Iterable[int], length: int, order: Array) -> None:
+    for start in starts:
+        permute(row, start, length, order)
+
+
+@inlined
 def _order_families(rules: Record, order: Array, families: Array) -> None:
-    keep_loops_rolled()
-    for place in range(rules.families):
-        families[place] = divide(order[place * rules.family_size], rules.family_size)[0]
+    reciprocal = divide(1 << 16, rules.family_size)[0] + 1  # Multiplying is faster than dividing.
+    for place, first in enumerate(range(0, rules.cards, rules.family_size)):
+        put(families, place, order[np.uint64(first)] * reciprocal >> 16)
 
 
 @jit
@@ -157,13 +162,11 @@ def reorder_row(
     """Reorder an observation and its mask in place. `order`, 64 int32, gets each place's card."""
     hand, sizes = bits(seen, offsets.hand, rules.cards), 0
     for step in range(rules.players):  # So that a hand's ties do not always go the same way.
-        sizes = sizes * WIDE + int(
-            seen[seat_block(offsets, step) + offsets.size] * rules.cards + 0.5
-        )
+        size = seen[np.uint64(seat_block(offsets, step) + offsets.size)]
+        sizes = sizes * WIDE + int(size * rules.cards + 0.5)
     mixed = scramble(scramble(np.uint64(hand)) + np.uint64(sizes))
     order_cards(rules, offsets, seen, hand, int(np.int64(mixed >> np.uint64(34))), order)
-    for block in range(rules.blocks):
-        permute(mask, block * rules.cards, rules.cards, order)
+    _permute_each(mask, range(0, len(mask), rules.cards), rules.cards, order)
     _permute_parts(rules, card_parts, family_parts, seen, order)
     if offsets.encoding == EVENTS:
         _rename_numbers(rules, offsets, seen, order)
@@ -173,9 +176,9 @@ def reorder_row(
 
 @inlined
 def _put_actions(rules: Record, order: Array, actions: Array) -> None:
-    for block in range(rules.blocks):
-        start = block * rules.cards
-        for place in range(rules.cards):
+    cards = rules.cards
+    for start in range(0, len(actions), cards):
+        for place in range(cards):
             put(actions, start + place, start + order[np.uint64(place)])
 
 

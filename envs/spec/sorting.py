@@ -37,14 +37,23 @@ def _permute_at_once(builder: Any, row: Memory, start: Any, length: Any, order: 
     words, name = ir.VectorType(ir.IntType(32), FEW), "x86.avx512.vpermi2var.d.512"
     spans = [(WORD(first), builder.lshr(mask, WORD(first))) for first in range(0, WIDE, FEW)]
     a, b, c, d = (widen(row.load(builder.add(start, n), FEW, lanes), words) for n, lanes in spans)
-    for first, lanes in spans:
-        with builder.if_then(builder.icmp_signed("<", first, length)):
-            wanted = order.load(first, FEW)
-            low, high = (llvm(builder, name, words, x, wanted, y) for x, y in ((a, b), (c, d)))
-            picked = builder.select(builder.icmp_signed("<", wanted, words(32)), low, high)
-            row.store(
-                builder.add(start, first), narrow(picked, ir.VectorType(row.item, FEW)), lanes
-            )
+
+    def write(first: Any, lanes: Any = None) -> None:
+        wanted = order.load(first, FEW)
+        low, high = (llvm(builder, name, words, x, wanted, y) for x, y in ((a, b), (c, d)))
+        picked = builder.select(builder.icmp_signed("<", wanted, words(32)), low, high)
+        row.store(builder.add(start, first), narrow(picked, ir.VectorType(row.item, FEW)), lanes)
+
+    # A masked store is slower than a whole one, so the last vector overlaps the one before it.
+    last = builder.sub(length, WORD(FEW))
+    with builder.if_else(builder.icmp_signed("<", last, WORD(0))) as (short, long):
+        with short:
+            write(WORD(0), mask)
+        with long:
+            for first, _ in spans[:-1]:
+                with builder.if_then(builder.icmp_signed("<", first, last)):
+                    write(first)
+            write(last)
 
 
 @instruction(types.boolean, ARRAY, INT)
