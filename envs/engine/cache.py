@@ -11,6 +11,7 @@ import importlib.resources
 import inspect
 import os
 import pickle
+import re
 import secrets
 import sys
 from collections.abc import Callable, Iterator
@@ -131,7 +132,7 @@ def _named_by(function: Any, signature: str) -> tuple[Any, ...]:
         *named,
         *(function.__defaults__ or ()),
         *(cell.cell_contents for cell in function.__closure__ or ()),
-        *(code for rule_set, code in implementations.items() if rule_set in signature),
+        *(code for mark, code in implementations.items() if re.search(rf"\b{mark}\b", signature)),
     )
 
 

@@ -15,7 +15,7 @@ from parlour.core.errors import ParlourError, quote
 from .jit import HELPER_OPTIONS, Function, inlined
 from .records import Fields, game_record
 
-_MARK = re.compile(r"rule_set_\w+\[")
+_MARK = re.compile(r"rule_set_\w+")
 _names_taken: set[str] = set()
 
 
@@ -46,8 +46,8 @@ class RuleSet:
             )
         _names_taken.add(name)
         self.name, self.modules = name, set[str]()
-        self._mark = f"rule_set_{name}["  # As it appears in the name of Numba's record type.
-        self.record = game_record([*rules, (self._mark[:-1], "?")], public)
+        self._mark = f"rule_set_{name}"
+        self.record = game_record([*rules, (self._mark, "?")], public)
         self._entry_points: dict[Any, Callable[..., Any]] = {}
 
     def implements(self, declared: Function) -> Callable[[Function], Function]:

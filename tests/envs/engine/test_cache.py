@@ -65,6 +65,31 @@ def test_it_compiles_again_after_a_change_to_what_it_can_reach_and_no_other(call
     assert call(NUMBA_CPU_NAME="generic") == ("1", "kept")
 
 
+HOOKED = """
+import numpy as np
+from parlour.envs.engine import hooks
+from parlour.envs.engine.jit import kernel
+from parlour.envs.engine.rule_set import RuleSet
+GO, GO_FISH = RuleSet("go"), RuleSet("go_fish")
+@GO.implements(hooks.score)
+def other(public, seat, hand):
+    return 5
+@GO_FISH.implements(hooks.score)
+def own(public, seat, hand):
+    return 7
+@kernel
+def score(games):
+    return hooks.score(games[0].public, 0, 0)
+call, another = lambda: score(np.zeros(1, GO_FISH.record)), int
+"""
+
+
+def test_it_compiles_again_after_a_change_to_its_own_games_hook_and_no_other(call):
+    assert call({"kernels/caller.py": HOOKED}) == ("7", "kept")
+    assert call({"kernels/caller.py": HOOKED.replace("5", "6")}) == ("7",)
+    assert call({"kernels/caller.py": HOOKED.replace("7", "8")}) == ("8", "kept")
+
+
 def test_it_compiles_again_when_a_file_is_damaged(call, tmp_path):
     call()
     zeroed, cut = (tmp_path / "cache").rglob("*.nbc")
