@@ -5,6 +5,7 @@ import inspect
 import re
 from types import FunctionType
 
+import own_games
 import pytest
 from helpers import ROOT
 from manual import ONLY_PARSED, run_page
@@ -38,7 +39,8 @@ def layout_table(game):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_code_on_a_page_runs(page, cli):
     trains = {"train"} if page.stem == "tutorial" else set()  # The rest of it plays that policy.
-    run_page(read(page), cli, ONLY_PARSED - trains)
+    with own_games.restored():
+        run_page(read(page), cli, ONLY_PARSED - trains)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -12,15 +12,17 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from parlour import envs
+from parlour import envs, evaluation
 
-from .paths import PATHS, batched
+from .go_fish import go_fish_paths
+from .paths import PATHS, batched, vector_env
 from .peers import PEERS, UNIT, Burst, steps_a_second
 from .peers import __file__ as peers_program
 from .service import CLIENTS, serve_moves
 
 GAMES, TITLES = list(envs.GAMES), list(envs.GAMES.values())
-PARTS = ("peers", "paths", "training", "threads", "scaling", "startup", "service")
+# `go_fish` comes last, because it registers another game.
+PARTS = "peers", "paths", "training", "threads", "cores", "scaling", "startup", "service", "go_fish"
 # Fixed here, since a recipe that seats `expert` more often makes more steps for the same work.
 SELF_PLAY: dict[str, dict[str, Any]] = {
     "knowledge": {"opponents": {"self": 1}},
@@ -107,6 +109,31 @@ class Bench:
             pairs = ([batched(GAMES[0], encoding, 4, size, n) for n in (2, 1)] for size in SIZES)
             _row(f"`{encoding}`", *(self._ratio(*pair) for pair in pairs))
 
+    def cores(self) -> None:
+        def suite(game: str, workers: int | None) -> Burst:
+            return lambda: len([evaluation.run_suite(game, "grandmaster", workers=workers)])
+
+        def sweep(game: str, workers: int | None) -> Burst:
+            from parlour import training
+
+            def burst() -> int:
+                with tempfile.TemporaryDirectory() as folder:
+                    settings = {"steps": 3_000_000, "threads": 1, "quiet": True}
+                    training.sweep(game, seeds=[1, 2], out=folder, workers=workers, **settings)
+                return 1
+
+            return burst
+
+        def vector(game: str, threads: int | None) -> Burst:
+            return vector_env(game, "grandmaster", threads=threads or os.cpu_count())
+
+        _header("Speed on every core, over one", *TITLES)
+        jobs = {"The suite": suite, "A sweep of two seeds": sweep, "`make_vec`": vector}
+        for name in self._picked(jobs):
+            _row(
+                name, *(self._ratio(jobs[name](game, None), jobs[name](game, 1)) for game in GAMES)
+            )
+
     def scaling(self) -> None:
         _header("Large batches", *TITLES)
         for encoding in ("hand", "knowledge"):
@@ -135,6 +162,12 @@ class Bench:
         for bot in self._picked(["champion", "grandmaster"]):
             cells = (f"{speed:,.0f}, {errors} errors" for speed, errors in serve_moves(bot, GAMES))
             _row(f"Moves of `{bot}` a second", *cells)
+
+    def go_fish(self) -> None:
+        _header("Go Fish, 4 random players", "Steps a second (units)", "Observation")
+        _row("OpenSpiel", _rounded(self._unit()), self.peer(UNIT)[1])
+        for name, burst, size in go_fish_paths():
+            _row(name, self._against_the_unit(burst), size)
 
     def _picked(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if any(word.lower() in name.lower() for word in self.words)]

@@ -104,9 +104,9 @@ def learner_env(game: str, opponents: str) -> Burst:
     return burst
 
 
-def vector_env(game: str, opponents: str, canonical: bool = False) -> Burst:
+def vector_env(game: str, opponents: str, **options: Any) -> Burst:
     name = envs.Rules.of(game).spec.env_id
-    env = gymnasium.make_vec(name, SIZE, opponents=opponents, canonical=canonical)
+    env = gymnasium.make_vec(name, SIZE, opponents=opponents, **options)
     masks = env.reset(seed=0)[0]["action_mask"]
     ties, stream = np.zeros(masks.shape, np.float32), new_stream(0)
 
