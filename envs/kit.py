@@ -5,7 +5,7 @@ from parlour.core.errors import ParlourError
 from .conformance import check_game
 from .engine import hooks
 from .engine.deal_sampler import CANNOT_HOLD, CANNOT_LACK, FITS, note_giving_up, note_lacking
-from .engine.encoding import put, put_cards, put_few, seat_block
+from .engine.encoding import KNOWLEDGE, put, put_cards, put_few, seat_block
 from .engine.intrinsics import count, lowest, members
 from .engine.jit import jit
 from .engine.log import (
@@ -41,6 +41,7 @@ __all__ = [
     "FITS",
     "HAND_IS_OVER",
     "HIT",
+    "KNOWLEDGE",
     "MAX_SEATS",
     "MISS",
     "NOBODY",

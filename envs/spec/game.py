@@ -110,7 +110,7 @@ class GameSpec:
 
     def why_illegal(self, deck: Deck, public: Record, seat: int, hand: int, move: Move) -> str:
         """Explain why a move is illegal."""
-        return f"seat {seat} cannot {move['type']} {move['card']}"
+        return f"seat {seat} cannot make the move {move}, which is not among its legal moves"
 
     def score_text(self, score: int) -> str:
         """Describe a score, for renders."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parlour.core.errors import ParlourError, check_flag, one_of, whole
+from parlour.core.errors import ParlourError, check_flag, one_of, quote, whole
 from parlour.envs.engine import encoding as codes
 from parlour.envs.engine.records import Array
 
@@ -24,6 +24,10 @@ _CODES = {
     "events": codes.EVENTS,
     "state": codes.STATE,
 }
+_RESERVED = (
+    *("encoding", "history_length", "table_width", "seat_width", "first_kind", "kinds"),
+    *("events", "acted", "was_asked", "cards"),
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Layout:
     @functools.cached_property
     def seat_width(self) -> int:
         """The size of one seat's block."""
-        return list(self.seat.values())[-1].stop
+        return list(self.seat.values())[-1].stop if self.seat else 0
 
     @functools.cached_property
     def width(self) -> int:
@@ -167,6 +171,7 @@ def _form(layout: Layout) -> tuple[Any, ...]:
 
 @functools.lru_cache(maxsize=1024)
 def _lay_out(rules: Rules, encoding: str, length: int, canonical: bool) -> tuple[Layout, Plan]:
+    _check_parts(rules)
     kinds, every = _kinds(rules), _parts(rules, length, *rules.deck.shape)
     parts = [part for part in every if encoding in (part.encodings or _CODES) and part.size]
     meanings, high = {part.name: part.meaning for part in parts}, max(part.high for part in parts)
@@ -191,12 +196,30 @@ def _lay_out(rules: Rules, encoding: str, length: int, canonical: bool) -> tuple
     return layout, plan
 
 
+def _check_parts(rules: Rules) -> None:
+    """Compiled code trusts the parts' names and sizes, so a user's mistake must be refused."""
+    parts, names = rules.spec.parts(setup_of(rules), *rules.deck.shape), set(_RESERVED)
+    sizes = {"card": len(rules.deck.cards), "family": len(rules.deck.families)}
+    if not any(part.block == "table" and not part.encodings for part in parts):
+        raise ParlourError(f"{rules.game} needs a part in the shared block of every encoding")
+    for part in parts:
+        label = f"the part {quote(part.name)} of {rules.game}"
+        if part.name in names:
+            raise ParlourError(f"{label} needs another name, as this one is already in use")
+        names.add(part.name)
+        if part.block not in ("table", "seat") or not set(part.encodings) <= set(ENCODINGS):
+            raise ParlourError(f"{label} needs the block table or seat, and a tuple of encodings")
+        if part.per and part.size != sizes.get(part.per):
+            raise ParlourError(f"{label} must have one number for each card or family, as in `per`")
+
+
 def _ordering(layout: Layout, parts: list[Part]) -> Ordering:
     if not layout.rules.spec.has_canonical_order:
         raise ParlourError(f"{layout.game} has no canonical order")
-    if "hand" not in layout.table or "size" not in layout.seat:
+    by_card = [part.name for part in parts if part.per == "card" and part.block == "table"]
+    if "hand" not in by_card or "size" not in layout.seat:
         raise ParlourError(
-            f"the canonical order of {layout.game} needs a shared part named hand, "
+            f"the canonical order of {layout.game} needs a shared part named hand with per='card', "
             "and a part named size for each seat"
         )
     columns = layout.split(np.arange(layout.width))
@@ -237,13 +260,14 @@ def _kinds(rules: Rules) -> dict[int, str]:
 
 def _parts(rules: Rules, length: int, families: int, roles: int) -> list[Part]:
     deck, kinds, history = rules.deck, _kinds(rules), ("history",)
-    one_hot = length * (max(kinds) - min(kinds) + 1 + families + roles)
+    slots = [kinds.get(kind, "unused") for kind in range(min(kinds), max(kinds) + 1)]
+    one_hot = length * (len(slots) + families + roles)
     each = "Each event, newest first:"
-    as_one_hot = f"{each} kind ({', '.join(kinds.values())}), {', '.join(deck.nouns)}; each one-hot"
+    as_one_hot = f"{each} kind ({', '.join(slots)}), {', '.join(deck.nouns)}; each one-hot"
     numbered = ", ".join(f"{kind + 1} {name}" for kind, name in kinds.items())
     as_numbers = f"{each} kind ({numbered}), seat, target, card; as whole numbers"
     highest = float(max(len(deck.cards), max(kinds) + 1))
-    asked = length * rules.spec.names_target
+    asked = length * any("target" in event.keys for event in rules.spec.event_types.values())
     return [
         *rules.spec.parts(setup_of(rules), families, roles),
         Part("table", "events", one_hot, as_one_hot, history),

@@ -8,6 +8,7 @@ Parlour's families are the ranks here, and its roles are the suits. To ask for a
 any card of that rank that you hold. The other players learn only the rank.
 """
 
+import functools
 from typing import Any
 
 from parlour.envs import kit
@@ -182,9 +183,10 @@ def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array) ->
         kit.put(out, block + offsets.size, public.sizes[other] / rules.cards)
         kit.put(out, block + offsets.score, public.scores[other] / rules.families)
         kit.put_few(out, block + offsets.laid, public.laid[other], rules.families)
-        for rank in range(rules.families):
-            kit.put(out, block + offsets.known + rank, public.known[other, rank] / 4)
-            kit.put(out, block + offsets.fresh + rank, min(public.fresh[other, rank], 8) / 8)
+        if offsets.encoding == kit.KNOWLEDGE:
+            for rank in range(rules.families):
+                kit.put(out, block + offsets.known + rank, public.known[other, rank] / 4)
+                kit.put(out, block + offsets.fresh + rank, min(public.fresh[other, rank], 8) / 8)
 
 
 # Optional: reading positions, so that a bot can play in another app.
@@ -272,6 +274,7 @@ class GoFish(kit.GameSpec):
         )
 
     def parts(self, setup: kit.Setup, ranks: int, suits: int) -> list[kit.Part]:
+        memory = functools.partial(kit.Part, "seat", encodings=("knowledge",), per="family")
         return [
             kit.Part("table", "hand", ranks * suits, "The observer's cards", per="card"),
             kit.Part("table", "held", ranks, "The observer's cards of each rank / 4", per="family"),
@@ -279,8 +282,8 @@ class GoFish(kit.GameSpec):
             kit.Part("seat", "size", 1, "Cards held, as a share of the deck"),
             kit.Part("seat", "score", 1, "Books laid, as a share of the ranks"),
             kit.Part("seat", "laid", ranks, "The books that it laid", per="family"),
-            kit.Part("seat", "known", ranks, "Cards that it is known to hold / 4", per="family"),
-            kit.Part("seat", "fresh", ranks, "Cards drawn since it had none / 8", per="family"),
+            memory("known", ranks, "Cards of each rank that it is known to hold / 4"),
+            memory("fresh", ranks, "Cards drawn since it last had none of each rank / 8"),
         ]
 
     def legal_mask(self, seen: dict[str, Any], deck: kit.Deck) -> Any:

@@ -171,6 +171,28 @@ def test_a_bad_spec_is_refused_and_changes_nothing(changes, reason):
     assert (envs.GAMES, set(gymnasium.registry)) == before
 
 
+@pytest.mark.parametrize(
+    ("part", "reason"),
+    [
+        (kit.Part("seat", "hand", 1, ""), "already in use"),
+        (kit.Part("table", "kinds", 1, ""), "already in use"),
+        (kit.Part("shared", "more", 1, ""), "table or seat"),
+        (kit.Part("table", "more", 1, "", "knowledge"), "a tuple of encodings"),
+        (kit.Part("table", "more", 3, "", per="card"), "one number for each"),
+    ],
+)
+def test_a_part_that_compiled_code_could_misplace_is_refused(part, reason):
+    class Other(Shed):
+        name = "other"
+
+        def parts(self, *arguments):
+            return [*super().parts(*arguments), part]
+
+    envs.register_game(Other)
+    with pytest.raises(envs.ParlourError, match=reason):
+        envs.batch("other", 1, 2)
+
+
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """Runs a program that can see Go Fish and some broken plug-ins, as pip would leave them."""
