@@ -20,7 +20,7 @@ def on_a_small_scale(code):
 
 
 def run_page(text, cli, only_parsed=ONLY_PARSED):
-    names, commands = {}, typer.main.get_command(app).commands
+    names, commands = {"__name__": "page"}, typer.main.get_command(app).commands
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             exec(on_a_small_scale(code), names)
