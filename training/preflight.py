@@ -15,6 +15,7 @@ from .networks.base import Network
 from .networks.factory import network_for
 from .population import exploiters_of, seeds_of
 from .recipe import PAST, SELF, Recipe, naming
+from .resources import useful_threads
 
 _Stages = dict[str, tuple[Recipe, Network]]
 
@@ -69,9 +70,12 @@ def _check_part(
 
 
 def in_effect(recipe: Recipe, network: Network, own_network: bool) -> Recipe:
-    """The recipe with only the keys that have an effect on this network's run marked as set."""
+    """The recipe with only useful threads, and only the keys that have an effect marked as set."""
     unused = _unused_keys(recipe, network) | ({"network": "is a module"} if own_network else {})
     reasons = {key: f"no effect: it {reason}" for key, reason in unused.items()}
+    if (threads := useful_threads(recipe, network)) < recipe.threads:
+        reasons["threads"] = f"reduced from {recipe.threads}, because more would not be faster"
+        recipe = recipe.model_copy(update={"threads": threads})
     return recipe.noting(reasons, Recipe.model_fields.keys() - unused.keys())
 
 

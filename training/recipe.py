@@ -38,6 +38,7 @@ MOST_BATCHES = 64  # Each player count and deck in a mix needs its own batch of 
 STAGES, MOST_STAGES = Path("stages"), 16
 _STAGE_NAME = r"^\w{1,40}$"
 _FEW_ROLLOUTS, _FEWEST_GAMES_A_THREAD = 20, 8
+_ANY_THREADS = {"stages": {"__all__": {"threads"}}}  # A stored stage has the threads that it used.
 COUNTING, FITTED = "counting", "reduced to fit steps"
 _NETWORKS, _READ_EVENTS = (COUNTING, "mlp", "gru", "transformer"), ("gru", "transformer")
 _SELECT_PRESET = ("game", "encoding", "algo", "network", "canonical")
@@ -186,6 +187,12 @@ class Recipe(Section):
     @property
     def imports_network(self) -> bool:
         return self.network not in _NETWORKS
+
+    @property
+    def uses_own_code(self) -> bool:
+        """Whether it runs a user's Python code, which another process may not be able to load."""
+        named = [self.network, *self.policies_met()]
+        return any(not isinstance(name, str) or ":" in name for name in named)
 
     @property
     def parts(self) -> list["Recipe"]:
@@ -449,6 +456,9 @@ def with_defaults(
         # Checks that nobody asked for must not shrink a short run's rollouts.
         recipe = recipe.model_copy(update={"checks": recipe.rollouts_in(recipe.steps)})
         sources["checks"] = FITTED
+    if "threads" not in own and not all(isinstance(bot, str) for bot in recipe.policies_met()):
+        recipe = recipe.model_copy(update={"threads": 1})
+        sources["threads"] = "your objects may not be thread-safe"
     return recipe.noting(sources | dict.fromkeys(own, "given"), own)
 
 
@@ -489,10 +499,14 @@ def network_named_in(metadata: Metadata) -> str:
 
 def resumed(stored: Recipe, asked: dict[str, Any]) -> Recipe:
     """A checkpoint's recipe, with the changes that were asked for if they are allowed."""
-    before, recorded = stored.model_dump(), stored.as_run().model_dump()
-    recipe = _validated(layered(before, dict(with_defaults(asked)) if "preset" in asked else asked))
-    for key, value in recipe.model_dump().items():
-        if value not in (before[key], recorded[key]) and key not in MAY_CHANGE_ON_RESUME:
+    before, recorded = (one.model_dump(exclude=_ANY_THREADS) for one in (stored, stored.as_run()))
+    asked = dict(with_defaults(asked)) if "preset" in asked else asked
+    recipe = _validated(layered(stored.model_dump(), asked))
+    for key, value in recipe.model_dump(exclude=_ANY_THREADS).items():
+        if value not in (before[key], recorded[key]) and key not in (
+            *MAY_CHANGE_ON_RESUME,
+            "threads",
+        ):
             raise ParlourError(
                 f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}"
             )

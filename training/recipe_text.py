@@ -35,6 +35,8 @@ def summary(recipe: Recipe, folder: Path) -> str:
     for keys in _MAIN_KEYS:
         shown = [key for key in keys if stated.get(key) is not None]
         lines.append("  " + ", ".join(f"{key} = {_toml(stated[key])}" for key in shown))
+    if recipe.sources["threads"].startswith("reduced"):
+        lines.append(f"  threads is {recipe.sources['threads']}")
     return "\n".join(map(printable, lines))
 
 

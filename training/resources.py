@@ -1,20 +1,27 @@
-"""Whether this machine has the device and the memory that a recipe needs."""
+"""What a recipe needs of this machine, and how many threads and runs the machine should take."""
 
 import contextlib
 import math
+from collections.abc import Collection
 from pathlib import Path
 
 import psutil
 import torch
 
 from parlour.core.errors import ParlourError
+from parlour.core.workers import worker_count
 
+from .networks.base import Network
 from .ppo.ppo import LOOKAHEAD
 from .recipe import COUNTING, SELF, Recipe
 
 GIGABYTE = 1e9
 _BUFFER_GROWTH = 1.5  # The rollout buffer is copied each time that it grows.
-_ACTIVATIONS = 10  # About how many tensors the backward pass keeps for each unit of a network.
+_ACTIVATIONS = 4  # About how many tensors the backward pass keeps for each unit of a network.
+_PROCESS_MEMORY = 0.7 * GIGABYTE  # Of a worker that has imported torch and exported a policy.
+# A worker takes seconds to start, so a run with a smaller budget than these does not repay one.
+_SHORT_STEPS, _SHORT_MINUTES = 200_000, 0.15
+_WORK_PER_THREAD = 2**27  # Weights x games.
 # The folder of a cgroup hierarchy and the file with its memory limit, in versions 2 and 1.
 _CGROUPS = ("/sys/fs/cgroup", "memory.max"), ("/sys/fs/cgroup/memory", "memory.limit_in_bytes")
 
@@ -29,6 +36,28 @@ def check_resources(recipe: Recipe) -> None:
         )
 
 
+def useful_threads(recipe: Recipe, network: Network) -> int:
+    """Threads wait for the GIL, so more than two help only if matrix products take most time."""
+    work = recipe.games * sum(weight.numel() for weight in network.parameters())
+    return min(recipe.threads, max(2, min(work // _WORK_PER_THREAD, worker_count(None))))
+
+
+def runs_at_once(recipes: Collection[Recipe], workers: int | None) -> int:
+    """How many of these runs to train in parallel. None leaves the choice to this function."""
+    parts, count = [part for recipe in recipes for part in recipe.parts], worker_count(workers)
+    if workers is None:
+        short = all(
+            part.minutes < _SHORT_MINUTES if part.minutes else (part.steps or 0) < _SHORT_STEPS
+            for part in parts
+        )
+        if short or any(part.needs_gpu or part.uses_own_code for part in parts):
+            return 1
+        # With a budget in minutes, a run that shared its cores would make fewer steps.
+        count //= max(part.threads if part.minutes else 1 for part in parts)
+    room = free_memory() // (_PROCESS_MEMORY + max(map(memory_needed, recipes)))
+    return max(1, min(count, len(recipes), int(room)))
+
+
 def memory_needed(recipe: Recipe) -> float:
     """An estimate, in bytes, for one rollout and one minibatch of the largest stage."""
     layout, ppo = recipe.layout(), recipe.algo == "ppo"
@@ -38,7 +67,7 @@ def memory_needed(recipe: Recipe) -> float:
     share = own + (1 - own) * (recipe.alone / players + (1 - recipe.alone) / 2) if ppo else 1
     row = 4 * layout.width + layout.rules.actions + players * cards
     rollout = _BUFFER_GROWTH * row * (recipe.rollout_steps + LOOKAHEAD * ppo)
-    units = {COUNTING: cards, "transformer": layout.history_length}.get(recipe.network, 1)
+    units = {COUNTING: cards, "transformer": 3 * layout.history_length}.get(recipe.network, 1)
     minibatch = 4 * _ACTIVATIONS * units * recipe.width * (recipe.device == "cpu")
     needed = recipe.games * share * (rollout + minibatch)
     return max([needed, *map(memory_needed, recipe.stages.values())])

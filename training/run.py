@@ -1,11 +1,9 @@
 """One training run, from its recipe to its policy file."""
 
 import contextlib
-import functools
-import sys
 import tempfile
 import warnings
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -13,12 +11,11 @@ from typing import Any, Literal
 from torch import nn
 
 from parlour.core.errors import ParlourError, as_key, quote
-from parlour.core.files import PathLike, read_bytes, write_atomically
+from parlour.core.files import PathLike, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 from parlour.core.version import __version__
 from parlour.envs.spec.catalog import game_name
-from parlour.evaluation.cluster import runner
-from parlour.policies.policy_file import MOST_BYTES, PolicyFile
+from parlour.policies.policy_file import PolicyFile
 
 from .checkpoint import Check, Progress, load_checkpoint, save_checkpoint
 from .folder import (
@@ -27,11 +24,10 @@ from .folder import (
     POLICY,
     RECIPE,
     claimed,
-    contents,
     latest_checkpoint,
     run_files,
-    write_contents,
 )
+from .jobs import Execution, run_all
 from .learner import Learner
 from .loop import Callback, exported, finish, learn, new_learner, own_globals
 from .networks.base import modes_kept
@@ -71,18 +67,6 @@ class Run:
         return hash(self.policy)
 
 
-@dataclass(frozen=True)
-class Execution:
-    """Where a run and its inner runs are trained. This does not change their results."""
-
-    quiet: bool
-    ray: str | None = None
-
-    def say(self, text: str) -> None:
-        if not self.quiet:
-            print(text, file=sys.stderr)
-
-
 def train(
     game: str,
     config: Config = None,
@@ -94,6 +78,7 @@ def train(
     overwrite: bool = False,
     quiet: bool = False,
     ray: str | None = None,
+    workers: int | None = None,
     **settings: Any,
 ) -> Run:
     """Train a policy.
@@ -107,6 +92,7 @@ def train(
         resume: Continue from the folder's last checkpoint.
         overwrite: Replace the run in the folder when the new run is finished.
         ray: The address of a Ray cluster to train the population on, or "local".
+        workers: The most seeds of a population to train at once. None decides by cores and memory.
         **settings: Recipe keys, which override `config`.
     """
     if resume and overwrite:
@@ -114,7 +100,7 @@ def train(
     if callback is not None and not callable(callback):
         raise ParlourError(f"callback must be a function that takes a check, not {quote(callback)}")
     name, module = (network, None) if isinstance(network, str) else (None, network)
-    folder, how = run_folder(game, out), Execution(quiet, ray)
+    folder, how = run_folder(game, out), Execution(quiet, ray, workers)
     recipe, earlier = resolve(game, config, settings | {"network": name}, module, resume and folder)
     if ray and not any(part.population for part in recipe.parts):
         raise ParlourError("ray needs a population to train: for whole runs on Ray, use sweep")
@@ -236,41 +222,11 @@ def _learn_with_population(
             if files:
                 with ctrl_c_held():
                     write_atomically(files[LEARNER], exported(network, recipe, progress.steps))
-            list(run_all(missing, files, how))
+            list(run_all(run_recipe, missing, files, how))
         if recipe.population:
             learner.meet([opponent for place in runs for opponent in opponents_in(place, network)])
         if not learn(learner, progress, folder, how.quiet, callback, (index + 1) / len(rounds)):
             return
-
-
-def run_all(
-    runs: Mapping[Path, Recipe], files: Mapping[str, Path], how: Execution
-) -> Generator[Path, None, None]:
-    """Train independent recipes into their folders, and yield the folders in order."""
-    if not how.ray or not runs:
-        for folder, recipe in runs.items():
-            run_recipe(recipe, folder, files, how)
-            yield folder
-        return
-    sent = {name: read_bytes(path, "policy file", MOST_BYTES) for name, path in files.items()}
-    jobs = [functools.partial(run_apart, recipe, sent) for recipe in runs.values()]
-    cpus, gpus = max(r.threads for r in runs.values()), any(r.needs_gpu for r in runs.values())
-    with runner(how.ray, cpus, int(gpus)) as run:
-        for folder, made in zip(runs, run(jobs), strict=True):
-            with ctrl_c_held():
-                write_contents(folder, made)
-            yield folder
-
-
-def run_apart(recipe: Recipe, files: Mapping[str, bytes]) -> dict[Path, bytes]:
-    """A run on another machine: it is sent the files that it reads, and returns those it wrote."""
-    check_resources(recipe)
-    with tempfile.TemporaryDirectory() as folder:
-        paths = {name: Path(folder, f"{index}.onnx") for index, name in enumerate(files)}
-        for name, data in files.items():
-            write_atomically(paths[name], data)
-        run_recipe(recipe, Path(folder, "run"), paths, Execution(quiet=True))
-        return contents(Path(folder, "run"))
 
 
 def _is_finished(progress: Progress, folder: Path) -> bool:

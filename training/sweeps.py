@@ -19,11 +19,12 @@ from parlour.evaluation.statistics import Interval, mean_interval
 
 from .checkpoint import load_checkpoint
 from .folder import CHECKPOINT, CURVE, POLICY, SUMMARY, claimed, run_files, swept_runs
+from .jobs import Execution, run_all
 from .monitor import draw_curves
 from .preflight import check_recipe
 from .recipe import Config, Recipe, naming
 from .resources import check_resources
-from .run import Execution, resolve, run_all, run_folder
+from .run import resolve, run_folder, run_recipe
 
 FINAL_DEALS = 2500
 
@@ -63,6 +64,7 @@ def sweep(
     ray: str | None = None,
     overwrite: bool = False,
     quiet: bool = False,
+    workers: int | None = None,
     **settings: Any,
 ) -> list[Spread]:
     """Train every config with every seed, and return a result for each config.
@@ -73,10 +75,12 @@ def sweep(
         out: The folder, by default runs/GAME. Each run goes into CONFIG-seedN inside it.
         ray: The address of a Ray cluster to train on, or "local".
         overwrite: Replace the sweep in the folder when the new sweep is finished.
+        workers: The most runs to train at once. None decides by the cores and the free memory.
         **settings: Recipe keys, which override every config.
     """
     if "seed" in map(as_key, settings):
         raise ParlourError("a sweep takes seeds, not seed")
+    how = Execution(quiet, ray, workers)
     named = {_name(config, number): config for number, config in enumerate(configs, 1)}
     jobs = [
         (name, _checked(game, name, config, settings | {"seed": seed}, local=not ray))
@@ -95,10 +99,10 @@ def sweep(
     curves: dict[str, list[Any]] = {}
     with claimed(folder, files, inputs, resume=False, overwrite=overwrite) as place:
         places = {place / label: recipe for label, recipe in runs.items()}
-        with contextlib.closing(run_all(places, inputs, Execution(quiet, ray))) as finished:
+        with contextlib.closing(run_all(run_recipe, places, inputs, how)) as finished:
             for run, (name, recipe) in zip(finished, jobs, strict=True):
                 table = {"players": recipe.players, "deals": FINAL_DEALS, **recipe.rules}
-                score = evaluate(game, run / POLICY, "expert", **table)
+                score = evaluate(game, run / POLICY, "expert", workers=workers, **table)
                 rates.setdefault(name, {})[run.name] = score.win_rate
                 curves.setdefault(name, []).append(load_checkpoint(run / CHECKPOINT)[0].curve)
                 spreads = [_spread(name, rates[name], runs, folder) for name in rates]

@@ -63,9 +63,15 @@ def command(
         str | None, Option(metavar="POLICY", help="Distil this policy into the network.")
     ] = None,
     device: Annotated[str | None, Option(help="cpu or cuda.")] = None,
-    threads: Annotated[int | None, Option(help="Cores for one run.")] = None,
+    threads: Annotated[int | None, Option(help="The most threads that one run may use.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue from the last checkpoint.")] = False,
     overwrite: Overwrite = False,
+    workers: Annotated[
+        int | None,
+        Option(
+            help="The most runs to train at once. By default, as many as cores and memory allow."
+        ),
+    ] = None,
     ray: Ray = None,
 ) -> None:
     """Train a policy, and write it to DIR/policy.onnx."""
@@ -101,16 +107,14 @@ def command(
             return
         # With a population, it is the members that go to Ray, and the run stays here.
         sent_whole = ray and not resume and not asked.get("population")
+        settings |= {"overwrite": overwrite, "ray": ray, "workers": workers}
         if len(configs) > 1 or len(seeds) > 1 or sent_whole:
             if resume:
                 raise ParlourError("--resume takes one run")
-            spreads = training.sweep(
-                game, configs, seeds, out, ray=ray, overwrite=overwrite, **settings
-            )
+            spreads = training.sweep(game, configs, seeds, out, **settings)
             _print_spreads(spreads, results)
             return
-        settings |= {"seed": seeds[0], "resume": resume, "overwrite": overwrite, "ray": ray}
-        run = training.train(game, configs[0], out, **settings)
+        run = training.train(game, configs[0], out, seed=seeds[0], resume=resume, **settings)
         print(printable(str(run.policy)), file=results)
 
 
