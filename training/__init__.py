@@ -14,10 +14,12 @@ from .networks.families import FamilyEvents, FamilyHead  # noqa: E402
 from .run import Run, train  # noqa: E402
 from .sb3.saving import save_policy  # noqa: E402
 from .sweeps import Spread, sweep  # noqa: E402
+from .tensors.batch import TensorBatch  # noqa: E402
 
 if TYPE_CHECKING:
     from .sb3.env import ParlourVecEnv
     from .sb3.policy import SharedPolicy
+    from .tensors.torchrl_env import TorchRLEnv as TorchRLEnv
 
 __all__ = [
     "Collector",
@@ -29,6 +31,7 @@ __all__ = [
     "Run",
     "SharedPolicy",
     "Spread",
+    "TensorBatch",
     "exploit",
     "network_of",
     "save_policy",
@@ -36,7 +39,11 @@ __all__ = [
     "train",
 ]
 
-_SLOW_TO_IMPORT = {"ParlourVecEnv": ".sb3.env", "SharedPolicy": ".sb3.policy"}
+_SLOW_TO_IMPORT = {
+    "ParlourVecEnv": ".sb3.env",
+    "SharedPolicy": ".sb3.policy",
+    "TorchRLEnv": ".tensors.torchrl_env",  # It needs its own extra, so `import *` leaves it out.
+}
 
 
 def __getattr__(name: str) -> Any:
