@@ -162,8 +162,6 @@ class Bot:
         vars(other).pop("layout", None)
         return other
 
-    at = for_rules  # Until training/ppo/ppo.py uses the new name.
-
     @functools.cached_property
     def layout(self) -> Layout:
         """The layout of the observations that `act` takes."""

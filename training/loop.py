@@ -24,6 +24,7 @@ from .monitor import draw_curves, monitor, write_metrics
 from .networks.base import Network, replica
 from .networks.bot import TorchBot
 from .ppo.ppo import PPO
+from .ppo.tensor_ppo import TensorPPO, collector_reason
 from .ppo.win_chance import fit_win_chance
 from .recipe import Recipe
 
@@ -37,7 +38,7 @@ def new_learner(
     """A new learner, or one that continues from a checkpoint's `arrays`."""
     learner: Learner
     if recipe.algo == "ppo":
-        learner = PPO(recipe, network, iterations)
+        learner = (PPO if collector_reason(recipe) else TensorPPO)(recipe, network, iterations)
     else:
         from .sb3.learner import MaskableLearner  # Stable-Baselines3 is slow to import.
 

@@ -14,6 +14,7 @@ from .export import check_export
 from .networks.base import Network
 from .networks.factory import network_for
 from .population import exploiters_of, seeds_of
+from .ppo.tensor_ppo import check_rollouts, collector_reason
 from .recipe import PAST, SELF, Recipe, naming
 from .resources import useful_threads
 
@@ -60,6 +61,7 @@ def _check_part(
     rounds = recipe.population.exploiters + 1
     if not stored and recipe.steps and recipe.as_run().rollouts_in(recipe.steps) < rounds:
         raise ParlourError(f"recipe: {recipe.steps} steps are too few for {rounds - 1} exploiters")
+    check_rollouts(recipe, network)
     for member in (seeds_of(recipe) | exploiters_of(recipe, network)).values():
         if not member.init:
             with naming("the population"):
@@ -127,11 +129,16 @@ def _unused_keys(recipe: Recipe, network: Network) -> dict[str, str]:
             "tables": maskable,
             "population": maskable,
             "optimizer": maskable,
+            "rollouts": maskable,
             "teacher": maskable,
             "belief_weight": maskable,
             "damaged_histories": maskable,
             "alone": maskable and recipe.alone < 1,
         },
+        "needs rollouts from a TensorBatch": dict.fromkeys(
+            ("cuda_graphs", "mixed_precision", "keep_fraction"), collector_reason(recipe)
+        ),
+        "needs the network residual": {"depth": recipe.network != "residual"},
         "needs a teacher": {
             "teacher_fade": not recipe.teacher,
             "teacher_learning_rate": not recipe.teacher,

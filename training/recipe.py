@@ -40,9 +40,12 @@ _STAGE_NAME = r"^\w{1,40}$"
 _FEW_ROLLOUTS, _FEWEST_GAMES_A_THREAD = 20, 8
 _ANY_THREADS = {"stages": {"__all__": {"threads"}}}  # A stored stage has the threads that it used.
 COUNTING, FITTED = "counting", "reduced to fit steps"
-_NETWORKS, _READ_EVENTS = (COUNTING, "mlp", "gru", "transformer"), ("gru", "transformer")
+_NETWORKS, _READ_EVENTS = (
+    (COUNTING, "mlp", "residual", "gru", "transformer"),
+    ("gru", "transformer"),
+)
 _SELECT_PRESET = ("game", "encoding", "algo", "network", "canonical")
-MAY_CHANGE_ON_RESUME = ("minutes", "steps", "checks", "device")
+MAY_CHANGE_ON_RESUME = ("minutes", "steps", "checks", "device", "rollouts", "cuda_graphs")
 Config = PathLike | Mapping[str, Any] | None
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -111,10 +114,14 @@ class Recipe(Section):
     minutes: Positive | None = None
     steps: Annotated[int, Field(gt=0)] | None = None
     device: Annotated[str, _choice("device", "cpu", "cuda")] = "cpu"
+    rollouts: Annotated[str, _choice("rollouts", "auto", "tensor_batch", "collector")] = "auto"
+    cuda_graphs: bool = True
+    mixed_precision: bool = False
     threads: Annotated[int, Field(ge=1, le=64)] = 2
     init: str | None = None
     network: str = COUNTING
     width: Annotated[int, Field(ge=4, le=2048)] = 48
+    depth: Annotated[int, Field(ge=1, le=32)] = 5
 
     opponents: Annotated[dict[Any, Weight], PlainSerializer(_labelled)] = Field({SELF: 1})
     population: Population = Population()
@@ -130,14 +137,16 @@ class Recipe(Section):
     damaged_histories: Fraction = 0
     win_chance_games: Annotated[int, Field(ge=0, le=1_000_000)] = 0
 
-    games: Annotated[int, Field(ge=_FEWEST_GAMES_A_THREAD, le=65536)] = 1024
+    games: Annotated[int, Field(ge=_FEWEST_GAMES_A_THREAD, le=262144)] = 1024
     rollout_steps: Annotated[int, Field(ge=2, le=1024)] = 32
-    optimizer: Annotated[str, _choice("optimizer", "adam", "soap")] = "adam"
+    optimizer: Annotated[str, _choice("optimizer", "adam", "soap", "muon")] = "adam"
     learning_rate: Positive = 2e-3
+    warmup: Fraction = 0
     entropy: Weight = 0.033
     final_entropy: Weight = 0.003
     gae_lambda: Fraction = 0.8
     clip: Positive = 0.2
+    keep_fraction: Annotated[float, Field(gt=0, le=1)] = 1
 
     checks: Annotated[int, Field(ge=1, le=1000)] = 20
     check_deals: Annotated[int, Field(ge=1, le=100_000)] = 250
@@ -326,9 +335,8 @@ class Recipe(Section):
     def learning_rate_at(self, progress: float) -> float:
         """Distillation tolerates a higher learning rate than PPO, so it can have its own."""
         extra = (self.teacher_learning_rate or self.learning_rate) - self.learning_rate
-        return (self.learning_rate + self.distillation_weight(progress) * extra) * (1 - progress)
-
-    copying, rate = distillation_weight, learning_rate_at
+        rate = (self.learning_rate + self.distillation_weight(progress) * extra) * (1 - progress)
+        return rate * min(1, 0.05 + 0.95 * progress / self.warmup) if self.warmup else rate
 
 
 KEYS = (*Recipe.model_fields, "preset")
@@ -474,6 +482,8 @@ def _implied(
             network = stage.network if stage else network_named_in(start)
             return seen | {"canonical": bool(start.canonical), "network": network}, "init"
     kind = _validated({key: asked[key] for key in asked.keys() & _SELECT_PRESET})
+    if "network" in asked and kind.network == COUNTING:
+        return {"canonical": False}, "network"
     if kind.network in _READ_EVENTS:
         return {"encoding": "events"}, "network"
     return {"network": "mlp"} if kind.canonical and "preset" not in asked else {}, "canonical"
@@ -482,7 +492,8 @@ def _implied(
 def _preset_name(kind: Recipe, named: Any, own_network: bool) -> str:
     selection, known = presets()
     if named is not None:
-        return one_of("preset", named, known)
+        name = one_of("preset", named, known)
+        return f"{name}_{kind.game}" if f"{name}_{kind.game}" in known else name
     run = dict(kind) | ({"network": None} if own_network else {})
     return next(
         row["preset"]

@@ -13,6 +13,7 @@ from parlour.core.workers import worker_count
 
 from .networks.base import Network
 from .ppo.ppo import LOOKAHEAD
+from .ppo.tensor_ppo import collector_reason
 from .recipe import COUNTING, SELF, Recipe
 
 GIGABYTE = 1e9
@@ -65,6 +66,8 @@ def memory_needed(recipe: Recipe) -> float:
     # Only the learner's decisions are stored. Under maskable-ppo, every step is one.
     own = recipe.opponents.get(SELF, 0) / sum(recipe.opponents.values())
     share = own + (1 - own) * (recipe.alone / players + (1 - recipe.alone) / 2) if ppo else 1
+    if not collector_reason(recipe):  # So is every step of a TensorBatch, which may be on a GPU.
+        share = recipe.device == "cpu"
     row = 4 * layout.width + layout.rules.actions + players * cards
     rollout = _BUFFER_GROWTH * row * (recipe.rollout_steps + LOOKAHEAD * ppo)
     units = {COUNTING: cards, "transformer": 3 * layout.history_length}.get(recipe.network, 1)

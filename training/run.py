@@ -33,6 +33,7 @@ from .loop import Callback, exported, finish, learn, new_learner, own_globals
 from .networks.base import modes_kept
 from .networks.factory import network_for
 from .population import LEARNER, exploiters_of, opponents_in, seeds_of
+from .ppo.tensor_ppo import describe_rollouts
 from .preflight import check_recipe, in_effect
 from .recipe import STAGES, Config, Recipe, asked_settings, resumed, with_defaults
 from .recipe_text import as_toml, summary
@@ -196,7 +197,7 @@ def run_recipe(
         network = network_for(recipe.with_paths(files), module, arrays).to(recipe.device)
         recipe = progress.recipe = in_effect(recipe, network, module is not None)
         write_atomically(folder / RECIPE, as_toml(recipe).encode())
-        how.say(summary(recipe, folder))
+        how.say(f"{summary(recipe, folder)}\n  rollouts: {describe_rollouts(recipe, network)}")
         plan = recipe.with_paths(files).fitted_to((recipe.steps or 0) - progress.steps)
         with contextlib.closing(new_learner(plan, network, progress.iterations, arrays)) as learner:
             _learn_with_population(learner, progress, folder, how, callback)

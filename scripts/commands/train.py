@@ -47,7 +47,7 @@ def command(
     algo: Annotated[str | None, Option(help="ppo or maskable-ppo.")] = None,
     encoding: Annotated[str | None, Option(help="hand, history, events or knowledge.")] = None,
     network: Annotated[
-        str | None, Option(help="counting, mlp, gru, transformer, or module:object for your own.")
+        str | None, Option(help="counting, mlp, residual, gru, transformer or module:object.")
     ] = None,
     canonical: Annotated[
         bool, Option("--canonical", help="Show the network the cards in the canonical order.")

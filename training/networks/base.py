@@ -86,9 +86,6 @@ class Network(nn.Module):
         twin.layout = layout
         return twin
 
-    def at(self, layout: Layout) -> Self:
-        return self.for_layout(layout)
-
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device

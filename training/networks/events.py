@@ -26,6 +26,8 @@ def events_of(parts: Parts, shape: tuple[int, int], kinds: range) -> Tensor:
 
 def unpadded(events: Tensor) -> Tensor:
     """Without the old slots that are empty in every row, which a graph would work through too."""
+    if not events.is_cpu:  # A GPU would have to wait for the length, and its batches are large.
+        return events
     used = events[:, :, 0].sum(0).sign()
     length = (used * torch.ones_like(used).cumsum(0)).max().clamp(min=1).long().item()
     torch._check(length >= 1)

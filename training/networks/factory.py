@@ -19,6 +19,7 @@ from .belief_asking import AskingBeliefNetwork
 from .belief_sevens import SevensBeliefNetwork
 from .families import GRUNetwork, TransformerNetwork
 from .modules import ModuleNetwork, perceptron
+from .residual import ResidualNetwork
 from .sevens import SevensNetwork
 
 # For each rule set: its counting network on `knowledge`, and on the other encodings.
@@ -67,7 +68,7 @@ def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str]
     elif recipe.init:
         network = _from_file(recipe.init, recipe)
     else:
-        network = _built_in(recipe.network, saved, recipe.layout(), recipe.width)
+        network = _built_in(recipe.network, saved, recipe.layout(), recipe.width, recipe.depth)
     sizes = {(recipe.layout(rules).width, rules.actions) for rules, _ in recipe.mix()}
     own_sizes = network.layout.width, network.layout.rules.actions
     if not network.fits_any_table and sizes != {own_sizes}:
@@ -100,11 +101,13 @@ def copy_of(module: nn.Module) -> nn.Module:
     return copy.deepcopy(module, {id(tensor): tensor.detach().clone() for tensor in kept})
 
 
-def _built_in(name: str, saved: Collection[str], layout: Layout, width: int) -> Network:
+def _built_in(name: str, saved: Collection[str], layout: Layout, width: int, depth: int) -> Network:
     if any(weight.endswith("module.0.weight") for weight in saved):
         name = "mlp"  # Release 0.1.0 trained one on `hand` and `history`, and did not say so.
     if name == COUNTING:
         return network_of(layout, width)
+    if name == "residual":
+        return ResidualNetwork(layout, width, depth)
     network = ModuleNetwork(layout, MODULES[name](layout, width), width)
     network.width, network.sizes = width, {"width": width}
     return network
@@ -120,14 +123,15 @@ def _from_file(policy: str, recipe: Recipe) -> Network:
         )
     if bool(notes.canonical) != recipe.canonical:
         raise ParlourError(f"{label} needs canonical={bool(notes.canonical)}")
-    if not notes.network or not 4 <= notes.network.get("width", 0) <= 2048:
+    width, depth = ((notes.network or {}).get(name, 1) for name in ("width", "depth"))
+    if not (4 <= width <= 2048 and 1 <= depth <= 32):
         raise ParlourError(
             f"{label} is not one of Parlour's own networks, so it cannot be fine-tuned"
         )
     if network_named_in(notes) != recipe.network:
         raise ParlourError(f"{label} has the network {network_named_in(notes)}")
     saved = file.weights()
-    network = _built_in(recipe.network, saved, recipe.layout(), notes.network["width"])
+    network = _built_in(recipe.network, saved, recipe.layout(), width, depth)
     for name, weight in network.named_parameters():
         found = saved.get(f"network.{name}")
         if found is None or found.shape != weight.shape:

@@ -67,7 +67,8 @@ def _check_chances(belief: Tensor) -> None:
 
 def _belief_loss(belief: Tensor, hands: Tensor) -> Tensor:
     """Each opponent's binary cross-entropy, so that a softmax and a sigmoid both learn from it."""
-    _check_chances(belief)
+    if belief.is_cpu:  # On a GPU this check would wait for the device, and torch asserts the same.
+        _check_chances(belief)
     loss = nn.functional.binary_cross_entropy(belief[:, 1:].nan_to_num(), hands[:, 1:].float())
     return loss * (hands.shape[1] - 1)
 

@@ -1,32 +1,46 @@
 """Corrupting the `events` of observations as real apps do, so that a network learns to cope."""
 
-import numpy as np
+import math
+
+import torch
+from torch import Tensor
 
 from parlour.envs import Layout
-from parlour.envs.engine.records import Array
 
-CUT, GAPPED, CONTRADICTORY = range(3)
+CUT, GAPPED, CONTRADICTORY, INTACT = range(4)
 MOST_CORRUPTED = 0.3  # The greatest share of a history's events that go missing, or are false.
 
 
-def corrupt(observations: Array, layout: Layout, share: float, random: np.random.Generator) -> None:
-    """In place, give a share of the rows a history that is cut short, has gaps, or lies."""
-    rows, part = np.flatnonzero(random.random(len(observations)) < share), layout.table["events"]
-    size, length = len(rows), layout.history_length
+def corrupt(
+    observations: Tensor, layout: Layout, share: float, generator: torch.Generator | None = None
+) -> None:
+    """In place, give a share of the rows a history that is cut short, has gaps, or is false.
+
+    No shape here depends on the data, so that a CUDA graph can capture it.
+    """
+
+    def uniform(*shape: int) -> Tensor:
+        return torch.rand(shape, generator=generator, device=observations.device)
+
+    expected, part = share * len(observations), layout.table["events"]
+    size, length = math.ceil(expected), layout.history_length
+    rows = uniform(len(observations)).topk(size).indices
     events = observations[rows, part].reshape(size, length, 4)
-    real, ages = events[:, :, 0] > 0, np.arange(length)
-    fault = random.integers(3, size=(size, 1))
-    struck = real & (random.random((size, length)) < random.uniform(0, MOST_CORRUPTED, (size, 1)))
+    real, ages = events[:, :, 0] > 0, torch.arange(length, device=events.device)
+    # Some rows stay intact, which makes up for rounding `size` up.
+    fault = (uniform(size, 1) * INTACT * size / expected).long()
+    struck = real & (uniform(size, length) < MOST_CORRUPTED * uniform(size, 1))
 
-    # A false event is a true one told at another time, with the seats turned round the table.
-    row, age = (struck & (fault == CONTRADICTORY)).nonzero()
-    lies = events[row, random.integers(real.sum(1)[row])]
-    seats, turn = lies[:, 1:3], random.integers(layout.players, size=(len(row), 1))
-    seats[:] = np.where(seats > 0, (seats - 1 + turn) % layout.players + 1, 0)
-    events[row, age] = lies
+    # A false event is a true one from another time, with its seats rotated.
+    sources = (uniform(size, length) * real.sum(1, keepdim=True)).long().clamp(max=length - 1)
+    lies = events.gather(1, sources[:, :, None].expand_as(events))
+    seats, turn = lies[:, :, 1:3], (uniform(size, length, 1) * layout.players).floor()
+    seats.copy_(((seats - 1 + turn) % layout.players + 1) * (seats > 0))
+    events = lies.where((struck & (fault == CONTRADICTORY))[:, :, None], events)
 
-    remembered = (length + 1) ** random.random((size, 1)) - 1  # Short ones matter most.
+    remembered = (uniform(size, 1) * math.log1p(length)).expm1()  # Short histories matter most.
     lost = (struck & (fault == GAPPED)) | ((ages + 1 > remembered) & (fault == CUT))
-    kept, closed_up = real & ~lost, np.zeros_like(events)
-    closed_up[ages < kept.sum(1, keepdims=True)] = events[kept]
-    observations[rows, part] = closed_up.reshape(size, length * 4)
+    kept = (real & ~lost)[:, :, None]
+    places = (kept.cumsum(1) - 1).clamp(min=0).expand_as(events)
+    closed_up = torch.zeros_like(events).scatter_add_(1, places, events * kept)
+    observations[rows, part] = closed_up.flatten(1)

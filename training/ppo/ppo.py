@@ -4,10 +4,11 @@
 the gradients are averaged. A thread has an `Actor` for each number of players and deck in use.
 """
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ from parlour.training.networks.modules import unrolled
 from parlour.training.recipe import PAST, Recipe
 
 from .histories import corrupt
+from .muon import Muon
 from .opponents import RecipeSeating, fitted, seated
 from .sequences import episodes_in, packed
 from .soap import Soap
@@ -32,25 +34,37 @@ from .soap import Soap
 VALUE_WEIGHT, MAX_GRAD_NORM = 0.5, 1.0
 # PPO's clip leaves a bad move's ratio unbounded, and a few of those would swamp the gradient.
 MAX_RATIO = 2.0
+ILLEGAL_LOGIT = -1e4
 # Moves played beyond a rollout's end. Truncating GAE there would bias the advantages after hits
 # and misses differently, which degrades a strong policy.
 LOOKAHEAD = 16
 
-Minibatch: TypeAlias = list[tuple["Actor", Array]]
-"""Some rows of the latest rollout of each of one or more actors."""
+Numbers = TypeVar("Numbers", Array, Tensor)
+Minibatch: TypeAlias = list[tuple[Any, Any]]
+"""Pairs of an actor and some rows of its latest rollout."""
 
 
 class PPO(Learner):
-    def __init__(self, recipe: Recipe, network: Network, seed: int) -> None:
+    _mixed_precision = False
+
+    def __init__(
+        self, recipe: Recipe, network: Network, seed: int, capturable: bool = False
+    ) -> None:
+        """A `capturable` update keeps its step count and its learning rate on the GPU."""
         super().__init__(recipe, network, seed)
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         # Fused Adam reads each tensor in the order of its memory, whatever its strides.
         fused = all(w.is_contiguous() and w.is_floating_point() for w in self._weights)
-        self.optimizer = (
-            Soap(network.parameters())
-            if recipe.optimizer == "soap"
-            else torch.optim.Adam(network.parameters(), eps=1e-6, fused=fused)
-        )
+        options: dict[str, Any] = {"fused": fused, "capturable": capturable}
+        if recipe.optimizer == "soap":
+            self.optimizer = Soap(network.parameters())
+        elif recipe.optimizer == "muon":
+            self.optimizer = Muon(network, **options)
+        else:
+            self.optimizer = torch.optim.Adam(network.parameters(), eps=1e-6, **options)
+        if capturable:
+            self.optimizer.param_groups[0]["lr"] = torch.zeros((), device=network.device)
+        self._entropy_weight, self._distillation = torch.zeros((), device=network.device), 0.0
         self._pool = ThreadPoolExecutor(
             recipe.threads, initializer=torch.set_num_threads, initargs=(1,)
         )
@@ -71,43 +85,55 @@ class PPO(Learner):
         ]
 
     def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
-        recipe, logged = self.recipe, defaultdict(list)
-        self.optimizer.param_groups[0]["lr"] = recipe.rate(progress)
+        self._follow_schedules(progress)
 
         # Play, and estimate the advantages.
         self._past.load_state_dict(self.past_weights(), assign=True)
         self._on_threads(lambda actors: [actor.collect(progress) for actor in actors], self.actors)
 
-        # Learn for one epoch. Each update has a minibatch from each thread.
-        for minibatches in zip(*map(self._minibatches, self.actors), strict=True):
-            if not any(minibatches):
-                continue
-            results = self._on_threads(lambda one: self._gradient(one, progress), minibatches)
-            gradient = torch.stack([flat for flat, _ in results]).mean(0)
-            gradient /= (gradient.norm() / MAX_GRAD_NORM).clamp(min=1)
-            parts = gradient.split([weight.numel() for weight in self._weights])
-            for weight, part in zip(self._weights, parts, strict=True):
-                weight.grad = part.view_as(weight).to(weight.dtype)
-            self.optimizer.step()
-            for _, measured in results:
-                for name, value in measured.items():
-                    logged[name].append(value)
+        # Learn for one epoch.
+        metrics = {name: mean.item() for name, mean in _means(list(self._epoch())).items()}
         self.optimizer.zero_grad()
 
-        metrics = {name: float(np.mean(values)) for name, values in logged.items()}
         actors = [actor for actors in self.actors for actor in actors]
-        returns = np.concatenate([actor.returns for actor in actors])
-        values = np.concatenate([actor.rollout.values for actor in actors])
-        if len(returns) and returns.var() > 0:
+        returns = torch.cat([torch.as_tensor(actor.returns) for actor in actors])
+        values = torch.cat([torch.as_tensor(actor.values) for actor in actors])
+        if len(returns) > 1 and returns.var() > 0:
             metrics["explained_variance"] = float(1 - (returns - values).var() / returns.var())
-        return recipe.rollout_steps * sum(actor.collector.batch.size for actor in actors), metrics
+        return sum(actor.steps for actor in actors), metrics
+
+    def _follow_schedules(self, progress: float) -> None:
+        """A captured update reads these values from tensors, which are changed in place."""
+        recipe, (group,) = self.recipe, self.optimizer.param_groups
+        if torch.is_tensor(group["lr"]):
+            group["lr"].fill_(recipe.learning_rate_at(progress))
+        else:
+            group["lr"] = recipe.learning_rate_at(progress)
+        self._entropy_weight.fill_(recipe.entropy_weight(progress))
+        self._distillation = recipe.distillation_weight(progress)
+
+    def _epoch(self) -> Iterator[dict[str, Tensor]]:
+        """Make the updates, each with a minibatch from each thread, and yield what is logged."""
+        for minibatches in zip(*map(self._minibatches, self.actors), strict=True):
+            if any(minibatches):
+                yield self._update(minibatches)
+
+    def _update(self, minibatches: Sequence[Minibatch]) -> dict[str, Tensor]:
+        results = self._on_threads(self._gradient, minibatches)
+        gradient = torch.stack([flat for flat, _ in results]).mean(0)
+        gradient /= (gradient.norm() / MAX_GRAD_NORM).clamp(min=1)
+        parts = gradient.split([weight.numel() for weight in self._weights])
+        for weight, part in zip(self._weights, parts, strict=True):
+            weight.grad = part.view_as(weight).to(weight.dtype)
+        self.optimizer.step()
+        return _means([logged for _, logged in results])
 
     def close(self) -> None:
         self._pool.shutdown()
 
     def _minibatches(self, actors: list["Actor"]) -> list[Minibatch]:
         """One for each step of the rollout. Most hold one actor's rows, which is quickest."""
-        sizes = [len(actor.rollout) for actor in actors]
+        sizes = [len(actor) for actor in actors]
         owners = np.repeat(np.arange(len(actors)), sizes)
         rows = np.concatenate([actor.shuffled(self.random) for actor in actors])
         minibatches = []
@@ -118,30 +144,27 @@ class PPO(Learner):
             minibatches.append([part for part in parts if len(part[1]) > 1])  # For batch norm.
         return [minibatches[index] for index in self.random.permutation(len(minibatches))]
 
-    def _gradient(self, minibatch: Minibatch, progress: float) -> tuple[Tensor, dict[str, float]]:
+    def _gradient(self, minibatch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
         """The loss's gradient as one vector, and what is logged."""
         size = sum(len(rows) for _, rows in minibatch)
         means: dict[str, Any] = defaultdict(float)
         for actor, rows in minibatch:
-            for name, mean in self._losses(
-                actor.network.train(), actor.batch(rows), progress
-            ).items():
+            for name, mean in self._losses(actor.network.train(), actor.batch(rows)).items():
                 means[name] += mean * (len(rows) / size)
         gradients = torch.autograd.grad(means.pop("loss"), self._weights, materialize_grads=True)
         flat = torch.cat([gradient.to_dense().flatten() for gradient in gradients])
-        return flat, {name: mean.item() for name, mean in means.items()}
+        return flat, {name: mean.detach() for name, mean in means.items()}
 
-    def _losses(
-        self, network: Network, batch: dict[str, Tensor], progress: float
-    ) -> dict[str, Tensor]:
+    def _losses(self, network: Network, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """The `loss` to descend, and what is logged."""
-        recipe, observations = self.recipe, batch["observations"]
-        if network.state_shape is None:
-            outputs = network(observations)
-        else:
-            outputs = unrolled(network, observations, batch["memory"], batch["packing"].tolist())
+        recipe, seen = self.recipe, batch["observations"]
+        with autocast(self._mixed_precision):
+            if network.state_shape is None:
+                outputs = network(seen)
+            else:
+                outputs = unrolled(network, seen, batch["memory"], batch["packing"].tolist())
         policy = clipped_objective(outputs.logits, batch, recipe.clip)
-        policy_losses = policy.losses - recipe.entropy_weight(progress) * policy.entropies
+        policy_losses = policy.losses - self._entropy_weight * policy.entropies
         logged = {
             "policy_loss": policy.losses.mean(),
             "entropy": policy.entropies.mean(),
@@ -149,14 +172,14 @@ class PPO(Learner):
             "clip_fraction": policy.clip_fraction,
         }
 
-        if (distillation := recipe.copying(progress)) and "teacher_probs" in batch:
+        if self._distillation and "teacher_probs" in batch:
             teacher_probs = batch["teacher_probs"]
             taught = teacher_probs.sum(1)  # 0 in a configuration that the teacher does not fit.
             kl = (teacher_probs.xlogy(teacher_probs) - teacher_probs * policy.log_probs).sum(1)
-            policy_losses = policy_losses.lerp(kl, distillation * taught)
+            policy_losses = policy_losses.lerp(kl, self._distillation * taught)
             logged["teacher_loss"] = kl.sum() / taught.sum().clamp(min=1)
 
-        value_loss = nn.functional.mse_loss(outputs.value, batch["returns"])
+        value_loss = nn.functional.mse_loss(outputs.value.float(), batch["returns"])
         if network.has_critic:
             critic_values = network.critic_value(batch["states"])
             value_loss = value_loss + nn.functional.mse_loss(critic_values, batch["returns"])
@@ -173,6 +196,18 @@ class PPO(Learner):
         return [work(first), *(future.result() for future in pending)]
 
 
+def _means(logs: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    """Each name's mean over the logs that have it."""
+    names = dict.fromkeys(name for log in logs for name in log)
+    return {name: torch.stack([log[name] for log in logs if name in log]).mean() for name in names}
+
+
+def autocast(mixed_precision: bool) -> contextlib.AbstractContextManager[Any]:
+    if not mixed_precision:
+        return contextlib.nullcontext()
+    return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)  # A graph allows no cache.
+
+
 class Objective(NamedTuple):
     losses: Tensor  # For each row.
     entropies: Tensor  # For each row.
@@ -184,7 +219,7 @@ class Objective(NamedTuple):
 def clipped_objective(logits: Tensor, batch: Mapping[str, Tensor], clip: float) -> Objective:
     """`batch` has the `masks`, the `actions`, their old `log_probs` and their `advantages`."""
     illegal, advantages = batch["masks"] == 0, batch["advantages"]
-    logits = logits.masked_fill(illegal, -1e4)
+    logits = logits.masked_fill(illegal, ILLEGAL_LOGIT)
     log_probs = logits.log_softmax(1)
     log_ratio = log_probs.gather(1, batch["actions"][:, None])[:, 0] - batch["log_probs"]
     ratio = log_ratio.exp()
@@ -196,9 +231,9 @@ def clipped_objective(logits: Tensor, batch: Mapping[str, Tensor], clip: float) 
     return Objective(losses, entropies, log_probs, approx_kl, clip_fraction)
 
 
-def normalised(advantages: Array) -> Array:
-    if not len(advantages):
-        return advantages
+def normalised(advantages: Numbers) -> Numbers:
+    if len(advantages) < 2:
+        return 0 * advantages
     return (advantages - advantages.mean()) / (advantages.std() + 1e-4)
 
 
@@ -206,6 +241,7 @@ class Actor:
     """One thread's games at `tables`, of one size and deck: as many as their weight asks."""
 
     rollout: Rollout
+    values: Array
     returns: Array
     advantages: Array
 
@@ -222,7 +258,9 @@ class Actor:
         layout = recipe.layout(rules)
         share = sum(tables.values()) / sum(weight for _, weight in recipe.mix())
         size = max(1, round(share * recipe.games / recipe.threads))
-        self._recipe, self._random, self._stream = recipe, random, new_stream(seeds[0])
+        self._recipe, self._stream = recipe, new_stream(seeds[0])
+        self._generator = torch.Generator().manual_seed(seeds[0])
+        self.steps = size * recipe.rollout_steps
         self.network = network.for_layout(layout)
         self._player = TorchBot(self.network)
         self._corrupted = recipe.damaged_histories * (layout.encoding == "events")
@@ -249,25 +287,31 @@ class Actor:
             history_length=layout.history_length,
             canonical=layout.canonical,
             skip_forced=not self._player.has_memory,
-            onlookers=[self._teacher.at(rules)] if self._teacher else [],
+            onlookers=[self._teacher.for_rules(rules)] if self._teacher else [],
             **rules.changed,
         )
         self._memory = self._player.initial_state(size * rules.players)
+
+    def __len__(self) -> int:
+        return len(self.rollout)
 
     def collect(self, progress: float) -> None:
         """Play the next `rollout`, and estimate its `returns` and `advantages`."""
         self._player.freeze()
         if PAST in self._opponents:
             self._opponents[PAST].bot.freeze()
-        self._distilling = self._recipe.copying(progress) > 0
+        self._distilling = self._recipe.distillation_weight(progress) > 0
         vars(self).pop("rollout", None)  # So that the collector can use its memory again.
         self.rollout = self.collector.collect(
             self._act, self._recipe.rollout_steps, lookahead=LOOKAHEAD
         )
         advantages = self.rollout.advantages(gamma=1, lam=self._recipe.gae_lambda)
-        self.returns, self.advantages = self.rollout.values + advantages, normalised(advantages)
+        self.values, self.advantages = self.rollout.values, normalised(advantages)
+        self.returns = self.values + advantages
         if self._memory is not None:
-            self._episodes = episodes_in(self.rollout)
+            self._episodes = episodes_in(
+                self.rollout.games, self.rollout.seats, self.rollout.extras["starts"]
+            )
 
     def shuffled(self, random: np.random.Generator) -> Array:
         """The rollout's rows. With a memory, each seat's moves of a hand stay together."""
@@ -298,7 +342,9 @@ class Actor:
         network, batch, rows = self.network, self.collector.batch, self.collector.rows
         extras = {}
         if self._corrupted:
-            corrupt(observations, network.layout, self._corrupted, self._random)
+            corrupt(
+                torch.from_numpy(observations), network.layout, self._corrupted, self._generator
+            )
             extras["events"] = observations[:, network.layout.table["events"]].astype(np.int8)
         values: Array | Tensor
         if self._memory is None:

@@ -3,14 +3,13 @@
 import numpy as np
 
 from parlour.envs.engine.records import Array
-from parlour.training.collector import Rollout
 
 
-def episodes_in(rollout: Rollout) -> Array:
+def episodes_in(games: Array, seats: Array, starts: Array) -> Array:
     """For each row, a number that it shares with the same seat's other moves of that hand."""
-    order = np.lexsort((rollout.seats, rollout.games))
-    new = rollout.extras["starts"][order]
-    new[1:] |= (np.diff(rollout.games[order]) != 0) | (np.diff(rollout.seats[order]) != 0)
+    order = np.lexsort((seats, games))
+    new = starts[order]
+    new[1:] |= (np.diff(games[order]) != 0) | (np.diff(seats[order]) != 0)
     new[:1] = False
     return new.cumsum()[order.argsort()]
 

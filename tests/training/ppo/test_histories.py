@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from parlour import envs
 from parlour.training.ppo.histories import corrupt
@@ -15,11 +16,11 @@ def test_a_share_of_histories_is_cut_gapped_or_false_and_all_stay_well_formed(ga
     batch = envs.batch(game, 600, 3, seed=0, encoding="events", history_length=64)
     step, part = batch.reset(), batch.layout.table["events"]
     opening = step.observation.copy()
-    corrupt(opening, batch.layout, 1, np.random.default_rng(0))
+    corrupt(torch.from_numpy(opening), batch.layout, 1, torch.Generator().manual_seed(0))
     for _ in range(40):
         step = batch.step(batch.random_actions())
     seen = step.observation.copy()
-    corrupt(seen, batch.layout, 0.5, np.random.default_rng(0))
+    corrupt(torch.from_numpy(seen), batch.layout, 0.5, torch.Generator().manual_seed(0))
     before, after = (rows[:, part].reshape(600, 64, 4) for rows in (step.observation, seen))
     kinds = []
     for true, told in zip(before, after, strict=True):

@@ -194,7 +194,7 @@ def test_a_checkpoint_of_release_0_2_resumes(sample, game, module, tmp_path):
         game, out=tmp_path, network=module, resume=True, steps=progress.steps + 1000, quiet=True
     )
     after = load_checkpoint(tmp_path / "checkpoint.npz")[1]
-    assert after.keys() == before.keys()
+    assert {name for name in after if not name.startswith("best/")} == before.keys()
     assert after["adam0/step"] > before["adam0/step"]
     for name in (name for name in before if name.startswith(("weights", "past"))):
         np.testing.assert_allclose(after[name], before[name], atol=0.05)
