@@ -58,7 +58,6 @@ class SuiteResult(Tabulated):
     """A policy's results on one version of the suite.
 
     Attributes:
-        version: The suite's version.
         scores: A score for each match that was played, policy by policy.
         skipped: The reason for each configuration that was not played.
         headline: The mean win rate over `alone`, or None if none of that was played. Versions 1
@@ -196,9 +195,7 @@ def run_suite(
     """Evaluate a policy on the benchmark suite, in every configuration that it fits.
 
     Args:
-        game: The game's name.
         policy: Anything that `policies.load` takes, or a list with one for each training seed.
-        version: The suite's version.
         quick: Play a tenth of the deals.
         deals: The deals in each match of the headline. The other matches scale with it.
         seed: Play other deals than the suite's own.

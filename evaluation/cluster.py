@@ -28,13 +28,9 @@ RETRIES = 5
 
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """Keep one connection to Ray for all the calls inside a `with` block.
+    """Keep one connection to Ray for all the calls in a `with` block, which gets the `ray` module.
 
-    Args:
-        address: A cluster's address, or `"local"` to start one on loopback.
-
-    Returns:
-        A context manager that gives the `ray` module, connected.
+    `address` is a cluster's address, or `"local"` to start a cluster on loopback.
     """
     require_extra("ray", "ray")
     with loopback_only() if address == "local" else contextlib.nullcontext():

@@ -19,16 +19,13 @@ def nash_conv(
 ) -> float:
     """The win rate that each seat would gain by a best response, summed over the seats.
 
+    This is 0 at a Nash equilibrium.
+
     Args:
-        game: The game's name.
         policy: Anything that `policies.load` takes, or an OpenSpiel policy for the game that
             `make_openspiel` gives.
-        players: The number of seats.
         temperature: Above 0, a network plays its softmax distribution at this temperature.
         **options: The game's options, which must make its tree small.
-
-    Returns:
-        NashConv, which is 0 at a Nash equilibrium.
     """
     rules = Rules.of(game, players, **options)
     require_extra("openspiel", "pyspiel")

@@ -128,6 +128,7 @@ class Piece:
         """Fill in the `tallies`, as `play_rounds` does. Returns each game's actions, if kept."""
         batch, layout, played = lineup.batch, layout_of(self.rules, "knowledge"), []
         quick = np.array([not bot.is_slow for bot in self.bots])
+        forfeiting = forfeits(illegal_mode(self.bots))
         for rows in _unfinished(batch):
             movers = lineup.seated[rows, batch.last.seat[rows]]
             # Quick bots move first, so that a slow bot gets as many games as possible in one call.
@@ -137,7 +138,8 @@ class Piece:
             for index in range(watched):
                 seen, masks = batch.observe(rows[theirs := movers == index], layout)
                 tallies[1, index] += sure_to_miss(layout, seen, masks, actions[theirs]).sum()
-            fouls[rows, movers] += batch.last.action_mask[rows, actions] == 0
+            if forfeiting:
+                fouls[rows, movers] += batch.last.action_mask[rows, actions] == 0
             if self.keep_actions:
                 played.append((rows, actions))
             batch.step(actions, rows)

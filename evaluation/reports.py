@@ -112,7 +112,6 @@ def write_report(results: Tournament, folder: PathLike, overwrite: bool = False)
     """Write results.json, results.csv and a self-contained report.html.
 
     Args:
-        results: What `tournament` returned.
         folder: Where to write. It is created if necessary.
         overwrite: Replace an earlier report. An unfinished tournament never replaces
             one. Its report goes into the subfolder `unfinished` instead.

@@ -30,21 +30,16 @@ class Score(Tabulated):
     """The result of a match, with every setting that is needed to repeat it.
 
     Attributes:
-        policy: The name of the policy that was scored.
         against: The names of its opponents, starting from its left.
-        game: The game's name.
-        players: The number of seats.
         rules: The options that differ from the defaults.
         seats: How many of the seats the policy took.
         par: The win rate that those seats would have against equally strong opponents.
         win_rate: Their total share of the wins. Tied winners share a win equally.
         interval: A 95% interval for `win_rate`, which treats each deal as one sample.
-        deals: The number of deals.
         games: The number of games. Each deal is played from every rotation of the seats.
         stalled: How many of those ended at the stall limit.
         parlour: The release that played the match.
         seed: The seed of the deals and of the bots' random choices.
-        temperature: The policy's temperature.
         pool_weights: The exact weights of each pool in `against`, where they are rounded.
         sure_misses: The share of the policy's asks that the history had proved would fail, although
             another ask could have succeeded. It is None if the game cannot tell.
@@ -171,16 +166,14 @@ def evaluate(
     """Evaluate one policy against opponents. Each deal is played once from every seat.
 
     Args:
-        game: The game's name.
         policy: Anything that `policies.load` takes.
         against: One policy, or a `Pool` that each seat draws from for each deal. It may also be a
             list with one of those for each opposing seat, starting from the policy's left.
             The default is `expert`, or `random` for a game that has no `expert`.
-        players: The number of seats.
         deals: The number of deals. Training never uses these deals.
-        seed: Fixes the deals and the bots' choices.
+        seed: Seeds the deals and the bots' random choices.
         split: Give the policy alternate seats, instead of one seat.
-        temperature: Above 0, a network that is scored samples its moves.
+        temperature: Above 0, the policy, which must be a network, samples its moves.
         any_table: Let policy files play in any configuration in which their graphs can run.
         illegal: `"raise"` stops at an illegal move. `"forfeit"` counts it and continues the game.
             By default a `TextBot` forfeits, and any other bot raises.

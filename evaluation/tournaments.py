@@ -62,8 +62,6 @@ class Tournament(Tabulated):
     """The results of every policy against every other.
 
     Attributes:
-        game: The game's name.
-        players: The number of seats.
         rules: The options that differ from the defaults.
         deals: The number of deals in each match.
         seed: The seed of the deals and of the bots' random choices.
@@ -166,11 +164,9 @@ def tournament(
     """Play every policy against every other, on shared deals.
 
     Args:
-        game: The game's name.
         policies: Two or more of anything that `policies.load` takes.
-        players: The number of seats.
         deals: The number of deals in each match.
-        seed: Fixes the deals and the bots' choices.
+        seed: Seeds the deals and the bots' random choices.
         any_table: Let policy files play in any configuration in which their graphs can run.
         illegal: `"raise"` or `"forfeit"`, as for `evaluate`.
         workers: How many cores to use. None is all of them, or one if a bot of your own plays.

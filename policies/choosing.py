@@ -127,7 +127,3 @@ def sample_with_noise(
         probs = (1 - EXPLORATION_NOISE) * probs + EXPLORATION_NOISE * mask / mask.sum()
     logits = np.log(probs.clip(1e-30)).astype(np.float32)
     return int(sampled_actions(logits[None], mask[None], 1.0, stream)[0][0]), probs
-
-
-# Until scripted/bot.py and scripts/checks/javascript.py use the new names.
-draw_restlessly, RESTLESS = sample_with_noise, EXPLORATION_NOISE
