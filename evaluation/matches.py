@@ -226,7 +226,7 @@ def runner_for(
     if ray is not None or count < 2:
         return runner(ray)
     if not in_python:
-        worthwhile = np.mean(sizes) >= FEWEST_DEALS_A_THREAD
+        worthwhile = sum(sizes) / len(sizes) >= FEWEST_DEALS_A_THREAD
         return in_threads(count) if chosen or worthwhile else runner(None)
     if matches[0].rules.game not in INSTALLED:  # Only this process has registered the game.
         return runner(None)

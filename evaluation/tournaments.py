@@ -238,7 +238,7 @@ class _Organiser:
             return
         tables = [
             rankings.MixedTable(
-                np.take(match.entrants, match.lineup),
+                np.array(match.entrants)[np.array(match.lineup)],
                 match.outcome.shares @ np.eye(len(self.bots))[match.entrants],
                 match.outcome.games,
             )
