@@ -13,6 +13,8 @@ from .policy import Bot, Decision
 from .reasons.chances import prospects
 from .trained import TrainedBot
 
+SEAT_MARGIN = 10  # Percentage points by which a hint may trail the likeliest seat for its card.
+
 
 class HintBot(Bot):
     """The policy's favourite among the moves that a reason can defend.
@@ -44,10 +46,15 @@ class HintBot(Bot):
 
 
 def _sound_moves(view: View) -> Array:
-    """The asks that complete a family for sure, or else those that can hit, or else all moves."""
+    """The asks that are sure to complete a family, or else the moves that agree with the map."""
     if view.rules.spec.names_target:
         with contextlib.suppress(PositionError):  # No deal was found in time, so there is no map.
-            percent, completing = prospects(view)
-            if percent.any():
-                return completing if completing.any() else percent > 0
+            asks = prospects(view)
+            if asks.completing.any():
+                return asks.completing
+            if asks.percent.any():
+                by_seat = asks.percent.reshape(view.rules.players - 1, -1)
+                likely_seat = (by_seat >= by_seat.max(0) - SEAT_MARGIN).ravel()
+                unexplained = asks.much_likelier & ~asks.reveals_more & ~asks.further_off
+                return (asks.percent > 0) & likely_seat & ~unexplained.any(1)
     return view.mask

@@ -1,6 +1,6 @@
 """Why ask that seat for that card."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from parlour.envs import PositionError, View
 from parlour.envs.engine.log import HIT, LUCKY_DRAW, MISS
@@ -23,10 +23,13 @@ def reason(view: View, move: Move, names: Sequence[str], remembered: Array | Non
     percent = chances[move["target"]]
     if not asks.percent.any():
         return f"No ask can hit now, so this one for {move['card']} will miss"
-    if percent == 100 or asks.percent.max() < 100:
+    passed_over = [*_likelier_guess(view, move, names, asks)] if percent else []
+    if percent < asks.percent.max() == 100:
+        passed_over.insert(0, _sure_ask(view, names, asks))
+    if not passed_over:
         return _about_the_ask(view, move, names, view_log(view), lacking, percent)
     briefly = _about_the_ask(view, move, names, view_log(view)[:0], [], percent)
-    return f"{briefly}; {_passed_over(view, names, asks)}"
+    return "; ".join([briefly, *passed_over])
 
 
 def _rivals(view: View) -> list[int]:
@@ -74,7 +77,7 @@ def _about_the_ask(
     return f"{guess}: {names[lacking[0]]} does not hold {name}" if lacking else guess
 
 
-def _passed_over(view: View, names: Sequence[str], asks: Prospects) -> str:
+def _sure_ask(view: View, names: Sequence[str], asks: Prospects) -> str:
     """A word on an ask that is sure to hit, and is not the one made."""
     action = (asks.completing if asks.completing.any() else asks.percent).argmax()
     sure = view.rules.move_of(int(action), view.seat)
@@ -82,6 +85,20 @@ def _passed_over(view: View, names: Sequence[str], asks: Prospects) -> str:
     if asks.completing.any():
         return f"{known}, and that family could be completed now"
     return f"{known}, but that can wait: it would complete no family, and could be lost again"
+
+
+def _likelier_guess(view: View, move: Move, names: Sequence[str], asks: Prospects) -> Iterator[str]:
+    """The drawback of the likeliest guess, if that is much likelier and has one."""
+    made = view.rules.action_of(move, view.seat)
+    best = int((asks.percent * asks.much_likelier[made]).argmax())
+    if not asks.much_likelier[made, best]:
+        return
+    other = view.rules.move_of(best, view.seat)
+    offer = f"{names[other['target']]} may hold {other['card']} ({asks.percent[best]}%)"
+    if asks.reveals_more[made, best]:
+        yield f"{offer}, but that ask would reveal a secret family"
+    elif asks.further_off[made, best]:
+        yield f"{offer}, but that family is further from complete"
 
 
 def _takers(events: Array) -> dict[int, int]:

@@ -6,6 +6,9 @@ import numpy as np
 
 from parlour.envs import View
 from parlour.envs.engine.records import Array
+from parlour.envs.positions.view import view_record
+
+MUCH_LIKELIER = 25  # Percentage points.
 
 
 def percentages(view: View) -> dict[str, list[int]]:
@@ -21,10 +24,13 @@ def _percent(chance: float) -> int:
 
 
 class Prospects(NamedTuple):
-    """A number for each action, which is 0 for those that the seat may not make."""
+    """What a player can work out about each ask. `[a, b]` compares ask `b` with ask `a`."""
 
-    percent: Array  # That the ask hits.
-    completing: Array  # It is sure to hit, as are asks for the rest of its family.
+    percent: Array  # The chance that it succeeds, or 0 if it is illegal.
+    completing: Array  # It is sure to succeed, and so are asks for the rest of its family.
+    much_likelier: Array  # [a, b]: b is a guess too, but a much likelier one.
+    reveals_more: Array  # [a, b]: only b would show the others that the seat holds its family.
+    further_off: Array  # [a, b]: the seat holds fewer cards of b's family.
 
 
 def prospects(view: View) -> Prospects:
@@ -34,4 +40,15 @@ def prospects(view: View) -> Prospects:
     percent = np.array(others) * view.mask.reshape(players - 1, -1)
     sure = percent == 100
     whole = (sure.any(0) | (own == 100)).reshape(deck.shape).all(1).repeat(len(deck.roles))
-    return Prospects(percent.ravel(), (sure & whole).ravel())
+    public = view_record(view)[0]["public"]
+    shown = int(public["shown"][view.seat] | public["holds"][view.seat])
+    family = np.arange(percent.size) % len(deck.cards) // len(deck.roles)
+    secret = np.array([not shown & deck.family_set(one) for one in range(deck.shape[0])])[family]
+    held, chance = (own == 100).reshape(deck.shape).sum(1)[family], percent.ravel()
+    return Prospects(
+        chance,
+        (sure & whole).ravel(),
+        much_likelier=(chance >= chance[:, None] + MUCH_LIKELIER) & (chance < 100),
+        reveals_more=secret & ~secret[:, None],
+        further_off=held < held[:, None],
+    )

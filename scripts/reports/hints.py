@@ -17,10 +17,16 @@ ASKING, OPPONENTS = ("happy_families", "sept_familles"), ("easy", "expert", "har
 def contradictions(game: Game, view: View, move: Move, why: str) -> Iterator[str]:
     """How a hint to the mover disagrees with the map, or the map with the true hands."""
     table = percentages(view)
-    best = max(table[ask["card"]][ask["target"]] for ask in game.legal_moves())
+    asks = [(ask["card"], table[ask["card"]][ask["target"]]) for ask in game.legal_moves()]
+    best = max(chance for _, chance in asks)
     percent, quoted = table[move["card"]][move["target"]], re.search(r"(\d+)% likely", why)
     if not percent and best:
         yield "it is sure to miss"
+    if any(card == move["card"] and chance > percent + 10 for card, chance in asks):
+        yield "another seat is over 10 points likelier to hold that card"
+    guess = max((chance for _, chance in asks if chance < 100), default=0)
+    if guess >= percent + 25 and f"({guess}%), but" not in why:
+        yield "it passes over a much likelier guess with no reason"
     if ("guess" in why) != (0 < percent < 100) or ("miss" in why) != (percent == 0):
         yield "it is not as sure as the map"
     if "guess" in why and not (quoted and int(quoted[1]) == percent):

@@ -8,6 +8,7 @@ import pytest
 from helpers import after, ask, hands_of, stacked, variants, walk
 
 from parlour import envs, policies
+from parlour.frontends.hosted_game import HostedGame
 from parlour.policies import reasons
 from parlour.policies.levels import LEVELS
 from parlour.policies.loading import load_for
@@ -38,6 +39,18 @@ class Truth:
         held = [own for own in self.hands[int(seat)] if self.deck.split(own)[0] == family]
         asks = [e["card"] for e in self.events if e["type"] == "ask" and e["seat"] == int(seat)]
         return card in asks and (sure in held if sure else bool(held) or self.may_forget)
+
+    def secret(self, card):
+        """The mover has not asked for that family, or has given up a card of it since."""
+        own, family = self.game.seat, self.deck.split(card)[0]
+        asks = [e for e in self.events if "target" in e and self.deck.split(e["card"])[0] == family]
+        told = [e["seat"] for e in asks if e["seat"] == own or (e["given"] and e["target"] == own)]
+        return told[-1:] != [own]
+
+    def further(self, card):
+        held = [self.deck.split(own)[0] for own in self.hand]
+        other, asked = (self.deck.split(name)[0] for name in (card, self.move["card"]))
+        return held.count(other) < held.count(asked)
 
     def misses(self, card):
         moves = self.game.legal_moves()
@@ -95,6 +108,7 @@ class Truth:
 
 SEAT = r"[Ss]eat (?P<seat>\d)"
 GUESS = r"This is a guess(?:, \d\d?% likely to hit)?"
+LIKELIER = r"seat \d may hold (?P<card>.+) \(\d\d%\)"
 CLAUSES = {
     "asking": {
         GUESS: lambda truth: True,
@@ -108,6 +122,8 @@ CLAUSES = {
         f"{GUESS}: {SEAT} does not hold (?P<card>.+)": Truth.lacks,
         f"{SEAT} is sure to hold (?P<card>.+), but that can wait: .+": Truth.holds,
         f"{SEAT} is sure to hold (?P<card>.+), and that family could be .+": Truth.holds,
+        f"{LIKELIER}, but that ask would reveal a secret family": Truth.secret,
+        f"{LIKELIER}, but that family is further from complete": Truth.further,
     },
     "sevens": {
         "(?P<card>.+) is the only card in hand that can be played": Truth.only,
@@ -225,7 +241,24 @@ def test_the_report_catches_a_hint_that_contradicts_the_map():
     for move in (ask(1, "Mrs Bun"), ask(1, "Miss Bun"), ask(2, "Mrs Dip")):
         game.play(move)
     view = envs.read_position(game.position(game.seat))
-    assert len([*hints.contradictions(game, view, ask(3, "Mrs Bun"), "This is a guess.")]) == 4
+    assert len([*hints.contradictions(game, view, ask(3, "Mrs Bun"), "This is a guess.")]) == 6
+
+
+@pytest.mark.parametrize(("players", "opponent", "seed"), [(4, "beginner", 18), (2, "easy", 3)])
+def test_a_hint_takes_the_likely_seat_and_explains_a_long_shot(players, opponent, seed):
+    rules = envs.Rules.of("happy_families", players)
+    hosted = HostedGame(rules, [None] + [opponent] * (players - 1), seed)
+    while not hosted.game.over:
+        if not hosted.persons_turn:
+            hosted.advance()
+            continue
+        hint, chances = hosted.hint(), hosted.holders()
+        card, target = hint["move"]["card"], hint["move"]["target"]
+        asks = [chances[move["card"]][move["target"]] for move in hosted.game.legal_moves()]
+        assert chances[card][target] >= max(chances[card][1:players]) - 10
+        if any(chances[card][target] + 25 <= chance < 100 for chance in asks):
+            assert "%), but" in hint["why"]
+        hosted.play(hint["move"])
 
 
 @pytest.mark.parametrize("name", hints.ASKING)
