@@ -1,5 +1,6 @@
 """`parlour replay`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from parlour.core.files import FileKind
 from parlour.envs import Game, ParlourError, load_record
 from parlour.envs.notation import describe
 from parlour.envs.positions.game_records import stages
+from parlour.envs.render.text import as_text
 
 from .options import AsJson, print_result
 
@@ -40,9 +42,14 @@ def command(
             result = evaluation.review(game, policy or "grandmaster", seat=seat)
             print_result(result, as_json, output)
     elif not gif:
-        print(next(stages(game)).render(seat), end="\n\n")
+        print(_cards_and_scores(next(stages(game)), seat), end="\n\n")
         print(*(describe(game.rules, event) for event in game.events(seat)), sep="\n", end="\n\n")
-        print(game.render(seat))
+        print(_cards_and_scores(game, seat))
+
+
+def _cards_and_scores(game: Game, seat: int | None) -> str:
+    """The text render without its latest events, which the full list already has."""
+    return as_text(dataclasses.replace(game.scene(seat), latest=[]))
 
 
 def _draw(game: Game, seat: int | None, gif: Path, record: Path) -> None:
