@@ -56,13 +56,20 @@ class Verdict:
     swing: float = field(default=0, compare=False)
 
     @property
+    def after_move(self) -> float:
+        """The chance less a blunder's cost. Luck and other seats explain the rest of `swing`."""
+        return self.win_chance - self.blunder * min(max(self.cost, 0), self.win_chance)
+
+    @property
     def remark(self) -> str:
         """The verdict in a few words, or none if nothing stands out."""
         if self.illegal or self.sure_miss:
             return "illegal" if self.illegal else "sure to miss"
         if self.blunder:
             return f"a blunder, which costs about {100 * self.cost:.0f} points"
-        return "forced" if self.forced else ""
+        if self.forced:
+            return "forced"
+        return "luck or other seats' moves" if abs(self.swing) >= LEAST_SWING else ""
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ class Review(Tabulated):
     Attributes:
         policy: The name of the reviewing policy.
         decisions: A verdict on each move, in order.
-        turning_points: A few of those, in order: the costliest blunders, and the largest swings.
+        turning_points: The costliest blunders and the largest swings, in order. None is forced.
     """
 
     policy: str
@@ -80,9 +87,20 @@ class Review(Tabulated):
     turning_points: list[Verdict]
 
     def _sheets(self) -> list[Sheet]:
-        header = ["move", "seat", "made", self.policy, "chance", "by next turn", "remark"]
+        header = [
+            "move",
+            "seat",
+            "made",
+            self.policy,
+            "chance",
+            "after it",
+            "by next turn",
+            "remark",
+        ]
+        mistakes = sum(verdict.blunder for verdict in self.decisions)
+        title = "Every decision" if mistakes else "Every decision: no mistake was found"
         return [
-            Sheet("Every decision", header, list(map(_row, self.decisions))),
+            Sheet(title, header, list(map(_row, self.decisions))),
             Sheet("Turning points", header, list(map(_row, self.turning_points))),
         ]
 
@@ -118,7 +136,7 @@ def review(game: Game, policy: Any = "grandmaster", *, seat: int | None = None) 
     for place, verdict in reversed(list(enumerate(verdicts))):
         verdicts[place] = replace(verdict, swing=later[verdict.seat] - verdict.win_chance)
         later[verdict.seat] = verdict.win_chance
-    return Review(reviewer.name, verdicts, _turning_points(verdicts))
+    return Review(reviewer.name, verdicts, turning_points(verdicts))
 
 
 def _verdict(index: int, view: View, move: Move, reviewer: Bot, judge: TrainedBot) -> Verdict:
@@ -154,10 +172,10 @@ def _cost(view: View, made: int, suggested: int, judge: TrainedBot) -> tuple[flo
     return float((better - worse).mean()), float((better - worse).std(ddof=1)) / math.sqrt(DEALS)
 
 
-def _turning_points(verdicts: list[Verdict]) -> list[Verdict]:
+def turning_points(verdicts: list[Verdict]) -> list[Verdict]:
     blunders = sorted((one for one in verdicts if one.blunder), key=lambda one: -one.cost)
-    swings = sorted(verdicts, key=lambda one: -abs(one.swing))
-    swings[1:] = [one for one in swings[1:] if abs(one.swing) >= LEAST_SWING]
+    swings = [one for one in verdicts if not one.forced and abs(one.swing) >= LEAST_SWING]
+    swings.sort(key=lambda one: -abs(one.swing))
     picked = {one.index: one for one in blunders[:MOST_BLUNDERS] + swings}
     return [picked[index] for index in sorted(list(picked)[:MOST_TURNING_POINTS])]
 
@@ -167,6 +185,7 @@ def _row(verdict: Verdict) -> list[str]:
         f"{move['card']} from seat {move['target']}" if "target" in move else move["card"]
         for move in (verdict.move, verdict.suggested)
     )
-    chances = (f"{verdict.win_chance + change:z.0%}" for change in (0, verdict.swing))
+    before = verdict.win_chance
+    chances = (f"{chance:z.0%}" for chance in (before, verdict.after_move, before + verdict.swing))
     other = "the same" if made == suggested else suggested
     return [str(verdict.index + 1), str(verdict.seat), made, other, *chances, verdict.remark]

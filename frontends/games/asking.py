@@ -64,6 +64,24 @@ class AskingNarrator(Narrator):
         return [paragraph for paragraph in paragraphs if paragraph]
 
     @staticmethod
+    def rule_name(rules: Rules, option: str) -> str:
+        (families, roles), value = rules.deck.shape, rules.option(option)
+        named = " named" * isinstance(value, list | tuple)
+        return {
+            "next_turn": "the player asked goes next",
+            "stall_limit": f"stops after {counted(rules.option('stall_limit'), 'fruitless ask')}",
+            "hand_size": "all cards dealt" if value == "all" else f"hands of {value}",
+            "families": f"{families}{named} families",
+            "roles": f"{roles}{named} members each",
+            "fishing_penalty": "a pile",
+            "replacements": "replacement draws" if value else "no replacement draws",
+            "lucky_draw": "lucky draws",
+            "teams": "teams",
+            "open_memory": f"families face {'up' if value else 'down'}",
+            "tiebreak": "ties replayed",
+        }[option]
+
+    @staticmethod
     def in_force(rules: Rules) -> dict[str, Any]:
         pile = has_pile(rules)
         return {name: pile and rules.option(name) for name in _NEED_A_PILE} | {
@@ -74,12 +92,16 @@ class AskingNarrator(Narrator):
         }
 
     @staticmethod
-    def idle_options(rules: Rules) -> dict[str, str]:
+    def idle_options(rules: Rules, given: dict[str, Any]) -> dict[str, str]:
         pile = has_pile(rules)
         idle = {} if pile else dict.fromkeys(_NEED_A_PILE, "Needs a pile")
-        toggled = rules.changed | {"fishing_penalty": not rules.option("fishing_penalty")}
+        toggled = given | {"fishing_penalty": not given.get("fishing_penalty")}
         if has_pile(Rules(rules.game, rules.players, toggled)) == pile:
             idle["fishing_penalty"] = f"The deal leaves {'some' if pile else 'no'} cards over"
+        if rules.players == 2:
+            idle["next_turn"] = "With two players, the turn passes either way"
+        if rules.sides == 2 and len(rules.deck.families) % 2:
+            idle["tiebreak"] = "This game cannot end in a tie"
         return idle
 
     def talk(self, index: int) -> Talk:

@@ -58,14 +58,25 @@ class Narrator(ABC):
     def how_to_play(rules: Rules) -> list[str]:
         """Paragraphs that hold under these very rules."""
 
+    @classmethod
+    def house_rules(cls, rules: Rules) -> list[str]:
+        """A short name for each option that differs from its default."""
+        changed = [name for name in rules.spec.options if name in rules.changed]
+        return [cls.rule_name(rules, name) for name in changed]
+
+    @staticmethod
+    @abstractmethod
+    def rule_name(rules: Rules, option: str) -> str:
+        """A short name for a changed option."""
+
     @staticmethod
     def in_force(rules: Rules) -> dict[str, Any]:
         """What options come to, where that is not their value."""
         return {}
 
     @staticmethod
-    def idle_options(rules: Rules) -> dict[str, str]:
-        """The options that can change nothing under these rules, and why."""
+    def idle_options(rules: Rules, given: dict[str, Any]) -> dict[str, str]:
+        """The options that have no effect, and why. `given` has the options that made `rules`."""
         return {}
 
     @abstractmethod

@@ -44,6 +44,19 @@ class SevensNarrator(Narrator):
         return [*paragraphs, "Holding a card back keeps the others waiting."]
 
     @staticmethod
+    def rule_name(rules: Rules, option: str) -> str:
+        deck, value = rules.deck, rules.option(option)
+        if value in deck.cards:
+            return f"{deck.spoken(value)} first"
+        return {
+            "start": "Domino" if value == "domino" else "any seven first",
+            "hands": f"{value} hands",
+            "ranks": f"ranks {' '.join(deck.roles)}",
+            "suits": counted(len(deck.families), "suit"),
+            "scoring": "pips",
+        }[option]
+
+    @staticmethod
     def in_force(rules: Rules) -> dict[str, Any]:
         return {"ranks": rules.deck.roles}
 

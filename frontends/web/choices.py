@@ -11,6 +11,7 @@ from parlour.envs.spec.options import LONGEST_NAME, Option
 from parlour.envs.spec.rules import PLAYERS
 from parlour.frontends.games import NARRATORS, narrator_of
 from parlour.frontends.games.narrator import Narrator
+from parlour.frontends.games.results import listed
 from parlour.frontends.hosted_game import BOT_NAMES, fits
 from parlour.frontends.service.roster import Roster
 from parlour.policies import BUILT_IN
@@ -55,17 +56,20 @@ def preview(roster: Roster, game: str, players: int, form: dict[str, Any]) -> di
     rules, problem, idle = Rules.of(game), "", {}
     narrator = narrator_of(rules)
     try:
-        asked = _read_form(rules, players, form)
-        idle = narrator.idle_options(asked)
-        kept = {name: value for name, value in asked.changed.items() if name not in idle}
-        rules = Rules(game, players, kept)
+        rules, given = _read_form(rules, players, form)
+        idle = narrator.idle_options(rules, given)
     except ParlourError as error:
         problem = f"{str(error)[:1].upper()}{str(error)[1:]}."
     in_force = narrator.in_force(rules)
     users_own = [policy["name"] for policy in roster.listing() if policy["name"] not in BUILT_IN]
+    names = {name: OPPONENTS.get(name, name) for name in [*OPPONENTS, *users_own]}
+    fitting = [name for name in names if fits(roster[name], rules)]
+    house_rules = narrator.house_rules(rules)
+    described = f"{rules.spec.title} with {listed([f'{players} players', *house_rules])}"
     return {
         "problem": problem,
         "rules": rules.changed,
+        "house_rules": house_rules,
         "how_to_play": [] if problem else narrator.how_to_play(rules),
         "options": {
             name: {
@@ -76,26 +80,30 @@ def preview(roster: Roster, game: str, players: int, form: dict[str, Any]) -> di
             }
             for name, option in rules.spec.options.items()
         },
-        "opponents": [
-            (name, OPPONENTS.get(name, name))
-            for name in [*OPPONENTS, *users_own]
-            if fits(roster[name], rules)
-        ],
+        "opponents": [(name, names[name]) for name in fitting],
+        "unfit": {
+            name: f"{shown} was not trained for {described}, so another opponent takes its place."
+            for name, shown in names.items()
+            if name not in fitting and not problem
+        },
         "usual_opponent": USUAL_OPPONENT,
     }
 
 
-def _read_form(usual: Rules, players: int, form: dict[str, Any]) -> Rules:
-    """The rules that the form asks for, or an error in the form's own words."""
+def _read_form(usual: Rules, players: int, form: dict[str, Any]) -> tuple[Rules, dict[str, Any]]:
+    """The rules and the options that the form asks for. An error uses the form's own words."""
     narrator, options = narrator_of(usual), usual.spec.options
     given = {
         name: _read_field(narrator, name, options[name], typed)
         for name, typed in tidy_keys(form, options).items()
     }
     try:
-        return Rules(usual.game, players, given)
+        return Rules(usual.game, players, given), given
     except ParlourError as error:
-        plain = narrator.plain_words
+        plain = dict(narrator.plain_words)
+        for name, option in options.items():  # Name each card as the form's own list does.
+            shown = _choices(usual, name, option)
+            plain |= {card: shown[card] for card in usual.deck.cards if card in shown}
         message = re.sub(r"'.*|\w+", lambda word: plain.get(word[0], word[0]), str(error))
         raise ParlourError(message) from None
 

@@ -137,6 +137,10 @@ def table_routes(roster: Roster, searches: WorkQueue, store: TableStore) -> APIR
     def about(key: str) -> Any:
         return states.about(tables.load(key).rules)
 
+    @router.get("/tables/{key}/summary")
+    def summary(key: str) -> Any:
+        return states.summary(tables.load(key))
+
     @router.post("/tables/{key}/turn")
     async def take_turn(key: str, request: Request) -> Response:
         asked = parse_body(request, await read_body(request, MOST_BYTES), Turn)

@@ -6,6 +6,7 @@ from typing import Any
 from parlour.envs import Rules
 from parlour.frontends.games import narrator_of
 from parlour.frontends.games.narrator import has_pile
+from parlour.frontends.games.results import listed
 from parlour.frontends.hosted_game import HostedGame
 
 from .choices import OPPONENTS
@@ -19,6 +20,7 @@ def about(rules: Rules) -> dict[str, Any]:
         "title": rules.spec.title,
         "rule_set": rules.spec.rule_set,
         "how_to_play": narrator_of(rules).how_to_play(rules),
+        "house_rules": narrator_of(rules).house_rules(rules),
         "families": deck.families,
         "roles": deck.roles,
         "hands": hands if hands > 1 else None,
@@ -33,6 +35,19 @@ def about(rules: Rules) -> dict[str, Any]:
             for name, (family, role) in zip(deck.cards, map(deck.split, deck.cards), strict=True)
         ],
     }
+
+
+def summary(hosted: HostedGame) -> dict[str, Any]:
+    """What identifies a game in the front page's list."""
+    rules, seats = hosted.rules, _scene(hosted, hosted.viewer)["seats"]
+    levels = listed(list(dict.fromkeys(seat["level"] for seat in seats if seat["level"])))
+    details = [
+        f"{'Watching' if hosted.viewer is None else 'Against'} {levels}",
+        f"{rules.players} players",
+        *hosted.narrator.house_rules(rules),
+        f"move {hosted.turn + 1}",
+    ]
+    return {"title": rules.spec.title, "details": details, "over": hosted.game.over}
 
 
 def state(hosted: HostedGame, seen: int) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def test_a_seats_swings_lead_to_its_result(teams):
         own = [one for one in result.decisions if one.seat == seat]
         share = (seat in game.winners) / len(game.winners) * (1 + teams)
         assert own[0].win_chance + sum(one.swing for one in own) == pytest.approx(share)
-    largest = sorted(abs(one.swing) for one in result.decisions)[-5:]
+    largest = sorted(abs(one.swing) for one in result.decisions if not one.forced)[-5:]
     assert sorted(abs(one.swing) for one in result.turning_points) == [
         swing for swing in largest if swing >= 0.1
     ]
@@ -103,3 +103,10 @@ def test_the_command_and_a_notebook_show_a_users_names_as_text(cli):
     page = evaluation.review(game)._repr_html_()
     assert "&lt;b&gt; from seat" in page
     assert "<b>" not in page
+
+
+def test_a_replay_prints_each_event_once(cli):
+    game = finished(envs.new_game("sevens", seed=0, suits=1), "expert")
+    envs.save_record(game, "game.json")
+    printed = cli("replay", "game.json").out
+    assert (printed.count("deals."), printed.count(" plays ")) == (1, len(game.moves))

@@ -1,9 +1,11 @@
 // Talking to the server.
 
-import { byId } from "./dom.js";
+import { byId, setText } from "./dom.js";
 import { sleep } from "./pace.js";
 
 const RETRY_MS = 1000;
+/** Long enough to read why the last try failed. */
+const SLOW_RETRY_MS = 3000;
 /** A phone that has lost its signal gets no error, only silence. */
 const SILENCE_MS = 10_000;
 
@@ -15,6 +17,12 @@ export class Refusal extends Error {
     this.status = status;
   }
 }
+
+/** The server answered that it is busy or has failed. */
+class ServerFault extends Error {}
+
+/** @param {string} id */
+export const tablePath = (id) => `table-api/tables/${encodeURIComponent(id)}`;
 
 /**
  * One try, which gives up on silence.
@@ -30,10 +38,12 @@ export async function fetchText(path, body, ms = SILENCE_MS) {
   };
   const signal = AbortSignal.timeout(ms);
   const response = await fetch(path, { ...post, signal, cache: "no-store" });
-  const text = await response.text();
-  if (response.ok) return text;
-  const passing = response.status === 429 || response.status >= 500;
-  throw passing ? new Error(text) : new Refusal(JSON.parse(text).error, response.status);
+  if (response.ok) return response.text();
+  const { status } = response;
+  const { error = `the server answered with error ${status}` } = await response
+    .json()
+    .catch(() => ({}));
+  throw status === 429 || status >= 500 ? new ServerFault(error) : new Refusal(error, status);
 }
 
 /** @type {(path: string, body?: object, ms?: number) => Promise<any>} */
@@ -54,6 +64,7 @@ export async function insist(path, body, signal) {
       } catch (error) {
         if (error instanceof Refusal || signal?.aborted) throw error;
         if (error instanceof DOMException) ms *= 2;
+        setText("offline", `The game is safe and will go on by itself, but ${reasonOf(error)}.`);
         byId("offline").hidden = false;
         await sleep(RETRY_MS, signal);
       }
@@ -63,6 +74,16 @@ export async function insist(path, body, signal) {
   }
 }
 
+/**
+ * Tries again unless the server refused, so that an error message ends when its cause does.
+ * @param {unknown} error
+ * @param {() => void} again
+ */
+export const retryLater = (error, again) =>
+  error instanceof Refusal || setTimeout(again, SLOW_RETRY_MS);
+
 /** Why a request failed, for the player. @param {unknown} error */
 export const reasonOf = (error) =>
-  error instanceof Refusal ? error.message : "the server cannot be reached just now";
+  error instanceof Refusal || error instanceof ServerFault
+    ? error.message
+    : "the server cannot be reached just now";

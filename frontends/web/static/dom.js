@@ -49,6 +49,14 @@ export function button(className, act, ...children) {
   return el("button", { className, onclick: (click) => click.detail > 1 || act() }, ...children);
 }
 
+/** @param {HTMLElement} select @param {[string, string][]} pairs @param {unknown} chosen */
+export function fill(select, pairs, chosen) {
+  const options = pairs.map(([value, words]) =>
+    el("option", { value, selected: value === `${chosen}` }, words),
+  );
+  select.replaceChildren(...options);
+}
+
 /** @type {(count: number, one: string, many?: string) => string} */
 export const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 

@@ -1,7 +1,7 @@
 // "Who holds what": the chance that each card is in each other hand, or in the pile.
 
 /** @import { About, Scene, State } from "./types.d.ts" */
-import { reasonOf, request } from "./api.js";
+import { reasonOf, request, retryLater } from "./api.js";
 import { byId, el } from "./dom.js";
 
 export const holdersAreShown = () => !byId("holders").hidden;
@@ -12,17 +12,13 @@ export function showHolders(shown) {
   byId("show-holders").ariaExpanded = `${shown}`;
 }
 
-/** On a narrow screen the map lies below the table, and must not keep the next move out of view. */
-export function returnToTable() {
-  if (!scrollY) return;
-  showHolders(false);
-  scrollTo(0, 0);
-}
+/** On a narrow screen the talk lies below the table, and must not keep the next move out of view. */
+export const returnToTable = () => scrollTo(0, 0);
 
 let updates = 0;
 
 /**
- * Shows the map as it stood at `state`, if it is open. If that fails, the next move asks again.
+ * Shows the map as it stood at `state`, if it is open.
  * @param {string} path
  * @param {About} about
  * @param {State} state
@@ -33,7 +29,10 @@ export async function updateHolders(path, about, state) {
   byId("chances").ariaBusy = "true";
   const drawn = await request(`${path}/holders?turn=${state.turn}`).then(
     ({ holders }) => chancesTable(about, state, holders),
-    (error) => el("p", { role: "alert" }, `There are no chances to show: ${reasonOf(error)}.`),
+    (error) => {
+      retryLater(error, () => mine === updates && updateHolders(path, about, state));
+      return el("p", { role: "alert" }, `There are no chances to show: ${reasonOf(error)}.`);
+    },
   );
   if (mine !== updates) return;
   byId("chances").replaceChildren(drawn);

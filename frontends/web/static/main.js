@@ -1,15 +1,16 @@
 // The page shows the table that its address names, so a reload, a link and Back all work.
 
 /** @import { About, GameListing, RuleSet, State } from "./types.d.ts" */
-import { Refusal, insist } from "./api.js";
-import { byId, dialogById, el, loadSetting, saveSetting } from "./dom.js";
+import { Refusal, insist, tablePath } from "./api.js";
+import { byId, dialogById, el } from "./dom.js";
 import { keepFitted } from "./fit.js";
 import { holdersAreShown, showHolders, updateHolders } from "./holders.js";
 import { prepareKeyboard } from "./keyboard.js";
-import { preparePace, setPaused } from "./pace.js";
+import { offerPause, preparePace } from "./pace.js";
 import { endReview } from "./review.js";
 import { prepareSetup } from "./setup.js";
-import { Table } from "./table.js";
+import { Table, showHintBusy } from "./table.js";
+import { forget, remember, unfinishedGames } from "./unfinished.js";
 
 const NO_SUCH_TABLE = 404;
 
@@ -31,24 +32,40 @@ function clearTable() {
   for (const id of ["talk", "chances", "choices", "notice", "prompt-text", "why"])
     byId(id).replaceChildren();
   byId("hint").ariaDisabled = "true";
+  showHintBusy(false);
   byId("table").hidden = true;
   byId("lobby").hidden = true;
   showHolders(false);
-  setPaused(false);
+  offerPause(false);
   endReview();
 }
 
-/** @param {string} words */
-function showLobby(words) {
-  byId("lobby-words").textContent = words;
+/**
+ * @param {AbortSignal} signal
+ * @returns {Promise<number | null>} How many there are, or null if the page has moved on.
+ */
+async function listGames(signal) {
+  const items = await unfinishedGames(signal, () => listGames(signal)).catch((error) => {
+    if (!signal.aborted) throw error;
+  });
+  if (!items || signal.aborted) return null;
+  byId("unfinished").replaceChildren(...items);
+  byId("go-on").hidden = !items.length;
+  byId("lobby-new").className = items.length ? "" : "primary";
   byId("lobby").hidden = false;
-  const unfinished = loadSetting("unfinished");
-  byId("go-on").hidden = !unfinished;
-  byId("go-on").onclick = () => (location.hash = unfinished);
-  byId("lobby-new").className = unfinished ? "" : "primary";
-  byId(unfinished ? "go-on" : "lobby-new").focus();
+  (items[0]?.querySelector("button") ?? byId("lobby-new")).focus();
+  return items.length;
+}
+
+/** @param {string} words @param {AbortSignal} signal */
+function showLobby(words, signal) {
+  byId("lobby-words").textContent = words;
   showRules(Object.values(games).map(({ title, aim }) => `${title}: ${aim}`));
   document.title = "Parlour";
+  const onStorage = (/** @type {StorageEvent} */ { key }) =>
+    key === "unfinished" && listGames(signal);
+  addEventListener("storage", onStorage, { signal }); // Another tab has dealt or finished a game.
+  return listGames(signal);
 }
 
 /** @param {string[]} paragraphs */
@@ -58,30 +75,25 @@ function showRules(paragraphs) {
 
 /** @param {string} id @param {AbortSignal} signal */
 async function sitDown(id, signal) {
-  const path = `table-api/tables/${encodeURIComponent(id)}`;
+  const path = tablePath(id);
   /** @type {About} */
   const about = await insist(`${path}/about`, undefined, signal);
   /** @type {State} */
   const state = await insist(path, undefined, signal);
   const table = new Table(path, about, ruleSets[about.rule_set](about), state, signal);
   document.title = `${about.title} - Parlour`;
-  showRules(about.how_to_play);
+  const houseRules = (byId("rules-in-force").textContent = about.house_rules.join(" · "));
+  showRules([...(houseRules ? [`House rules: ${houseRules}.`] : []), ...about.how_to_play]);
   byId("hint").onclick = () => table.hint().catch((error) => giveUp(error, signal));
-  byId("show-holders").onclick = async () => {
+  byId("show-holders").onclick = () => {
     showHolders(!holdersAreShown());
-    await updateHolders(path, about, table.state);
-    byId("holders").scrollIntoView({ block: "nearest" });
+    updateHolders(path, about, table.state);
   };
   byId("table").hidden = false;
-  if (!state.result) saveSetting("unfinished", id);
+  if (!state.result) remember(id);
   const result = await table.play();
-  forget();
+  forget(id);
   await table.finish(result);
-}
-
-/** The table at this address is no longer one to go on with. */
-function forget() {
-  if (loadSetting("unfinished") === location.hash.slice(1)) saveSetting("unfinished", null);
 }
 
 /** @param {unknown} error @param {AbortSignal} signal */
@@ -89,11 +101,11 @@ function giveUp(error, signal) {
   if (signal.aborted) return;
   if (!(error instanceof Refusal)) throw error;
   clearTable();
-  forget();
   showLobby(
     error.status === NO_SUCH_TABLE
       ? "There is no game at this address any more."
       : `This game cannot go on: ${error.message}.`,
+    visit.signal,
   );
 }
 
@@ -104,8 +116,8 @@ function followAddress() {
   if (id) {
     sitDown(id, signal).catch((error) => giveUp(error, signal));
   } else {
-    showLobby("Card games to play with Fox, Hare, Wren and their friends.");
-    if (byId("go-on").hidden) openSetup();
+    const welcome = "Card games to play with Fox, Hare, Wren and their friends.";
+    showLobby(welcome, signal).then((listed) => listed === 0 && openSetup());
   }
 }
 

@@ -13,8 +13,16 @@ export async function sleep(ms, signal) {
 /** The time that it takes to read one line of talk. */
 export const beatMs = () => Number(fieldById("pace").value);
 
-/** @param {boolean} paused */
+/** The history entry keeps the pause through a reload. @param {boolean} paused */
 export function setPaused(paused) {
+  history.replaceState({ paused }, "");
+  offerPause(true);
+}
+
+/** @param {boolean} offered False while no game is running. */
+export function offerPause(offered) {
+  const paused = offered && history.state?.paused;
+  fieldById("pause").disabled = !offered;
   byId("paused").hidden = !paused;
   byId("pause").textContent = paused ? "Resume" : "Pause";
 }

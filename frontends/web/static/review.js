@@ -1,10 +1,10 @@
 // Stepping through a finished game, with every hand open and a verdict on each decision.
 
 /** @import { Board } from "./board.js" */
-/** @import { Step, Verdict } from "./types.d.ts" */
-import { insist, reasonOf, request } from "./api.js";
+/** @import { State, Step, Verdict } from "./types.d.ts" */
+import { insist, reasonOf, request, retryLater } from "./api.js";
 import { drawChart } from "./chart.js";
-import { button, byId, el, fieldById } from "./dom.js";
+import { button, byId, el, fieldById, fill } from "./dom.js";
 import { returnToTable } from "./holders.js";
 
 /** Every move that differs from the reviewer's is played out, which takes a while. */
@@ -14,15 +14,19 @@ const REVIEW_MS = 120_000;
  * Resolves when the player has seen enough.
  * @param {Board} board
  * @param {string} path
- * @param {number} turns
+ * @param {State} state At the end of the game.
  * @param {AbortSignal} signal
  */
-export async function review(board, path, turns, signal) {
+export async function review(board, path, { turn: turns, seats, viewer }, signal) {
   const slider = Object.assign(fieldById("review-turn"), { max: `${turns}`, value: "0" });
   let reviewing = true;
   /** @type {Verdict[]} */
   let verdicts = [];
+  /** @type {Record<string, string>} By seat. */
+  let summaries = {};
   let missing = "Working out the chances…";
+  const followed = Object.assign(fieldById("followed"), { hidden: viewer !== null });
+  const ownVerdicts = () => verdicts.filter(({ seat }) => seat === Number(followed.value));
 
   /** @param {number} turn @returns {Promise<Step>} */
   async function stepAt(turn) {
@@ -48,15 +52,18 @@ export async function review(board, path, turns, signal) {
     const move = turn ? `Move ${turn} of ${turns}` : "The cards as they were dealt";
     board.prompt(step.result ? `${move}. ${step.result.headline}` : move);
     const verdict = verdicts.find((one) => one.turn === turn);
-    byId("why").textContent = verdict?.words ?? "";
-    const seat = (verdict ?? verdicts[0])?.seat ?? 0;
-    const { name, level } = step.seats[seat];
+    byId("why").textContent = (turn ? verdict?.words : summaries[followed.value]) ?? "";
+    const { name, level } = step.seats[Number(followed.value)];
     byId("chart-title").textContent =
       missing || `${level ? `${name}’s` : "Your"} chance of winning, from 0 to 100%`;
-    const own = verdicts.filter((one) => one.seat === seat);
-    drawChart(own, turn, turns);
+    drawChart(ownVerdicts(), turn, turns);
   }
 
+  fill(
+    followed,
+    seats.map(({ name }, seat) => [`${seat}`, name]),
+    0,
+  );
   await show();
   byId("review").hidden = false;
   byId("speech").ariaLive = "polite";
@@ -72,29 +79,41 @@ export async function review(board, path, turns, signal) {
     byId("review-back").onclick = () => goTo(slider.valueAsNumber - 1);
     byId("review-next").onclick = () => goTo(slider.valueAsNumber + 1);
     byId("review-done").onclick = (click) => click.detail > 1 || resolve(null);
-    request(`${path}/review`, undefined, REVIEW_MS)
-      .then(
-        (found) => ([verdicts, missing] = [found.verdicts, ""]),
-        (error) => (missing = `There is no chart: ${reasonOf(error)}.`),
-      )
-      .then(() => {
-        if (!reviewing || signal.aborted) return;
-        offerTurningPoints(verdicts, goTo);
-        show().catch(reject);
-      });
+    function follow() {
+      if (!reviewing || signal.aborted) return;
+      offerTurningPoints(ownVerdicts(), summaries[followed.value], goTo);
+      show().catch(reject);
+    }
+    async function loadVerdicts() {
+      try {
+        ({ verdicts, summaries } = await request(`${path}/review`, undefined, REVIEW_MS));
+        missing = "";
+      } catch (error) {
+        missing = `There is no chart: ${reasonOf(error)}.`;
+        retryLater(error, () => reviewing && !signal.aborted && loadVerdicts());
+      }
+      follow();
+    }
+    followed.onchange = follow;
+    loadVerdicts();
   });
   reviewing = false;
   endReview();
 }
 
-/** @param {Verdict[]} verdicts @param {(turn: number) => void} goTo */
-function offerTurningPoints(verdicts, goTo) {
+/**
+ * @param {Verdict[]} verdicts One seat's.
+ * @param {string | undefined} summary How many mistakes it made.
+ * @param {(turn: number) => void} goTo
+ */
+function offerTurningPoints(verdicts, summary, goTo) {
   const points = verdicts.filter((verdict) => verdict.turning_point);
   const items = points.map(({ turn, words }) =>
     button("", () => goTo(turn), el("b", {}, `Move ${turn}. `), words),
   );
   byId("point-list").replaceChildren(...items);
-  byId("points").hidden = !points.length;
+  byId("mistakes").textContent = summary ?? "";
+  byId("points").hidden = !summary;
   byId("review-point").ariaDisabled = `${!points.length}`;
   byId("review-point").onclick = () => {
     const next = points.find(({ turn }) => turn > fieldById("review-turn").valueAsNumber);
@@ -103,7 +122,7 @@ function offerTurningPoints(verdicts, goTo) {
 }
 
 export function endReview() {
-  offerTurningPoints([], () => {});
+  offerTurningPoints([], "", () => {});
   byId("review").hidden = true;
   byId("speech").ariaLive = null;
 }

@@ -1,8 +1,8 @@
 // The form that opens a table. The server says what can be chosen, and what it would mean.
 
 /** @import { GameListing, GameOption, Preview } from "./types.d.ts" */
-import { reasonOf, request } from "./api.js";
-import { byId, counted, dialogById, el, fieldById, loadSetting, saveSetting } from "./dom.js";
+import { reasonOf, request, retryLater } from "./api.js";
+import { byId, dialogById, el, fieldById, fill, loadSetting, saveSetting } from "./dom.js";
 
 /**
  * @typedef {object} Choices
@@ -17,23 +17,10 @@ import { byId, counted, dialogById, el, fieldById, loadSetting, saveSetting } fr
 const askedSeed = new URLSearchParams(location.search).get("seed")?.trim() ?? "";
 const seed = /^\d+$/.test(askedSeed) && BigInt(askedSeed) < 2n ** 64n ? askedSeed : null;
 
-/** @param {HTMLElement} select @param {[string, string][]} pairs @param {unknown} chosen */
-function fill(select, pairs, chosen) {
-  const options = pairs.map(([value, words]) =>
-    el("option", { value, selected: value === `${chosen}` }, words),
-  );
-  select.replaceChildren(...options);
-}
-
 /** @param {GameOption} option @param {string} name */
 function control({ kind }, name) {
   if (kind === "choice") return el("select", { name });
   return el("input", { name, type: kind === "flag" ? "checkbox" : "text", autocomplete: "off" });
-}
-
-/** @param {unknown} error */
-function complain(error) {
-  byId("setup-error").textContent = `No cards can be dealt: ${reasonOf(error)}.`;
 }
 
 class SetupForm {
@@ -117,13 +104,21 @@ class SetupForm {
       this.drawPreview(preview);
       return preview.problem ? null : { game, players, rules: preview.rules };
     } catch (error) {
-      if (mine === this.#previews) complain(error);
+      if (mine === this.#previews) this.complain(error);
       return null;
     }
   }
 
+  /** @param {unknown} error */
+  complain(error) {
+    const mine = this.#previews;
+    byId("setup-error").textContent = `No cards can be dealt: ${reasonOf(error)}.`;
+    retryLater(error, () => mine === this.#previews && dialogById("setup").open && this.preview());
+  }
+
   /** @param {Preview} preview */
-  drawPreview({ problem, rules, how_to_play: paragraphs, options, opponents, usual_opponent }) {
+  drawPreview(preview) {
+    const { problem, how_to_play: paragraphs, options, opponents, usual_opponent, unfit } = preview;
     const { choices } = this;
     byId("setup-error").textContent = problem;
     byId("setup-rules").replaceChildren(...paragraphs.map((words) => el("p", {}, words)));
@@ -141,18 +136,21 @@ class SetupForm {
     const stillFits = opponents.some(([policy]) => policy === choices.opponent);
     fill(byId("opponent"), opponents, stillFits ? choices.opponent : usual_opponent);
     this.drawExceptions(opponents);
-    this.drawInForce(Object.keys(rules).length);
+    this.drawInForce(preview.house_rules);
+    const seated = this.levels.map((_, index) => choices.exceptions[index - Number(choices.watch)]);
+    const reasons = [...new Set([choices.opponent, ...seated])].map((policy) => unfit[policy]);
+    byId("unfit").textContent = reasons.filter(Boolean).join(" ");
   }
 
-  /** Names what the closed sections and the address would hide. @param {number} changed */
-  drawInForce(changed) {
+  /** Names what the closed sections and the address would hide. @param {string[]} houseRules */
+  drawInForce(houseRules) {
     const levels = this.levels
       .filter(({ value }) => value)
       .map(({ name, selectedOptions }) => `${name}: ${selectedOptions[0].text}`);
     const facts = [
       this.choices.watch && "You just watch",
       ...levels,
-      changed && counted(changed, "house rule"),
+      ...houseRules,
       askedSeed &&
         (seed ? `Deal ${seed}` : "A random deal, as the seed in the address is not valid"),
     ];
@@ -189,7 +187,7 @@ class SetupForm {
       saveSetting("setup", this.choices);
       return id;
     } catch (error) {
-      complain(error);
+      this.complain(error);
       return null;
     }
   }

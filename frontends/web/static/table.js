@@ -1,12 +1,12 @@
 // One table's game, from wherever it stands to its end.
 
 /** @import { About, GameEvent, Hint, Move, Result, RuleSet, Scene, State } from "./types.d.ts" */
-import { Refusal, fetchText, insist, reasonOf } from "./api.js";
+import { Refusal, fetchText, insist, reasonOf, retryLater } from "./api.js";
 import { Board, drawResult, fly } from "./board.js";
-import { button, byId, el } from "./dom.js";
+import { button, byId, el, setText } from "./dom.js";
 import { returnToTable, updateHolders } from "./holders.js";
 import { focusChoice, focusIsFree } from "./keyboard.js";
-import { beatMs, setPaused, sleep, wait } from "./pace.js";
+import { beatMs, offerPause, setPaused, sleep, wait } from "./pace.js";
 import { review } from "./review.js";
 import { seatNode } from "./seats.js";
 import { writeEvents, writeLine, writeResult } from "./talk.js";
@@ -17,10 +17,19 @@ const DOUBLE_TAP_MS = 500;
 const MOST_MOVES_ACTED = 2;
 const OUT_OF_DATE = 409;
 
+/** @param {boolean} busy */
+export function showHintBusy(busy) {
+  byId("hint").ariaBusy = `${busy}`;
+  setText("hint", busy ? "Thinking…" : "Hint");
+}
+
 export class Table {
   /** @type {((hint: Hint) => void) | null} Set on the person's turn. */
   #suggest = null;
+  /** @type {AbortController | null} Set while a hint is on its way. */
+  #hinting = null;
   #movedAt = -DOUBLE_TAP_MS;
+  #saves = 0;
 
   /**
    * @param {string} path
@@ -40,6 +49,7 @@ export class Table {
 
   /** Plays to the end. @returns {Promise<Result>} */
   async play() {
+    offerPause(true);
     this.#jumpTo(this.state);
     const justEnded = this.state.events.find(
       ({ result, turn }) => result && turn === this.state.turn,
@@ -58,10 +68,26 @@ export class Table {
   }
 
   async hint() {
-    const suggest = this.#suggest;
-    if (!suggest) return;
-    const hint = await insist(`${this.path}/hint`, undefined, this.signal);
-    if (suggest === this.#suggest) suggest(hint);
+    if (!this.#suggest || this.#hinting) return;
+    const request = new AbortController();
+    this.#awaitHint(request);
+    try {
+      const signal = AbortSignal.any([this.signal, request.signal]);
+      const hint = await insist(`${this.path}/hint`, undefined, signal);
+      this.#suggest?.(hint);
+    } catch (error) {
+      if (!request.signal.aborted) throw error;
+    }
+  }
+
+  /**
+   * Drops the hint that is on its way, so that it cannot replace the player's own choice.
+   * @param {AbortController | null} request The next one, if any.
+   */
+  #awaitHint(request) {
+    this.#hinting?.abort();
+    this.#hinting = request;
+    showHintBusy(Boolean(request));
   }
 
   /** @param {number} beats */
@@ -82,6 +108,7 @@ export class Table {
   #offerMoves(play) {
     /** @param {Move} chosen @param {string} [words] */
     const offer = (chosen, words) => {
+      this.#awaitHint(null);
       const { prompt, hand, choices } = this.ruleSet.offer(this.state, { chosen, choose, play });
       returnToTable();
       byId("hand").replaceChildren(...hand);
@@ -117,6 +144,7 @@ export class Table {
   /** @param {((hint: Hint) => void) | null} suggest */
   #offerHint(suggest) {
     this.#suggest = suggest;
+    this.#awaitHint(null);
     byId("hint").ariaDisabled = `${!suggest}`;
   }
 
@@ -211,6 +239,7 @@ export class Table {
       ),
     );
     this.#movedAt = performance.now();
+    offerPause(true);
     this.board.clearStage();
     this.board.prompt("The next hand begins.");
   }
@@ -231,19 +260,21 @@ export class Table {
           record,
         );
       });
-      await review(board, path, state.turn, this.signal);
+      await review(board, path, state, this.signal);
       board.draw(state);
     }
   }
 
   /** A plain link could not say that it had failed. */
   async #save() {
+    const mine = ++this.#saves;
     try {
       const href = URL.createObjectURL(new Blob([await fetchText(`${this.path}/record`)]));
       el("a", { href, download: `${this.about.game}.json` }).click();
       byId("notice").textContent = "";
     } catch (error) {
-      byId("notice").textContent = `The game was not saved: ${reasonOf(error)}.`;
+      byId("notice").textContent = `The game is not saved yet: ${reasonOf(error)}.`;
+      retryLater(error, () => mine === this.#saves && !this.signal.aborted && this.#save());
     }
   }
 
@@ -253,6 +284,7 @@ export class Table {
    * @param {...HTMLElement} actions
    */
   #showResult(result, ...actions) {
+    offerPause(false);
     returnToTable();
     this.board.prompt(result.headline, drawResult(result, this.state, ...actions));
   }

@@ -25,9 +25,11 @@ export interface OptionInForce {
 export interface Preview {
   problem: string; // Why they do not fit, or "".
   rules: Record<string, unknown>; // The options that differ from the usual, and have an effect.
+  house_rules: string[]; // A short name for each changed option.
   how_to_play: string[];
   options: Record<string, OptionInForce>;
   opponents: [policy: string, plainName: string][]; // Those that fit.
+  unfit: Record<string, string>; // Why each other policy is not offered.
   usual_opponent: string;
 }
 
@@ -44,12 +46,16 @@ export interface About {
   game: string;
   title: string;
   rule_set: string;
+  house_rules: string[]; // A short name for each changed option.
   how_to_play: string[];
   cards: Card[];
   families: string[];
   roles: string[];
   hands: number | null; // How many, in a match.
 }
+
+/** A game in the front page's list. */
+export type Summary = { title: string; details: string[]; over: boolean };
 
 export interface Seat {
   name: string;

@@ -1,10 +1,13 @@
 import json
 import mimetypes
+import re
 
 import pytest
 from fastapi.testclient import TestClient
+from helpers import variants
 
 from parlour import envs, evaluation, frontends, policies
+from parlour.frontends.games import narrator_of
 from parlour.frontends.service import requests
 from parlour.frontends.web import choices, store
 
@@ -148,7 +151,12 @@ def preview(client, game, players=4, **rules):
         ("sept_familles", 4, {"stall_limit": "many"}, "a number from 1 to 1,000,000."),
         ("sept_familles", 4, {"families": "15"}, "Families and members make 90 cards"),
         ("sevens", 4, {"ranks": "A 2 Z"}, "“Ranks, from low to high” needs three or more"),
-        ("sevens", 4, {"ranks": "A 2 3"}, "The first card is 7H, which these ranks"),
+        (
+            "sevens",
+            4,
+            {"ranks": "A 2 3"},
+            "The first card is the seven of hearts, which these ranks",
+        ),
         ("sevens", 4, {"ranks": "A 2 3", "start": "any_seven"}, "is any seven, which"),
         ("sevens", 8, {"ranks": "6 7 8", "suits": "1"}, "too few for 8 players"),
     ],
@@ -214,10 +222,28 @@ def test_the_review_is_of_the_persons_moves_or_of_all_when_watching(client):
         assert [(one["turn"] - 1, one["before"]) for one in verdicts] == [
             (one.index, one.win_chance) for one in found.decisions
         ]
-        assert [one["turn"] - 1 for one in verdicts if one["turning_point"]] == [
-            one.index for one in found.turning_points
-        ]
+        own = evaluation.review(game, seat=0).turning_points
+        points = [one["turn"] - 1 for one in verdicts if one["turning_point"] and not one["seat"]]
+        assert points == [one.index for one in own]
         assert len({one["seat"] for one in verdicts}) == (1 if opponents == 2 else 3)
+
+
+@pytest.mark.parametrize("game", envs.GAMES)
+def test_every_house_rule_has_a_plain_name(client, game):
+    seen = set()
+    for rules in variants(game, 4, 30):
+        names = narrator_of(rules).house_rules(rules)
+        assert len(set(names)) == len(rules.changed)
+        assert not re.search(r"_|None|True|False|\[", " ".join(names))
+        seen |= rules.changed.keys()
+    assert seen >= rules.spec.options.keys() - {"fishing_penalty"}
+
+
+def test_an_option_that_the_rules_drop_is_greyed_with_its_reason(client):
+    answer = preview(client, "happy_families", 2, next_turn="asked", tiebreak="replay")
+    assert answer["house_rules"] == []
+    for name in ("next_turn", "tiebreak"):
+        assert answer["options"][name]["idle"] and answer["options"][name]["advice"]
 
 
 def test_only_opponents_that_fit_are_offered(client):

@@ -5,6 +5,7 @@ import re
 from operator import itemgetter
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
 from browsing import (
     DESKTOP,
@@ -202,6 +203,7 @@ def test_the_next_move_is_in_view_in_every_window(visit, server, game, players, 
     page = visit(f"{server}#{key}")
     page.wait_for_selector(MY_TURN)
     check_every_window(page)
+    assert page.locator(MY_TURN).first.bounding_box()["height"] >= 32
     if game != "sevens":
         page.tap(MY_TURN)
         check_every_window(page)
@@ -224,23 +226,102 @@ def test_the_result_and_the_review_fit_every_window(visit, server, game, players
     page.wait_for_selector("#result")
     check_every_window(page)
     page.tap("text=Step through")
-    page.tap("#review-point")
-    page.wait_for_selector("#why:not(:empty)")
+    expect(page.locator("#why")).to_contain_text("The review found")
+    page.tap("#review-next")
+    page.tap("#review-point", force=True)
+    expect(page.locator("#prompt-text")).to_contain_text("Move")
     check_every_window(page, NEXT_MOVE + ", #review-turn")  # Many open hands scroll.
     check_accessibility(page)
 
 
-def test_a_hint_says_why_and_comes_into_view_from_the_map(sit):
+@pytest.mark.parametrize("size", [(360, 560), (667, 331)])
+def test_on_a_phone_the_map_stays_open_beside_the_move(sit, size):
     page = sit("happy_families", 6)
     page.wait_for_selector(MY_TURN)
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
     page.tap("#show-holders")
-    expect(page.locator("#chances thead")).to_be_in_viewport()
-    check_layout(page, "#chances thead")
-    with page.expect_response("**/hint") as response:
-        hinted_move(page).wait_for()
-    hint = response.value.json()
-    expect(page.locator("#prompt")).to_contain_text(f"{hint['words']} {hint['why']}")
-    check_layout(page)
+    for _ in range(2):
+        with page.expect_response("**/hint") as response:
+            hinted_move(page).wait_for()
+        hint = response.value.json()
+        expect(page.locator("#prompt")).to_contain_text(f"{hint['words']} {hint['why']}")
+        expect(page.locator("#chances tbody tr").nth(3)).to_be_in_viewport(ratio=1)
+        check_layout(page, NEXT_MOVE)
+        page.tap("#targets .picked")
+        page.wait_for_selector(MY_TURN)
+    check_accessibility(page)
+
+
+def test_a_hint_agrees_with_the_map_beside_it(visit, server):
+    key = new_table(server, "happy_families", 4, "beginner", seed=18)
+    with httpx.Client(base_url=f"{server}table-api/tables/{key}") as table:
+        hints = 0
+        while hints < 12:  # The network first prefers an unlikely seat a little later.
+            move = table.get("hint").json()["move"]
+            table.post("turn", json={"move": move}).raise_for_status()
+            hints += bool(move)
+    page = visit(f"{server}#{key}", DESKTOP)
+    page.wait_for_selector(MY_TURN)
+    page.click("#show-holders")
+    for _ in range(4):
+        page.wait_for_selector(MY_TURN)
+        (move := hinted_move(page)).wait_for()
+        name, card = re.match(r"Try asking (\w+) for (.+?)\.", page.inner_text("#prompt")).groups()
+        row = page.locator("#chances:not([aria-busy]) tr", has=page.get_by_text(card, exact=True))
+        cells = map(int, row.inner_text().split("\t")[1:])
+        chances = dict(zip(["Fox", "Hare", "Wren"], cells, strict=True))
+        assert chances[name] >= max(chances.values()) - 10
+        move.click()
+
+
+def test_a_slow_hint_shows_that_it_is_busy_and_gives_way_to_the_player(sit):
+    page, held = sit("happy_families"), []
+    page.wait_for_selector(MY_TURN)
+    page.route("**/hint", lambda route: held.append(route))
+    with page.expect_request("**/hint"):
+        page.tap("#hint")
+    expect(page.locator("#hint[aria-busy=true]")).to_have_text("Thinking…")
+    page.tap(MY_TURN)
+    expect(page.locator("#hint[aria-busy=false]")).to_have_text("Hint")
+    chosen = page.inner_text("#middle")
+    held[0].continue_()
+    page.wait_for_timeout(200)
+    assert page.inner_text("#middle") == chosen
+
+
+def test_a_watched_review_names_each_player_and_follows_one(visit, server):
+    key = new_table(server, "sevens", 3, "random", watch=True, suits=2)
+    play_on(server, key, 10_000)
+    page = visit(f"{server}#{key}", DESKTOP)
+    expect(page.locator("#pause")).to_be_disabled()
+    with page.expect_response("**/review") as response:
+        page.click("text=Step through")
+    found = response.value.json()
+    for seat, name in enumerate(["Owl", "Fox", "Hare"]):
+        page.select_option("#followed", label=name)
+        own = [verdict for verdict in found["verdicts"] if verdict["seat"] == seat]
+        points = [f"Move {one['turn']}. {one['words']}" for one in own if one["turning_point"]]
+        expect(page.locator("#point-list button")).to_have_text(points)
+        assert all(f"For {name}," in words and "only move" not in words for words in points)
+        expect(page.locator("#mistakes")).to_have_text(re.compile(f"mistakes? by {name}"))
+        page.click("#review-next")
+        expect(page.locator("#prompt-text")).to_contain_text(f"Move {seat + 1} of")
+        expect(page.locator("#chart-title")).to_contain_text(name)
+        expect(page.locator("#chart line:not([class])")).to_have_count(len(own))
+    check_accessibility(page)
+
+
+@pytest.mark.parametrize("watch", [False, more_screens(True)])
+def test_a_review_of_five_players_shows_every_seat_on_a_small_phone(visit, server, watch):
+    key = new_table(server, "happy_families", 5, watch=watch)
+    play_on(server, key, 10_000)
+    page = visit(f"{server}#{key}", {"width": 360, "height": 560})
+    page.click("text=Step through")
+    expect(page.locator("#why")).to_contain_text("The review found")
+    for turn in range(1, 9):
+        page.click("#review-next")
+        expect(page.locator("#prompt-text")).to_contain_text(f"Move {turn} of")
+        check_layout(page)
 
 
 def test_the_review_charts_the_chance_and_goes_to_each_turning_point(visit, server):
@@ -327,20 +408,103 @@ def test_a_request_that_hangs_times_out_and_says_so(sit):
     expect(page.locator("#deal")).to_be_enabled()
 
 
-def test_the_front_page_leads_back_to_an_unfinished_game(sit, server):
+def test_the_front_page_lists_the_games_of_every_tab_after_a_restart(visit, tmp_path):
+    rules = {"start": "domino", "hands": 3, "scoring": "pips"}
+    with serving(tmp_path / "tables") as address:
+        match = new_table(address, "sevens", opponent="hard", **rules)
+        page = visit(f"{address}#{match}")
+        page.wait_for_selector(MY_TURN)
+        expect(page.locator("#rules-in-force")).to_have_text("Domino · 3 hands · pips")
+        page.goto(address)
+        other = page.context.new_page()
+        other.goto(f"{address}#{new_table(address, 'happy_families', 3, watch=True)}")
+        other.click("#pause")
+        other.goto(f"{address}#{new_table(address, 'sevens', 2, **SMALL_SEVENS)}")
+        games = page.locator("#unfinished .primary")
+        expect(games).to_have_count(3)
+        other.evaluate("document.getElementById('pace').value = 0")
+        while not has_result(other):
+            other.click(MY_TURN)
+    with serving(tmp_path / "tables", urlsplit(address).port):
+        page.reload()
+        expect(games).to_contain_text(
+            [
+                "Watching By the book · 3 players",
+                "Against Hard · 4 players · Domino · 3 hands · pips",
+            ]
+        )
+        expect(games.locator("b")).to_have_text(["Happy Families", "Sevens"])
+        check_layout(page, "#lobby button")
+        check_accessibility(page)
+        page.tap("text=Remove")
+        expect(games).to_have_count(1)
+        games.tap()
+        page.wait_for_selector(MY_TURN)
+        assert page.url.endswith(match)
+
+
+def test_the_front_page_reads_what_an_earlier_release_stored(visit, server):
+    page = visit(server)
+    expect(page.locator("#setup")).to_be_visible()
+    for key, count in ((new_table(server, "sevens"), 1), ("gone", 0)):
+        page.evaluate("(key) => (localStorage.unfinished = JSON.stringify(key))", key)
+        page.reload()
+        page.wait_for_selector("#lobby")
+        expect(page.locator("#unfinished li")).to_have_count(count)
+    assert page.evaluate("localStorage.unfinished") == "[]"
+
+
+def test_a_reload_keeps_the_pause(sit):
+    page = sit("sevens", watch=True, pace=600)
+    page.wait_for_selector("#table")
+    page.click("#pause")
+    page.reload()
+    expect(page.locator("#paused")).to_be_visible()
+    with page.expect_response("**/turn"):
+        page.click("text=Resume")
+
+
+def test_an_error_gives_the_servers_reason_and_ends_when_the_server_recovers(sit):
     page = sit("sevens", 2, **SMALL_SEVENS)
     page.wait_for_selector(MY_TURN)
-    table = page.url.partition("#")[2]
-    page.goto(server)
-    page.wait_for_selector("#go-on")
-    check_every_window(page, "#lobby button")
-    page.tap("text=Go on with your game")
+
+    def fail_once(address):
+        page.route(
+            address, lambda route: route.fulfill(status=500, json={"error": "oops"}), times=1
+        )
+
+    fail_once("**/turn")
+    page.tap(MY_TURN)
+    expect(page.locator("#offline")).to_contain_text("but oops")
     while not has_result(page):
         page.tap(MY_TURN)
-    assert page.url.endswith(table)
-    page.goto(server)
-    expect(page.locator("#setup")).to_be_visible()
-    expect(page.locator("#go-on")).to_be_hidden()
+    expect(page.locator("#offline")).to_be_hidden()
+    fail_once("**/record")
+    fail_once("**/preview")
+    with page.expect_download():
+        page.tap("#record")
+        expect(page.locator("#notice")).to_contain_text("not saved yet: oops")
+        page.tap("#new")
+        expect(page.locator("#setup-error")).to_contain_text("oops")
+    expect(page.locator("#notice")).to_be_empty()
+    expect(page.locator("#setup-error")).to_be_empty()
+
+
+def test_the_set_up_names_the_house_rules_and_says_why_an_opponent_is_replaced(visit, server):
+    page = visit(server)
+    page.check("input[value=sevens]")
+    page.select_option("#opponent", label="Old hand")
+    page.click("#house-rules summary")
+    page.select_option("[name=start]", "domino")
+    page.fill("[name=suits]", "3")
+    page.keyboard.press("Tab")
+    expect(page.locator("#in-force")).to_have_text("Domino · 3 suits")
+    expect(page.locator("#opponent")).to_have_value("easy")
+    expect(page.locator("#unfit")).to_have_text(re.compile("Old hand was not trained.* 3 suits"))
+    check_every_window(page, "#deal, #in-force, #unfit")
+    page.click("#usual-rules")
+    expect(page.locator("#opponent")).to_have_value("champion")
+    expect(page.locator("#unfit")).to_be_empty()
 
 
 def test_each_event_is_shown_in_the_middle_and_announced(sit):
@@ -579,7 +743,7 @@ def test_setting_up_is_in_plain_words_and_is_remembered(visit, server):
     expect(page.locator("#opponent")).to_have_value("hard")
     expect(page.locator("#players")).to_have_value("6")
     expect(page.locator("[name=teams]")).to_be_checked()
-    expect(page.locator("#in-force")).to_have_text("2 house rules · Deal 5")
+    expect(page.locator("#in-force")).to_have_text("3 named families · teams · Deal 5")
     check_every_window(page, "#deal, #cancel, #in-force")
     page.click("#cancel")
     expect(page.locator("#table")).to_contain_text("<img src=")
@@ -625,4 +789,6 @@ def test_the_api_page_shows_only_the_latest_answer(visit, server):
     page.fill("textarea", '{"position": ')
     page.click("text=Try it")
     expect(page.locator("pre")).to_contain_text("not valid JSON")
+    expect(page.locator("[role=status] p")).to_contain_text("Status: 422")
+    assert page.inner_text("pre").startswith('{\n  "error"')
     assert list(json.loads(page.inner_text("pre"))) == ["error"]

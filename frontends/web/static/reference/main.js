@@ -48,13 +48,17 @@ function operation(path, method, { description, requestBody }) {
 
   async function send() {
     // Each try has its own box, so neither an old answer nor a late one can stay on the page.
-    const box = el("pre", {}, "Waiting…");
-    answer.replaceChildren(box);
+    const box = el("pre", { tabIndex: 0 }, "Waiting…");
+    const status = el("p", {});
+    answer.replaceChildren(status, box);
     try {
       const response = await fetch(`.${path}`, { method, body: requestBody && input.value });
-      box.textContent = await response.text();
+      status.textContent = `Status: ${response.status} ${response.statusText}`;
+      box.textContent = JSON.stringify(await response.json(), null, 2);
     } catch {
-      box.textContent = "The server cannot be reached.";
+      box.textContent = status.textContent
+        ? "The answer is not JSON."
+        : "The server cannot be reached.";
     }
   }
 
