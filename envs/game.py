@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import empty
 
 from parlour.core.errors import ParlourError, one_of, whole
 
@@ -12,13 +13,14 @@ from . import dealing, frozen, notation
 from .engine import stepping
 from .engine.log import DEAL, FOUL, latest_events, new_logs, with_room
 from .engine.records import NO_CARD, NOBODY, Array, copy_of
+from .engine.stepping import FORFEITED, NEW_HAND, PAID, REFUSED, show_one, step_one
 from .errors import IllegalMove
 from .notation import Event, Position, standing_of
 from .render import RENDER_MODES, Scene, rendered
 from .render.scene import scene_of
 from .spec import Move
 from .spec.layout import Layout, Plan, layout_of, masks_only, plan_of, reorder_states, state_layout
-from .spec.order import show_one_in_order
+from .spec.order import show_one_in_order, step_one_in_order
 from .spec.rules import (
     Rules,
     blank_games,
@@ -30,8 +32,12 @@ from .spec.rules import (
 )
 from .step import Reward, RewardStep, Step, paid_by, reward_weights, with_moves
 
+_FLOAT32, _INT8, _INT16 = map(np.dtype, ("f4", "i1", "i2"))  # NumPy converts a type on every call.
 _ONLY_ROW = np.zeros(1, np.int64)
 _MOVES_OF_ROOM = 16  # The log is looked at once in this many moves.
+_Prepared = tuple[
+    Layout, Array, int, Any
+]  # A layout, its offsets, its width, and its ordered parts.
 _HandsAndScores = tuple[list[int], list[int]]
 
 
@@ -59,7 +65,7 @@ class Game:
         layout: Layout | None = None,
     ) -> None:
         self._rules, self._seed = check_rules(rules), dealing.check_seed(seed)
-        self._last_layout: tuple[Layout, Plan] | None = None
+        self._last_layout: _Prepared | None = None
         self._configure(illegal, reward, layout)
         self._given: tuple[Array, int] | None = dealing.first_hand(rules, deck, dealer)
         self._games, self._room = blank_games(rules, 1), _MOVES_OF_ROOM
@@ -70,10 +76,11 @@ class Game:
         self._rewards = np.zeros(rules.players, np.float32)
         self._history: list[tuple[int, int]] = []
         self._earlier_hands: list[_HandsAndScores] = []
-        self._outcome = 0
-        self._mover_order: tuple[Layout, Array] | None = (
-            None  # From `observe`, until the next move.
-        )
+        self._players, self._outcome = rules.players, 0
+        # For a canonical layout, until the next move: the mover's `action_order`, and its
+        # observation if `step` has made one that `observe` has not yet returned.
+        self._mover_order: tuple[_Prepared, Array] | None = None
+        self._unread: dict[str, Array] | None = None
 
     def _configure(self, illegal: str, reward: Reward, layout: Layout | None) -> None:
         self._illegal = illegal
@@ -81,7 +88,7 @@ class Game:
         self._reward_function = reward if callable(reward) else None
         if callable(reward):
             self._reward_layout = layout_of(self._rules) if layout is None else layout
-            self._plan_of(self._reward_layout)  # Refuse a wrong layout before any move.
+            plan_of(self._rules, self._reward_layout)  # Refuse a wrong layout before any move.
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_run"}
@@ -93,7 +100,7 @@ class Game:
             copy_of, (self._games, self._logs, self._rewards)
         )
         self._history, self._earlier_hands = list(self._history), list(self._earlier_hands)
-        self._run = self._rules.spec.compiled.run
+        self._run, self._mover_order, self._unread = self._rules.spec.compiled.run, None, None
 
     @property
     def rules(self) -> Rules:
@@ -118,7 +125,7 @@ class Game:
     @property
     def forfeited(self) -> bool:
         """Whether the last move was illegal, and so forfeited."""
-        return bool(self._outcome & stepping.FORFEITED)
+        return bool(self._outcome & FORFEITED)
 
     @property
     def cards(self) -> list[str]:
@@ -198,31 +205,40 @@ class Game:
             action: An index into the action space.
             layout: The layout in which the mover observed. If it is canonical, so is the action.
         """
-        if self._seat < 0:
+        mover, known = self._seat, self._mover_order
+        if mover < 0:
             raise IllegalMove("the game is over")
         action = given = check_action(self._rules, action)
-        if layout is not None:
-            known = self._mover_order
-            if known is not None and known[0] is layout:
-                action = known[1].item(given)
-            elif self._plan_of(layout).ordering:
-                action = self.action_order(self._seat, layout).item(given)
         if self._room <= 0:
             self._make_room()
+        games, logs, run, rewards = self._games, self._logs, self._run, self._rewards
         forfeit, win, score = self._settings
-        outcome = self._run(
-            stepping.step_one, self._games, self._logs, action, forfeit, win, score, self._rewards
-        )
-        if outcome == stepping.REFUSED:
-            raise IllegalMove(notation.refusal(self._rules, self._games[0], action))
-        self._history.append((self._seat, action))
-        self._room, self._mover_order = self._room - 1, None
-        self._seat, self._outcome = outcome % stepping.REFUSED - 1, outcome
-        if outcome & stepping.NEW_HAND:
+        if known is not None and known[0][0] is layout:
+            # The next mover will probably observe in this layout too, and one call is faster.
+            (_, offsets, width, (cards, families)), order = known
+            action = order.item(given)
+            out, mask = empty(width, _FLOAT32), empty(self._action_count, _INT8)
+            outcome = run(
+                step_one_in_order, games, logs, action, forfeit, win, score, rewards,
+                offsets, cards, families, out, mask, order,
+            )  # fmt: skip
+            unread = {"observation": out, "action_mask": mask}
+        else:
+            if layout is not None and self._prepared(layout)[3]:
+                action = self.action_order(mover, layout).item(given)
+            outcome = run(step_one, games, logs, action, forfeit, win, score, rewards)
+            known = unread = None
+        if outcome == REFUSED:
+            raise IllegalMove(notation.refusal(self._rules, games[0], action))
+        self._history.append((mover, action))
+        self._room -= 1
+        self._seat, self._outcome = outcome % REFUSED - 1, outcome
+        self._mover_order, self._unread = known, unread
+        if outcome & NEW_HAND:
             self._note_earlier_hand()
         if self._reward_function:
-            self._rewards[:] = paid_by(self._reward_function, self._as_step(given))[0]
-            self._outcome |= stepping.PAID
+            rewards[:] = paid_by(self._reward_function, self._as_step(given))[0]
+            self._outcome |= PAID
 
     def position(self, seat: int) -> Position:
         """All that one seat knows of the hand in play.
@@ -273,12 +289,23 @@ class Game:
         Returns:
             New arrays under `observation` and `action_mask`. The mask is all zeros off turn.
         """
-        if type(seat) is not int or not 0 <= seat < self._rules.players:  # Quicker than the call.
+        if type(seat) is not int or not 0 <= seat < self._players:  # Faster than the call.
             seat = check_seat(self._rules, seat)
-        observation, mask, order = self._show(seat, self._plan_of(layout))
-        if order is not None and seat == self._seat:
-            self._mover_order = layout, order
-        return {"observation": observation, "action_mask": mask}
+        known, unread = self._mover_order, self._unread
+        if unread and known and seat == self._seat and known[0][0] is layout:
+            self._unread = None
+            return unread
+        _, offsets, width, parts = prepared = self._prepared(layout)
+        games, logs, run, actions = self._games, self._logs, self._run, self._action_count
+        out, mask = empty(width, _FLOAT32), empty(actions, _INT8)
+        if parts is None:
+            run(show_one, games, logs, seat, offsets, out, mask)
+        else:
+            order, (cards, families) = empty(actions, _INT16), parts
+            run(show_one_in_order, games, logs, seat, offsets, cards, families, out, mask, order)
+            if seat == self._seat:
+                self._unread, self._mover_order = None, (prepared, order)
+        return {"observation": out, "action_mask": mask}
 
     def action_order(self, seat: int, layout: Layout) -> Array:
         """Say what the actions of `observe` stand for, which differs for a canonical layout.
@@ -290,7 +317,7 @@ class Game:
         Returns:
             For each action of the mask, the one to give `step`. They begin with the cards as shown.
         """
-        order = self._show(check_seat(self._rules, seat), self._plan_of(layout))[2]
+        order = self._show(check_seat(self._rules, seat), plan_of(self._rules, layout))[2]
         return np.arange(self._action_count) if order is None else order.astype(np.int64)
 
     def state(self, seat: int = 0, layout: Layout | None = None) -> Array:
@@ -305,7 +332,10 @@ class Game:
         """
         rules, seat = self._rules, check_seat(self._rules, seat)
         state = self._show(seat, plan_of(rules, state_layout(rules)))[0]
-        if layout is not None and (order := self._show(seat, self._plan_of(layout))[2]) is not None:
+        if (
+            layout is not None
+            and (order := self._show(seat, plan_of(self._rules, layout))[2]) is not None
+        ):
             reorder_states(rules, state[None], order[None])
         return state
 
@@ -378,24 +408,19 @@ class Game:
             *(f"Holding {rules.deck.names(held[seat])} at scores {then}" for held, then in hands),
         ])  # fmt: skip
 
-    def _plan_of(self, layout: Layout) -> Plan:
+    def _prepared(self, layout: Layout) -> _Prepared:
         last = self._last_layout
         if last is None or last[0] is not layout:  # Checking a layout costs more than a move.
-            last = self._last_layout = layout, plan_of(self._rules, layout)
-        return last[1]
+            offsets, width, _, ordering = plan_of(self._rules, layout)
+            last = self._last_layout = layout, offsets, width, ordering and ordering[1:]
+        return last
 
     def _show(self, seat: int, plan: Plan) -> tuple[Array, Array, Array | None]:
         """A seat's observation and mask and, if they are canonical, its `action_order`."""
-        out, mask = np.empty(plan.width, np.float32), np.empty(self._action_count, np.int8)
-        if plan.ordering is None:
-            self._run(stepping.show_one, self._games, self._logs, seat, plan.offsets, out, mask)
-            return out, mask, None
-        order, (_, cards, families) = np.empty(self._action_count, np.int16), plan.ordering
-        game, logs = self._games, self._logs
-        self._run(
-            show_one_in_order, game, logs, seat, plan.offsets, cards, families, out, mask, order
-        )
-        return out, mask, order
+        out, mask = empty(plan.width, _FLOAT32), empty(self._action_count, _INT8)
+        self._run(show_one, self._games, self._logs, seat, plan.offsets, out, mask)
+        orders = plan.reorder(self._rules, out[None], mask[None])
+        return out, mask, None if orders is None else orders[0]
 
     def _mask(self) -> Array:
         return self._show(max(self._seat, 0), masks_only(self._rules))[1]

@@ -5,6 +5,7 @@ bots. Policy files depend on every detail, here and in frontends/js, so any chan
 `ORDER_VERSION`.
 """
 
+import inspect
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from parlour.envs.engine.jit import brief_kernel, inlined, jit, kernel
 from parlour.envs.engine.log import names_family
 from parlour.envs.engine.records import Array, Record, divide, family_cards
 from parlour.envs.engine.rule_set import hook
+from parlour.envs.engine.stepping import step_one
 from parlour.envs.engine.streams import scramble
 
 from .sorting import WIDE, break_ties, permute
@@ -204,6 +206,21 @@ def show_one_in_order(
     show(games[0], logs[0], seat, plan[0], out, mask)
     reorder_row(rules, plan[0], card_parts, family_parts, out, mask, order)
     _put_actions(rules, order, actions)
+
+
+_step_one, _show_one_in_order = (jit(inspect.unwrap(f)) for f in (step_one, show_one_in_order))
+
+
+@brief_kernel
+def step_one_in_order(
+    games: Array, logs: Array, action: int, forfeit: bool, win: float, score: float, rewards: Array,
+    plan: Array, card_parts: Array, family_parts: Array, out: Array, mask: Array, actions: Array,
+) -> int:  # fmt: skip
+    """`stepping.step_one`, and then `show_one_in_order` for the next mover."""
+    outcome = _step_one(games, logs, action, forfeit, win, score, rewards)
+    seat = max(games[0].seat, 0)
+    _show_one_in_order(games, logs, seat, plan, card_parts, family_parts, out, mask, actions)
+    return outcome
 
 
 @kernel

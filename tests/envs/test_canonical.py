@@ -242,9 +242,13 @@ def test_a_game_takes_canonical_actions_as_a_batch_does(name):
         if game.over:
             break
         if turn % 3:  # With and without an observation, of the mover and of another seat.
-            seen = game.observe(game.seat, layout)
+            twin, seen = game.copy(), game.observe(game.seat, layout)
             game.observe((game.seat + 1) % 4, layout)
             assert (seen["observation"] == step.observation[0]).all()
+            seen["observation"][:] = 7  # No later call may return this array again.
+            for again in (twin, game):
+                assert (again.observe(game.seat, layout)["observation"] != 7).all()
+            twin.step(seen["action_mask"].argmax(), layout)
         actions = batch.random_actions()
         game.step(actions[0], layout)
         step = batch.step(actions)
