@@ -34,7 +34,7 @@ from .step import Reward, RewardStep, Step, paid_by, reward_weights, with_moves
 
 _FLOAT32, _INT8, _INT16 = map(np.dtype, ("f4", "i1", "i2"))  # NumPy converts a type on every call.
 _ONLY_ROW = np.zeros(1, np.int64)
-_MOVES_OF_ROOM = 16  # The log is looked at once in this many moves.
+_MOVES_OF_ROOM = 16  # The log's free space is checked once in this many moves.
 _Prepared = tuple[
     Layout, Array, int, Any
 ]  # A layout, its offsets, its width, and its ordered parts.
@@ -42,7 +42,7 @@ _HandsAndScores = tuple[list[int], list[int]]
 
 
 class Game:
-    """The referee of one game. It knows every hand: give bots `position(seat)`, and no more.
+    """The referee of one game. It knows every hand, so give bots only `position(seat)`.
 
     Args:
         rules: From `Rules.of`.
@@ -94,7 +94,7 @@ class Game:
         return {key: value for key, value in vars(self).items() if key != "_run"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Copies must not share, and unpickled arrays may be read-only."""
+        """Copies must not share arrays, and unpickled arrays may be read-only."""
         vars(self).update(state)
         self._games, self._logs, self._rewards = map(
             copy_of, (self._games, self._logs, self._rewards)
@@ -119,7 +119,7 @@ class Game:
 
     @property
     def rewards(self) -> Array:
-        """What the last move paid each seat; the array is reused."""
+        """Each seat's reward for the last move. The array is reused."""
         return self._rewards[:]
 
     @property
@@ -154,7 +154,7 @@ class Game:
 
     @property
     def scores(self) -> list[int]:
-        """As the referee knows them. With pips they tell of hidden cards until the game is over."""
+        """The referee's scores. With `scoring=pips`, they reveal hidden cards during the game."""
         return standing_of(self._rules, self._games, None).scores
 
     @property
@@ -180,16 +180,12 @@ class Game:
         )
 
     def legal_moves(self) -> list[Move]:
-        """List the mover's moves.
-
-        Returns:
-            The moves in the order of their actions, or none once the game is over.
-        """
+        """The mover's legal moves, in the order of their actions. Empty once the game is over."""
         actions = self._mask().nonzero()[0].tolist()
         return [self._rules.move_of(action, self._seat) for action in actions]
 
     def play(self, move: Mapping[str, Any]) -> None:
-        """Make a move, and whatever follows by itself. A refused move changes nothing.
+        """Make a move, and everything that follows automatically. A refused move changes nothing.
 
         Args:
             move: A dict, such as `{"type": "play", "card": "8H"}`.
@@ -241,10 +237,10 @@ class Game:
             self._outcome |= PAID
 
     def position(self, seat: int) -> Position:
-        """All that one seat knows of the hand in play.
+        """Everything that one seat knows about the current hand.
 
         Args:
-            seat: The observer, on turn or not.
+            seat: The observer. It need not be the seat to move.
 
         Returns:
             Plain JSON, as bots and `read_position` take it.
@@ -253,7 +249,7 @@ class Game:
         return notation.position_of(self._rules, self._games[0], self._logs[0], seat)
 
     def events(self, seat: int | None = None, start: int = 0) -> list[Event]:
-        """The whole game's events. Unlike a position's they span hands, each opened by a `deal`.
+        """The whole game's events. They cover every hand, and each hand starts with a `deal`.
 
         Args:
             seat: The observer, or None to name every drawn card.
@@ -267,7 +263,7 @@ class Game:
         return notation.events_of(self._rules, log, observer)
 
     def information_state(self, seat: int) -> str:
-        """All that one seat has seen, in every hand so far.
+        """Everything that one seat has seen, in every hand so far.
 
         Args:
             seat: The observer.
@@ -283,7 +279,7 @@ class Game:
         """Encode what one seat knows.
 
         Args:
-            seat: The observer, on turn or not.
+            seat: The observer. It need not be the seat to move.
             layout: From `layout_of`.
 
         Returns:
@@ -308,14 +304,14 @@ class Game:
         return {"observation": out, "action_mask": mask}
 
     def action_order(self, seat: int, layout: Layout) -> Array:
-        """Say what the actions of `observe` stand for, which differs for a canonical layout.
+        """Map the actions of `observe` to plain actions. They differ in a canonical layout.
 
         Args:
             seat: The observer.
             layout: From `layout_of`.
 
         Returns:
-            For each action of the mask, the one to give `step`. They begin with the cards as shown.
+            The plain action for each one in the mask. The first entries are the cards as shown.
         """
         order = self._show(check_seat(self._rules, seat), plan_of(self._rules, layout))[2]
         return np.arange(self._action_count) if order is None else order.astype(np.int64)
@@ -340,10 +336,10 @@ class Game:
         return state
 
     def scene(self, seat: int | None = None) -> Scene:
-        """The table as it lies, for renderers.
+        """The current cards and scores, for renderers.
 
         Args:
-            seat: The viewer, or None to open every hand.
+            seat: The viewer, or None to show every hand.
 
         Returns:
             Each seat's place, the cards that are down, and the latest events.
@@ -351,10 +347,10 @@ class Game:
         return scene_of(self._rules, self._games, self._logs[0], seat)
 
     def render(self, seat: int | None = None, mode: str = "ansi") -> Any:
-        """Show the table.
+        """Render the game.
 
         Args:
-            seat: The viewer, or None to open every hand.
+            seat: The viewer, or None to show every hand.
             mode: `ansi`, `human` or `rgb_array`.
 
         Returns:
@@ -363,22 +359,18 @@ class Game:
         return rendered(self.scene(seat), one_of("render mode", mode, RENDER_MODES))
 
     def copy(self) -> "Game":
-        """Branch off.
-
-        Returns:
-            A game that goes on identically and independently.
-        """
+        """An independent copy, which continues identically if given the same moves."""
         return copy.copy(self)
 
     def _repr_png_(self) -> bytes:
-        """A notebook shows the table, with every hand open."""
+        """A notebook shows a picture of the game, with every hand visible."""
         from .render.picture import as_png  # Pillow and the fonts are slow to load.
 
         return as_png(self.scene())
 
     @classmethod
     def _from_deal(cls, rules: Rules, games: Array, events: Array, whole_hand: bool) -> "Game":
-        """A sampled deal, with its events. If they tell the whole game, it can be recorded."""
+        """A sampled deal, with its events. It can be recorded if they cover the whole game."""
         deck = [rules.deck.cards[card] for card in games["deck"][0, : len(rules.deck.cards)]]
         public, seed = games[0]["public"], int(games["random"][0]) % 2**dealing.SEED_BITS
         game = cls(rules, seed, deck, int(public["dealer"]))
@@ -430,7 +422,7 @@ class Game:
         return frozen.FrozenGame(self._rules, self._games.tobytes(), events.tobytes())
 
     def _note_earlier_hand(self) -> None:
-        """The cards that a seat was left with are all that the events do not tell it."""
+        """Keep the cards that each seat ended with, since the events do not show them."""
         game = self._games[0]
         totals = reader_of(self._rules).match_keys(game["public"]).get("totals", [])
         self._earlier_hands.append((game["left_over"].tolist(), totals))
@@ -467,6 +459,6 @@ def new_game(
         **rules: The game's rule options.
 
     Returns:
-        The game, at its first choice.
+        The game, at its first decision.
     """
     return Game(Rules.of(game, players, **rules), seed, deck, dealer, illegal)

@@ -1,4 +1,4 @@
-"""Our own networks in compiled code: their features for training, and all of them for play."""
+"""The counting networks in compiled code: their features for training, and inference for play."""
 
 from .fingerprints import fingerprint
 from .layers import width_of

@@ -1,4 +1,4 @@
-"""The asking games' network on `knowledge`. Its units are the families in hand."""
+"""The counting network of the asking games, on `knowledge`. A unit is a family in hand."""
 
 from collections import namedtuple
 
@@ -14,8 +14,8 @@ from .reading import block, choose_families, families_of, of_seat
 from .standings import rival_of, scores_of
 from .vectors import LANES, load, spread, store
 
-HIT_BIAS = 4.0  # Added to a sure ask's logit, so that training starts from card counting.
-PATIENCE = 50  # After this many fruitless asks the hit chance takes over, which breaks circles.
+HIT_BIAS = 4.0  # Times the chance of a hit, in each logit: training starts from card counting.
+PATIENCE = 50  # After this many asks with no progress, that bias grows, which ends cycles.
 
 Options = namedtuple(
     "Options", "asked_goes_next lucky_draw fishing_penalty replacements teams face_up replay_ties"

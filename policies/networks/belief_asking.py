@@ -1,6 +1,6 @@
-"""The asking games' belief network: from raw requests to who holds what, and then to an ask.
+"""The belief network of the asking games. It infers who holds what from the events, then asks.
 
-Its units are families, which the features work on side by side, a lane each.
+A unit is a family. The features are computed for all families at once, one in each SIMD lane.
 """
 
 import math
@@ -20,8 +20,8 @@ from .reading import choose_families, families_of
 from .standings import rival_of, scores_of
 from .vectors import LANES, Vector, exp, flags, lanes_of, scratch_vectors, spread, store, total
 
-HIT_BIAS = 6.0  # Added to a sure ask's logit, so that training starts from card counting.
-PATIENCE = 50  # Fruitless asks, after which chance and noise take over, to break circles.
+HIT_BIAS = 6.0  # Times the chance of a hit, in each logit: training starts from card counting.
+PATIENCE = 50  # After this many asks with no progress, noise is added to end cycles.
 WHOLE_ROWS = 8  # Training looks beyond the families in hand in one row of this many.
 CLOCK_PERIOD = 2039
 NOISE = np.random.RandomState(0).gumbel(size=CLOCK_PERIOD + 7 * 60).astype(np.float32)
@@ -29,7 +29,7 @@ NOISE = np.random.RandomState(0).gumbel(size=CLOCK_PERIOD + 7 * 60).astype(np.fl
 Table = namedtuple(
     "Table", "size unseen score margin margin_to_left left left_each team_lead fewness quiet pile"
 )
-# These tell the rules and the opponents' style, which change what a choice gives away.
+# The rules and the opponents' style of play, which affect how much each of their asks reveals.
 Style = namedtuple("Style", "active any_pile asked_goes_next put_off prompt late breadth earliness")
 Family = namedtuple(
     "Family",
@@ -131,7 +131,7 @@ def _put_features(
         hidden[role] = live - own[role]
         for seat in range(1, offsets.players):
             hidden[role] -= cards[HOLDS, seat, role]
-    # A family that is not in hand may also have been laid face down too long ago to remember.
+    # A family that is not in hand may have been laid face down before the oldest event kept.
     rest = max(total(live) * roles - tallies[known.SIZE, : offsets.players].sum(), 0)
     outside = held * np.rint(seen[offsets.pile] * offsets.cards) + (1 - held) * rest
     known.count_cards(offsets, hidden, outside, cards, facts, tallies, counted)
@@ -179,8 +179,8 @@ def _put_features(
 
 
 @inlined
-def _restlessness(offsets: Record, seen: Array) -> tuple[float, int]:
-    """Impatience from 0 to 1, and a place in `NOISE` that changes with every fruitless ask."""
+def _exploration_noise(offsets: Record, seen: Array) -> tuple[float, int]:
+    """The noise's weight from 0 to 1, and an index into `NOISE` that changes with every ask."""
     impatience = np.float32(100) * seen[offsets.quiet] / np.float32(PATIENCE) - 1
     stall = seen[offsets.stall] if 0 < seen[offsets.stall] < 2**30 else 0
     return min(max(impatience, 0), 1), int(stall * 2**30) % 1_000_003 * 7919 % CLOCK_PERIOD
@@ -188,7 +188,7 @@ def _restlessness(offsets: Record, seen: Array) -> tuple[float, int]:
 
 @inlined
 def _believe(offsets: Record, weights: Array, counted: Array, cards: Array, belief: Array) -> None:
-    """Shift the counted log chances by each card's clues, under its family and seat's weights."""
+    """Adjust the counted log probabilities by each card's clues, with learned weights."""
     factors = scratch_vectors(MAX_SEATS, 5)
     _to_lanes(weights, factors)
     for role in range(offsets.roles):
@@ -280,7 +280,7 @@ def forward(
 
     factors, scores = scratch_vectors(MAX_SEATS, 7), scratch_vectors(1)
     _to_lanes(seats, factors)
-    impatience, clock = _restlessness(offsets, seen)
+    impatience, clock = _exploration_noise(offsets, seen)
     logits[:] = 0
     for seat in range(1, offsets.players):
         base, by_chance, by_sureness, by_hope, by_holds, by_best, by_denial = factors[seat - 1]
@@ -339,7 +339,7 @@ def _put_batch(
             offsets, seen, chosen[row], order, table[row], own, facts, seat_facts, counted, cards
         )
         units = count(chosen[row])
-        impatience[row, 0], clock[row, 0] = _restlessness(offsets, seen)
+        impatience[row, 0], clock[row, 0] = _exploration_noise(offsets, seen)
         for unit in range(units):
             slots[start + unit], rows[start + unit] = row * offsets.families + order[unit], row
             held[start + unit, 0] = unit < in_hand

@@ -1,6 +1,6 @@
 """The belief network of Sevens, which reads the plays and knocks.
 
-Its unit is an *end*: a card that may go next, looked along in a direction that playing it opens.
+A unit is an *end*: a card that may be played next, together with a direction that it opens.
 """
 
 from collections import namedtuple
@@ -78,10 +78,10 @@ def _put_features(
     offsets: Record, seen: Array, upward: int, downward: int, unit: int,
     table: Array, ends: Array, seats: Array, cards: Array, ways: Array,
 ) -> None:  # fmt: skip
-    """The units are written from `unit` on, each with its card and its way, which is 1 or -1."""
+    """The units are written from `unit` on, each with its card and direction (1 or -1)."""
     sizes, standings = scratch(np.float32, MAX_SEATS), scratch(np.float32, MAX_SEATS, STANDING)
     _put_standings(offsets, seen, sizes, table, standings)
-    # A lane for each seat's knocks, then for its plays: in all, and when each card was played.
+    # Lanes count each seat's knocks, then its plays: in total, and up to the play of each card.
     moves, moves_at, players = spread(0), scratch_vectors(_MARKS), scratch(np.int64, _MARKS)
     (events, length), played = events_in(offsets, seen, PLAY, scratch(np.float32, MOST_NUMBERS)), 0
     for age in range(length - 1, -1, -1):

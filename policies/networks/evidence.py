@@ -1,7 +1,7 @@
-"""What the requests of an asking game say about each seat and card. A lane is a family.
+"""What the events of an asking game imply about each seat and card. A SIMD lane is a family.
 
-Each fact rests on an event and those after it, so it holds when older events are forgotten. A
-newer event overrules an older one, and the observer's hand overrules both.
+Each fact depends only on one event and later ones, so it stays true when older events are dropped.
+A newer event overrides an older one, and the observer's hand overrides both.
 """
 
 import numpy as np
@@ -16,20 +16,25 @@ from .reading import MOST_NUMBERS, event_at, events_in, families_laid, of_seat
 from .vectors import LANES, Vector, flags, lane, lanes_of, scratch_vectors, spread, total
 
 ROUNDS, LONG_AGO = 3, 10_000
-DOUBT = 1e-4  # The weight of what has been denied, so that a bluff leaves a card somewhere.
+DOUBT = 1e-4  # The weight of a denied card, so that it still has a holder after a false denial.
 SLACK = 1e-3  # Keeps a division finite.
 
-# `cards[fact, seat, role]`: it was seen to take the card and still holds it, it asked for it in
-# vain, and how far its denial still holds after its draws.
-HOLDS, ASKED, LACKS, CARD_FACTS = range(4)
-# `facts[fact, seat]`: it has shown a card that nobody has seen, its misses in the family, unseen
-# cards given up, the age of its last ask there, and its draws since. Then its misses since that
-# ask, since the last unseen card that it gave up, since anyone's ask, and since anyone's gain.
-SHOWN, MISSES, GIVEN, AGE, DRAWS, SINCE_ASK, SINCE_GIFT, SINCE_ANY_ASK, SINCE_ANY_GAIN = range(9)
+# The facts in `cards[fact, seat, role]`.
+HOLDS = 0  # The seat was seen to take the card, and still holds it.
+ASKED = 1  # It asked for the card, and missed.
+LACKS = 2  # It denied the card. This fades from 1 to 0 as it draws.
+CARD_FACTS = 3
+# The facts in `facts[fact, seat]`, for each family: the seat is known to hold an unseen card;
+# its misses; the unseen cards that it gave up; the age of its last ask; and its draws since then.
+SHOWN, MISSES, GIVEN, AGE, DRAWS = range(5)
+# Its misses since its last ask, since it gave up an unseen card, and since anyone's ask or gain.
+SINCE_ASK, SINCE_GIFT, SINCE_ANY_ASK, SINCE_ANY_GAIN = range(5, 9)
 _TAKEN, FAMILY_FACTS = 9, 10
-# `tallies[fact, seat]`: its cards, those unseen, families shown, and misses. Then its style: sure
-# hits that it is putting off, those taken at once, those taken after a miss, and families asked in.
-SIZE, UNSEEN, ALL_SHOWN, ALL_MISSES, PUT_OFF, PROMPT, LATE, OPENED, TALLIES = range(9)
+# The facts in `tallies[fact, seat]`: its cards, its unseen cards, families shown, and misses.
+SIZE, UNSEEN, ALL_SHOWN, ALL_MISSES = range(4)
+# Its style: sure hits that it is postponing, those that it took at once, those that it took after a
+# miss, and the families in which it has asked.
+PUT_OFF, PROMPT, LATE, OPENED, TALLIES = range(4, 9)
 
 
 @inlined
@@ -38,7 +43,7 @@ def _replay(
 ) -> tuple[int, Vector, Vector]:
     """Go through the events, oldest first. Returns the families laid, and the misses and draws.
 
-    Those have a lane for each seat. A fact that counts from an event gets the count at that event.
+    The last two have a lane for each seat. A "since" fact is set to the count at its event.
     """
     events, length = events_in(offsets, seen, HIT, scratch(np.float32, MOST_NUMBERS))
     holders, per_family = scratch(np.uint8, MAX_CARDS), 256 // offsets.roles + 1
@@ -51,7 +56,7 @@ def _replay(
     for age in range(length - 1, -1, -1):
         kind, actor, target, named = event_at(offsets, events, age)
         acting, bit = flags(1 << actor), 1 << named
-        family = np.int64(named) * per_family >> 8  # Far quicker than dividing by the roles.
+        family = np.int64(named) * per_family >> 8  # Much faster than dividing by the roles.
         unit, role = lane_of[np.uint64(family)], np.uint64(np.int64(named) - family * offsets.roles)
         if kind == MISS:
             misses += acting
@@ -102,7 +107,7 @@ def gather(
     offsets: Record, seen: Array, lane_of: Array, own: Array, held: Vector,
     cards: Array, facts: Array, tallies: Array,
 ) -> Vector:  # fmt: skip
-    """Fill the last three. Returns the families not known to be laid down."""
+    """Fill `cards`, `facts` and `tallies`. Returns the families not known to be laid down."""
     for seat in range(offsets.players):
         for fact in range(FAMILY_FACTS):
             facts[fact, seat] = LONG_AGO * (fact == AGE)
@@ -150,7 +155,7 @@ def count_cards(
     """`chances[holder, role]` by counting alone. Holder 0 is the pile, of `outside` cards.
 
     Each round of loopy belief propagation boosts the cards of a seat that has shown the family, by
-    how unlikely it is to hold any other. The sums are in the graph's order, and so round alike.
+    how unlikely it is to hold any other. The sums follow the ONNX graph, to round alike.
     """
     plain, weights = scratch_vectors(MAX_SEATS, MOST_ROLES), chances
     sums, elsewhere = scratch_vectors(MOST_ROLES), scratch_vectors(MOST_ROLES)

@@ -1,4 +1,4 @@
-"""The network in a policy file, where compiled code can be trusted to play as the graph does."""
+"""Loading a policy file's network into compiled code, if that gives the same outputs as ONNX."""
 
 import functools
 from dataclasses import dataclass, field
@@ -17,16 +17,16 @@ TOLERANCE, POSITIONS_COMPARED = 1e-4, 72
 
 
 def network_in(file: PolicyFile, rules: Rules) -> CompiledNetwork | None:
-    """None unless it is one of our own networks, unedited, and agrees with its graph."""
+    """None unless the file holds an unedited counting network that agrees with its ONNX graph."""
     layout = file.metadata.layout(rules)
     ours = file.metadata.network and not layout.canonical
-    network = _checked_network(_Reading(file.data, file, layout)) if ours else None
+    network = _checked_network(_FileKey(file.data, file, layout)) if ours else None
     return network.for_layout(layout) if network else None
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """Equal for every reading of one file, at whatever table, so that it is checked once."""
+class _FileKey:
+    """A cache key that depends only on the file's bytes, so that each file is checked once."""
 
     data: bytes
     file: PolicyFile = field(compare=False)
@@ -34,15 +34,15 @@ class _Reading:
 
 
 @functools.lru_cache(maxsize=32)
-def _checked_network(reading: _Reading) -> CompiledNetwork | None:
-    file = reading.file
+def _checked_network(key: _FileKey) -> CompiledNetwork | None:
+    file = key.file
     if not is_as_exported(onnx.load_model_from_string(file.data).graph, file.metadata.fingerprint):
         return None
     weights = {name.removeprefix("network."): array for name, array in file.weights().items()}
     try:
-        network = CompiledNetwork(reading.layout, weights)
+        network = CompiledNetwork(key.layout, weights)
         return network if _agrees(network, Graph(file)) else None
-    except (ParlourError, ValueError):  # Its weights or outputs are another network's.
+    except (ParlourError, ValueError):  # The weights or outputs belong to another kind of network.
         return None
 
 

@@ -1,6 +1,6 @@
-"""Telling a graph that Parlour exported from one that has been edited since.
+"""Detecting whether a graph was edited after Parlour exported it.
 
-Real positions cannot tell: an edit may act in one position of a million.
+Comparing outputs is not enough, because an edit may affect only one position in a million.
 """
 
 import hashlib
@@ -8,9 +8,9 @@ import hashlib
 import onnx
 from onnx import numpy_helper
 
-# Releases up to 0.2.0 noted no fingerprint. These are the outlines of all that they exported.
+# Releases up to 0.2.0 stored no fingerprint. This is `_outline` of each graph that they exported.
 _EARLIER_OUTLINES = {
-    # `asking`: as trained, then the champions as they were shipped and as they are now.
+    # `asking`: as trained, then the first and the current files of the champions.
     "257fc3ab9b1d5d54", "6c235d48db0e98cb", "474bf440615aeabe", "cbba8d5b2ceb76e4",
     "c1e7eae340072038",
     # `sevens`: as each release trained it, and the champion.
@@ -35,12 +35,12 @@ def fingerprint(graph: onnx.GraphProto) -> str:
     return _digest(weights, nodes)
 
 
-def is_as_exported(graph: onnx.GraphProto, noted: str | None) -> bool:
-    return fingerprint(graph) == noted if noted else _outline(graph) in _EARLIER_OUTLINES
+def is_as_exported(graph: onnx.GraphProto, stored: str | None) -> bool:
+    return fingerprint(graph) == stored if stored else _outline(graph) in _EARLIER_OUTLINES
 
 
 def _outline(graph: onnx.GraphProto) -> str:
-    """A digest that leaves out weights and whole constants, which vary with a network's sizes."""
+    """A digest that leaves out weights and integer constants, which vary with a network's sizes."""
     nodes, places = list[tuple[object, ...]](), dict[str, int]()
     for node in graph.node:
         if node.op_type != "Constant" or node.attribute[0].t.data_type != onnx.TensorProto.INT64:

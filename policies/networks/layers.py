@@ -1,7 +1,7 @@
-"""Linear layers in compiled code, and the features that go into them.
+"""Linear layers in compiled code, and writing their input features.
 
-Layers read and write arrays of groups x units x features: a group is an opponent, and a unit a
-family, or whatever else shares the weights. One group or unit broadcasts, as in NumPy.
+Layers read and write arrays of groups x units x features. A group is an opponent. A unit is a
+family, or anything else that shares the weights. An axis of length 1 broadcasts, as in NumPy.
 """
 
 import math
@@ -28,13 +28,13 @@ _BYTES = 4 * LANES
 
 
 def aligned_zeros(*shape: int) -> Array:
-    """A vector that straddles two cache lines takes twice as long to load."""
+    """Zeros that start at a cache line. A vector that crosses two takes twice as long to load."""
     spare = np.zeros(math.prod(shape) + LANES, np.float32)
     return spare[-spare.ctypes.data // 4 % LANES :][: math.prod(shape)].reshape(shape)
 
 
 def packed(weight: Array, bias: Array | float) -> tuple[tuple[int, ...], Array]:
-    """A `LAYER` for torch's outputs x inputs, and the array that must outlive it."""
+    """A `LAYER` for a weight of outputs x inputs, and the array that the caller must keep alive."""
     outputs, inputs = weight.shape
     vectors = math.ceil(outputs / LANES)
     rows, across = aligned_zeros(inputs + 2, vectors * LANES), min(max(vectors, 1), WIDEST)
@@ -57,7 +57,7 @@ def dense(out: Array, layer: Record, x: Array, plus: Any = None, relu: bool = Fa
                 added = Rows(weights.address + line * (layer.inputs + 1), 0, 0)
             else:
                 added = _rows(plus, unit, column)
-            # Bounds checks cannot see into a tile, so these stand for its farthest read and write.
+            # `multiply` has no bounds checks, so check its farthest read and write here.
             _ = x[len(out) - 1, unit + height - 1, inputs - 1], out[0, 0, line // 4 - 1]
             given, sums = _rows(x, unit, 0), _rows(out, unit, column)
             multiply(
@@ -113,7 +113,7 @@ def put(_typing: Any, out: Any, features: Any) -> Any:
 
 @jit
 def estimate(net: Record, value: float, features: int, work: Array, estimates: Array) -> None:
-    """Write the value and any chance of winning. `work[0]` has the table's features, then units."""
+    """Write the value and any win chance. `work[0]` has the shared features, then their layer."""
     summary, hidden, odds = work[1:2, :1], work[2:3, :1], work[3:4, :1]
     estimates[0] = summary[0, 0, 0] = value
     if net.win_head_0.outputs:

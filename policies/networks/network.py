@@ -1,4 +1,4 @@
-"""One of our own networks at one table, ready for compiled code to run."""
+"""A counting network's weights and layout, in the form that compiled code runs."""
 
 import functools
 import threading
@@ -30,7 +30,7 @@ _LAYERS = (
     "seats_to_family table_in table_mix table_to_end table_to_family table_to_half table_value "
     "win_head_0 win_head_2"
 )
-# One record type for all, so that a loop over bots is compiled once. `forward` is an address.
+# All networks share one record type, so a loop over bots compiles once. `forward` is an address.
 NETWORK = np.dtype(
     [("forward", "i8"), ("offsets", OFFSETS), *((name, LAYER) for name in _LAYERS.split())],
     align=True,
@@ -40,14 +40,14 @@ _FORWARD = from_dtype(NETWORK), ROW, MASK, WORK, ROW, ROW
 
 
 class Outputs(NamedTuple):
-    """Only the logits of legal actions mean anything. With no win head, the chances are NaN."""
+    """Only the logits of legal actions are valid. With no win head, the chances are NaN."""
 
     logits: Array
     values: Array
     win_chances: Array
 
 
-def _file_for(layout: Layout) -> ModuleType:
+def _module_for(layout: Layout) -> ModuleType:
     rule_set = layout.rules.spec.rule_set
     if rule_set not in _NETWORKS:
         raise ParlourError(f"{layout.game} has no network of its own")
@@ -64,16 +64,16 @@ def _checked(layout: Layout, observations: ArrayLike) -> Array:
 
 
 def features(layout: Layout, observations: ArrayLike) -> dict[str, Array]:
-    """What the layout's network reads of a batch, by the names that its torch layers take."""
+    """The input features of the layout's network for a batch, named as its torch module expects."""
     offsets = np.array([offsets_of(layout)], OFFSETS)
-    return _file_for(layout).features(offsets, _checked(layout, observations))
+    return _module_for(layout).features(offsets, _checked(layout, observations))
 
 
 class CompiledNetwork:
     """A copy of a network's weights, by their names in torch. Threads may share one."""
 
     def __init__(self, layout: Layout, weights: Mapping[str, Array]) -> None:
-        self.layout, file = layout, _file_for(layout)
+        self.layout, module = layout, _module_for(layout)
         self._weights = {name: np.array(weight, np.float32) for name, weight in weights.items()}
         given = {
             name.removesuffix(".weight").replace(".", "_"): weight
@@ -87,17 +87,17 @@ class CompiledNetwork:
             self.record[name], rows = packed(layer, given.get(f"{name}_bias", 0))
             self._packed.append(rows)
         self.record["offsets"] = offsets_of(layout)
-        self.record["forward"] = address_of_kernel(file.forward, *_FORWARD)
+        self.record["forward"] = address_of_kernel(module.forward, *_FORWARD)
         self.widest = max(max(rows.shape) for rows in self._packed)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.layout, self._weights)  # Addresses hold in one process only.
+        return type(self), (self.layout, self._weights)  # Addresses are valid in one process only.
 
     def for_layout(self, layout: Layout) -> Self:
-        """This network, sharing its weights, for the same encoding at any deck and table size."""
+        """A network that shares these weights, for another deck or number of players."""
         if layout is self.layout:
             return self
-        if _file_for(layout) is not _file_for(self.layout):
+        if _module_for(layout) is not _module_for(self.layout):
             raise ParlourError(f"this network is not for {layout.game} with {layout.encoding}")
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), layout=layout, record=self.record.copy())
@@ -115,7 +115,7 @@ class CompiledNetwork:
 
 
 def workspace(widest: int) -> Array:
-    """This thread's rows for the layers to work in, which fit any two of them side by side."""
+    """This thread's buffer for activations. A row fits the outputs of any two layers."""
     return _workspace(threading.get_ident(), widest)
 
 

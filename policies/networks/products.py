@@ -1,7 +1,7 @@
-"""Small matrix products, a tile at a time. BLAS would bring threads, which a fork breaks.
+"""Small matrix products, computed in tiles. BLAS is not used, because a fork breaks its threads.
 
-A tile is some units' sums for some vectors of outputs. There is code for each size of tile, which
-keeps all its sums in registers.
+A tile covers a few units and a few vectors of outputs. Each size of tile has its own code, which
+keeps all of its sums in registers.
 """
 
 import contextlib
@@ -23,11 +23,11 @@ from .vectors import FLOATS, LANES
 # For each width in vectors, the most units that the processor has registers for.
 TALLEST = {1: 8, 2: 8, 3: 8, 4: 6} if AVX512 else {1: 6}
 WIDEST = max(TALLEST)
-_RUN = ir.VectorType(cgutils.int32_t, WORD.width)  # The inputs that are looked over at once.
+_RUN = ir.VectorType(cgutils.int32_t, WORD.width)  # The inputs that are tested for zero at once.
 
 
 class Rows(NamedTuple):
-    """Where a tile's first unit lies in the first group, and the bytes to the next of each."""
+    """The address of a tile's first unit, and the strides of its groups and units in bytes."""
 
     address: int
     group: int
@@ -41,11 +41,11 @@ def multiply(
 ) -> None:  # fmt: skip
     """`out = max(bias + x @ weights + plus, floor)`, where a unit's inputs are `stride` apart.
 
-    The bias is the first unit of `weights`, and each input has one after it. Inputs that lie side
-    by side need room for a whole `_RUN` after them.
+    The first row of `weights` is the bias, and a row for each input follows. Contiguous inputs
+    need room for a whole `_RUN` after them.
     """
     keep_loops_rolled()
-    # After a ReLU, most inputs are zero in every unit. In a wide layer it pays to skip those.
+    # After a ReLU, most inputs are zero in every unit. A wide layer is faster if it skips them.
     sparse = (stride == 4) & (inputs > 32)
     _tile(height * WIDEST + width, (groups, inputs, stride, weights, x, plus, out, floor, sparse))
 

@@ -1,4 +1,4 @@
-"""Reading an observation in compiled code. Whatever numbers it holds, no index leaves its range."""
+"""Reading an observation in compiled code. No index goes out of range, whatever it holds."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ _PARTS = (
     "pile quiet stall score partner unseen face_up laid asked holds shown "
     "down playable pivot hands_left total played"
 )
-# A layout as these kernels take it, called `at`: its sizes, and where each of its parts starts.
+# The type of `offsets` in these kernels: a layout's sizes, and where each of its parts starts.
 OFFSETS = np.dtype([(name, "i8") for name in f"{_SIZES} {_PARTS}".split()], align=True)
 
 
@@ -37,7 +37,7 @@ def offsets_of(layout: Layout) -> tuple[int, ...]:
 
 @inlined
 def block(offsets: Record, seat: int) -> int:
-    """Where a seat's parts are counted from. The observer is seat 0."""
+    """Where a seat's block starts. The observer is seat 0."""
     return offsets.table_width + seat * offsets.seat_width
 
 
@@ -57,7 +57,7 @@ def families_of(offsets: Record, cards: int) -> int:
 
 @inlined
 def families_laid(offsets: Record, seen: Array) -> int:
-    """Those that the observation shows outside its events."""
+    """The families that the observation shows as laid, without reading its events."""
     part, laid = offsets.face_up if offsets.laid == ABSENT else offsets.laid, 0
     for seat in range(offsets.players):
         laid |= bits(seen, block(offsets, seat) + part, offsets.families)
@@ -66,7 +66,10 @@ def families_laid(offsets: Record, seen: Array) -> int:
 
 @kernel
 def choose_families(plan: Array, observations: Array, whole_rows: int, chosen: Array) -> int:
-    """Those in each hand, and all in play in one row of `whole_rows`. Returns their number."""
+    """Choose the families in each hand, and return their total number.
+
+    One row in every `whole_rows` gets all the families that are still in play.
+    """
     offsets, size = plan[0], 0
     for row, seen in enumerate(observations):
         chosen[row] = families_of(offsets, bits(seen, offsets.hand, offsets.cards))
@@ -78,7 +81,7 @@ def choose_families(plan: Array, observations: Array, whole_rows: int, chosen: A
 
 @jit
 def events_in(offsets: Record, seen: Array, first_kind: int, spare: Array) -> tuple[Array, int]:
-    """Any encoding's history as `events` has it, in `seen` or `spare`; and its length."""
+    """The events in the `events` encoding's form, inside `seen` or `spare`, and their number."""
     end = EVENT_WIDTH * offsets.history_length
     if offsets.acted == ABSENT:
         events = seen[offsets.events :]
@@ -107,7 +110,7 @@ def events_in(offsets: Record, seen: Array, first_kind: int, spare: Array) -> tu
 
 @inlined
 def event_at(offsets: Record, events: Array, age: int) -> tuple[Any, ...]:
-    """The engine's kind; then the seat, target and card, as indices within their bounds."""
+    """An event's kind, seat, target and card. The last three are clamped to valid indices."""
     event = events[np.uint64(EVENT_WIDTH * age) :]
     kind, actor = int(event[0]) - 1, int(event[1]) - 1 & MAX_SEATS - 1
     target, card = int(event[2]) - 1 & MAX_SEATS - 1, max(int(event[3]) - 1, 0)

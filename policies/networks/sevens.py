@@ -1,6 +1,6 @@
-"""The network of Sevens on `knowledge`.
+"""The counting network of Sevens, on `knowledge`.
 
-Its unit is a *half*: a suit read upward, or mirrored and read downward, from the starting rank on.
+A unit is a *half* of a suit: its cards from the starting rank upward, or from there downward.
 """
 
 from collections import namedtuple
@@ -15,7 +15,7 @@ from .layers import add_up, dense, put, width_of
 from .reading import block, of_seat
 from .vectors import LANES, flags, load, mirrored, spread, store, total
 
-PLACES = 13  # A half's last card takes the last of its places, whatever the deck.
+PLACES = 13  # The slots of a half. With any deck, its last card is in the last slot.
 HEADS = 4
 
 Race = namedtuple("Race", "size excess closeness")
@@ -50,7 +50,7 @@ def along(offsets: Record, cards: int, suit: int, downward: int) -> int:
 
 @inlined
 def _side(offsets: Record, pivot: int, downward: int) -> int:
-    """The ranks of a half: all of them, until a card is down."""
+    """The ranks in a half. Until the first card is played, it has every rank."""
     return (1 << offsets.roles) - max(along(offsets, pivot, 0, downward), 1)
 
 

@@ -1,4 +1,4 @@
-"""The networks' vector: sixteen float32 lanes, with the operators of `engine.simd`."""
+"""SIMD vectors of sixteen float32 lanes, with the operators of `engine.simd`."""
 
 import math
 from typing import Any, TypeAlias
@@ -53,7 +53,7 @@ def total(builder: Any, vector: Any) -> Any:
 
 @instruction(_VECTOR, _VECTOR)
 def exp(builder: Any, vector: Any) -> Any:
-    """For lanes from -87 to 87. LLVM's own would call the C library for each lane."""
+    """For numbers from -87 to 87. LLVM's `exp` would call the C library for each lane."""
     whole = ir.VectorType(cgutils.int32_t, LANES)
     exponent = builder.fmul(vector, FLOATS(1 / math.log(2)))
     rounded = llvm(builder, f"rint.v{LANES}f32", FLOATS, exponent)
@@ -85,7 +85,7 @@ def mirrored(builder: Any, bits: Any, length: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def scratch_vectors(_typing: Any, *shape: Any) -> Any:
-    """`scratch`, for an array of vectors."""
+    """An uninitialised array of vectors, on the stack."""
     return stack_array(_VECTOR, shape)
 
 

@@ -16,7 +16,7 @@ SURE = 2**19  # A chance is rounded to this many steps.
 
 @inlined
 def _rating(rules: Record, block: int, chance: int, held: int) -> int:
-    """The likeliest hit, even from a partner; among equals an opponent, then a long family."""
+    """Prefer the likeliest hit. Break ties for an opponent, then for a family with more held."""
     return 16 * chance + 8 * ((rules.sides < rules.players) & block & 1 == 0) + held
 
 
@@ -42,7 +42,7 @@ def rate_asks(
                 top = max(top, ratings[block])
     for first in members(families_touched(rules, wanted & ~public.located) * (style != NOVICE)):
         held, hidden = count(hand >> first & family), (wanted & ~public.located) >> first & family
-        if _rating(rules, 0, SURE, held) >= top:  # Or not even a sure card here could be best.
+        if _rating(rules, 0, SURE, held) >= top:  # Otherwise even a sure hit cannot be best.
             estimate_family(public, seats, room, first, hidden, False, chances)
             for block in range(rules.blocks):
                 chance, cards = greatest(hidden, chances[block], SURE)

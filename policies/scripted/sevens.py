@@ -31,5 +31,5 @@ def _rate_play(public: Record, hand: int, style: int, card: int) -> int:
 
 @inlined
 def _worth_opening(beyond: int, own: int, far: int) -> int:
-    """`beyond` cards lie that way, `own` are in hand, and the farthest is `far` steps off."""
+    """Of the `beyond` cards in one direction, `own` are held, the farthest `far` steps away."""
     return 2 * (far - own) - (beyond - far)
