@@ -9,7 +9,7 @@ import copy
 import functools
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,9 +36,22 @@ _MOVERS = _NO_ACTIONS = np.empty(0, np.int64)
 
 
 @functools.cache
-def _pool(workers: int, _process: int) -> concurrent.futures.ThreadPoolExecutor:
+def _pool(_process: int) -> concurrent.futures.ThreadPoolExecutor:
     """Each process makes its own, since no thread survives a fork."""
-    return concurrent.futures.ThreadPoolExecutor(workers, "parlour")
+    return concurrent.futures.ThreadPoolExecutor(MOST_THREADS, "parlour")  # Started lazily.
+
+
+def _on_threads(work: Callable[[slice], None], count: int, threads: int) -> None:
+    """Divide `count` rows among the threads. The calling thread takes the first part."""
+    share = max(-(-count // threads), 1)
+    parts = [slice(start, min(start + share, count)) for start in range(share, count, share)]
+    helpers = [_pool(os.getpid()).submit(work, part) for part in parts]
+    try:
+        work(slice(0, min(share, count)))
+    finally:
+        concurrent.futures.wait(helpers)
+    for helper in helpers:
+        helper.result()
 
 
 class Batch:
@@ -451,6 +464,20 @@ class Batch:
             shared = self._games, self._logs, self._rows(rows), self._settings, self._plan.offsets
             self._run(kernel, *shared, self._outputs, *arguments)
 
+    def _apply_on_threads(
+        self, kernel: Any, rows: ArrayLike | None, threads: int, arguments: Callable[[slice], Any]
+    ) -> None:
+        """`_apply` to parts of the rows at once. Each part has its own `arguments(part)`."""
+
+        def work(part: slice) -> None:
+            shared = self._games, self._logs, which[part], self._settings, self._plan.offsets
+            self._run(kernel, *shared, self._outputs, *arguments(part))
+
+        self._check_plain_order()
+        with self._lock:
+            which = self._rows(rows, distinct=True)
+            _on_threads(work, len(which), threads)
+
     def _step(self, which: Array, moves: Array) -> None:
         """With no moves, write the outputs of new games."""
         plan, out, written = self._plan, self._outputs, which
@@ -475,18 +502,7 @@ class Batch:
         self._outputs.rewards[moving] = paid_by(reward, step)[moving]
 
     def _step_on_threads(self, which: Array, moves: Array) -> None:
-        share = len(which) // self._threads + 1
-        helpers = [
-            _pool(self._threads - 1, os.getpid()).submit(
-                self._step, which[start : start + share], moves[start : start + share]
-            )
-            for start in range(share, len(which), share)
-        ]
-        try:
-            self._step(which[:share], moves[:share])
-        finally:
-            for helper in helpers:
-                helper.result()
+        _on_threads(lambda part: self._step(which[part], moves[part]), len(which), self._threads)
 
     def _checked_moves(
         self, actions: ArrayLike, rows: ArrayLike | None, forfeit: bool
