@@ -56,10 +56,34 @@ def play_compiled(
     batch._apply(play, rows, *arguments, seated, rewards, waiting)
 
 
-def choose_compiled(batch: Batch, bot: Bot, rows: Array) -> Array:
-    """`Bot.choose`, for a bot that plays by a compiled network."""
+def play_on_threads(
+    batch: Batch, bots: Sequence[Bot], seated: Array, rows: Array, rewards: Array, threads: int
+) -> None:
+    """The same, for networks that draw no random numbers. Their games can go in any order."""
+    waiting = np.empty(len(rows), np.int64)
+    batch._apply_on_threads(
+        _play_any,
+        rows,
+        threads,
+        lambda part: (*bot_arguments(batch, bots), seated, rewards, waiting[part]),
+    )
+
+
+def choose_compiled(batch: Batch, bot: Bot, rows: Array, threads: int = 1) -> Array:
+    """`Bot.choose`, for a bot that plays by a compiled network. No game in `rows` may be over."""
     actions = np.zeros(len(rows), np.int64)
-    batch._apply(_choose, rows, *bot_arguments(batch, [bot]), actions)
+    if threads == 1:
+        batch._apply(_choose, rows, *bot_arguments(batch, [bot]), actions)
+        return actions
+    draws = bool(bot.compiled.temperature)  # One number for each move, so a part can skip ahead.
+
+    def arguments(part: slice) -> tuple[Any, ...]:
+        players, stream, buffers = bot_arguments(batch, [bot])
+        _skip(own := stream.copy(), draws * part.start)
+        return players, own, buffers, actions[part]
+
+    batch._apply_on_threads(_choose, rows, threads, arguments)
+    _skip(bot._stream, draws * len(rows))
     return actions
 
 
@@ -89,6 +113,12 @@ def _seat(rules: Rules, *bots: int | NetworkPlayer) -> tuple[Array, Array, int, 
         plans.append(plan_of(rules, layout))
     offsets = np.concatenate([plan.offsets for plan in plans], dtype=plans[0].offsets.dtype)
     return players, offsets, max(plan.width for plan in plans), widest
+
+
+@kernel
+def _skip(streams: Array, count: int) -> None:
+    for _ in range(count):
+        next_word(streams[0])
 
 
 def _joined_streams(bots: Sequence[Bot]) -> Array:

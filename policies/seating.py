@@ -12,9 +12,11 @@ from parlour.envs import Batch, IllegalMove, Layout, ParlourError, Pool, Rules
 from parlour.envs.engine.records import Array
 from parlour.envs.step import Reward, shown_in
 
-from .compiled import play_compiled
+from .compiled import NetworkPlayer, choose_compiled, play_compiled, play_on_threads
 from .policy import Bot, BotFailed, blamed_on
 
+# The least games for each thread, if threads are started once for whole turns, or for every round.
+GAMES_FOR_TURNS, GAMES_FOR_ROUNDS = 16, 128
 CALLER = -1
 """Marks a seat that the lineup leaves to its caller, such as a learner's seat."""
 SELF = "self"
@@ -29,11 +31,17 @@ class Lineup:
     """
 
     def __init__(
-        self, batch: Batch, bots: Sequence[Bot], seated: ArrayLike = CALLER, forfeit: bool = False
+        self,
+        batch: Batch,
+        bots: Sequence[Bot],
+        seated: ArrayLike = CALLER,
+        forfeit: bool = False,
+        threads: int = 1,
     ) -> None:
         """`choose` counts each bot's `moves`, `fouls` and `seconds`. `play` may skip the counting.
 
         With `forfeit`, a forfeiting bot's illegal moves go to the batch, which must forfeit too.
+        `threads` share the moves of compiled networks. The results do not depend on it.
         """
         self.batch, self.bots, self._forfeit = batch, list(bots), forfeit
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
@@ -43,6 +51,9 @@ class Lineup:
         # The compiled loop has a random stream for each entry of `bots`, so no bot may repeat.
         compiled = {id(bot) for bot in bots if bot.compiled is not None}
         self._compiled = batch._is_plain and 0 < len(compiled) == len(bots)
+        networks = [bot.compiled for bot in bots if isinstance(bot.compiled, NetworkPlayer)]
+        self._threads = threads if networks else 1
+        self._draws_nothing = sum(not network.temperature for network in networks) == len(bots)
 
     def seed_from_deal(self, deal: int) -> None:
         """Seed every bot, so that a match's result depends on its deals alone."""
@@ -78,11 +89,15 @@ class Lineup:
         """
         batch, step = self.batch, self.batch.last
         rewards = np.zeros(self.seated.shape, np.float32) if rewards is None else rewards
-        if self._compiled:
-            play_compiled(batch, self.bots, self.seated, rows, rewards)
-            return rewards
         rows = np.arange(batch.size) if rows is None else rows
         while True:
+            if self._compiled and (threads := self._threads_for(rows)) == 1:
+                play_compiled(batch, self.bots, self.seated, rows, rewards)
+                return rewards
+            if self._compiled and self._draws_nothing:
+                play_on_threads(batch, self.bots, self.seated, rows, rewards, threads)
+                return rewards
+            # Bots that draw random numbers must keep their order, so threads share each round.
             seats = step.seat[rows]
             movers = self.seated[rows, seats]
             playing = (seats >= 0) & (movers != CALLER)
@@ -90,6 +105,10 @@ class Lineup:
                 return rewards
             step = batch.step(self._choose(rows, movers[playing]), rows)
             rewards[rows] += step.rewards[rows]
+
+    def _threads_for(self, rows: Array) -> int:
+        least = GAMES_FOR_TURNS if self._compiled and self._draws_nothing else GAMES_FOR_ROUNDS
+        return max(min(self._threads, len(rows) // least), 1)
 
     def _choose(self, rows: Array, movers: Array) -> Array:
         actions = np.zeros(len(rows), np.int64)
@@ -99,6 +118,9 @@ class Lineup:
                 try:
                     if bot.has_memory:
                         actions[theirs] = self._choose_with_memory(index, rows[theirs])
+                    elif isinstance(bot.compiled, NetworkPlayer):
+                        threads = self._threads_for(theirs)
+                        actions[theirs] = choose_compiled(self.batch, bot, rows[theirs], threads)
                     else:
                         actions[theirs] = bot.choose(self.batch, rows[theirs])[0]
                     if bot.illegal == "forfeit":

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.core.errors import as_key, check_flag, quote, suggest
+from parlour.core.errors import as_key, check_flag, quote, suggest, whole
 from parlour.envs import IllegalMove, ParlourError, Rules
 from parlour.envs.adapters.spaces import ILLEGAL_PENALTY, MOST_REDEALS, check_penalty, spaces_of
 from parlour.envs.adapters.starts import Start
+from parlour.envs.batch import MOST_THREADS
 from parlour.envs.engine.jit import brief_kernel
 from parlour.envs.engine.records import Array
 from parlour.envs.render import check_render_mode, rendered
@@ -54,6 +55,7 @@ class LearnerGames:
         render_mode: str | None = None,
         open_hands: bool = False,
         canonical: bool = False,
+        threads: int = 1,
         **options: Any,
     ) -> None:
         _check_keywords(game, options)
@@ -74,7 +76,7 @@ class LearnerGames:
         self.size = self.batch.size
         self.rows: Array = np.arange(self.size)
         self.seats: Array = np.zeros(self.size, np.int64)
-        self._lineup = Lineup(self.batch, bots)
+        self._lineup = Lineup(self.batch, bots, threads=whole("threads", threads, 1, MOST_THREADS))
         self._earned: Array = np.zeros((self.size, rules.players), np.float32)
         self._orders: Array | None = None  # Of every game's latest observation.
         self._seeded = self._playable = False

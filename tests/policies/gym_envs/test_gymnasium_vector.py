@@ -1,5 +1,7 @@
 """Our vector env, beside Gymnasium's `SyncVectorEnv` of our lone envs."""
 
+import threading
+
 import gymnasium
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 
 from parlour import envs
+from parlour.policies import compiled, seating
 
 SEVENS = "parlour/Sevens-v0"
 NEXT, SAME, DISABLED = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
@@ -150,7 +153,13 @@ def test_a_bad_reset_is_refused_by_name(arguments, named):
 
 @pytest.mark.parametrize(
     "argument",
-    [{"autoreset_mode": "soon"}, {"max_episode_steps": 0}, {"copy": False}, {"size": 2}],
+    [
+        {"autoreset_mode": "soon"},
+        {"max_episode_steps": 0},
+        {"copy": False},
+        {"size": 2},
+        {"threads": 0},
+    ],
     ids=str,
 )
 def test_a_bad_argument_is_refused_by_name(argument):
@@ -248,3 +257,30 @@ def test_episode_statistics_are_true_or_refused_under_same_step():
     else:
         env = wrappers.RecordEpisodeStatistics(env)
     assert max(lengths(env)[8:]) == 13  # A winner plays all of its cards.
+
+
+@pytest.mark.parametrize(
+    "opponents",
+    ["champion", "easy", envs.Pool(["champion", "grandmaster"]), ["expert", "champion", "easy"]],
+    ids=["best move", "sampling", "two networks", "mixed"],
+)
+def test_threads_share_the_opponents_moves_and_change_no_result(opponents, monkeypatch):
+    def played(threads):
+        env = gymnasium.make_vec(name, 101, opponents=opponents, threads=threads)
+        steps = [env.reset(seed=0)]
+        for _ in range(12):
+            steps.append(env.step(first_moves(steps[-1][-1])))
+        return steps
+
+    def noted(*arguments):
+        workers.add(threading.get_ident())
+        return original(*arguments)
+
+    name, workers, original = "parlour/HappyFamilies-v1", set(), compiled.bot_arguments
+    monkeypatch.setattr(compiled, "bot_arguments", noted)
+    monkeypatch.setattr(seating, "GAMES_FOR_ROUNDS", 8)
+    alone = played(1)
+    assert len(workers) == 1
+    for threads in (2, 5):
+        np.testing.assert_equal(played(threads), alone)
+    assert len(workers) > 1
