@@ -4,6 +4,8 @@ import sys
 import pytest
 from helpers import ROOT
 
+from parlour import evaluation
+
 BUDGETS = {
     "own_loop": 2,
     "stable_baselines": 8192,
@@ -11,21 +13,39 @@ BUDGETS = {
     "own_sequence_model": 1,
     "cleanrl_ppo": 4096,
     "deep_monte_carlo": 20_000,
+    "pettingzoo_self_play": 1,
+    "supersuit_self_play": 1,
+    "torchrl_mappo": 1024,
 }
+SELF_PLAY = ("pettingzoo_self_play", "supersuit_self_play", "torchrl_mappo")
+QUICK = ("stable_baselines", "own_sequence_model", *SELF_PLAY)
 
 
-QUICK = ("stable_baselines", "own_sequence_model")
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    def run(example, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [example, *map(str, arguments)])
+        return runpy.run_path(f"{ROOT}/examples/{example}.py", run_name="__main__")
+
+    return run
 
 
 @pytest.mark.parametrize(
     "example",
     [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in BUDGETS],
 )
-def test_an_example_trains_and_scores_a_policy(example, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [example, str(BUDGETS[example])])
-    runpy.run_path(f"{ROOT}/examples/{example}.py", run_name="__main__")
+def test_an_example_trains_and_scores_a_policy(example, run, monkeypatch, capsys):
+    evaluate = evaluation.evaluate  # An untrained policy asks in circles, so its games are long.
+    monkeypatch.setattr(evaluation, "evaluate", lambda *a, **k: evaluate(*a, **k | {"deals": 10}))
+    run(example, BUDGETS[example])
     assert "95% interval" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", SELF_PLAY)
+def test_self_play_learns_to_beat_expert(example, run):
+    assert run(example)["score"].win_rate > 0.4
 
 
 @pytest.mark.slow
