@@ -1,4 +1,4 @@
-"""PPO in one file, in CleanRL's manner: a plain network in one seat, against three card counters.
+"""PPO in one file, in CleanRL's style: a plain network in one seat, against three `expert` bots.
 
 python cleanrl_ppo.py [STEPS]
 """

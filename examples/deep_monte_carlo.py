@@ -11,7 +11,7 @@ steps = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000
 torch.manual_seed(0)
 random = np.random.default_rng(0)
 collector = training.Collector("sevens", size=256, reward="score", seed=0, skip_forced=True)
-network = training.network_of(collector.layout)  # A move is worth its logit plus the value.
+network = training.network_of(collector.layout)  # A move's Q-value is its logit plus the value.
 optimizer = torch.optim.Adam(network.parameters(), lr=3e-3)
 
 

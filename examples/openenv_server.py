@@ -15,7 +15,7 @@ from parlour import envs, frontends, policies
 
 GAME = sys.argv[1] if len(sys.argv) > 1 else "happy_families"
 PORT = int(sys.argv[2]) if len(sys.argv) > 2 else 8000
-ILLEGAL_PENALTY = 0.1  # A foul is a free pass, so it is charged for.
+ILLEGAL_PENALTY = 0.1  # An illegal move skips the turn, which could otherwise help the agent.
 
 
 class Reply(Action):
@@ -29,7 +29,7 @@ class Turn(Observation):
 
 
 class ParlourEnvironment(Environment[Reply, Turn, State]):
-    """The reward is the agent's share of the win, at the end, less the penalty for each foul."""
+    """The reward is the agent's share of the win, at the end, less a penalty for illegal moves."""
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
@@ -44,7 +44,7 @@ class ParlourEnvironment(Environment[Reply, Turn, State]):
         self._seat = chance.randrange(4)
         while True:  # A game may end before the agent's first move, and a reset cannot be terminal.
             self._game = envs.new_game(GAME, seed=chance.getrandbits(63), illegal="forfeit")
-            if not (turn := self._play_on(None)).done:
+            if not (turn := self._play_opponents(None)).done:
                 return turn
 
     def step(self, action: Reply, timeout_s: float | None = None, **_: Any) -> Turn:
@@ -58,14 +58,14 @@ class ParlourEnvironment(Environment[Reply, Turn, State]):
             error = str(refusal)
             game.step(view.mask.argmin())  # Any illegal action forfeits the move.
         self._state.step_count += 1
-        return self._play_on(error)
+        return self._play_opponents(error)
 
     @property
     def state(self) -> State:
         """Clients can read this, so it holds neither the cards nor the seed."""
         return self._state
 
-    def _play_on(self, error: str | None) -> Turn:
+    def _play_opponents(self, error: str | None) -> Turn:
         game = self._game
         while (seat := game.seat) is not None and seat != self._seat:
             game.play(self._opponent.move(game.position(seat)))

@@ -1,4 +1,4 @@
-"""An encoding of your own, as a network's first layer, so that it travels in the policy file.
+"""An encoding of your own, as a network's first layer, so that it is saved in the policy file.
 
 It keeps one fact from the raw events: which seat was last seen to take each card.
 """
@@ -22,7 +22,7 @@ class LastTaker(nn.Module):
     def forward(self, observations: Tensor) -> Tensor:
         parts = layout.split(observations)
         kind, seat, _, card = parts["events"].reshape(-1, layout.history_length, 4).unbind(2)
-        # Events come newest first, so the highest stamp is the latest, and ends in its seat.
+        # Events come newest first, so the largest stamp is the latest. Modulo 8, it is the seat.
         stamps = (kind == HIT) * (8 * torch.arange(layout.history_length, 0, -1) + seat)
         about = card[:, :, None] == torch.arange(1, CARDS + 1)
         taker = (stamps[:, :, None] * about).amax(1) % 8
@@ -30,7 +30,7 @@ class LastTaker(nn.Module):
         return torch.stack([took, (taker > 0)[:, None].float().expand_as(took)], 3)
 
 
-# One small layer rates every ask alike, and asks are in the order opponents x cards.
+# One small layer scores every ask with the same weights. Actions are ordered as opponents x cards.
 network = nn.Sequential(LastTaker(), nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 1), nn.Flatten())
 run = training.train(
     "happy_families",

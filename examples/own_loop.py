@@ -15,7 +15,7 @@ optimizer = torch.optim.Adam(network.parameters(), lr=1e-2)
 
 for _ in range(updates):
     step = batch.reset()
-    log_probs = torch.zeros(batch.size, 4)  # Of all that each seat did.
+    log_probs = torch.zeros(batch.size, 4)  # The sum over each seat's actions.
     returns = np.zeros((batch.size, 4), np.float32)
     while not step.done.all():
         logits, _ = network(torch.tensor(step.observation))  # A copy: the batch reuses its arrays.
@@ -23,7 +23,7 @@ for _ in range(updates):
             logits=logits.masked_fill(torch.tensor(step.action_mask) == 0, -1e9)
         )
         actions = moves.sample()
-        movers = torch.tensor(step.seat[:, None] == np.arange(4))  # Nobody, in a finished game.
+        movers = torch.tensor(step.seat[:, None] == np.arange(4))  # None in a finished game.
         log_probs = log_probs + movers * moves.log_prob(actions)[:, None]
         step = batch.step(actions.numpy())
         returns += step.rewards

@@ -1,4 +1,4 @@
-"""MaskablePPO's plain MlpPolicy in one seat, against three card counters.
+"""MaskablePPO's plain MlpPolicy in one seat, against three `expert` bots.
 
 python stable_baselines.py [STEPS] [GAME] [SEED]
 """
@@ -13,7 +13,7 @@ steps = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
 game = sys.argv[2] if len(sys.argv) > 2 else "happy_families"
 seed = int(sys.argv[3]) if len(sys.argv) > 3 else 0
 
-# As the -v1 ids are, but with every game in one batch.
+# The settings of the -v1 ids, with all the games in one batch.
 env = training.ParlourVecEnv(game, 256, flat=True, canonical=True, reward="score")
 model = MaskablePPO(
     "MlpPolicy",

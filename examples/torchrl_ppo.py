@@ -1,4 +1,4 @@
-"""TorchRL's PPO with action masks: a plain network in one seat, against three card counters.
+"""TorchRL's PPO with action masks: a plain network in one seat, against three `expert` bots.
 
 python torchrl_ppo.py [STEPS]
 """

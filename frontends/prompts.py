@@ -16,11 +16,8 @@ from .games.results import counted, listed
 def prompt(position: Mapping[str, Any] | View) -> str:
     """Tell a language model all that a seat knows, and how to answer. Nothing is deduced for it.
 
-    Args:
-        position: A position, or its view. Off turn, the prompt asks for no move.
-
-    Returns:
-        The rules of this table, the events so far, the table as it lies, the hand and the moves.
+    The text gives the rules, the events so far, the state of the game, the hand and the legal
+    moves. If it is not the seat's turn, the text asks for no move.
     """
     view = as_view(position)
     # What changes least comes first, for servers that cache the start of a prompt.
@@ -39,7 +36,7 @@ def as_view(position: Mapping[str, Any] | View) -> View:
 
 
 def how_to_answer(view: View) -> str:
-    """The legal moves, and the form of a reply. Its example is no move, so an echo is none."""
+    """The legal moves, and the reply's format. The example is no valid move, in case of an echo."""
     try:
         view.check_turn()
     except PositionError:

@@ -19,22 +19,22 @@ from .prompts import how_to_answer, prompt
 from .replies import MOST_READ, parse_move
 
 MOST_RETRIES, MOST_WORKERS = 100, 1024
-HOPELESS_ROUNDS = 10
+MOST_ROUNDS_OF_FOULS = 10
 
 
 class TextBot(Bot):
-    """A bot made from any function from chat messages to text. It plays at any table.
+    """A bot made from any function from chat messages to text. It plays under any rules.
 
     Each move is a new conversation, which opens with `prompt(position)`. It is not asked for a
     forced move. In a match, its illegal moves are forfeited unless `illegal="raise"` is given.
 
     Args:
         reply: Takes a list of `{"role": ..., "content": ...}`, and returns the model's text.
-        retries: How often an unclear or illegal reply is sent back with the reason. After that,
-            the bot has moved illegally.
-        workers: The most calls of `reply` at once, each in a thread and for a different game.
-            With 1, they are made in the caller's thread.
-        name: What results call it.
+        retries: How many times the model is asked again after an unclear or illegal reply. After
+            that, the move counts as illegal.
+        workers: The maximum number of concurrent calls of `reply`, each in a thread and for a
+            different game. With 1, they are made in the caller's thread.
+        name: Its name in results.
     """
 
     reads_positions = is_slow = True
@@ -50,41 +50,21 @@ class TextBot(Bot):
     ) -> None:
         if not callable(reply):
             raise ParlourError(f"reply must be a function of the messages, not {quote(reply)}")
-        super().__init__(str(name), None, 0)  # type: ignore[arg-type]  # `at` gives it a table.
+        super().__init__(str(name), None, 0)  # type: ignore[arg-type]  # See `for_rules`.
         self.reply = reply
         self.retries = whole("retries", retries, 0, MOST_RETRIES)
         self.workers = whole("workers", workers, 1, MOST_WORKERS)
 
     def check_fits(self, rules: Rules) -> None:
-        """Raise `ParlourError` unless the table's rules can be put into words.
-
-        Args:
-            rules: The table.
-        """
+        """Raise `ParlourError` unless these rules can be described in words."""
         narrator_of(rules)
 
     def decide(self, view: View) -> Decision:
-        """Ask the model about one position.
-
-        Args:
-            view: The mover's view.
-
-        Returns:
-            Its move, as certain. If the retries run out, `IllegalMove` is raised.
-        """
+        """Ask the model about one position. If the retries run out, raise `IllegalMove`."""
         return Decision.certain(self._ask(view, threading.Event()), view.rules)
 
     def choose(self, batch: Batch, rows: Array, state: State = None) -> tuple[Array, State]:
-        """Ask the model about many games side by side.
-
-        Args:
-            batch: Games that keep their events.
-            rows: Which of them.
-            state: Not used.
-
-        Returns:
-            An action for each row, or `NO_MOVE` where it forfeits; and no state.
-        """
+        """Ask the model about many games concurrently. A forfeited move is `NO_MOVE`."""
         stopped = threading.Event()
 
         def action_at(view: View) -> int:
@@ -96,7 +76,7 @@ class TextBot(Bot):
                 raise
 
         batch._check_plain_order()
-        actions, asked = np.full(len(rows), NO_MOVE), ~_are_hopeless(batch, rows)
+        actions, asked = np.full(len(rows), NO_MOVE), ~_only_fouls_lately(batch, rows)
         views = list(map(read_position, batch.positions(rows[asked])))
         if self.workers == 1:
             actions[asked] = list(map(action_at, views))
@@ -108,7 +88,7 @@ class TextBot(Bot):
                 call.result()  # The first failure ends the wait.
             actions[asked] = [call.result() for call in calls]
             return actions, None
-        finally:  # Calls cost money: after a failure or Ctrl-C, no more are begun.
+        finally:  # Calls cost money: after a failure or Ctrl-C, no more are started.
             stopped.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
@@ -136,11 +116,11 @@ class TextBot(Bot):
         return text or ""
 
 
-def _are_hopeless(batch: Batch, rows: Array) -> Array:
-    """Whether every seat has done nothing but foul for `HOPELESS_ROUNDS` rounds.
+def _only_fouls_lately(batch: Batch, rows: Array) -> Array:
+    """Whether every seat has done nothing but foul for `MOST_ROUNDS_OF_FOULS` rounds.
 
     Such a game would go on to the stall limit, which takes thousands of calls of the model.
     """
-    layout = layout_of(batch.rules, "events", HOPELESS_ROUNDS * batch.rules.players)
+    layout = layout_of(batch.rules, "events", MOST_ROUNDS_OF_FOULS * batch.rules.players)
     kinds = layout.split(batch.observe(rows, layout)[0])["events"][:, ::EVENT_WIDTH]
     return np.all(kinds == FOUL + 1, axis=1)

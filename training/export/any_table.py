@@ -1,7 +1,7 @@
-"""The graphs of our own networks, which fit any deck, table size, width and history length.
+"""The graphs of our own networks, which fit any deck, player count, width and history length.
 
-Exporting one takes up to a minute, so each is kept in graphs/ with its weights left as inputs.
-After changing a network, make them again: `python -m parlour.training.export.any_table`.
+Exporting one takes up to a minute, so each is stored in graphs/ with its weights as inputs.
+After changing a network, export them again: `python -m parlour.training.export.any_table`.
 """
 
 from dataclasses import replace
@@ -31,7 +31,7 @@ _SHAPES = {
 
 
 def graph_of_network(network: SharedNetwork) -> onnx.ModelProto:
-    """The network's graph, with its weights put in by name."""
+    """The network's graph, with its weights inserted by name."""
     path = _path_of(network)
     model = onnx.load(path) if path.exists() else weightless_graph(network)
     if network.win_head is None:
@@ -49,7 +49,7 @@ def graph_of_network(network: SharedNetwork) -> onnx.ModelProto:
 
 
 def weightless_graph(network: SharedNetwork) -> onnx.ModelProto:
-    """Its inputs are `observation`, `deck`, `history` and the weights, all of free sizes."""
+    """Its inputs are `observation`, `deck`, `history` and the weights, all with dynamic shapes."""
     layout, weights = network.layout, _weights_of(network)
     batch = Batch(layout.rules, 5, 0, layout.encoding, layout.history_length)
     inputs = {
@@ -68,12 +68,12 @@ def weightless_graph(network: SharedNetwork) -> onnx.ModelProto:
     )
     declare_shapes(model, _SHAPES)
     for part in (model.graph, *model.graph.node, *model.graph.initializer):
-        part.ClearField("metadata_props")  # They name this machine's files.
+        part.ClearField("metadata_props")  # They hold the paths of local source files.
     return model
 
 
 class _Weightless(nn.Module):
-    """Works out the layout from the shapes of its inputs."""
+    """The network with its weights as inputs. It derives the layout from the inputs' shapes."""
 
     def __init__(self, network: SharedNetwork) -> None:
         super().__init__()
@@ -87,7 +87,7 @@ class _Weightless(nn.Module):
         for size, least in ((batch, 1), (families, 1), (roles, 2), (length, 1)):
             torch._check(size >= least)  # Bounds keep the exporter's formulas simple.
         layout = resized(replace(self.layout, history_length=length), families, roles)
-        # By way of a tensor, this becomes one symbol and not a formula in every shape.
+        # Passing it through a tensor makes it one symbol, instead of a formula in every shape.
         seats = (width - layout.table_width) // layout.seat_width
         players = torch.scalar_tensor(seats, dtype=torch.int64).item()
         torch._check(players >= 2)
@@ -106,7 +106,7 @@ def _path_of(network: SharedNetwork) -> Path:
 
 
 def _drop_output(graph: onnx.GraphProto, name: str) -> None:
-    """With the nodes that only it needs."""
+    """Remove an output, and the nodes that no other output needs."""
     outputs = [output for output in graph.output if output.name != name]
     needed, nodes = {output.name for output in outputs}, []
     for node in reversed(graph.node):

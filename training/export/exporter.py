@@ -1,4 +1,4 @@
-"""The one call to torch's exporter, and the graph of a module for one table."""
+"""The one call to torch's exporter, and the graph of a module for one configuration."""
 
 import contextlib
 import io
@@ -57,7 +57,7 @@ def file_outputs(outputs: Outputs) -> dict[str, Tensor]:
 
 
 def graph_of_module(module: FileModule, inputs: Mapping[str, Tensor]) -> onnx.ModelProto:
-    """Only the batch's size is free."""
+    """A graph in which only the batch size is dynamic."""
     with torch.no_grad():
         outputs = module(**inputs)
     free = [{0: torch.export.Dim.DYNAMIC} for _ in inputs]
@@ -75,7 +75,7 @@ def exported(
     output_names: list[str],
     optimize: bool = False,
 ) -> onnx.ModelProto:
-    """`optimize` would fold any weights that are not inputs, under new names."""
+    """Export to ONNX. `optimize` folds constants, which renames weights that are not inputs."""
     with _quietly(), torch.no_grad():
         program = torch.onnx.export(
             module,
@@ -104,7 +104,7 @@ def declare_shapes(model: onnx.ModelProto, shapes: Mapping[str, Sequence[int | s
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter logs what it lacks, and prints pages of its graph when it fails."""
+    """Silence the exporter, which logs missing packages and prints its whole graph on failure."""
     disabled = logging.root.manager.disable
     logging.disable(max(disabled, logging.ERROR))
     try:

@@ -1,4 +1,4 @@
-"""Writing a torch module as a policy file, once the file has been seen to play as it does."""
+"""Writing a torch module as a policy file, after checking that both give the same outputs."""
 
 from typing import Any, NamedTuple
 
@@ -20,13 +20,13 @@ from .any_table import graph_of_network
 from .exporter import FileModule, graph_of_module
 
 TOLERANCE = 1e-3
-# The graph is made from the first trial. Bots are asked about one row at a table, and many at once.
+# The graph is exported from the first trial. The others check a single row and a large batch.
 _TRIAL_ROWS = (15, 1, 256)
 _ROWS_ALONE = range(0, 256, 17)  # These rows of the last trial are also run one at a time.
 
 
 class _Trial(NamedTuple):
-    """Real positions, and what the module makes of them."""
+    """Real positions, and the module's outputs for them."""
 
     inputs: dict[str, Tensor]
     masks: Array
@@ -34,7 +34,7 @@ class _Trial(NamedTuple):
 
 
 def export(module: nn.Module, path: PathLike, layout: Layout, metadata: Metadata) -> None:
-    """Write a policy file, or refuse a module that no graph would play faithfully at `layout`.
+    """Write a policy file, or refuse a module whose graph would play differently.
 
     The module gives logits, `(logits, value)`, or outputs by name. One with a `state_shape` also
     takes a batch of states, and gives the next ones last.
@@ -54,7 +54,7 @@ def export(module: nn.Module, path: PathLike, layout: Layout, metadata: Metadata
 
 
 def check_export(module: nn.Module, layout: Layout) -> onnx.ModelProto:
-    """A module's graph, once the two agree on positions that it was not made from."""
+    """Export a module, and check its graph on positions that the export did not use."""
     network, deck = None, {}
     if isinstance(module, SharedNetwork):
         module = network = module.for_layout(layout)
@@ -83,7 +83,7 @@ def _trial(module: FileModule, layout: Layout, rows: int) -> _Trial:
     observations, masks = trial_positions(layout, rows)
     inputs = {"observation": torch.from_numpy(observations)}
     try:
-        if module.state_shape is not None:  # A state that it has made, so not all zeros.
+        if module.state_shape is not None:  # Use a state that is not all zeros.
             blank = torch.zeros(rows, *module.state_shape)
             inputs["state"] = module(inputs["observation"].flip(0), blank)["next_state"]
         outputs = {name: output.numpy() for name, output in module(**inputs).items()}
@@ -124,7 +124,7 @@ def _differing_output(
 
 
 def _cause(error: BaseException) -> str:
-    """The first line of what went wrong, which the exporter wraps in pages of advice."""
+    """The first line of what went wrong, without the exporter's long advice."""
     if isinstance(error, ParlourError):
         return str(error)
     cause = error.__cause__ or error

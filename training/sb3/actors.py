@@ -1,4 +1,4 @@
-"""The acting half of a Stable-Baselines3 policy, as a module from an observation to logits."""
+"""The actor of a Stable-Baselines3 policy, as a module from an observation to logits."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,14 +28,14 @@ def actor_of(policy: nn.Module, layout: Layout, scalers: Sequence[VecNormalize])
     rules, inputs = layout.rules, _Inputs(policy.observation_space, layout, scalers)
     if isinstance(policy, SharedPolicy):
         if scalers:
-            raise ParlourError("SharedPolicy reads cards as they are: train it with norm_obs=False")
+            raise ParlourError("SharedPolicy needs unscaled observations: use norm_obs=False")
         actor = policy.get_submodule("features_extractor.network")
     elif isinstance(policy, DQNPolicy):
         actor = nn.Sequential(inputs, policy.q_net.features_extractor, policy.q_net.q_net)
     elif isinstance(policy, RecurrentActorCriticPolicy):
         if (rules.option("hands") or 1) > 1 or rules.option("tiebreak") == "replay":
             raise ParlourError(
-                "a policy file forgets its state with each hand, but this model kept it through "
+                "a policy file resets its state with each hand, but this model kept it through "
                 f"a game of several: train it without hands or tiebreak, not on {rules}"
             )
         actor = _RecurrentActor(inputs, policy)
@@ -56,7 +56,7 @@ def actor_of(policy: nn.Module, layout: Layout, scalers: Sequence[VecNormalize])
 
 
 class _Inputs(nn.Module):
-    """A policy file is given only the observation, so the mask is worked out from it here."""
+    """A policy file is given only the observation, so the mask is computed from it here."""
 
     def __init__(self, space: spaces.Space[Any], layout: Layout, scalers: Sequence[Any]) -> None:
         super().__init__()
@@ -79,7 +79,7 @@ class _Inputs(nn.Module):
 
 
 class _Scaling(nn.Module):
-    """`VecNormalize` in float32. The mean is in two parts, to keep float64's small differences."""
+    """`VecNormalize` in float32. The mean is split in two parts, to keep float64's precision."""
 
     def __init__(self, mean: Any, variance: Any, scaler: VecNormalize) -> None:
         super().__init__()
@@ -121,7 +121,7 @@ class _RecurrentActor(nn.Module):
 def _compare(
     actor: nn.Module, policy: Any, layout: Layout, scalers: Sequence[VecNormalize]
 ) -> None:
-    """A subclass may act by code of its own, so ask it for its moves in real positions."""
+    """A subclass may choose actions with its own code, so compare actions in real positions."""
     positions = trial_positions(layout, _GAMES_COMPARED * _MOVES_COMPARED)
     their_state, keys = None, getattr(policy.observation_space, "spaces", None)
     recurrent = isinstance(actor, _RecurrentActor)
@@ -142,7 +142,7 @@ def _compare(
         best = scores.max(1, where=masks.get("action_masks", True), initial=-np.inf)
         if not np.allclose(chosen, best, _TOLERANCE, _TOLERANCE * scores.std()):
             raise ParlourError(
-                f"a {type(policy).__name__} chooses its moves by more than its layers, so a file "
+                f"a {type(policy).__name__} chooses its actions with its own code, so a file "
                 "would play differently: pass a torch module from observations to logits"
             )
 

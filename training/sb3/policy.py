@@ -15,14 +15,14 @@ from parlour.envs.adapters.spaces import observation_part, read_label
 from parlour.training.networks.base import Network
 from parlour.training.networks.factory import network_of
 
-# Release 0.1 put no label on its spaces. Its policy read only `knowledge`, at these table sizes.
+# Release 0.1 put no label on its spaces. Its policy read only `knowledge`, at these player counts.
 _UNLABELLED = {"happy_families": range(2, 8), "sept_familles": range(3, 7), "sevens": range(3, 9)}
 _UNUSED_SETTINGS = ("net_arch", "activation_fn")
 _NEEDS_MASKS = "SharedPolicy learns with action masks: use it with sb3_contrib.MaskablePPO"
 
 
 class SharedPolicy(MaskableActorCriticPolicy):
-    """Our network for MaskablePPO, on whichever encoding its env gives.
+    """Our network as a policy for MaskablePPO. It reads the encoding of its env.
 
     `policy_kwargs={"features_extractor_kwargs": {"width": 64}}` sets the network's size.
     """
@@ -40,7 +40,7 @@ class SharedPolicy(MaskableActorCriticPolicy):
 
     @property
     def q_net(self) -> NoReturn:
-        """Refuses DQN, which asks its policy for this."""
+        """DQN reads this attribute, so it is where DQN is refused."""
         raise ParlourError(_NEEDS_MASKS)
 
     def make_features_extractor(self) -> BaseFeaturesExtractor:
