@@ -181,7 +181,7 @@ def _seat(value: Any) -> Any:
 
 def _moves_in_words(words: str, view: View) -> list[Move]:
     """Every pair of a seat and a card that is named, or nothing if another word is not filler."""
-    seats = [*map(int, re.findall(_SEAT, words))] if view.rules.spec.names_target else []
+    seats: list[Any] = [*map(int, re.findall(_SEAT, words))] if view.rules.spec.names_target else []
     rest = re.sub(r"C\d+ ", "", re.sub(_SEAT, "", words) if seats else words)
     rest = rest.removesuffix("? ") if "do you have" in rest else rest
     if not re.fullmatch(_FILLER, rest):

@@ -22,7 +22,7 @@ from .policy import SharedPolicy
 _GAMES_COMPARED, _MOVES_COMPARED, _TOLERANCE = 16, 12, 1e-3
 
 
-def actor_of(policy: nn.Module, layout: Layout, scalers: Sequence[VecNormalize]) -> nn.Module:
+def actor_of(policy: Any, layout: Layout, scalers: Sequence[VecNormalize]) -> nn.Module:
     """A module that is checked to play as `policy` does. `scalers` lists the innermost first."""
     actor: nn.Module
     rules, inputs = layout.rules, _Inputs(policy.observation_space, layout, scalers)

@@ -49,7 +49,7 @@ def checked_scalers(
     envs = [vec_normalize, env, model.env]
     scalers = next(filter(None, map(scalers_in, envs)), [])
     # A zip holds no wrappers, but its last observations went through them.
-    if model._last_obs is not None and not scalers and not _are_plain(model._last_obs, layout):
+    if model._last_obs is not None and not scalers and not _saw_plain_observations(model, layout):
         raise ParlourError(
             f"the model's last observations are not in the encoding {layout.encoding}: pass its "
             "encoding=, or its vec_normalize=. No other wrapper's changes can go into a policy file"
@@ -85,14 +85,15 @@ def scalers_in(env: Any) -> list[VecNormalize]:
     return [one for one in _layers_of(env)[::-1] if isinstance(one, VecNormalize) and one.norm_obs]
 
 
-def _are_plain(seen: Any, layout: Layout) -> bool:
-    """Whether these could be an env's own observations. Two encodings can have the same width."""
-    observations = observation_part(seen)
-    parts, cards = layout.split(observations), len(layout.rules.deck.cards)
-    return 0 <= observations.min() <= observations.max() <= layout.high and (
-        not {"hand", "size"} <= parts.keys()
-        or np.allclose(parts["hand"].sum(1), parts["size"][:, 0, 0] * cards, atol=0.01)
-    )
+def _saw_plain_observations(model: Any, layout: Layout) -> bool:
+    seen = observation_part(model._last_obs)
+    if not 0 <= seen.min() <= seen.max() <= layout.high:
+        return False
+    parts, cards = layout.split(seen), len(layout.rules.deck.cards)
+    if read_label(model.observation_space, model.action_space) or "size" not in parts:
+        return True
+    # A zip of release 0.1 does not name its encoding, and two encodings have the same width.
+    return np.allclose(parts["hand"].sum(1), parts["size"][:, 0, 0] * cards, atol=0.01)
 
 
 def _layers_of(env: Any) -> list[Any]:
@@ -103,7 +104,7 @@ def _layers_of(env: Any) -> list[Any]:
         return [env]
     # `getattr` would run the `__getattr__` of a wrapper, which looks into the envs inside it.
     attributes = getattr(env, "__dict__", {})
-    inner = next((attributes[name] for name in _INNER if name in attributes), [])
+    inner: Any = next((attributes[name] for name in _INNER if name in attributes), [])
     inner = [*inner] if isinstance(inner, list) else [inner]
     if _library(env) in ("torchrl", "torch") and isinstance(env, nn.Module):
         inner += env.children()  # TorchRL's envs and transforms are modules.

@@ -7,6 +7,7 @@ from unittest import mock
 
 import gymnasium
 import numpy as np
+import own_games
 import pettingzoo
 import pytest
 import torch
@@ -338,6 +339,13 @@ def test_a_model_that_was_trained_through_supersuit_is_saved(path):
     recurrent = RecurrentPPO("MultiInputLstmPolicy", through_supersuit(env))
     with pytest.raises(envs.ParlourError, match="other seats' turns"):
         training.save_policy(recurrent, path)
+
+
+@pytest.mark.parametrize("game", ["go_fish", "tricks"])
+def test_a_model_of_a_users_game_is_saved(path, game):
+    with own_games.registered(game):
+        env = training.ParlourVecEnv(game, 8, flat=True, opponents="random")
+        assert would_export(trained(env, A2C), path)[1] == env.layout
 
 
 def test_a_modules_env_is_checked_for_wrappers(path):
