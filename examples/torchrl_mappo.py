@@ -72,6 +72,6 @@ for update, rollout in enumerate(Collector(env, actor, frames_per_batch=BATCH, t
             (losses["loss_objective"] + losses["loss_critic"]).backward()
             optimizer.step()
 
-file = training.save_policy(network, "mappo.onnx", env)  # The critic is not part of the file.
+file = training.save_policy(network, "mappo.onnx", make_env())  # The file needs no critic.
 score = evaluation.evaluate("happy_families", file, against="expert")
 print(score)

@@ -4,6 +4,7 @@ A policy file reads the env's own observations and returns the env's own actions
 replace a network that was trained behind a wrapper that changes either. No wrapper is ever run.
 """
 
+import inspect
 import re
 from typing import Any
 
@@ -102,28 +103,26 @@ def _layers_of(env: Any) -> list[Any]:
         return []
     if _library(env) == "parlour":
         return [env]
-    # `getattr` would run the `__getattr__` of a wrapper, which looks into the envs inside it.
-    attributes = getattr(env, "__dict__", {})
-    inner: Any = next((attributes[name] for name in _INNER if name in attributes), [])
+    inner: Any = next((_own(env, name) for name in _INNER if _own(env, name) is not None), [])
     inner = [*inner] if isinstance(inner, list) else [inner]
     if _library(env) in ("torchrl", "torch") and isinstance(env, nn.Module):
         inner += env.children()  # TorchRL's envs and transforms are modules.
     return [env, *(layer for one in inner for layer in _layers_of(one))]
 
 
+def _own(layer: Any, name: str) -> Any:
+    """An attribute or None, without a wrapper's `__getattr__`, which asks the envs inside it."""
+    return None if inspect.getattr_static(layer, name, None) is None else getattr(layer, name)
+
+
 def layout_in(env: Any) -> Layout | None:
-    """The layout of the innermost env. If that is in another process, its spaces tell."""
-    layers = _layers_of(env)
-    for layer in reversed(layers):
-        if isinstance(layout := getattr(layer, "layout", None), Layout):
+    """The layout of the innermost env. If that is in another process, its spaces name it."""
+    for layer in reversed(_layers_of(env)):
+        if isinstance(layout := _own(layer, "layout"), Layout):
             return layout
-    for layer in reversed(layers):
-        for prefix in ("single_", ""):
-            spaces = (
-                getattr(layer, f"{prefix}{of}_space", None) for of in ("observation", "action")
-            )
-            if layout := read_label(*spaces):
-                return layout
+        actions = _own(layer, "single_action_space") or _own(layer, "action_space")
+        if layout := read_label(_own(layer, "observation_space"), actions):
+            return layout
     return None
 
 

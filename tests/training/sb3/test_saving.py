@@ -313,6 +313,7 @@ EVERY_KIND_OF_ENV = {
     "gymnasium": lambda: gymnasium.make("parlour/Sevens-v1", players=3),
     "vector": lambda: gymnasium.make_vec("parlour/Sevens-v1", 2, players=3),
     "sync": lambda: gymnasium.make_vec("parlour/Sevens-v1", 2, "sync", players=3),
+    "async": lambda: gymnasium.make_vec("parlour/Sevens-v1", 1, "async", players=3),
     "sb3": lambda: vec_env.VecMonitor(training.ParlourVecEnv("sevens", 2, **ORDERED)),
     "batch": lambda: envs.batch("sevens", 2, **ORDERED),
     "layout": lambda: envs.batch("sevens", 2, **ORDERED).layout,
@@ -346,6 +347,17 @@ def test_a_model_of_a_users_game_is_saved(path, game):
     with own_games.registered(game):
         env = training.ParlourVecEnv(game, 8, flat=True, opponents="random")
         assert would_export(trained(env, A2C), path)[1] == env.layout
+
+
+@pytest.mark.filterwarnings("ignore:PettingZoo in")
+def test_a_closed_torchrl_env_is_refused_clearly(path):
+    serial = pytest.importorskip("torchrl.envs").SerialEnv
+    env = serial(2, lambda: through_torchrl(envs.make_parallel("sevens")))
+    env.reset()
+    assert would_export(torch.nn.Linear(809, 52), path, env)[1].game == "sevens"
+    env.close()
+    with pytest.raises(envs.ParlourError, match="found no Parlour env"):
+        training.save_policy(torch.nn.Linear(809, 52), path, env)
 
 
 def test_a_modules_env_is_checked_for_wrappers(path):
