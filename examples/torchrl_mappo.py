@@ -60,7 +60,10 @@ loss.set_keys(
 loss.make_value_estimator(ValueEstimators.GAE, gamma=1.0, lmbda=GAE_LAMBDA, vectorized=False)
 optimizer = torch.optim.Adam(loss.parameters(), fused=True)
 
-for update, rollout in enumerate(Collector(env, actor, frames_per_batch=BATCH, total_frames=steps)):
+collector = Collector(
+    env, actor, frames_per_batch=BATCH, total_frames=steps, auto_register_policy_transforms=False
+)
+for update, rollout in enumerate(collector):
     optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - update * BATCH / steps)
     with torch.no_grad():
         loss.value_estimator(rollout, params=loss.critic_network_params)

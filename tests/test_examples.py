@@ -13,6 +13,7 @@ BUDGETS = {
     "own_sequence_model": 1,
     "cleanrl_ppo": 4096,
     "deep_monte_carlo": 20_000,
+    "gpu_ppo": 8192,
     "pettingzoo_self_play": 1,
     "supersuit_self_play": 1,
     "torchrl_mappo": 1024,

@@ -317,6 +317,8 @@ EVERY_KIND_OF_ENV = {
     "sb3": lambda: vec_env.VecMonitor(training.ParlourVecEnv("sevens", 2, **ORDERED)),
     "batch": lambda: envs.batch("sevens", 2, **ORDERED),
     "layout": lambda: envs.batch("sevens", 2, **ORDERED).layout,
+    "tensors": lambda: training.TensorBatch("sevens", 2, device="cpu", **ORDERED),
+    "torchrl_env": lambda: training.TorchRLEnv("sevens", 2, **ORDERED),
     "collector": lambda: training.Collector("sevens", size=2, **ORDERED),
     "supersuit": lambda: through_supersuit(envs.make_parallel("sevens", **ORDERED), "gymnasium"),
     "torchrl": lambda: through_torchrl(envs.make_parallel("sevens", **ORDERED)),
