@@ -21,7 +21,7 @@ from .recipe import MAY_CHANGE_ON_RESUME, Recipe
 
 @dataclass(frozen=True)
 class Check:
-    """An evaluation against `expert` during training, with the `metrics` of the latest update."""
+    """An evaluation during training, with the `metrics` of the latest update."""
 
     steps: int
     seconds: float

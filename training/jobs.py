@@ -15,6 +15,7 @@ from parlour.core.errors import ParlourError, printable, quote
 from parlour.core.files import read_bytes, write_atomically
 from parlour.core.interrupts import ctrl_c_held
 from parlour.core.workers import worker_count
+from parlour.envs.spec.catalog import INSTALLED
 from parlour.evaluation.cluster import runner
 from parlour.policies.policy_file import MOST_BYTES
 
@@ -55,6 +56,8 @@ def run_all(
             trainer(recipe, folder, files, how)
             yield folder
         return
+    if (game := next(iter(runs.values())).game) not in INSTALLED:
+        raise ParlourError(f"{game} is not installed, so other processes cannot train on it")
     if how.ray:
         sent = {name: read_bytes(path, "policy file", MOST_BYTES) for name, path in files.items()}
         jobs = [functools.partial(run_apart, trainer, recipe, sent) for recipe in runs.values()]

@@ -101,7 +101,7 @@ def _check(learner: Learner, progress: Progress, metrics: dict[str, float]) -> C
     recipe, bot = progress.recipe, TorchBot(learner.network)
     bot.freeze()
     match = recipe.players, recipe.check_deals, _CHECK_SEED
-    score = evaluate(recipe.game, bot, "expert", *match, workers=1, **recipe.rules)
+    score = evaluate(recipe.game, bot, recipe.baseline, *match, workers=1, **recipe.rules)
     strength = score.win_rate, score.interval, score.par, score.sure_misses
     progress.curve.append(check := Check(progress.steps, progress.seconds, *strength, metrics))
     if progress.best is None or check.win_rate >= progress.best.win_rate:
@@ -116,7 +116,7 @@ def finish(learner: Learner, progress: Progress, folder: Path) -> None:
     assert progress.best
     recipe, arrays, best = progress.recipe, learner.arrays(), replica(learner.network)
     best.load_state_dict(learner.best_weights, assign=True)
-    draw_curves(folder / CURVE, str(recipe.main_table()), {"policy": [progress.curve]})
+    draw_curves(folder / CURVE, recipe, {"policy": [progress.curve]})
     write_metrics(folder / METRICS, progress.curve)
     policies: dict[int, bytes] = {}  # By steps, because the best check is often the last.
     for steps, network in ((progress.steps, learner.network), (progress.best.steps, best)):

@@ -20,6 +20,7 @@ from parlour.evaluation.statistics import mean_interval
 
 from .checkpoint import Check, Progress
 from .folder import LOG_SUFFIX, LOGS, METRICS
+from .recipe import Recipe
 
 
 @contextlib.contextmanager
@@ -31,14 +32,15 @@ def monitor(
     console = Console(stderr=True, quiet=quiet)
     bar = bars.Progress(*columns, "{task.description}", console=console, refresh_per_second=2)
     task = bar.add_task("starting", total=1)
+    baseline = progress.recipe.baseline
 
     def show(metrics: Mapping[str, float], check: Check | None) -> None:
         text = f"{progress.steps:,} steps, {metrics['steps_per_second']:,.0f}/s"
         scalars = {f"train/{name}": value for name, value in metrics.items()}
         if progress.curve:
-            text += f", {progress.curve[-1].win_rate:.1%} against expert"
+            text += f", {progress.curve[-1].win_rate:.1%} against {baseline}"
         if check:
-            scalars["strength/against_expert"] = check.win_rate
+            scalars[f"strength/against_{baseline}"] = check.win_rate
             if check.sure_misses is not None:
                 scalars["strength/sure_misses"] = check.sure_misses
             if not console.is_terminal:
@@ -95,11 +97,13 @@ def mean_curve(seeds: Sequence[Sequence[Check]]) -> np.ndarray:
     return np.column_stack([steps, rates.mean(0), [*map(mean_interval, rates.T)]])
 
 
-def draw_curves(path: Path, title: str, recipes: Mapping[str, Sequence[Sequence[Check]]]) -> None:
+def draw_curves(
+    path: Path, first: Recipe, recipes: Mapping[str, Sequence[Sequence[Check]]]
+) -> None:
     """A line and a band for each recipe, from the checks of each of its seeds."""
     figure = Figure((7, 4), dpi=120, layout="constrained")
     axes = figure.add_subplot(
-        xlabel="million steps", ylabel="win rate against expert, with 95% interval"
+        xlabel="million steps", ylabel=f"win rate against {first.baseline}, with 95% interval"
     )
     for name, seeds in recipes.items():
         steps, wins, low, high = mean_curve(seeds).T
@@ -107,7 +111,7 @@ def draw_curves(path: Path, title: str, recipes: Mapping[str, Sequence[Sequence[
         axes.plot(steps / 1e6, wins, marker=".", label=label)
         axes.fill_between(steps / 1e6, low, high, alpha=0.15)
     axes.axhline(seeds[0][-1].par, color="grey", linestyle="--", label="par")
-    axes.set_title(title, parse_math=False)
+    axes.set_title(str(first.main_table()), parse_math=False)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)

@@ -7,6 +7,7 @@ from torch import nn
 
 from parlour.core.errors import ParlourError, as_key, quote, suggest
 from parlour.envs import Rules
+from parlour.envs.spec.rules import usual_rules
 from parlour.policies import BUILT_IN
 from parlour.policies.loading import load_for, names_file
 
@@ -40,6 +41,9 @@ def _check_part(
 ) -> tuple[Recipe, Network]:
     if not recipe.minutes and not recipe.steps:
         raise ParlourError("the recipe needs minutes or steps")
+    if recipe.reward_function is not None and not callable(recipe.reward_function):
+        given = quote(recipe.reward_function)
+        raise ParlourError(f"reward_function is {given}: pass the function to train, as reward=")
     for name in filter(None, (recipe.init, *recipe.policies_met())):
         _check_name(name, stages)
     if module is None and recipe.init and as_key(recipe.init) in stages:
@@ -153,6 +157,10 @@ def _unused_keys(recipe: Recipe, network: Network) -> dict[str, str]:
             "alone": not recipe.population
             and not any(weight for name, weight in recipe.opponents.items() if name != SELF)
         },
+        "needs a function": {"reward_function": not recipe.reward_function},
+        "is replaced by the reward function": dict.fromkeys(
+            ("score_reward", "win_reward"), recipe.reward_function
+        ),
         "needs seeds or exploiters": {"population": not recipe.population},
         "needs the encoding events": {"damaged_histories": recipe.encoding != "events"},
         "needs the encoding events or history": {"history_length": not recipe.has_history},
@@ -167,7 +175,8 @@ def _unused_keys(recipe: Recipe, network: Network) -> dict[str, str]:
             "width": recipe.init and recipe.width != network.width
         },
         "does not apply to tables: give it in their entries": {
-            "players": main.players not in (4, *(rules.players for rules in tables)),
+            "players": main.players
+            not in (rules.players for rules in (usual_rules(recipe.game), *tables)),
             "rules": any(
                 all(rules.option(name) != main.option(name) for rules in tables)
                 for name in main.changed

@@ -24,8 +24,10 @@ from pydantic import (
 from parlour.core.errors import as_key, fold, one_of, quote, tidy_keys
 from parlour.core.files import MEGABYTE, PathLike, first_problem, read_bytes
 from parlour.envs import Layout, ParlourError, Rules, layout_of
-from parlour.envs.spec.catalog import game_name
+from parlour.envs.spec.catalog import INSTALLED, game_name, spec_of
 from parlour.envs.spec.layout import ENCODINGS
+from parlour.envs.spec.rules import usual_rules
+from parlour.envs.step import reward_weights
 from parlour.policies import BUILT_IN
 from parlour.policies.loading import names_file, policy_file
 from parlour.policies.policy_file import Metadata
@@ -129,6 +131,7 @@ class Recipe(Section):
     snapshot_every: Annotated[int, Field(ge=1)] = 10
     score_reward: Weight = 1
     win_reward: Weight = 0
+    reward_function: Annotated[Any, PlainSerializer(_label)] = None
 
     teacher: Annotated[Any, PlainSerializer(_label)] = None
     teacher_fade: tuple[Fraction, Fraction] = (1, 1)
@@ -186,8 +189,19 @@ class Recipe(Section):
         return self
 
     @property
-    def reward(self) -> tuple[float, float]:
-        return self.win_reward, self.score_reward
+    def reward(self) -> Any:
+        """A pair of weights or a function, as a batch takes it."""
+        return self.reward_function or (self.win_reward, self.score_reward)
+
+    @property
+    def baseline(self) -> str:
+        """The opponent in checks."""
+        return "expert" if spec_of(self.game).has_expert else "random"
+
+    @property
+    def has_objects(self) -> bool:
+        given = self.reward_function or "", *self.policies_met()
+        return not all(isinstance(value, str) for value in given)
 
     @property
     def has_history(self) -> bool:
@@ -200,8 +214,8 @@ class Recipe(Section):
     @property
     def uses_own_code(self) -> bool:
         """Whether it runs a user's Python code, which another process may not be able to load."""
-        named = [self.network, *self.policies_met()]
-        return any(not isinstance(name, str) or ":" in name for name in named)
+        imported = any(":" in str(name) for name in (self.network, *self.policies_met()))
+        return imported or self.has_objects or self.game not in INSTALLED
 
     @property
     def parts(self) -> list["Recipe"]:
@@ -339,7 +353,7 @@ class Recipe(Section):
         return rate * min(1, 0.05 + 0.95 * progress / self.warmup) if self.warmup else rate
 
 
-KEYS = (*Recipe.model_fields, "preset")
+KEYS = (*Recipe.model_fields, "preset", "reward")
 
 
 @functools.cache
@@ -352,7 +366,16 @@ def presets() -> tuple[list[dict[str, str]], dict[str, dict[str, Any]]]:
 def read_settings(config: Config) -> dict[str, Any]:
     """The settings in a dict or a TOML file. A preset or a recipe in configs/ can be named."""
     if config is None or isinstance(config, Mapping):
-        return dict(tidy_keys(config or {}, KEYS))
+        settings = dict(tidy_keys(config or {}, KEYS))
+        if (reward := settings.pop("reward", None)) is None:
+            return settings
+        if settings.keys() & {"win_reward", "score_reward"}:
+            raise ParlourError("give either reward, or win_reward and score_reward")
+        if callable(reward):
+            return settings | {"reward_function": reward}
+        return settings | dict(
+            zip(("win_reward", "score_reward"), reward_weights(reward), strict=True)
+        )
     if config in presets()[1]:
         return {"preset": config}
     shipped = {file.stem: file for file in _CONFIGS.glob("*.toml")}
@@ -437,7 +460,8 @@ def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 def _validated(settings: dict[str, Any]) -> Recipe:
     try:
-        recipe = Recipe.model_validate(settings)
+        players = usual_rules(settings["game"]).players  # A user's game may not allow four.
+        recipe = Recipe.model_validate({"players": players} | settings)
     except ValidationError as error:
         raise ParlourError(f"recipe: {first_problem(error)}") from None
     return recipe.model_copy(update={"history_length": recipe.layout().history_length})
@@ -458,13 +482,18 @@ def with_defaults(
     preset = dict(presets()[1][name])
     if kind.encoding != "events":
         preset.pop("damaged_histories", None)
+    if not spec_of(kind.game).has_expert:
+        preset["opponents"] = {bot: w for bot, w in preset["opponents"].items() if bot != "expert"}
+    other_network = own_network or kind.imports_network or kind.network in _READ_EVENTS
+    if not spec_of(kind.game).has_canonical_order or (other_network and "preset" not in asked):
+        preset.pop("canonical", None)
     recipe = _validated(layered(preset | implied, own))
     sources = dict.fromkeys(preset, f"preset {name}") | dict.fromkeys(implied, f"follows {cause}")
     if recipe.steps and "checks" not in own and recipe.rollouts_in(recipe.steps) < recipe.checks:
         # Checks that nobody asked for must not shrink a short run's rollouts.
         recipe = recipe.model_copy(update={"checks": recipe.rollouts_in(recipe.steps)})
         sources["checks"] = FITTED
-    if "threads" not in own and not all(isinstance(bot, str) for bot in recipe.policies_met()):
+    if "threads" not in own and recipe.has_objects:
         recipe = recipe.model_copy(update={"threads": 1})
         sources["threads"] = "your objects may not be thread-safe"
     return recipe.noting(sources | dict.fromkeys(own, "given"), own)

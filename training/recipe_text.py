@@ -13,7 +13,7 @@ from .tables import NULL
 
 _MAIN_KEYS = (
     ("network", "encoding", "canonical", "width", "init", "teacher"),
-    ("opponents", "score_reward", "win_reward"),
+    ("opponents", "score_reward", "win_reward", "reward_function"),
     ("algo", "optimizer", "learning_rate", "games", "rollout_steps"),
     ("minutes", "steps", "seed", "device", "threads"),
 )

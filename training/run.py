@@ -48,8 +48,8 @@ class Run:
         policy: The policy file with the final weights. `best.onnx` is in the same folder.
         steps: The steps that it trained for.
         seconds: How long those steps took, not counting its stages and population.
-        curve: Its checks against `expert`, each with `steps`, `seconds`, `win_rate`, `interval`,
-            `par`, `sure_misses` and `metrics`.
+        curve: Its checks, each with `steps`, `seconds`, `win_rate`, `interval`, `par`,
+            `sure_misses` and `metrics`.
         recipe: The value used for every key that had an effect. `train(**run.recipe)` repeats it.
         parlour: The release that trained it.
     """
@@ -94,7 +94,7 @@ def train(
         overwrite: Replace the run in the folder when the new run is finished.
         ray: The address of a Ray cluster to train the population on, or "local".
         workers: The most seeds of a population to train at once. None decides by cores and memory.
-        **settings: Recipe keys, which override `config`.
+        **settings: Recipe keys, which override `config`. `reward` may be a function, as for an env.
     """
     if resume and overwrite:
         raise ParlourError("choose either resume or overwrite")

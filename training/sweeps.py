@@ -31,7 +31,7 @@ FINAL_DEALS = 2500
 
 @dataclass(frozen=True)
 class Spread:
-    """One recipe's win rates against `expert`, one for each seed.
+    """One recipe's win rate for each seed, against `expert`, or `random` in a game that has none.
 
     Attributes:
         recipe: The config's name, or "default".
@@ -102,14 +102,14 @@ def sweep(
         with contextlib.closing(run_all(run_recipe, places, inputs, how)) as finished:
             for run, (name, recipe) in zip(finished, jobs, strict=True):
                 table = {"players": recipe.players, "deals": FINAL_DEALS, **recipe.rules}
-                score = evaluate(game, run / POLICY, "expert", workers=workers, **table)
+                score = evaluate(game, run / POLICY, recipe.baseline, workers=workers, **table)
                 rates.setdefault(name, {})[run.name] = score.win_rate
                 curves.setdefault(name, []).append(load_checkpoint(run / CHECKPOINT)[0].curve)
                 spreads = [_spread(name, rates[name], runs, folder) for name in rates]
                 with ctrl_c_held():
                     text = json.dumps([asdict(spread) for spread in spreads], indent=2)
                     write_atomically(place / SUMMARY, text.encode())
-                    draw_curves(place / CURVE, str(recipe.main_table()), curves)
+                    draw_curves(place / CURVE, recipe, curves)
     return spreads
 
 

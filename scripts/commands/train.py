@@ -78,7 +78,7 @@ def command(
     with ctrl_c_held():
         from parlour import training
         from parlour.training.preflight import check_recipe
-        from parlour.training.recipe import asked_settings
+        from parlour.training.recipe import asked_settings, with_defaults
         from parlour.training.recipe_text import as_toml
         from parlour.training.run import resolve, run_folder
 
@@ -112,7 +112,7 @@ def command(
             if resume:
                 raise ParlourError("--resume takes one run")
             spreads = training.sweep(game, configs, seeds, out, **settings)
-            _print_spreads(spreads, results)
+            _print_spreads(spreads, with_defaults(asked).baseline, results)
             return
         run = training.train(game, configs[0], out, seed=seeds[0], resume=resume, **settings)
         print(printable(str(run.policy)), file=results)
@@ -130,7 +130,7 @@ def _parse_assignment(text: str) -> tuple[str, Any]:
         return key, {"true": True, "false": False}.get(value.lower(), value)
 
 
-def _print_spreads(spreads: Sequence[Any], file: TextIO) -> None:
+def _print_spreads(spreads: Sequence[Any], baseline: str, file: TextIO) -> None:
     rows = [
         [
             spread.recipe,
@@ -142,6 +142,6 @@ def _print_spreads(spreads: Sequence[Any], file: TextIO) -> None:
         for spread in spreads
     ]
     header = ["recipe", "mean", "95% interval", "deviation", "each seed"]
-    print_table("Win rate against expert", header, rows, file)
+    print_table(f"Win rate against {baseline}", header, rows, file)
     for spread in spreads:
         print(*map(printable, spread.policies), sep="\n", file=file)
