@@ -114,7 +114,7 @@ def draw_curves(
     axes.set_title(str(first.main_table()), parse_math=False)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    axes.legend(edgecolor="none", framealpha=1)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", metadata={"Software": f"Parlour {__version__}"})
     write_atomically(path, buffer.getvalue())
