@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # ONNX Runtime sends telemetry unless this is set. Parlour sets it too, but other tools run here.
 export ORT_DISABLE_TELEMETRY ?= 1
 
-.PHONY: demo test wheel-install short-soak install lint lint-js browser slow more-screens bundlers parity hosts bench interop examples real-model installs lower-bounds soak kills
+.PHONY: demo test wheel-install short-soak install lint lint-js browser slow gpu more-screens bundlers parity hosts bench interop examples real-model installs lower-bounds soak kills
 
 demo: .venv/.train
 	$(BIN)/parlour train happy_families --minutes 2 --out $(DEMO)
@@ -54,6 +54,9 @@ browser:
 
 slow: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -m slow
+
+gpu: .venv/.dev
+	$(BIN)/pytest -q -m gpu tests/training/tensors
 
 more-screens: .venv/.dev node_modules/.done
 	$(BIN)/pytest -q -m more_screens tests/frontends/web

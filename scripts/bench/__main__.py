@@ -22,7 +22,17 @@ from .service import CLIENTS, serve_moves
 
 GAMES, TITLES = list(envs.GAMES), list(envs.GAMES.values())
 # `go_fish` comes last, because it registers another game.
-PARTS = "peers", "paths", "training", "threads", "cores", "scaling", "startup", "service", "go_fish"
+PARTS: tuple[str, ...] = (
+    "peers",
+    "paths",
+    "training",
+    "threads",
+    "cores",
+    "scaling",
+    "startup",
+    "service",
+)
+PARTS += ("gpu", "go_fish")
 # Fixed here, since a recipe that seats `expert` more often makes more steps for the same work.
 SELF_PLAY: dict[str, dict[str, Any]] = {
     "knowledge": {"opponents": {"self": 1}},
@@ -84,6 +94,7 @@ class Bench:
     """Each part prints a table of docs/results.md."""
 
     peer: Callable[[str], tuple[float, int]]
+    peers_python: str
     rounds: int
     words: list[str]
 
@@ -163,6 +174,21 @@ class Bench:
             cells = (f"{speed:,.0f}, {errors} errors" for speed, errors in serve_moves(bot, GAMES))
             _row(f"Moves of `{bot}` a second", *cells)
 
+    def gpu(self) -> None:
+        import torch
+
+        from . import gpu
+
+        if not torch.cuda.is_available():
+            print("\nThere is no CUDA device, so the GPU part is skipped.")
+            return
+        _header("Random play of 131,072 games", "Million steps a second", "Observation")
+        for row in gpu.rows(self.peers_python):
+            _row(*row)
+        _header("One minute of training", "Million steps a second", "Wins against `grandmaster`")
+        for row in gpu.training_rows():
+            _row(*row)
+
     def go_fish(self) -> None:
         _header("Go Fish, 4 random players", "Steps a second (units)", "Observation")
         _row("OpenSpiel", _rounded(self._unit()), self.peer(UNIT)[1])
@@ -216,7 +242,7 @@ def main() -> None:
             speed, size = them.stdout.readline().split()
             return float(speed), int(size)
 
-        bench = Bench(peer, arguments.rounds, arguments.rows)
+        bench = Bench(peer, arguments.python, arguments.rounds, arguments.rows)
         for name in arguments.only or PARTS:
             getattr(bench, name)()
 
