@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parlour.core.errors import check_flag, quote, whole
+from parlour.core.errors import check_flag, fold, quote, whole
 from parlour.core.version import __version__
 from parlour.envs import ParlourError, Rules
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
 from parlour.envs.spec.catalog import game_name
 from parlour.policies import Bot
-from parlour.policies.loading import built_in_name, load_for
+from parlour.policies.loading import load_for
 from parlour.policies.policy import BotFailed
 from parlour.policies.trained import TrainedBot
 from parlour.policies.user_bots import UserBot
@@ -288,24 +289,19 @@ def _identity(policy: Any, bot: Bot) -> object:
 
 
 def _trained_against(bot: Bot, rival: str) -> bool:
-    """Whether the recipe in the bot's file names the rival, or the rival's file."""
-    if not isinstance(bot, TrainedBot):
-        return False
-    file = f"{rival.replace('-', '_')}_{bot.rules.game}.onnx"
-    return any(
-        built_in_name(name) == rival or str(name).endswith(file)
-        for name in _policies_in(bot.file.metadata.recipe)
-    )
+    """Whether the recipe in the bot's file names the rival, alone or in a path or a label."""
+    names = _policies_in(bot.file.metadata.recipe) if isinstance(bot, TrainedBot) else ()
+    return any(re.search(rf"\b{fold(rival)}\b", fold(str(name))) for name in names)
 
 
 def _policies_in(recipe: Any) -> Iterator[Any]:
-    """The opponents, teachers and starting weights of a stored recipe and its stages."""
+    """The opponents, teachers and starting weights of a recipe, its stages and population."""
     if isinstance(recipe, dict):
         yield from (recipe.get("teacher"), recipe.get("init"))
         if isinstance(opponents := recipe.get("opponents"), dict):
             yield from (name for name, weight in opponents.items() if weight)
-        for stage in stages.values() if isinstance(stages := recipe.get("stages"), dict) else ():
-            yield from _policies_in(stage)
+        for section in recipe.values():
+            yield from _policies_in(section)
 
 
 def _play(

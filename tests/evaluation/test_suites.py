@@ -166,6 +166,8 @@ def test_a_bot_is_refused_wherever_it_says_that_it_does_not_fit():
         ({"opponents": {"self": 1, "hunter-v1": 1, "pupil-v1": 0, "expert": 1}}, ["hunter-v1"]),
         ({"teacher": "Reader v1", "init": "a/hermit_v1_sevens.onnx"}, ["hermit-v1", "reader-v1"]),
         ({"stages": {"first": {"opponents": {"pupil-v1": 1}}}}, ["pupil-v1"]),
+        ({"population": {"seed_settings": {"teacher": "pupil-v1"}}}, ["pupil-v1"]),
+        ({"opponents": {"<hunter-v1 #1>": 1, "runs/pupil-v10.onnx": 1}}, ["hunter-v1"]),
         ({"opponents": "another program's note", "stages": 3}, []),
     ],
 )
