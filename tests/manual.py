@@ -8,7 +8,7 @@ import typer
 
 from parlour import envs, policies
 from parlour.scripts.cli import app
-from parlour.training.recipe import asked_settings, with_defaults
+from parlour.training.layers import asked_settings, with_defaults
 
 # These wait for a person, a cluster or minutes of work. Other tests run them on a small scale.
 ONLY_PARSED = {"train", "exploit", "serve", "play", "suite", "--ray"}

@@ -10,10 +10,11 @@ from parlour.core.errors import ParlourError
 
 from .checkpoint import load_checkpoint
 from .folder import CHECKPOINT
+from .layers import exploit_settings, layered, read_settings, with_defaults
 from .learner import weights_in
 from .networks.base import Network
 from .networks.factory import network_for
-from .recipe import Recipe, exploit_settings, layered, read_settings, with_defaults
+from .recipe import Recipe
 
 LEARNER = "learner"  # An exploiter's recipe uses this name for the policy that it trains against.
 _INHERITED = {"game", "players", "rules", "tables", "fits_any_rules", "threads", "device"}

@@ -12,11 +12,12 @@ from parlour.policies import BUILT_IN
 from parlour.policies.loading import load_for, names_file
 
 from .export import check_export
+from .layers import naming
 from .networks.base import Network
 from .networks.factory import network_for
 from .population import exploiters_of, seeds_of
 from .ppo.tensor_ppo import check_rollouts, collector_reason
-from .recipe import PAST, SELF, Recipe, naming
+from .recipe import PAST, SELF, Recipe
 from .resources import useful_threads
 
 _Stages = dict[str, tuple[Recipe, Network]]

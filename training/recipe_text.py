@@ -8,7 +8,8 @@ import tomlkit
 from parlour.core.errors import printable
 from parlour.core.version import __version__
 
-from .recipe import FITTED, Recipe
+from .layers import FITTED
+from .recipe import Recipe
 from .tables import NULL
 
 _MAIN_KEYS = (

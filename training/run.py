@@ -28,6 +28,7 @@ from .folder import (
     run_files,
 )
 from .jobs import Execution, run_all
+from .layers import Config, asked_settings, resumed, with_defaults
 from .learner import Learner
 from .loop import Callback, exported, finish, learn, new_learner, own_globals
 from .networks.base import modes_kept
@@ -35,7 +36,7 @@ from .networks.factory import network_for
 from .population import LEARNER, exploiters_of, opponents_in, seeds_of
 from .ppo.tensor_ppo import describe_rollouts
 from .preflight import check_recipe, in_effect
-from .recipe import STAGES, Config, Recipe, asked_settings, resumed, with_defaults
+from .recipe import STAGES, Recipe
 from .recipe_text import as_toml, summary
 from .resources import check_resources
 

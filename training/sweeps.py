@@ -20,9 +20,10 @@ from parlour.evaluation.statistics import Interval, mean_interval
 from .checkpoint import load_checkpoint
 from .folder import CHECKPOINT, CURVE, POLICY, SUMMARY, claimed, run_files, swept_runs
 from .jobs import Execution, run_all
+from .layers import Config, naming
 from .monitor import draw_curves
 from .preflight import check_recipe
-from .recipe import Config, Recipe, naming
+from .recipe import Recipe
 from .resources import check_resources
 from .run import resolve, run_folder, run_recipe
 

@@ -77,8 +77,8 @@ def command(
     """Train a policy, and write it to DIR/policy.onnx."""
     with ctrl_c_held():
         from parlour import training
+        from parlour.training.layers import asked_settings, with_defaults
         from parlour.training.preflight import check_recipe
-        from parlour.training.recipe import asked_settings, with_defaults
         from parlour.training.recipe_text import as_toml
         from parlour.training.run import resolve, run_folder
 
@@ -89,7 +89,7 @@ def command(
         "opponents": dict.fromkeys(opponent, 1) if opponent else None,
         "population": {"seeds": 3, "exploiters": 2} if population else None,
     }
-    settings = {key: value for key, value in flags.items() if value is not None}
+    settings: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
     for key, value in map(_parse_assignment, assignments or ()):
         if key in settings:
             raise ParlourError(f"{quote(key)} is given twice")

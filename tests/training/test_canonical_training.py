@@ -7,9 +7,9 @@ from sb3_contrib import MaskablePPO
 from small_runs import SAMPLE, train
 
 from parlour import envs, policies, training
+from parlour.training.layers import with_defaults
 from parlour.training.networks.factory import network_for
 from parlour.training.ppo.ppo import PPO
-from parlour.training.recipe import with_defaults
 
 
 def test_a_collector_keeps_everything_in_the_order_that_act_saw():

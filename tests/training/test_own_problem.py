@@ -7,8 +7,8 @@ from small_runs import TINY, assert_same_weights, resume, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from parlour import envs, evaluation, training
+from parlour.training.layers import asked_settings, with_defaults
 from parlour.training.preflight import check_recipe
-from parlour.training.recipe import asked_settings, with_defaults
 
 
 @pytest.mark.parametrize(("game", "canonical"), [("go_fish", True), ("tricks", False)])

@@ -5,8 +5,8 @@ import torch
 from small_runs import SAMPLE, TINY, train
 
 from parlour import envs, training
+from parlour.training.layers import asked_settings, with_defaults
 from parlour.training.preflight import check_recipe
-from parlour.training.recipe import asked_settings, with_defaults
 
 MASKABLE, EVENTS = {"algo": "maskable-ppo"}, {"encoding": "events"}
 HAND = envs.layout_of(envs.Rules.of("sevens"), "hand")

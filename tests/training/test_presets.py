@@ -9,10 +9,11 @@ import pytest
 from helpers import ROOT
 
 from parlour import envs, policies
-from parlour.training import recipe as recipes
+from parlour.training import layers
+from parlour.training.layers import asked_settings, presets, with_defaults
 from parlour.training.population import exploiters_of, seeds_of
 from parlour.training.preflight import check_recipe
-from parlour.training.recipe import Population, Recipe, asked_settings, presets, with_defaults
+from parlour.training.recipe import Population, Recipe
 
 # Recorded at bb8ccf5. `cases` maps "network encoding index-into-changes" to the calls that gave it.
 RELEASED = json.loads(Path(__file__).with_name("recipes_bb8ccf5.json").read_text())
@@ -76,7 +77,7 @@ def test_no_default_can_alter_a_shipped_recipe(game, config, monkeypatch):
         assert not part.population or {"budget", "share"} <= part.population.model_fields_set
     other = {"clip": 0.9, "games": 99, "gae_lambda": 0.1, "score_reward": 7, "width": 32}
     selection, known = presets()
-    monkeypatch.setattr(recipes, "presets", lambda: (selection, dict.fromkeys(known, other)))
+    monkeypatch.setattr(layers, "presets", lambda: (selection, dict.fromkeys(known, other)))
     again, changed = in_use(game, config)
     assert again.stated() == recipe.stated()
     for before, after in zip(members, changed, strict=True):

@@ -4,7 +4,7 @@ import pytest
 from helpers import SAMPLES
 
 from parlour import envs
-from parlour.training.recipe import asked_settings, with_defaults
+from parlour.training.layers import asked_settings, with_defaults
 
 
 def recipe_of(game="happy_families", **settings):

@@ -15,9 +15,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from parlour import envs, evaluation, policies, training
 from parlour.core.version import __version__
 from parlour.training.checkpoint import load_checkpoint
+from parlour.training.layers import asked_settings, with_defaults
 from parlour.training.networks.factory import network_for
 from parlour.training.ppo.ppo import PPO
-from parlour.training.recipe import asked_settings, with_defaults
 
 SMALL = {"games": 128, "rollout_steps": 16, "checks": 1, "check_deals": 5, "quiet": True}
 

@@ -8,7 +8,7 @@ from small_runs import TINY, assert_same_weights, resume, train
 
 from parlour import envs, training
 from parlour.training import resources
-from parlour.training.recipe import asked_settings, with_defaults
+from parlour.training.layers import asked_settings, with_defaults
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from small_runs import TINY, resume, train
 from torch import nn
 
 from parlour import envs, policies, training
+from parlour.training.layers import with_defaults
 from parlour.training.networks.factory import MODULES, network_for
 from parlour.training.ppo.ppo import PPO
 from parlour.training.ppo.sequences import packed
-from parlour.training.recipe import with_defaults
 
 
 def played(game, moves=40, size=32, **options):
