@@ -61,6 +61,9 @@ class Batch:
         rules: From `Rules.of`. The other arguments are those of `batch`.
     """
 
+    _writes_outputs = True
+    """An owner that plays the games in its own kernel clears this, so `step` is never compiled."""
+
     def __init__(
         self,
         rules: Rules,
@@ -521,7 +524,8 @@ class Batch:
         return which, moves
 
     def _open(self, which: Array) -> Step:
-        self._step(which if self._orders is None else np.unique(which), _NO_ACTIONS)
+        if self._writes_outputs:
+            self._step(which if self._orders is None else np.unique(which), _NO_ACTIONS)
         return self._last
 
     def _make_room(self) -> None:
