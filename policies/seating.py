@@ -38,14 +38,14 @@ class Lineup:
         forfeit: bool = False,
         threads: int = 1,
     ) -> None:
-        """`choose` counts each bot's `moves`, `fouls` and `seconds`. `play` may skip the counting.
+        """`choose` counts each bot's `moves` and `seconds`. `play` may skip the counting.
 
         With `forfeit`, a forfeiting bot's illegal moves go to the batch, which must forfeit too.
         `threads` share the moves of compiled networks. The results do not depend on it.
         """
         self.batch, self.bots, self._forfeit = batch, list(bots), forfeit
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
-        self.moves, self.fouls, self.seconds = [0] * len(bots), [0] * len(bots), [0.0] * len(bots)
+        self.moves, self.seconds = [0] * len(bots), [0.0] * len(bots)
         self._states: dict[int, Array] = {}  # For each bot with memory: games x seats x state.
         self._hands_seen = np.zeros(self.seated.shape, np.uint64)
         # The compiled loop has a random stream for each entry of `bots`, so no bot may repeat.
@@ -124,7 +124,7 @@ class Lineup:
                     else:
                         actions[theirs] = bot.choose(self.batch, rows[theirs])[0]
                     if bot.illegal == "forfeit":
-                        actions[theirs] = self._with_fouls(index, rows[theirs], actions[theirs])
+                        actions[theirs] = self._checked(rows[theirs], actions[theirs])
                 except Exception as error:
                     raise blamed_on(bot.name, error, index) from error
                 self.seconds[index] += time.perf_counter() - started
@@ -143,14 +143,12 @@ class Lineup:
         self.note_decisions(rows)
         return actions
 
-    def _with_fouls(self, index: int, rows: Array, actions: Array) -> Array:
-        """Count illegal actions. Any value outside the action space is replaced by one."""
+    def _checked(self, rows: Array, actions: Array) -> Array:
+        """Replace any value outside the action space with an illegal action, which is forfeited."""
         masks = self.batch.last.action_mask[rows]
         actions = np.where((actions >= 0) & (actions < masks.shape[1]), actions, masks.argmin(1))
-        fouls = int((masks[np.arange(len(rows)), actions] == 0).sum())
-        if fouls and not self._forfeit:
+        if not self._forfeit and not masks[np.arange(len(rows)), actions].all():
             raise IllegalMove("it gave no legal move")
-        self.fouls[index] += fouls
         return actions
 
 
