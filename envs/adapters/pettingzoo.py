@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,6 @@ from .spaces import MOST_REDEALS, box_of, check_penalty, new_metadata, spaces_of
 from .starts import Start, read_start
 
 Info = dict[str, Any]
-_REWARDED = PAID | FORFEITED
 WAIT = 0
 """In a Parallel env, the only legal action of an agent that is not to move. It does nothing."""
 
@@ -94,6 +94,7 @@ class _AllSeatsEnv:
         self.state_space = box_of(state_layout(self.rules), *rows)
         self._random: np.random.Generator | None = None
         self._dealt = False
+        self._unread_by: str | None = None
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -178,20 +179,17 @@ class _AllSeatsEnv:
 class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
     """See `make` for the arguments. A step takes a few microseconds, so every call here counts."""
 
-    _unread: Any = None
-    """The mover's observation, which is made along with its info, until `last` hands it out."""
-
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._deal(seed, options)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
-        no_actions = np.zeros(self.rules.actions, np.int8)
-        self.infos = {agent: self._info(no_actions, False, False) for agent in self.agents}
+        waiting = self._info(np.zeros(self.rules.actions, np.int8), False, False)
+        self.infos = {agent: self._info_type(waiting) for agent in self.agents}
         self._waiting_infos = self.infos.copy()
-        self._rewarded, self._skip_agent_selection = False, None
-        self._select(self.game.seat or 0)
+        self._rewarded, self._skip_agent_selection = 0, None
+        self._select(self.game._seat)
 
     def observe(self, agent: str) -> Any:
         seat = self._seat_of(agent)
@@ -199,11 +197,12 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
         return seen["observation"] if self._flat else seen
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, Info]:
-        seen, self._unread = self._unread, None
-        if seen is None or not observe or self.agent_selection is not self._mover:
+        if observe and self._unread_by is not None and self._unread_by is self.agent_selection:
+            agent, seen, self._unread_by = self._unread_by, self._unread, None
+        else:
             self._check_dealt()
-            seen = self.observe(self.agent_selection) if observe else None
-        agent = self.agent_selection
+            agent = self.agent_selection
+            seen = self.observe(agent) if observe else None
         reward = self._cumulative_rewards[agent]
         return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
@@ -223,34 +222,45 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
             self._was_dead_step(action)
             return
         game.step(action, self.layout)
-        self._cumulative_rewards[agent] = 0.0
-        rewarded, waiting = game._outcome & _REWARDED, self._waiting_infos
-        if rewarded or self._rewarded:  # Most moves give no reward, and leave the dicts alone.
-            self._rewarded, self.rewards = bool(rewarded), self._rewards(agent)
-            self._accumulate_rewards()
-        if rewarded or waiting[agent]["illegal"]:
-            waiting[agent] = self._info_type(waiting[agent], illegal=game.forfeited)
-        self.infos[agent] = waiting[agent]
-        if game._seat >= 0:
-            self._select(game._seat)
+        outcome, seat, returns = game._outcome, game._seat, self._cumulative_rewards
+        returns[agent], waiting = 0.0, self._waiting_infos[agent]
+        if outcome & PAID or self._rewarded:  # Most moves give no reward, and skip this.
+            self._rewarded, values = outcome & PAID, game._rewards.tolist()
+            self.rewards = rewards = {}
+            for name, index in self._seats.items():
+                rewards[name] = reward = values[index]
+                returns[name] += reward
+        if outcome & FORFEITED or waiting["illegal"]:
+            waiting = self._waiting_infos[agent] = self._info_type(waiting, illegal=game.forfeited)
+            self._rewarded, self.rewards = PAID, self._rewards(agent)
+            returns[agent] -= self._penalty * game.forfeited
+        self.infos[agent] = waiting
+        if seat >= 0:
+            self._select(seat)
         else:
-            self.terminations, self._unread = dict.fromkeys(self.agents, True), None
+            self.terminations, self._unread_by = dict.fromkeys(self.agents, True), None
             self._note_result(self.infos)
         if self.render_mode == "human":
             self.render()
 
     def _turns(self, most: int) -> Iterator[str]:
-        for _ in range(min(most, sys.maxsize)):
+        for _ in repeat(None, min(most, sys.maxsize)):
             if not self.agents:
                 return
             yield self.agent_selection
 
     def _select(self, seat: int) -> None:
-        self.agent_selection = self._mover = agent = self.possible_agents[seat]
-        seen = self.game.observe(seat, self.layout)
+        """The mover's observation is needed now, for its mask, and is kept for the next `last`.
+
+        A canonical step has made it already.
+        """
+        self.agent_selection = self._unread_by = agent = self.possible_agents[seat]
+        game = self.game
+        seen, game._unread = game._unread or game.observe(seat, self.layout), None
         self._unread = seen["observation"] if self._flat else seen
         self.infos[agent] = info = self._info_type(self._waiting_infos[agent])
-        info["action_mask"], info["to_move"] = seen["action_mask"], True
+        info["action_mask"] = seen["action_mask"]
+        info["to_move"] = True
 
 
 class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Any, Any]):
