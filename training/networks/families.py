@@ -1,27 +1,31 @@
-"""Networks that learn to remember: a sequence model reads each family's events, and counts nothing.
+"""Networks that learn to remember: a sequence model reads each family's events, with no counting.
 
 Families are interchangeable, so one set of weights reads them all. A network that must learn each
-one apart learns next to nothing. In Sevens a family is a suit.
+family separately learns very little. In Sevens a family is a suit.
 """
 
 import torch
 from torch import Tensor, nn
 
 from parlour.envs import Layout, ParlourError
+from parlour.envs.engine.log import FAMILY_HIT, OWN_KINDS
 
 from .base import Parts
 from .events import KNOCK, LAID
 
 _BY_CARD = ("hand", "down", "playable")
 _NOT_CONTEXT = (*_BY_CARD, "events", "face_up", "laid")
+# In these rule sets a move can only name a family that is in hand, so the others are not read.
+_NAME_HELD_FAMILIES = ("asking", "sevens")
 HIT_BIAS = 4  # How much an ask's logit gains from the belief that it will hit.
 
 
 class FamilyEvents(nn.Module):
     """The first layer: from observations to a sequence of tokens for each family.
 
-    A family's sequence is the latest events that name one of its cards, and any knocks, oldest
-    first and padded in front. Only the families of which the observer holds a card need be read.
+    A family's sequence is the latest events that name it or one of its cards, oldest first and
+    padded in front. Knocks, and a game's own events that name no card, are in every sequence.
+    In the built-in games, only the families of which the observer holds a card are read.
     The output is sequences x `length` x `width`, for a sequence model with the batch first.
     """
 
@@ -31,22 +35,25 @@ class FamilyEvents(nn.Module):
             raise ParlourError("a network that reads by family needs events, in the plain order")
         self.layout, self.length = layout, length
         seats, roles = layout.players + 1, layout.rules.deck.shape[1]
-        self.tokens = nn.Embedding((KNOCK + 1) * seats * seats * roles, width)
+        kinds = [kind + 1 for one in layout.rules.spec.event_types.values() for kind in one.kinds]
+        self.tokens = nn.Embedding((max(KNOCK, *kinds) + 1) * seats * seats * roles, width)
         self.ages = nn.Linear(1, width, bias=False)
 
     def forward(self, observations: Tensor) -> Tensor:
-        parts, seats = self.layout.split(observations), self.layout.players + 1
+        parts, seats = _parts(self.layout, observations), self.layout.players + 1
         families, roles = self.layout.rules.deck.shape
         kind, seat, target, card = parts["events"].unflatten(1, (-1, 4)).unbind(2)
-        family = ((card - 1) / roles).floor()
-        role = card - 1 - family * roles
+        names_family = (kind > FAMILY_HIT) & (kind <= OWN_KINDS)  # Kinds are shown from 1.
+        family = torch.where(names_family, card - 1, ((card - 1) / roles).floor())
+        role = torch.where(names_family, 0, card - 1 - family * roles)
         token = ((kind * seats + seat) * seats + target) * roles + role * card.sign()
         token = nn.functional.pad(token, (0, 1)).long()  # The padding is older than any event.
 
-        read = _families_read(parts, roles)
+        read = _families_read(self.layout, _held(self.layout, parts))
         rows = read // families
         named = torch.where(kind == LAID, -1, family)[rows] == (read - rows * families)[:, None]
-        ages = _newest(named | (kind == KNOCK)[rows], self.length).flip(1)
+        for_all = (kind == KNOCK) | ((kind > OWN_KINDS) & (card == 0))
+        ages = _newest(named | for_all[rows], self.length).flip(1)
         staleness = (ages + 1.0).log()[:, :, None] / 2 - 1
         return self.tokens(token[rows].gather(1, ages)) + self.ages(staleness)
 
@@ -61,7 +68,7 @@ class FamilyHead(nn.Module):
     def __init__(self, layout: Layout, width: int, hidden: int = 96) -> None:
         super().__init__()
         self.layout, rules = layout, layout.rules
-        (families, roles), parts = rules.deck.shape, layout.split(torch.zeros(1, layout.width))
+        (families, roles), parts = rules.deck.shape, _parts(layout, torch.zeros(1, layout.width))
         self.table = nn.Linear(_context(parts).shape[1], hidden)
         self.first = nn.Linear(width + _cards(parts, roles).shape[1], hidden)
         self.second = nn.Linear(hidden, hidden)
@@ -74,12 +81,13 @@ class FamilyHead(nn.Module):
             nn.init.normal_(layer.weight, std=0.01)
 
     def forward(self, memory: Tensor, observations: Tensor) -> dict[str, Tensor]:
-        parts, (families, roles) = self.layout.split(observations), self.layout.rules.deck.shape
-        read, table = _families_read(parts, roles), self.table(_context(parts))
+        parts, (families, roles) = _parts(self.layout, observations), self.layout.rules.deck.shape
+        held, table = _held(self.layout, parts), self.table(_context(parts))
+        read = _families_read(self.layout, held)
         cards = _cards(parts, roles)[read]
         units = self.first(torch.cat([memory, cards], 1)) + table[read // families]
         own = cards[:, :roles]
-        units = self.second(units.relu()).relu() * own.amax(1, keepdim=True)
+        units = self.second(units.relu()).relu() * held[read, None]
 
         def by_family(values: Tensor) -> Tensor:
             blank = values.new_zeros(observations.shape[0] * families, *values.shape[1:])
@@ -91,11 +99,11 @@ class FamilyHead(nn.Module):
         odds = by_family(self.belief(units).unflatten(1, (-1, roles))) + (sizes + 1e-6).log()
         belief = odds.softmax(2)[:, :, 1:] * _unseen(parts, roles).unflatten(1, (-1, 1, roles))
 
-        chances = belief.detach().flatten(0, 1)[read]  # The belief answers to the hands alone.
+        chances = belief.detach().flatten(0, 1)[read]  # Only the true hands train the belief.
         within_reach = chances.amax(1) + own
         outlook = [within_reach.mean(1), within_reach.amin(1), within_reach.prod(1)]
         units = self.choice(torch.cat([units, chances.sum(2), 2 * torch.stack(outlook, 1)], 1))
-        units = units.relu() * own.amax(1, keepdim=True)
+        units = units.relu() * held[read, None]
         logits, shared, gain = (
             self.logits(units).unflatten(1, (-1, roles + 2)).split([roles, 1, 1], 2)
         )
@@ -132,10 +140,33 @@ class TransformerNetwork(nn.Module):
         return self.head(self.attention(self.events(observations)).mean(1), observations)
 
 
-def _families_read(parts: Parts, roles: int) -> Tensor:
-    """Row x families + family. A graph reads them all, so that its sizes are known."""
-    held = parts["hand"].reshape(-1, roles).amax(1)
-    return torch.arange(held.shape[0]) if torch.compiler.is_exporting() else held.nonzero()[:, 0]
+def _parts(layout: Layout, observations: Tensor) -> Parts:
+    """`Layout.split`. A user's game may lack a part that we read by name, or shape it otherwise."""
+    players, (families, roles) = layout.players, layout.rules.deck.shape
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(_BY_CARD, (families * roles,))
+    shapes |= dict.fromkeys(("laid", "face_up"), (players, families))
+    shapes |= {"pile": (1,), "size": (players, 1)}
+    parts = {
+        name if part.shape[1:] == shapes.get(name, part.shape[1:]) else f"other {name}": part
+        for name, part in layout.split(observations).items()
+    }
+    for name, value in (("hand", 0), ("size", 1 / players)):
+        if name not in parts:
+            parts[name] = observations.new_full((observations.shape[0], *shapes[name]), value)
+    return parts
+
+
+def _held(layout: Layout, parts: Parts) -> Tensor:
+    """For each family of each row, 1 if a move might name it."""
+    held = parts["hand"].reshape(-1, layout.rules.deck.shape[1]).amax(1)
+    return held if layout.rules.spec.rule_set in _NAME_HELD_FAMILIES else torch.ones_like(held)
+
+
+def _families_read(layout: Layout, held: Tensor) -> Tensor:
+    """Row x families + family. An exported graph reads them all, so that its sizes are known."""
+    if torch.compiler.is_exporting() or layout.rules.spec.rule_set not in _NAME_HELD_FAMILIES:
+        return torch.arange(held.shape[0], device=held.device)
+    return held.nonzero()[:, 0]
 
 
 def _newest(marked: Tensor, count: int) -> Tensor:
@@ -151,7 +182,7 @@ def _cards(parts: Parts, roles: int) -> Tensor:
 
 
 def _context(parts: Parts) -> Tensor:
-    """The state of the table. Sizes come as shares of the deck, too fine to tell one card by."""
+    """The state of the table. Sizes are shares of the deck, so they are scaled up to cards."""
     sizes = parts["size"].flatten(1) * parts["hand"].shape[1] / 4
     rest = [parts[name].flatten(1) for name in parts if name not in _NOT_CONTEXT]
     return torch.cat([sizes - sizes.mean(1, keepdim=True), *rest], 1)
@@ -159,5 +190,5 @@ def _context(parts: Parts) -> Tensor:
 
 def _unseen(parts: Parts, roles: int) -> Tensor:
     """The cards that are neither in the observer's hand nor on the table."""
-    down = parts["down"] if "down" in parts else parts["laid"].sum(1).repeat_interleave(roles, 1)
-    return (1 - parts["hand"] - down).relu()
+    laid = parts["laid"].sum(1).repeat_interleave(roles, 1) if "laid" in parts else 0
+    return (1 - parts["hand"] - parts.get("down", laid)).relu()

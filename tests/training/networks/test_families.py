@@ -3,6 +3,7 @@
 import contextlib
 
 import numpy as np
+import own_games
 import pytest
 import torch
 from small_runs import TINY, resume, train
@@ -46,6 +47,26 @@ def test_a_familys_sequence_is_its_latest_events_oldest_first(game):
         ]
         wanted.append([*own, *[128] * 5][4::-1])
     assert ages.tolist() == wanted
+
+
+def test_an_event_that_names_a_family_is_in_that_familys_sequence():
+    with own_games.registered("go_fish"):
+        batch, seen = played("go_fish")
+        layer = training.FamilyEvents(batch.layout, 1, length=1)
+        nn.init.zeros_(layer.tokens.weight), nn.init.ones_(layer.ages.weight)
+        newest = (((layer(seen)[:, 0, 0].detach() + 1) * 2).exp().round() - 1).view(-1, 13)
+    events = batch.layout.split(seen)["events"].unflatten(1, (-1, 4))
+    asks = [(row, int(card) - 1) for row, (kind, *_, card) in enumerate(events[:, 0]) if kind > 9]
+    assert asks
+    for row, family in asks:
+        assert (newest[row] == 0).nonzero().tolist() == [[family]]
+
+
+@pytest.mark.parametrize("game", ["go_fish", pytest.param("tricks", marks=pytest.mark.slow)])
+def test_a_users_game_trains_a_gru_that_rates_every_family(game):
+    with own_games.registered(game), learner_of(game, network="gru", rollout_steps=2) as learner:
+        assert np.isfinite(list(learner.iterate(0)[1].values())).all()
+        assert learner.network(played(game, moves=3)[1]).logits.all()
 
 
 @pytest.mark.parametrize("name", ["gru", "transformer"])
