@@ -13,6 +13,6 @@ NARRATORS: dict[str, type[Narrator]] = {"asking": AskingNarrator, "sevens": Seve
 def narrator_of(rules: Rules) -> type[Narrator]:
     if (rule_set := rules.spec.rule_set) not in NARRATORS:
         raise ParlourError(
-            f"{rules.game} has no table yet: add {rule_set!r} to NARRATORS in frontends/games"
+            f"a person cannot play {rules.game}, because the game has no words for players"
         )
     return NARRATORS[rule_set]

@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from parlour.core.errors import fold, one_of, quote
-from parlour.envs import GAMES, ParlourError
+from parlour.envs import ParlourError
+from parlour.envs.spec.catalog import SPECS
+from parlour.envs.spec.rules import usual_rules
 from parlour.policies import BUILT_IN
+from parlour.policies.loading import shipped_file
 from parlour.policies.policy_file import PolicyFile
+from parlour.policies.scripted.bot import STYLES, scripted_bots
 
 
 class Roster:
@@ -33,8 +37,23 @@ class Roster:
         return [_listed(name, policy) for name, policy in self._policies.items()]
 
 
+def games_of(name: str) -> list[str]:
+    """The games in which a built-in bot answers positions. A plug-in game has no networks."""
+    games = [game for game, spec in SPECS.items() if spec.reads_positions]
+    if name in STYLES:
+        return [game for game in games if name in scripted_bots(usual_rules(game))]
+    return [game for game in games if _has_networks(game)]
+
+
+def _has_networks(game: str) -> bool:
+    try:
+        return bool(shipped_file("grandmaster", game))
+    except ParlourError:
+        return False
+
+
 def _listed(name: str, policy: str | PolicyFile) -> dict[str, Any]:
-    fits: dict[str, Any] = {"games": list(GAMES), "players": None, "rules": None}
+    fits: dict[str, Any] = {"games": games_of(name), "players": None, "rules": None}
     if isinstance(policy, PolicyFile):
         notes = policy.metadata
         fits = {"games": [notes.game], "players": notes.players, "rules": notes.rules}

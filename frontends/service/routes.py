@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from parlour.envs import GAMES, Game, ParlourError, Rules, position_schema
+from parlour.envs import Game, ParlourError, Rules, position_schema
 from parlour.envs.positions.schema import MOST_BYTES
 from parlour.frontends.advice import Adviser
 
 from .requests import Body, Name, WorkQueue, parse_body, read_body, reply
-from .roster import Roster
+from .roster import Roster, games_of
 
 MOST_PLAYOUTS = 10_000
 QUICK_BYTES = 100_000  # A longer request takes long enough to keep others waiting.
@@ -62,7 +62,7 @@ def bot_routes(roster: Roster, searches: WorkQueue) -> APIRouter:
 
 def warm_up() -> None:
     """Compile and load now what the first requests would otherwise wait for."""
-    for name in GAMES:
+    for name in games_of("grandmaster"):
         game = Game(Rules.of(name), seed=0)
         for policy in ("grandmaster", "champion", "expert"):
             Adviser(policy, holders=True).answer(game.position(game.seat or 0))

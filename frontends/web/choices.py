@@ -8,7 +8,7 @@ from parlour.core.errors import tidy_keys
 from parlour.envs import ParlourError, Rules
 from parlour.envs.spec.catalog import SPECS
 from parlour.envs.spec.options import LONGEST_NAME, Option
-from parlour.envs.spec.rules import PLAYERS
+from parlour.envs.spec.rules import PLAYERS, usual_rules
 from parlour.frontends.games import NARRATORS, narrator_of
 from parlour.frontends.games.narrator import Narrator
 from parlour.frontends.games.results import listed
@@ -46,14 +46,13 @@ def games() -> dict[str, Any]:
                 for name, option in rules.spec.options.items()
             },
         }
-        for rules in map(Rules.of, SPECS)
-        if rules.spec.rule_set in NARRATORS
+        for rules in (Rules.of(name) for name, spec in SPECS.items() if spec.rule_set in NARRATORS)
     }
 
 
 def preview(roster: Roster, game: str, players: int, form: dict[str, Any]) -> dict[str, Any]:
     """What the form's choices mean. If they do not fit: the `problem`, and the usual table."""
-    rules, problem, idle = Rules.of(game), "", {}
+    rules, problem, idle = usual_rules(game), "", {}
     narrator = narrator_of(rules)
     try:
         rules, given = _read_form(rules, players, form)

@@ -24,7 +24,7 @@ def reason(view: View, move: Move, names: Sequence[str], remembered: Array | Non
     """From all that the seat knows or, for a bot that counts nothing, from the events given."""
     rule_set = view.rules.spec.rule_set
     if rule_set not in _BY_RULE_SET:
-        raise ParlourError(f"{view.rules.game} has no reasons: add {rule_set} to policies/reasons")
+        raise ParlourError(f"{view.rules.game} has no reasons for moves, so none can be explained")
     return _BY_RULE_SET[rule_set](view, move, names, remembered)
 
 

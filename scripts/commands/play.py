@@ -36,6 +36,7 @@ def command(
 ) -> None:
     """Play against bots in the terminal."""
     with ctrl_c_held():
+        from parlour.frontends.games import narrator_of
         from parlour.frontends.hosted_game import HostedGame, fits
         from parlour.frontends.terminal import play
         from parlour.policies.loading import for_any_table
@@ -43,6 +44,7 @@ def command(
     if math.isnan(pace):
         raise ParlourError("--pace takes a number of seconds")
     rules = Rules.of(game, players, **parse_rules(rule))
+    narrator_of(rules)  # Refuse a game that people cannot play, before looking for its bots.
     if against is None:
         against = "champion" if fits("champion", rules) else "grandmaster"
     if save:
