@@ -122,14 +122,14 @@ def review(game: Game, policy: Any = "grandmaster", *, seat: int | None = None) 
         raise ParlourError("only a finished game can be reviewed, and this one is not over")
     rules, moves = game.rules, game.moves
     seats = range(rules.players) if seat is None else [check_seat(rules, seat)]
-    if (count := sum(stage.seat in seats for stage in stages(game))) > MOST_DECISIONS:
-        raise ParlourError(f"a review takes at most {MOST_DECISIONS:,} decisions, not {count:,}")
     try:
         judge = TrainedBot(shipped_file("grandmaster", rules.game), rules)
     except ParlourError:
         raise ParlourError(
             f"{rules.game} cannot be reviewed: it has no grandmaster to give the chance of winning"
         ) from None
+    if (count := sum(stage.seat in seats for stage in stages(game))) > MOST_DECISIONS:
+        raise ParlourError(f"a review takes at most {MOST_DECISIONS:,} decisions, not {count:,}")
     reviewer = load_for(policy, rules, seed=0)
     verdicts = [
         _verdict(index, read_position(stage.position(stage.seat)), moves[index], reviewer, judge)

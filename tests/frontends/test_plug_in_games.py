@@ -40,7 +40,7 @@ def test_each_command_says_in_one_line_what_the_game_lacks(game, cli, tmp_path):
         f"play {game.rules.game}",
         "replay game.json --review --policy random",
         "move position.json",
-        "move position.json --policy random --holders",
+        *["move position.json --policy random --holders"] * (not game.rules.spec.samples_deals),
     ):
         result = cli(*command.split())
         assert (result.code, len(result.err.splitlines())) == (2, 1), result.err
