@@ -72,7 +72,6 @@ class LearnerGames:
         self._seating = Seating(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
         bots = self._seating.bots
         self.batch = learner_batch(self.layout, size, bots, reward, illegal=illegal, redeal=False)
-        self.batch.reset()
         self.size = self.batch.size
         self.rows: Array = np.arange(self.size)
         self.seats: Array = np.zeros(self.size, np.int64)
@@ -92,6 +91,8 @@ class LearnerGames:
         # Entropy is not drawn before now, so that copies of a new env deal different games.
         if seed is not None or not self._seeded:
             self.seed(np.random.default_rng(seed))
+        if not self._playable:
+            self.batch.reset()  # A batch deals single rows only after its own first reset.
         self._restart_deals(self.size)
         self.deal(self.rows, start)
         self._playable = True

@@ -31,6 +31,7 @@ class OneGame(LearnerGames):
         super().__init__(game, 1, **options)
         bot, *others = self._seating.bots
         self._fast = self.batch._is_plain and isinstance(bot, ScriptedBot) and not others
+        self.batch._writes_outputs = not self._fast
         self._plan, self._action_count = plan_of(self.rules, self.layout), self.rules.actions
         self._order = np.arange(self._action_count, dtype=np.int16)  # Of the latest observation.
         self.seat = 0
