@@ -47,43 +47,30 @@ Buffers = tuple[Array, Array, Array]
 
 
 def play_compiled(
-    batch: Batch, bots: Sequence[Bot], seated: Array, rows: Array | None, rewards: Array
-) -> None:
-    """`Lineup.play` in one call, for bots that are all `compiled`."""
-    waiting = np.empty(batch.size if rows is None else len(rows), np.int64)
-    arguments = bot_arguments(batch, bots)
-    play = _play_scripted if arguments[-1] is None else _play_any
-    batch._apply(play, rows, *arguments, seated, rewards, waiting)
-
-
-def play_on_threads(
     batch: Batch, bots: Sequence[Bot], seated: Array, rows: Array, rewards: Array, threads: int
 ) -> None:
-    """The same, for networks that draw no random numbers. Their games can go in any order."""
+    """`Lineup.play` for `compiled` bots. With several threads, none may draw random numbers."""
+    scripted = not any(isinstance(bot.compiled, NetworkPlayer) for bot in bots)
     waiting = np.empty(len(rows), np.int64)
-    batch._apply_on_threads(
-        _play_any,
-        rows,
-        threads,
-        lambda part: (*bot_arguments(batch, bots), seated, rewards, waiting[part]),
-    )
+
+    def arguments(part: slice) -> tuple[Any, ...]:
+        return *bot_arguments(batch, bots), seated, rewards, waiting[part]
+
+    batch._apply_on_threads(_play_scripted if scripted else _play_any, rows, threads, arguments)
 
 
 def choose_compiled(batch: Batch, bot: Bot, rows: Array, threads: int = 1) -> Array:
-    """`Bot.choose`, for a bot that plays by a compiled network. No game in `rows` may be over."""
-    actions = np.zeros(len(rows), np.int64)
-    if threads == 1:
-        batch._apply(_choose, rows, *bot_arguments(batch, [bot]), actions)
-        return actions
-    draws = bool(bot.compiled.temperature)  # One number for each move, so a part can skip ahead.
+    """`Bot.choose`, for a bot that plays by a compiled network."""
+    actions, start = np.zeros(len(rows), np.int64), bot._stream.copy()
 
     def arguments(part: slice) -> tuple[Any, ...]:
         players, stream, buffers = bot_arguments(batch, [bot])
-        _skip(own := stream.copy(), draws * part.start)
-        return players, own, buffers, actions[part]
+        stream = stream if part.stop == len(rows) else start.copy()
+        if part.start and bot.compiled.temperature:  # Sampling draws one number for each row.
+            _skip(stream, part.start)
+        return players, stream, buffers, actions[part]
 
     batch._apply_on_threads(_choose, rows, threads, arguments)
-    _skip(bot._stream, draws * len(rows))
     return actions
 
 

@@ -12,7 +12,7 @@ from parlour.envs import Batch, IllegalMove, Layout, ParlourError, Pool, Rules
 from parlour.envs.engine.records import Array
 from parlour.envs.step import Reward, shown_in
 
-from .compiled import NetworkPlayer, choose_compiled, play_compiled, play_on_threads
+from .compiled import NetworkPlayer, choose_compiled, play_compiled
 from .policy import Bot, BotFailed, blamed_on
 
 # The least games for each thread, if threads are started once for whole turns, or for every round.
@@ -91,11 +91,9 @@ class Lineup:
         rewards = np.zeros(self.seated.shape, np.float32) if rewards is None else rewards
         rows = np.arange(batch.size) if rows is None else rows
         while True:
-            if self._compiled and (threads := self._threads_for(rows)) == 1:
-                play_compiled(batch, self.bots, self.seated, rows, rewards)
-                return rewards
-            if self._compiled and self._draws_nothing:
-                play_on_threads(batch, self.bots, self.seated, rows, rewards, threads)
+            threads = self._threads_for(rows)
+            if self._compiled and (threads == 1 or self._draws_nothing):
+                play_compiled(batch, self.bots, self.seated, rows, rewards, threads)
                 return rewards
             # Bots that draw random numbers must keep their order, so threads share each round.
             seats = step.seat[rows]

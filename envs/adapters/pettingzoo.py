@@ -21,9 +21,10 @@ from parlour.envs.spec.rules import Rules, check_seat
 from parlour.envs.step import Reward, reward_weights
 
 from .spaces import MOST_REDEALS, box_of, check_penalty, new_metadata, spaces_of
-from .starts import Start, read_start
+from .starts import read_start
 
 Info = dict[str, Any]
+_REWARDED = PAID | FORFEITED
 WAIT = 0
 """In a Parallel env, the only legal action of an agent that is not to move. It does nothing."""
 
@@ -102,6 +103,10 @@ class _AllSeatsEnv:
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
 
+    def observe(self, agent: str) -> Any:
+        seen = self._seen_by(self._seat_of(agent))
+        return seen["observation"] if self._flat else seen
+
     def state(self, agent: str | None = None) -> Array:
         """Every hand and the public facts, for critics.
 
@@ -131,15 +136,23 @@ class _AllSeatsEnv:
             raise ParlourError(f"unknown agent {quote(agent)}: {suggest(agent, self._seats)}")
         return self._seats[agent]
 
+    def _seen_by(self, seat: int) -> dict[str, Array]:
+        return self.game.observe(seat, self.layout)
+
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
         start = read_start(options, self.rules)
+        settings = self._illegal, self._reward, self.layout
         # Entropy is not drawn before now, so that copies of a new env deal different games.
         if seed is not None or self._random is None:
             self._random = np.random.default_rng(check_seed(seed))
         for _ in range(MOST_REDEALS):  # A game can be over at the deal, but a reset cannot end one.
             if seed is None:
                 seed = int(self._random.integers(2**SEED_BITS))
-            game = self._new_game(seed, start)
+            if "position" in start:
+                game = start["position"].sample_deals(1, seed).game(0)
+                game._configure(*settings)
+            else:
+                game = Game(self.rules, seed, start.get("deck"), start.get("dealer"), *settings)
             if not game.over:
                 break
             seed = None
@@ -149,25 +162,10 @@ class _AllSeatsEnv:
         if self.render_mode == "human":
             self.render()
 
-    def _new_game(self, seed: int, start: Start) -> Game:
-        settings = self._illegal, self._reward, self.layout
-        if "position" not in start:
-            return Game(self.rules, seed, start.get("deck"), start.get("dealer"), *settings)
-        game: Game = start["position"].sample_deals(1, seed).game(0)
-        game._configure(*settings)
-        return game
-
-    def _rewards(self, mover: str) -> dict[str, float]:
-        """Every agent's reward for the move that `mover` has just made."""
-        rewards = dict(zip(self.possible_agents, self.game.rewards.tolist(), strict=True))
-        if self.game.forfeited:
-            rewards[mover] -= self._penalty
-        return rewards
-
-    def _info(self, mask: Array, to_move: bool, illegal: bool) -> Info:
+    def _info(self, mask: Array, to_move: bool) -> Info:
         """TorchRL needs numeric values, and the same keys from the reset on."""
         return self._info_type(
-            action_mask=mask, to_move=to_move, illegal=illegal, stalled=False, won=False
+            action_mask=mask, to_move=to_move, illegal=False, stalled=False, won=False
         )
 
     def _note_result(self, infos: dict[str, Info]) -> None:
@@ -185,16 +183,11 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = self.terminations.copy()
-        waiting = self._info(np.zeros(self.rules.actions, np.int8), False, False)
+        waiting = self._info(np.zeros(self.rules.actions, np.int8), False)
         self.infos = {agent: self._info_type(waiting) for agent in self.agents}
         self._waiting_infos = self.infos.copy()
         self._rewarded, self._skip_agent_selection = 0, None
         self._select(self.game._seat)
-
-    def observe(self, agent: str) -> Any:
-        seat = self._seat_of(agent)
-        seen = self.game.observe(seat, self.layout)
-        return seen["observation"] if self._flat else seen
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, Info]:
         if observe and self._unread_by is not None and self._unread_by is self.agent_selection:
@@ -224,16 +217,17 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
         game.step(action, self.layout)
         outcome, seat, returns = game._outcome, game._seat, self._cumulative_rewards
         returns[agent], waiting = 0.0, self._waiting_infos[agent]
-        if outcome & PAID or self._rewarded:  # Most moves give no reward, and skip this.
-            self._rewarded, values = outcome & PAID, game._rewards.tolist()
+        if outcome & _REWARDED or self._rewarded:  # Most moves give no reward, and skip this.
+            self._rewarded, values = outcome & _REWARDED, game._rewards.tolist()
             self.rewards = rewards = {}
             for name, index in self._seats.items():
                 rewards[name] = reward = values[index]
                 returns[name] += reward
+        if outcome & FORFEITED:
+            self.rewards[agent] -= self._penalty
+            returns[agent] -= self._penalty
         if outcome & FORFEITED or waiting["illegal"]:
             waiting = self._waiting_infos[agent] = self._info_type(waiting, illegal=game.forfeited)
-            self._rewarded, self.rewards = PAID, self._rewards(agent)
-            returns[agent] -= self._penalty * game.forfeited
         self.infos[agent] = waiting
         if seat >= 0:
             self._select(seat)
@@ -270,11 +264,7 @@ class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Any, Any]):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Any]:
         self._deal(seed, options)
-        return self._observe_all(None)
-
-    def observe(self, agent: str) -> Any:
-        seen = self._seen_by(self._seat_of(agent))
-        return seen["observation"] if self._flat else seen
+        return self._observe_all()
 
     def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
         if not self.agents:
@@ -284,14 +274,18 @@ class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Any, Any]):
         if mover not in actions:
             raise IllegalMove(f"it is {mover}'s turn, but it has no action")
         game.step(actions[mover], self.layout)
-        observations, infos = self._observe_all(mover if game.forfeited else None)
+        observations, infos = self._observe_all()
+        rewards = dict(zip(agents, game.rewards.tolist(), strict=True))
+        if game.forfeited:
+            rewards[mover] -= self._penalty
+            infos[mover]["illegal"] = True
         if game.over:
             self.agents = []
             self._note_result(infos)
         if self.render_mode == "human":
             self.render()
         terminations, truncations = dict.fromkeys(agents, game.over), dict.fromkeys(agents, False)
-        return observations, self._rewards(mover), terminations, truncations, infos
+        return observations, rewards, terminations, truncations, infos
 
     def _seen_by(self, seat: int) -> dict[str, Array]:
         seen = self.game.observe(seat, self.layout)
@@ -299,29 +293,20 @@ class SimultaneousEnv(_AllSeatsEnv, ParallelEnv[str, Any, Any]):
             seen["action_mask"][WAIT] = 1
         return seen
 
-    def _observe_all(self, offender: str | None) -> tuple[dict[str, Any], dict[str, Info]]:
+    def _observe_all(self) -> tuple[dict[str, Any], dict[str, Info]]:
         observations, infos, mover = {}, {}, self.game.seat
         for agent, seat in self._seats.items():
             seen = self._seen_by(seat)
             observations[agent] = seen["observation"] if self._flat else seen
-            infos[agent] = self._info(seen["action_mask"], seat == mover, agent == offender)
+            infos[agent] = self._info(seen["action_mask"], seat == mover)
         return observations, infos
 
 
 def make(game: str, players: int = 4, encoding: str = "knowledge", **options: Any) -> TurnEnv:
     """Make a PettingZoo `AECEnv`, whose agents are `player_0` onward.
 
-    Args:
-        game: A name in `GAMES`.
-        players: From 2 to 8.
-        encoding: A name in `ENCODINGS`.
-        **options: The game's rule options, and these:
-            `history_length`, `canonical` and `reward`, as for `batch`;
-            `flat`, for observations that are arrays, with the mask only in the info;
-            `illegal_penalty`, which is taken from the reward of an agent whose action is illegal;
-            `illegal`, which by default is `forfeit` if there is a penalty, and otherwise `raise`;
-            `state_per_agent`, with which `state()` stacks `state(agent)` for every agent;
-            `render_mode`; and `render_seat`, without which a render shows every hand.
+    `options` are the game's rule options, and `history_length`, `canonical`, `reward`, `flat`,
+    `illegal`, `illegal_penalty`, `state_per_agent`, `render_mode` and `render_seat`.
     """
     return TurnEnv(game, players, encoding, **options)
 
