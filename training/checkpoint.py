@@ -16,7 +16,7 @@ from parlour.core.version import __version__
 from parlour.envs.engine.records import Array
 from parlour.policies.policy_file import PolicyFile
 
-from .recipe import MAY_CHANGE_ON_RESUME, Recipe
+from .recipe import FREE_ON_RESUME, Recipe
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Progress(BaseModel):
         file = PolicyFile.read(path)
         if self.digests is not None:
             return hashlib.sha256(file.data).hexdigest() in self.digests
-        notes, own = file.metadata.recipe, self.recipe.model_dump(exclude={*MAY_CHANGE_ON_RESUME})
+        notes, own = file.metadata.recipe, self.recipe.model_dump(exclude={*FREE_ON_RESUME})
         plain = [key for key in own.keys() & notes if isinstance(own[key], str | int | float)]
         ends = self.steps, *(check.steps for check in self.curve)
         return notes.get("steps_trained") in ends and all(notes[key] == own[key] for key in plain)

@@ -23,14 +23,13 @@ POLICY, CHECKPOINT, CURVE, SUMMARY = "policy.onnx", "checkpoint.npz", "curve.png
 BEST, RECIPE, METRICS = "best.onnx", "recipe.toml", "metrics.csv"
 LOGS, LOG_SUFFIX = "tensorboard", ".parlour"
 _SUCCESSOR, _LOCK = ".parlour-next", ".parlour-lock"
-_LOG_NAMES = (
-    f"events.out.tfevents.*{LOG_SUFFIX}",
-    "events.out.tfevents." + "[0-9]" * 19,
-)  # To 0.3.0.
+# Releases up to 0.3.0 ended a log's name with the time in nanoseconds.
+_LOG_NAMES = f"events.out.tfevents.*{LOG_SUFFIX}", "events.out.tfevents." + "[0-9]" * 19
+RECIPE_HEADER = "# Written by Parlour"
 _KINDS = {
     POLICY: FileKind("a training run's policy", rb'"steps_trained"'),
     BEST: FileKind("a training run's policy", rb'"steps_trained"'),
-    RECIPE: FileKind("a run's record of its recipe", rb"\A# Written by Parlour"),
+    RECIPE: FileKind("a run's record of its recipe", rb"\A" + RECIPE_HEADER.encode()),
     METRICS: FileKind("a run's metrics", rb"\Asteps,seconds,win_rate,win_rate_low"),
     CHECKPOINT: FileKind("a checkpoint", rb"progress\.npy"),
     # The first release did not sign its plots, so those are recognised by their size.

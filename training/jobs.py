@@ -50,32 +50,29 @@ def run_all(
     trainer: Trainer, runs: Mapping[Path, Recipe], files: Mapping[str, Path], how: Execution
 ) -> Generator[Path, None, None]:
     """Train independent recipes into their folders, and yield the folders in order."""
-    workers = 1 if how.ray or not runs else runs_at_once(runs.values(), how.workers)
-    if not runs or (not how.ray and workers == 1):
-        for folder, recipe in runs.items():
-            trainer(recipe, folder, files, how)
-            yield folder
+    if not runs:
         return
-    if (game := next(iter(runs.values())).game) not in INSTALLED:
-        raise ParlourError(f"{game} is not installed, so other processes cannot train on it")
+    recipes = list(runs.values())
+    workers = 1 if how.ray else runs_at_once(recipes, how.workers)
+    here = not how.ray and workers == 1
+    if not here and recipes[0].game not in INSTALLED:
+        raise ParlourError(f"{recipes[0].game} is not installed, so no worker can train on it")
     if how.ray:
         sent = {name: read_bytes(path, "policy file", MOST_BYTES) for name, path in files.items()}
-        jobs = [functools.partial(run_apart, trainer, recipe, sent) for recipe in runs.values()]
+        jobs = [functools.partial(run_apart, trainer, recipe, sent) for recipe in recipes]
     else:
-        how.say(f"training {len(runs)} runs, {workers} at a time")
-        jobs = [
-            functools.partial(_run_in_place, trainer, runs[folder], folder, files)
-            for folder in runs
-        ]
-    names = {part.network for run in runs.values() for part in run.parts if part.imports_network}
+        how.say(f"runs to train: {len(runs)}, {workers} at a time")
+        inner = how if here else Execution(quiet=True)
+        jobs = [functools.partial(trainer, runs[folder], folder, files, inner) for folder in runs]
+    names = {part.network for recipe in recipes for part in recipe.parts if part.imports_network}
     found = {name: pkgutil.resolve_name(name) for name in names}
     weights = {name: isinstance(one, nn.Module) and one.state_dict() for name, one in found.items()}
     jobs = [functools.partial(_with_weights, weights, job) for job in jobs]
-    cpus, gpus = max(r.threads for r in runs.values()), any(r.needs_gpu for r in runs.values())
+    cpus, gpus = max(one.threads for one in recipes), any(one.needs_gpu for one in recipes)
     with runner(how.ray, cpus, int(gpus), workers) as run:
         for folder, made in zip(runs, run(jobs), strict=True):
             with ctrl_c_held():
-                write_contents(folder, made)
+                write_contents(folder, made if how.ray else {})
             how.say(f"finished {printable(str(folder))}")
             yield folder
 
@@ -90,13 +87,6 @@ def _with_weights(weights: Mapping[str, Any], job: Callable[[], Any]) -> Any:
         if state:
             module.load_state_dict(state)
     return job()
-
-
-def _run_in_place(
-    trainer: Trainer, recipe: Recipe, folder: Path, files: Mapping[str, Path]
-) -> dict[Path, bytes]:
-    trainer(recipe, folder, files, Execution(quiet=True))
-    return {}
 
 
 def run_apart(trainer: Trainer, recipe: Recipe, files: Mapping[str, bytes]) -> dict[Path, bytes]:

@@ -9,9 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import (
-    ValidationError,
-)
+from pydantic import ValidationError
 
 from parlour.core.errors import as_key, one_of, quote, tidy_keys
 from parlour.core.files import MEGABYTE, PathLike, first_problem, read_bytes
@@ -24,7 +22,7 @@ from parlour.policies.loading import policy_file
 
 from .recipe import (
     COUNTING,
-    MAY_CHANGE_ON_RESUME,
+    FREE_ON_RESUME,
     MOST_STAGES,
     PAST,
     READ_EVENTS,
@@ -59,12 +57,15 @@ def read_settings(config: Config) -> dict[str, Any]:
             raise ParlourError("give either reward, or win_reward and score_reward")
         if callable(reward):
             return settings | {"reward_function": reward}
-        return settings | dict(
-            zip(("win_reward", "score_reward"), reward_weights(reward), strict=True)
-        )
-    if config in presets()[1]:
-        return {"preset": config}
-    shipped = {file.stem: file for file in _CONFIGS.glob("*.toml")}
+        win, score = reward_weights(reward)
+        return settings | {"win_reward": win, "score_reward": score}
+    shipped = {file.stem: file for file in _CONFIGS.glob("*.toml") if file.stem != "presets"}
+    names = [*presets()[1], *shipped]
+    is_word = isinstance(config, str) and re.fullmatch(r"[\w -]{1,80}", config)
+    if is_word and (config in names or not Path(config).exists()):
+        config = one_of("config", config, names)
+        if config not in shipped:
+            return {"preset": config}
     data = read_bytes(shipped.get(str(config), config), "config", MEGABYTE)
     try:
         return read_settings(tomllib.loads(data.decode("utf-8-sig")))
@@ -90,7 +91,7 @@ def asked_settings(game: str, config: Config, overrides: dict[str, Any]) -> dict
     game, settings = game_name(game), read_settings(config)
     given = {key: value for key, value in whole.items() if value is not None}
     if (other := game_name((settings | given).get("game", game))) != game:
-        raise ParlourError(f"config {quote(str(config))} is for {other}, not {game}")
+        raise ParlourError(f"the recipe is for {other}, not {game}")
     if isinstance(settings.get("rules"), dict) and isinstance(given.get("rules"), dict):
         given["rules"] = settings["rules"] | given["rules"]
     for key, value in entries.items():
@@ -121,8 +122,6 @@ def _whole_stages(game: str, written: Any) -> dict[str, Recipe]:
             settings = tidy_keys(settings, KEYS)
             if not isinstance(settings, dict) or settings.get("stages"):
                 raise ParlourError("it must be a table of recipe keys, with no stages of its own")
-            if (other := game_name(settings.get("game", game))) != game:
-                raise ParlourError(f"it is for {other}, not {game}")
             stages[name] = with_defaults(asked_settings(game, None, settings), stages)
     return stages
 
@@ -223,7 +222,7 @@ def resumed(stored: Recipe, asked: dict[str, Any]) -> Recipe:
     asked = dict(with_defaults(asked)) if "preset" in asked else asked
     recipe = _validated(layered(stored.model_dump(), asked))
     for key, value in recipe.model_dump(exclude=_ANY_THREADS).items():
-        if value not in (before[key], recorded[key]) and key not in MAY_CHANGE_ON_RESUME:
+        if value not in (before[key], recorded[key]) and key not in FREE_ON_RESUME:
             raise ParlourError(
                 f"this run has {key} = {quote(before[key])}, and cannot resume with {quote(value)}"
             )

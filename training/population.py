@@ -21,21 +21,19 @@ _INHERITED = {"game", "players", "rules", "tables", "fits_any_rules", "threads",
 _NOT_FOR_MEMBERS = "init", "algo", "stages", "population"
 
 
-def seeds_of(recipe: Recipe) -> dict[Path, Recipe]:
-    """The seeds' recipes, by folder. They start from scratch, with the game's default preset."""
-    settings = recipe.population.seed_settings
-    return {
-        folder: _member(recipe, folder, {}, settings) for folder in recipe.population.seed_folders
-    }
+def members_of(recipe: Recipe, network: Network) -> list[dict[Path, Recipe]]:
+    """The members' recipes by folder, in rounds: all the seeds, and then each exploiter.
 
-
-def exploiters_of(recipe: Recipe, network: Network) -> dict[Path, Recipe]:
-    """The exploiters' recipes, by folder. They start from a built-in learner network's weights."""
-    base = exploit_settings(LEARNER, from_weights=bool(network.sizes))
+    Seeds start from scratch. Exploiters start from the learner's weights if its network is ours.
+    """
+    group, base = recipe.population, exploit_settings(LEARNER, from_weights=bool(network.sizes))
     if network.sizes:
         base["network"] = recipe.network
-    folders, settings = recipe.population.exploiter_folders, recipe.population.exploiter_settings
-    return {folder: _member(recipe, folder, base, settings) for folder in folders}
+    seeds = {
+        folder: _member(recipe, folder, {}, group.seed_settings) for folder in group.seed_folders
+    }
+    folders, settings = group.exploiter_folders, group.exploiter_settings
+    return [seeds, *({folder: _member(recipe, folder, base, settings)} for folder in folders)]
 
 
 def _member(recipe: Recipe, folder: Path, base: dict[str, Any], settings: dict[str, Any]) -> Recipe:
@@ -55,7 +53,7 @@ def opponents_in(folder: Path, learner: Network) -> list[Network]:
     recipe, (last, *snapshots) = progress.recipe, weights_in(arrays)
     versions = [last] if recipe.init else [last, snapshots[len(snapshots) // 2]]
     if recipe.init:
-        recipe = recipe.model_copy(update={"init": None, "width": learner.width})
+        recipe = recipe.model_copy(update={"init": None, **(learner.sizes or {})})
     with torch.random.fork_rng(devices=[]):
         networks = [network_for(recipe, None).to(learner.device) for _ in versions]
     for network, weights in zip(networks, versions, strict=True):

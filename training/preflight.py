@@ -15,7 +15,7 @@ from .export import check_export
 from .layers import naming
 from .networks.base import Network
 from .networks.factory import network_for
-from .population import exploiters_of, seeds_of
+from .population import members_of
 from .ppo.tensor_ppo import check_rollouts, collector_reason
 from .recipe import PAST, SELF, Recipe
 from .resources import useful_threads
@@ -63,14 +63,13 @@ def _check_part(
             raise ParlourError(first)
     if not stored:
         _refuse_unused(recipe, _unused_keys(recipe, network))
-    rounds = recipe.population.exploiters + 1
-    if not stored and recipe.steps and recipe.as_run().rollouts_in(recipe.steps) < rounds:
-        raise ParlourError(f"recipe: {recipe.steps} steps are too few for {rounds - 1} exploiters")
     check_rollouts(recipe, network)
-    for member in (seeds_of(recipe) | exploiters_of(recipe, network)).values():
-        if not member.init:
-            with naming("the population"):
-                network_for(member, None)
+    rounds = members_of(recipe, network)
+    if not stored and recipe.steps and recipe.as_run().rollouts_in(recipe.steps) < len(rounds):
+        raise ParlourError(f"recipe: the steps are too few for {len(rounds) - 1} exploiters")
+    with naming("the population"):
+        for member in (one for members in rounds for one in members.values() if not one.init):
+            network_for(member, None)
     if module is not None or recipe.imports_network:
         check_export(network, network.layout)
     return in_effect(recipe, network, module is not None), network
@@ -128,6 +127,7 @@ def _unused_keys(recipe: Recipe, network: Network) -> dict[str, str]:
     """The keys that have no effect, given the others, each with the reason."""
     main, maskable = recipe.main_table(), recipe.algo != "ppo"
     tables = [rules for rules, _ in recipe.mix()]
+    counts = [rules.players for rules in (usual_rules(recipe.game), *tables)]
     only_distils = bool(recipe.teacher) and recipe.teacher_fade[0] == 1 and not recipe.tables
     unused: dict[str, dict[str, object]] = {
         "needs the ppo algo": {
@@ -172,12 +172,12 @@ def _unused_keys(recipe: Recipe, network: Network) -> dict[str, str]:
         "does not apply to a module that has its own value output": {
             "width": network.width is None
         },
-        "differs from the width of init, which decides it": {
-            "width": recipe.init and recipe.width != network.width
+        "differs from that of init, which decides it": {
+            key: recipe.init and getattr(recipe, key) != size
+            for key, size in (network.sizes or {}).items()
         },
         "does not apply to tables: give it in their entries": {
-            "players": main.players
-            not in (rules.players for rules in (usual_rules(recipe.game), *tables)),
+            "players": main.players not in counts,
             "rules": any(
                 all(rules.option(name) != main.option(name) for rules in tables)
                 for name in main.changed

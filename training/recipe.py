@@ -18,9 +18,9 @@ from pydantic import (
 
 from parlour.core.errors import as_key, fold, one_of
 from parlour.envs import Layout, ParlourError, Rules, layout_of
-from parlour.envs.spec.catalog import INSTALLED, game_name, spec_of
+from parlour.envs.spec.catalog import game_name, spec_of
 from parlour.envs.spec.layout import ENCODINGS
-from parlour.policies import BUILT_IN
+from parlour.policies import BUILT_IN, Bot
 from parlour.policies.loading import names_file
 from parlour.policies.policy_file import Metadata
 
@@ -32,19 +32,9 @@ STAGES, MOST_STAGES = Path("stages"), 16
 STAGE_NAME = r"^\w{1,40}$"
 _FEW_ROLLOUTS, _FEWEST_GAMES_A_THREAD = 20, 8
 COUNTING = "counting"
-_NETWORKS, READ_EVENTS = (
-    (COUNTING, "mlp", "residual", "gru", "transformer"),
-    ("gru", "transformer"),
-)
-MAY_CHANGE_ON_RESUME = (
-    "minutes",
-    "steps",
-    "checks",
-    "device",
-    "threads",
-    "rollouts",
-    "cuda_graphs",
-)
+READ_EVENTS = ("gru", "transformer")
+_NETWORKS = (COUNTING, "mlp", "residual", *READ_EVENTS)
+FREE_ON_RESUME = ("minutes", "steps", "checks", "device", "threads", "rollouts", "cuda_graphs")
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -58,7 +48,8 @@ def _label(value: Any, number: str = "") -> Any:
     """What is stored in place of a Python object, such as a user's bot."""
     if value is None or isinstance(value, str):
         return value
-    return f"<{getattr(value, '__name__', type(value).__name__)}{number}>"
+    name = getattr(value, "name" if isinstance(value, Bot) else "__name__", type(value).__name__)
+    return f"<{name}{number}>"
 
 
 def _labelled(opponents: dict[Any, float]) -> dict[str, float]:
@@ -208,12 +199,6 @@ class Recipe(Section):
         return self.network not in _NETWORKS
 
     @property
-    def uses_own_code(self) -> bool:
-        """Whether it runs a user's Python code, which another process may not be able to load."""
-        imported = any(":" in str(name) for name in (self.network, *self.policies_met()))
-        return imported or self.has_objects or self.game not in INSTALLED
-
-    @property
     def parts(self) -> list["Recipe"]:
         return [*self.stages.values(), self]
 
@@ -228,13 +213,12 @@ class Recipe(Section):
     def needs_gpu(self) -> bool:
         return any(part.device == "cuda" for part in self.parts)
 
-    @property
-    def sources(self) -> dict[str, str]:
-        """Where the value of each key came from, or why it has no effect."""
-        return dict.fromkeys(Recipe.model_fields, "default") | self._sources
+    def source_of(self, key: str) -> str:
+        """Where the key's value came from, or why it has no effect."""
+        return self._sources.get(key, "default")
 
     def noting(self, sources: Mapping[str, str], keys_set: Iterable[str] | None = None) -> Self:
-        """The same values, with more `sources` and, if given, other `model_fields_set`."""
+        """The same values, with more sources and, if given, other `model_fields_set`."""
         keys = self.model_fields_set if keys_set is None else keys_set
         noted = self.model_construct(set(keys), **dict(self))
         noted._sources = {**self._sources, **sources}
@@ -276,10 +260,8 @@ class Recipe(Section):
         if steps <= 0:
             return self
         events = max(self.checks, self.population.exploiters + 1)
-        needed, rollouts = (
-            math.ceil(events * steps / (self.steps or steps)),
-            self.rollouts_in(steps),
-        )
+        needed = math.ceil(events * steps / (self.steps or steps))
+        rollouts = self.rollouts_in(steps)
         if rollouts > _FEW_ROLLOUTS and rollouts >= needed:
             return self
         # Rounding the sizes up can lose a rollout, so aim for more until there are enough.

@@ -6,7 +6,6 @@ from typing import Any
 import tomlkit
 
 from parlour.core.errors import printable
-from parlour.core.version import __version__
 
 from .layers import FITTED
 from .recipe import Recipe
@@ -22,10 +21,7 @@ _MAIN_KEYS = (
 
 def as_toml(recipe: Recipe) -> str:
     """A file that `--config` reads. A comment gives the source of each value."""
-    lines = [
-        f"# Written by Parlour {__version__}. To change a setting, edit a copy.",
-        *_lines(recipe),
-    ]
+    lines = _lines(recipe)
     for name, stage in recipe.stages.items():
         lines += ["", f"[stages.{tomlkit.key(name).as_string()}]", *_lines(stage)]
     return "\n".join(lines) + "\n"
@@ -36,8 +32,8 @@ def summary(recipe: Recipe, folder: Path) -> str:
     for keys in _MAIN_KEYS:
         shown = [key for key in keys if stated.get(key) is not None]
         lines.append("  " + ", ".join(f"{key} = {_toml(stated[key])}" for key in shown))
-    if recipe.sources["threads"].startswith("reduced"):
-        lines.append(f"  threads is {recipe.sources['threads']}")
+    if (source := recipe.source_of("threads")).startswith("reduced"):
+        lines.append(f"  threads is {source}")
     return "\n".join(map(printable, lines))
 
 
@@ -46,7 +42,7 @@ def _lines(recipe: Recipe) -> list[str]:
     asked = recipe.model_dump(mode="json")
     lines = []
     for key, value in recipe.as_run().model_dump(mode="json", exclude={"stages"}).items():
-        source = printable(recipe.sources[key] if value == asked[key] else FITTED)
+        source = printable(recipe.source_of(key) if value == asked[key] else FITTED)
         if key == "network" and key not in recipe.model_fields_set:
             lines.append('network = "<module>"  # pass your module to train again')
         elif value is None:

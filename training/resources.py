@@ -10,6 +10,7 @@ import torch
 
 from parlour.core.errors import ParlourError
 from parlour.core.workers import worker_count
+from parlour.envs.spec.catalog import INSTALLED
 
 from .networks.base import Network
 from .ppo.ppo import LOOKAHEAD
@@ -51,12 +52,18 @@ def runs_at_once(recipes: Collection[Recipe], workers: int | None) -> int:
             part.minutes < _SHORT_MINUTES if part.minutes else (part.steps or 0) < _SHORT_STEPS
             for part in parts
         )
-        if short or any(part.needs_gpu or part.uses_own_code for part in parts):
+        if short or any(part.needs_gpu or _uses_own_code(part) for part in parts):
             return 1
         # With a budget in minutes, a run that shared its cores would make fewer steps.
         count //= max(part.threads if part.minutes else 1 for part in parts)
     room = free_memory() // (_PROCESS_MEMORY + max(map(memory_needed, recipes)))
     return max(1, min(count, len(recipes), int(room)))
+
+
+def _uses_own_code(recipe: Recipe) -> bool:
+    """Another process may be unable to load a user's code, and would not share its state."""
+    imported = any(":" in str(name) for name in (recipe.network, *recipe.policies_met()))
+    return imported or recipe.has_objects or recipe.game not in INSTALLED
 
 
 def memory_needed(recipe: Recipe) -> float:

@@ -23,6 +23,7 @@ from .folder import (
     CHECKPOINT,
     POLICY,
     RECIPE,
+    RECIPE_HEADER,
     claimed,
     latest_checkpoint,
     run_files,
@@ -33,7 +34,7 @@ from .learner import Learner
 from .loop import Callback, exported, finish, learn, new_learner, own_globals
 from .networks.base import modes_kept
 from .networks.factory import network_for
-from .population import LEARNER, exploiters_of, opponents_in, seeds_of
+from .population import LEARNER, members_of, opponents_in
 from .ppo.tensor_ppo import describe_rollouts
 from .preflight import check_recipe, in_effect
 from .recipe import STAGES, Recipe
@@ -120,9 +121,8 @@ def train(
             progress = run_recipe(recipe, place, {}, how, module, callback)
         except KeyboardInterrupt as stop:
             if (place / CHECKPOINT).exists():
-                stop.add_note(
-                    "stopped. To continue, use --resume" + ", not --overwrite" * overwrite
-                )
+                advice = "use --resume" + ", not --overwrite" * overwrite
+                stop.add_note(f"stopped. To continue, {advice}")
             raise
         except MemoryError:
             raise ParlourError("the run is out of memory: lower games or rollout_steps") from None
@@ -157,9 +157,8 @@ def resolve(
         recipe = with_defaults(asked, own_network=module is not None)
     given = [as_key(key.split(".")[0]) for key, value in flags.items() if value is not None]
     file = "config" if isinstance(config, Mapping) else f"config {config}"
-    return recipe.noting(
-        dict.fromkeys(asked, file) | dict.fromkeys(["game", *given], "argument")
-    ), progress
+    sources = {key: file if config and key not in (*given, "game") else "argument" for key in asked}
+    return recipe.noting(sources), progress
 
 
 def run_recipe(
@@ -197,7 +196,8 @@ def run_recipe(
     with own_globals(recipe), modes_kept(module):
         network = network_for(recipe.with_paths(files), module, arrays).to(recipe.device)
         recipe = progress.recipe = in_effect(recipe, network, module is not None)
-        write_atomically(folder / RECIPE, as_toml(recipe).encode())
+        header = f"{RECIPE_HEADER} {__version__}. To change a setting, edit a copy.\n"
+        write_atomically(folder / RECIPE, (header + as_toml(recipe)).encode())
         how.say(f"{summary(recipe, folder)}\n  rollouts: {describe_rollouts(recipe, network)}")
         plan = recipe.with_paths(files).fitted_to((recipe.steps or 0) - progress.steps)
         with contextlib.closing(new_learner(plan, network, progress.iterations, arrays)) as learner:
@@ -212,8 +212,7 @@ def _learn_with_population(
 ) -> None:
     """The seeds are trained first. Each exploiter then trains against the learner of that time."""
     recipe, network = progress.recipe, learner.network
-    exploiters = exploiters_of(recipe, network).items()
-    rounds = [seeds_of(recipe), *({name: member} for name, member in exploiters)]
+    rounds = members_of(recipe, network)
     for index, members in enumerate(rounds):
         runs = {folder / name: member for name, member in members.items()}
         missing = {place: runs[place] for place in runs if not (place / POLICY).exists()}

@@ -1,4 +1,4 @@
-"""Kill training, and see it resume: python -m parlour.scripts.checks.kills [N]."""
+"""Check that killed training resumes: python -m parlour.scripts.checks.kills [N]."""
 
 import random
 import signal
@@ -17,14 +17,15 @@ from parlour.training.folder import CHECKPOINT, POLICY, latest_checkpoint
 # Checkpoints are written constantly, so that many kills land inside one.
 RECIPE = "games = 64\nrollout_steps = 2\nthreads = 1\ncheckpoint_seconds = 0\ncheck_deals = 5\n"
 STAGED = f"{RECIPE}opponents = {{ rival = 1 }}\n[stages.rival]\nsteps = 10_000\n{RECIPE}"
-# A run with a stage is stopped as each of these appears. The last is while it replaces the old one.
+# A run with a stage is stopped when each of these files appears. The last stop comes while the run
+# replaces the old one.
 FILES = CHECKPOINT, "tensorboard/*", "curve.png", POLICY
 MOMENTS = CHECKPOINT, *(f"stages/rival/{name}" for name in FILES), *FILES[1:]
 TRAIN = [str(Path(sys.executable).with_name("parlour")), "train", "sevens", "--out", "run"]
 
 
 def stop(folder: Path, flags: list[str], due: Callable[[], bool], delay: float, count: int) -> None:
-    """Train until `due`, and a little longer. Every fourth stop is Ctrl-C, and the rest kill."""
+    """Train until `due`, plus `delay`. Every fourth stop is Ctrl-C, and the rest are SIGKILL."""
     with subprocess.Popen(
         TRAIN + flags,
         cwd=folder,

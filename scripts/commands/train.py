@@ -23,9 +23,7 @@ def command(
     game: Game,
     config: Annotated[
         list[str] | None,
-        Option(
-            metavar="FILE", help="A TOML recipe or a preset's name. Repeat it to compare several."
-        ),
+        Option(metavar="FILE", help="A TOML recipe or a preset. Repeat it to compare several."),
     ] = None,
     assignments: Annotated[
         list[str] | None,
@@ -67,10 +65,7 @@ def command(
     resume: Annotated[bool, Option("--resume", help="Continue from the last checkpoint.")] = False,
     overwrite: Overwrite = False,
     workers: Annotated[
-        int | None,
-        Option(
-            help="The most runs to train at once. By default, as many as cores and memory allow."
-        ),
+        int | None, Option(help="The most runs at once. By default, cores and memory decide.")
     ] = None,
     ray: Ray = None,
 ) -> None:
@@ -103,9 +98,9 @@ def command(
             folder = resume and run_folder(game, out)
             for file, number in itertools.product(configs, seeds):
                 recipe, earlier = resolve(game, file, settings | {"seed": number}, resume=folder)
-                print(as_toml(check_recipe(recipe, stored=bool(earlier))), end="", file=results)
+                print(as_toml(check_recipe(recipe, stored=bool(earlier))), file=results)
             return
-        # With a population, it is the members that go to Ray, and the run stays here.
+        # With a population, only the members go to Ray, and the run stays here.
         sent_whole = ray and not resume and not asked.get("population")
         settings |= {"overwrite": overwrite, "ray": ray, "workers": workers}
         if len(configs) > 1 or len(seeds) > 1 or sent_whole:

@@ -1,7 +1,7 @@
 """The memory benchmark: how well, how soon and how far back a network learns to remember.
 
-Each network is trained from scratch at a ladder of tables, and plays three `expert`. Finished runs
-are kept, so a benchmark that was stopped goes on from where it was.
+Each network is trained from scratch on configurations of increasing size, and then plays against
+`expert`. Finished runs are kept, so a benchmark that was stopped can continue.
 """
 
 from pathlib import Path
@@ -19,7 +19,7 @@ from parlour.training.folder import CHECKPOINT
 # Players, families and steps. None is the game's own deck.
 LADDER = ((3, 3, 100_000), (4, 6, 200_000), (4, None, 500_000))
 LENGTHS, DEALS, CHECKS, CHECK_DEALS = (2, 8, 32, 128), 150, 6, 40
-NO_MEMORY = "none"  # Our counting network, shown only the hand and the table.
+NO_MEMORY = "none"  # Our counting network, with the encoding `hand`, which has no history.
 
 
 class Forgetful:

@@ -108,6 +108,12 @@ def test_a_users_module_gets_an_exploiter_from_scratch(tmp_path, met):
     assert met[-1][0].encoding == "knowledge"
 
 
+@pytest.mark.slow
+def test_an_exploiter_has_the_depth_of_a_residual_learner(tmp_path, met):
+    train(tmp_path, network="residual", depth=2, width=8, population={"exploiters": 1})
+    assert met[-1][0].module.sizes == {"width": 8, "depth": 2}
+
+
 def test_the_population_takes_its_share_and_the_hardest_member_most_of_that():
     rules = envs.Rules.of("happy_families")
     members = [policies.load(name, rules.game, seed=0) for name in ("random", "expert")]

@@ -93,7 +93,10 @@ def test_what_a_checked_recipe_states_is_accepted_again(settings):
         ({"stages": {"a": {"stages": {"b": {}}}}}, "no stages of its own"),
         ({"stages": {"a": {"step": 1}}}, "stage 'a': unknown key 'step'"),
         ({"stages": {"a": {"steps": -1}}}, "stage 'a': recipe: steps"),
-        ({"stages": {"a": {"game": "happy_families"}}}, "stage 'a': it is for happy_families"),
+        (
+            {"stages": {"a": {"game": "happy_families"}}},
+            "stage 'a': the recipe is for happy_families",
+        ),
         ({"stages": {"Expert": {}}}, "a name of its own"),
         ({"stages": {"a": {}, "A": {}}}, "a name of its own"),
         ({"stages": {"..": {}}}, "a name of its own"),

@@ -11,7 +11,7 @@ from helpers import ROOT
 from parlour import envs, policies
 from parlour.training import layers
 from parlour.training.layers import asked_settings, presets, with_defaults
-from parlour.training.population import exploiters_of, seeds_of
+from parlour.training.population import members_of
 from parlour.training.preflight import check_recipe
 from parlour.training.recipe import Population, Recipe
 
@@ -62,7 +62,8 @@ def in_use(game, config):
     members = [
         member
         for part in recipe.parts
-        for member in (seeds_of(part) | exploiters_of(part, SimpleNamespace(sizes=1))).values()
+        for stage in members_of(part, SimpleNamespace(sizes=1))
+        for member in stage.values()
     ]
     return recipe, members
 
@@ -71,7 +72,7 @@ def in_use(game, config):
 def test_no_default_can_alter_a_shipped_recipe(game, config, monkeypatch):
     recipe, members = in_use(game, config)
     for part in recipe.parts:
-        unstated = {key for key in part.model_fields_set if part.sources[key] != "given"}
+        unstated = {key for key in part.model_fields_set if part.source_of(key) != "given"}
         assert {key for key in unstated if getattr(part, key)} <= {"version"}
         assert all("draws" in entry.model_fields_set for entry in part.tables if entry.vary)
         assert not part.population or {"budget", "share"} <= part.population.model_fields_set
@@ -163,6 +164,7 @@ def test_a_preset_can_be_named_in_a_file_or_in_place_of_one(cli, tmp_path):
         ("--set clip=1 --set Clip=2", "given twice"),
         ("--set opponents.past=1", "give the whole of 'opponents'"),
         ("--set preset=sevens_generc", "did you mean 'sevens_generic'"),
+        ("--config sevens_counting", "did you mean 'sevens_counting_"),
         ("--set teacher=3", "not a bot"),
     ],
 )

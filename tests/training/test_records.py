@@ -15,7 +15,8 @@ import torch
 from helpers import PARLOUR, SAMPLES
 from small_runs import SAMPLE, TINY, assert_same_weights, resume, train, weights_in
 
-from parlour import envs, training
+from parlour import envs, policies, training
+from parlour.training.recipe import Recipe
 
 
 class Lowest:
@@ -144,6 +145,11 @@ def test_bot_objects_paths_and_runs_can_be_opponents(tmp_path):
     with pytest.raises(envs.ParlourError, match="pass it to train again"):
         resume(tmp_path / "run", steps=2000)
     assert resume(tmp_path / "run", steps=2000, **given).steps >= 2000
+
+
+def test_a_loaded_bot_is_recorded_by_its_name():
+    recipe = Recipe(game="sevens", opponents={policies.load("hunter-v1", "sevens"): 1})
+    assert recipe.model_dump()["opponents"] == {"<hunter-v1 #1>": 1}
 
 
 def test_a_sweep_takes_dicts_and_can_be_quiet(tmp_path, capsys):

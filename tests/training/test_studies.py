@@ -82,6 +82,13 @@ def test_a_run_says_its_settings_and_its_recipe_file_remakes_it(cli, tmp_path, f
     assert again.err == "'a' is already finished"
 
 
+def test_a_recipe_that_the_user_saved_from_a_dry_run_is_not_replaced(cli, tmp_path):
+    saved = cli("train", "sevens", "--steps", 500, "--dry-run").out + "# My notes."
+    (tmp_path / "recipe.toml").write_text(saved)
+    assert cli("train", "sevens", "--config", "recipe.toml", "--out", ".", "--overwrite").code
+    assert (tmp_path / "recipe.toml").read_text() == saved
+
+
 def test_the_recipe_file_of_a_module_needs_the_module(tmp_path):
     module = torch.nn.Linear(envs.layout_of(envs.Rules.of("sevens"), "hand").width, 52)
     train(tmp_path / "a", network=module, encoding="hand")
