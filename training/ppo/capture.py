@@ -1,5 +1,6 @@
 """CUDA graphs, which replay a sequence of GPU operations without running any Python."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Callable
@@ -35,6 +36,7 @@ class Captured(Generic[Result]):
             self._wanted = False
             print("parlour: the network waits for the GPU: no CUDA graph", file=sys.stderr)
             return result
+        gc.collect()  # Destroying an earlier run's graph during the capture would invalidate it.
         graph = torch.cuda.CUDAGraph()
         try:
             with torch.cuda.graph(graph):  # This records the work, and does not do it.

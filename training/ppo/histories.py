@@ -1,4 +1,4 @@
-"""Corrupting the `events` of observations as real apps do, so that a network learns to cope."""
+"""Corrupting the `events` of observations as real apps do, to make a network robust to that."""
 
 import math
 

@@ -80,7 +80,7 @@ class PPO(Learner):
     def _new_actors(self) -> list[list["Actor"]]:
         recipe, mix = self.recipe, self.recipe.batches()
         return [
-            [Actor(recipe, tables, own, self._past, self._population, random) for tables in mix]
+            [Actor(recipe, group, own, self._past, self._population, random) for group in mix]
             for own, random in zip(self._replicas, self.random.spawn(recipe.threads), strict=True)
         ]
 
@@ -231,6 +231,12 @@ def clipped_objective(logits: Tensor, batch: Mapping[str, Tensor], clip: float) 
     return Objective(losses, entropies, log_probs, approx_kl, clip_fraction)
 
 
+def games_in(recipe: Recipe, configurations: Mapping[Rules, float], threads: int = 1) -> int:
+    """How many of one thread's games have these configurations."""
+    share = sum(configurations.values()) / sum(weight for _, weight in recipe.mix())
+    return max(1, round(share * recipe.games / threads))
+
+
 def normalised(advantages: Numbers) -> Numbers:
     if len(advantages) < 2:
         return 0 * advantages
@@ -238,7 +244,7 @@ def normalised(advantages: Numbers) -> Numbers:
 
 
 class Actor:
-    """One thread's games at `tables`, of one size and deck: as many as their weight asks."""
+    """One thread's games in some configurations with the same number of players and deck."""
 
     rollout: Rollout
     values: Array
@@ -248,16 +254,15 @@ class Actor:
     def __init__(
         self,
         recipe: Recipe,
-        tables: Mapping[Rules, float],
+        configurations: Mapping[Rules, float],
         network: Network,
         past: Network,
         population: Sequence[Network],
         random: np.random.Generator,
     ) -> None:
-        rules, seeds = next(iter(tables)), random.integers(2**63, size=4).tolist()
+        rules, seeds = next(iter(configurations)), random.integers(2**63, size=4).tolist()
         layout = recipe.layout(rules)
-        share = sum(tables.values()) / sum(weight for _, weight in recipe.mix())
-        size = max(1, round(share * recipe.games / recipe.threads))
+        size = games_in(recipe, configurations, recipe.threads)
         self._recipe, self._stream = recipe, new_stream(seeds[0])
         self._generator = torch.Generator().manual_seed(seeds[0])
         self.steps = size * recipe.rollout_steps
@@ -267,14 +272,16 @@ class Actor:
 
         selves = {PAST: TorchBot(past.for_layout(layout), temperature=1)}
         self._opponents = {
-            name: fitted(selves.get(name, name), list(tables), seeds[1])
+            name: fitted(selves.get(name, name), list(configurations), seeds[1])
             for name, weight in recipe.opponents.items()
             if weight
         }
         weighted = [(policy, recipe.opponents[name]) for name, policy in self._opponents.items()]
         members = [seated(member, rules, int(random.integers(2**63))) for member in population]
-        seating = RecipeSeating(weighted, tables, recipe.alone, members, recipe.population.share)
-        self._teacher, teacher_fits = fitted(recipe.teacher, list(tables), seeds[2])
+        seating = RecipeSeating(
+            weighted, configurations, recipe.alone, members, recipe.population.share
+        )
+        self._teacher, teacher_fits = fitted(recipe.teacher, list(configurations), seeds[2])
         self._taught = teacher_fits[seating.share_out(size)]
         self.collector = Collector(
             rules.game,
@@ -314,12 +321,12 @@ class Actor:
             )
 
     def shuffled(self, random: np.random.Generator) -> Array:
-        """The rollout's rows. With a memory, each seat's moves of a hand stay together."""
+        """The rollout's rows. For a recurrent network, a seat's moves in a hand stay together."""
         order = random.permutation(len(self.rollout))
         return order if self._memory is None else order[self._episodes].argsort(kind="stable")
 
     def batch(self, rows: Array) -> dict[str, Tensor]:
-        """What the losses need of some rows of the rollout."""
+        """The tensors that the losses need, for some rows of the rollout."""
         arrays: dict[str, Array] = {}
         if self._memory is not None:
             rows, arrays["packing"] = packed(rows, self._episodes[rows])

@@ -1,4 +1,4 @@
-"""Lining up each seat's moves, for a network that carries a state from one to the next."""
+"""Grouping each seat's moves into sequences, for a recurrent network."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def episodes_in(games: Array, seats: Array, starts: Array) -> Array:
 
 
 def packed(rows: Array, episodes: Array) -> tuple[Array, Array]:
-    """Rows that come episode by episode, as torch packs sequences, and how many each step has."""
+    """Reorder rows that are grouped by episode as a `PackedSequence`, with its batch sizes."""
     _, firsts, which, lengths = np.unique(episodes, True, True, True)
     steps = np.arange(len(rows)) - firsts[which]
     return rows[np.lexsort((which, -lengths[which], steps))], np.bincount(steps)

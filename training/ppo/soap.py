@@ -1,7 +1,7 @@
 """SOAP (Vyas and others, 2024), which torch lacks.
 
 It is Adam, run along the principal axes of each weight matrix's gradients. A layer's inputs are
-much alike here, so Adam alone is slow to learn from what sets them apart.
+strongly correlated in these games, which makes plain Adam slow.
 """
 
 from collections.abc import Iterable
@@ -48,6 +48,6 @@ def _axes(side: str, gradient: Tensor, state: dict[str, Any]) -> Tensor:
         DECAY * state.get(f"{side}_products", 0) + gradient @ gradient.T
     )
     if state["step"] < REFRESH_EVERY or state["step"] % REFRESH_EVERY == 0:
-        finite = products.nan_to_num().double()  # It is for the run to report a lost loss.
+        finite = products.nan_to_num().double()  # The run loop reports a non-finite loss.
         state[f"{side}_axes"] = torch.linalg.eigh(finite).eigenvectors.to(gradient)
     return state[f"{side}_axes"]

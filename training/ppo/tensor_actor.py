@@ -19,7 +19,7 @@ from parlour.training.tensors.kernel import LEARNER
 from .capture import Captured
 from .histories import corrupt
 from .opponents import RecipeSeating, fitted
-from .ppo import ILLEGAL_LOGIT, LOOKAHEAD, autocast, normalised
+from .ppo import ILLEGAL_LOGIT, LOOKAHEAD, autocast, games_in, normalised
 from .sequences import episodes_in, packed
 
 LINEUPS = 2048  # Seatings are drawn on the host in advance, and each new game picks one of them.
@@ -41,7 +41,7 @@ class TensorActor:
         random: np.random.Generator,
         graphs: bool,
     ) -> None:
-        rules, size = next(iter(configurations)), size_of(recipe, configurations)
+        rules, size = next(iter(configurations)), games_in(recipe, configurations)
         layout, device = recipe.layout(rules), network.device
         self.network, self._recipe = network.for_layout(layout), recipe
         self.games = TensorBatch(
@@ -108,7 +108,7 @@ class TensorActor:
         return random.permutation(len(self))[self._episodes].argsort(kind="stable")
 
     def batch(self, rows: Tensor | Array) -> dict[str, Tensor]:
-        """What the losses need of some rows, or of some decisions from `shuffled`."""
+        """The tensors that the losses need, for some rows or some decisions from `shuffled`."""
         batch = {}
         if isinstance(rows, np.ndarray):
             decisions, packing = packed(rows, self._episodes[rows])
@@ -182,11 +182,6 @@ def is_mixed(recipe: Recipe, network: Network) -> bool:
     """Whether the network runs in bfloat16, which is too coarse for counting cards."""
     wanted = recipe.mixed_precision and recipe.device == "cuda"
     return wanted and not isinstance(network, SharedNetwork)
-
-
-def size_of(recipe: Recipe, configurations: Mapping[Rules, float]) -> int:
-    share = sum(configurations.values()) / sum(weight for _, weight in recipe.mix())
-    return max(1, round(share * recipe.games))
 
 
 def minibatch_size(recipe: Recipe, games: int) -> int:

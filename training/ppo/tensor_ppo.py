@@ -3,6 +3,7 @@
 The losses, the update and the schedules are those of `PPO`.
 """
 
+import gc
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,13 +13,14 @@ from torch import Tensor
 from parlour.envs import ParlourError, state_layout
 from parlour.policies.graph import trial_positions
 from parlour.policies.scripted import STYLES
+from parlour.training.layers import naming
 from parlour.training.networks.base import Network, replica
 from parlour.training.recipe import SELF, Recipe
 from parlour.training.tensors.launch import checked_device
 
 from .capture import Captured, has_static_shapes
-from .ppo import LOOKAHEAD, PPO
-from .tensor_actor import TensorActor, is_mixed, minibatch_size, size_of
+from .ppo import LOOKAHEAD, PPO, games_in
+from .tensor_actor import TensorActor, is_mixed, minibatch_size
 
 _TRIAL_ROWS = 64
 _STACK_BYTES = 10_000  # The driver reserves the kernel's stack for every thread that a GPU can run.
@@ -83,8 +85,10 @@ def check_rollouts(recipe: Recipe, network: Network) -> None:
         return
     needed = bytes_needed(recipe, network)
     if not reason:
-        gpu = torch.cuda.get_device_properties(checked_device("cuda"))
+        with naming("rollouts must be collector"):
+            gpu = torch.cuda.get_device_properties(checked_device("cuda"))
         needed += gpu.multi_processor_count * gpu.max_threads_per_multi_processor * _STACK_BYTES
+    gc.collect()  # An earlier run in this process may still hold its buffers.
     unused = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
     if needed > (free := torch.cuda.mem_get_info()[0] + unused):
         raise ParlourError(
@@ -99,7 +103,7 @@ def bytes_needed(recipe: Recipe, network: Network) -> int:
     total = 22 * weights  # With gradients, the optimiser's state and up to 16 snapshots.
     number = 2 if is_mixed(recipe, network) else 4
     for group in recipe.batches():
-        rules, games = next(iter(group)), size_of(recipe, group)
+        rules, games = next(iter(group)), games_in(recipe, group)
         layout = recipe.layout(rules)
         # Playing keeps few activations, but has a row for every game and a pool of its own.
         rows = 2 * minibatch_size(recipe, games) + games // 2
