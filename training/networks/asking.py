@@ -58,7 +58,7 @@ class AskingNetwork(SharedNetwork):
         family = self.family_mix(family).add_(context).relu_()
         seat = self.seat_mix(seat).add_(self.family_to_ask(family)).relu_()
 
-        # Each family and opponent has its own weights for the clues about the cards to ask for.
+        # Each family and opponent has its own weights for the features of the cards to ask for.
         weights = (4 * self.ask_weights @ seat.flatten(0, 1).T).unflatten(1, seat.shape[:2])
         asks, *weighted = weights.unflatten(0, (1 + ASK_CLUES, 1)).unbind()
         urgency = HIT_BIAS + (100 * features.table[:, -1] - PATIENCE).relu()

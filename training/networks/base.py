@@ -1,4 +1,4 @@
-"""The one interface of a network, ours or a user's."""
+"""The interface that every network has, whether it is built in or a user's."""
 
 import contextlib
 import copy
@@ -19,17 +19,17 @@ Parts: TypeAlias = dict[str, Tensor]
 
 @dataclass
 class Outputs:
-    """What a network makes of a batch. It also unpacks and indexes as `(logits, value)`.
+    """A network's outputs for a batch. It also unpacks and indexes as `(logits, value)`.
 
     Attributes:
         logits: Batch x actions, unmasked.
         value: The return that each observer expects.
-        belief: Batch x seats from the observer x cards: the chance that each seat holds each card.
-        win_chance: Each observer's chance of winning.
-        next_state: The memory of a module that has one.
-        summary: Batch x features: how the game stands, for a chance of winning to be fitted to.
-        belief_loss: From the true hands, shaped as `belief`, to the belief's cross-entropy. It is
-            a function so that no hidden card is ever an input of the network.
+        belief: Batch x seats from the observer x cards: the probability that a seat holds a card.
+        win_chance: Each observer's probability of winning.
+        next_state: The next state of a recurrent module.
+        summary: Batch x features: a summary of the game, from which `win_chance` is predicted.
+        belief_loss: It takes the true hands, shaped as `belief`, and returns the belief's loss. It
+            is a function so that no hidden card is ever an input of the network.
     """
 
     logits: Tensor
@@ -48,17 +48,17 @@ class Outputs:
 
 
 class Network(nn.Module):
-    """A torch module from observations to `Outputs`, which says what else it can do.
+    """A torch module from observations to `Outputs`, with flags for its optional features.
 
     Attributes:
         layout: The layout of its observations.
         width: The size of its layers, or None if all of them are a user's.
-        sizes: What rebuilds one of our own networks from a policy file.
+        sizes: The sizes that are needed to rebuild a built-in network from its policy file.
         has_belief: Its outputs have a `belief_loss`.
         has_summary: Its outputs have a `summary`, and a `win_chance` once it has a `win_head`.
-        has_critic: Training values a position by `critic_value`, which sees every hand.
-        fits_any_table: One set of weights plays any deck and table size.
-        state_shape: That of a seat's memory, if it takes a `state` and gives the `next_state`.
+        has_critic: Training takes values from `critic_value`, which sees every hand.
+        fits_any_table: One set of weights works for any deck and number of players.
+        state_shape: The shape of one seat's recurrent state, or None if it is not recurrent.
     """
 
     sizes: dict[str, int] | None = None
@@ -70,7 +70,7 @@ class Network(nn.Module):
         self.layout, self.width = layout, width
 
     def features(self, observations: Tensor) -> Any:
-        """What the layers read. It has no weights."""
+        """The inputs of the layers. Computing them uses no weights."""
         return observations
 
     def forward(self, observations: Tensor) -> Outputs:
@@ -91,12 +91,12 @@ class Network(nn.Module):
         return next(self.parameters()).device
 
     def compiled(self) -> networks.CompiledNetwork | None:
-        """A copy of it as it is now, which plays much faster, if it is one of ours."""
+        """For a counting network, a compiled copy of its current weights, which plays faster."""
         return None
 
 
 class SharedNetwork(Network):
-    """One of ours: its weights are shared across seats and cards, and `policies` compiles it.
+    """A counting network. Its weights are shared across seats and cards, and it can be compiled.
 
     Attributes:
         features_type: The named tuple that its layers read.
@@ -135,7 +135,7 @@ class SharedNetwork(Network):
         return networks.CompiledNetwork(self.layout, weights)
 
     def add_win_head(self) -> nn.Module:
-        """Give it new layers from `summary` to the log odds of winning."""
+        """Add layers that predict the log odds of winning from `summary`."""
         summary = self(torch.zeros(1, self.layout.width, device=self.device)).summary
         layers = nn.Linear(summary.shape[1], WIN_UNITS), nn.ReLU(), nn.Linear(WIN_UNITS, 1)
         self.win_head = nn.Sequential(*layers).to(self.device)
@@ -146,7 +146,7 @@ class SharedNetwork(Network):
 
 
 def parts_of(observations: Tensor, layout: Layout) -> Parts:
-    """`Layout.split` by `narrow`, since the size of a slice is too vague a symbol to export."""
+    """Like `Layout.split`. It uses `narrow`, because the exporter cannot infer a slice's size."""
     seats = observations.narrow(1, layout.table_width, layout.players * layout.seat_width)
     seats = seats.unflatten(1, (layout.players, layout.seat_width))
     return {
@@ -157,7 +157,7 @@ def parts_of(observations: Tensor, layout: Layout) -> Parts:
 
 
 def divided(numbers: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """`divmod`, since the remainder by a free size does not export."""
+    """Like `divmod`. The exporter does not support a remainder by a symbolic size."""
     quotients = numbers // size
     return quotients, numbers - quotients * size
 
@@ -165,16 +165,16 @@ def divided(numbers: Tensor, size: int) -> tuple[Tensor, Tensor]:
 def summed(units: Tensor, groups: Tensor, count: int) -> Tensor:
     """From N x width to `count` x width: the sum of the units in each group."""
     blank = units.new_zeros(count, units.shape[1])
-    if torch.compiler.is_exporting():  # ONNX Runtime races on the repeated rows of `index_add`.
+    if torch.compiler.is_exporting():  # In ONNX Runtime, `index_add` has a data race.
         return blank.scatter_add(0, groups[:, None].expand_as(units), units)
     return blank.index_add_(0, groups, units)
 
 
 def replica(module: Module) -> Module:
-    """A module with the same tensors, and attributes of its own.
+    """A copy of a module that shares its tensors, but has its own attributes.
 
-    `deepcopy` fails on a module that keeps a tensor from its last pass, as `weight_norm` does. For
-    other weights, use `load_state_dict(weights, assign=True)`.
+    `deepcopy` fails on a module that keeps a tensor from its last pass, as `weight_norm` does. To
+    give the copy other weights, use `load_state_dict(weights, assign=True)`.
     """
     twin = object.__new__(type(module))
     for name, value in vars(module).items():
@@ -186,7 +186,7 @@ def replica(module: Module) -> Module:
 
 @contextlib.contextmanager
 def modes_kept(module: nn.Module | None) -> Iterator[None]:
-    """Afterwards, each layer is in training or evaluation mode as it was before."""
+    """Restore each layer's training or evaluation mode at the end of the block."""
     modes = [(layer, layer.training) for layer in (() if module is None else module.modules())]
     try:
         yield

@@ -1,8 +1,8 @@
-"""The belief network of the asking games: from raw requests to who holds what, and then to an ask.
+"""The belief network of the asking games. It infers who holds each card, and then chooses an ask.
 
-Its weights are shared across families, roles and seats, so they play any deck and table. A family
-at a seat is the unit that the layers work on. Each unit then sets its own weights for a few
-features of its cards, which costs far less than a layer for every card.
+Its weights are shared across families, roles and seats, so they fit any configuration. The layers
+have one vector for each family at each seat. That vector gives the weights for a few features of
+the family's cards (the *clues*), which is much cheaper than running a layer for every card.
 """
 
 import functools
@@ -66,21 +66,21 @@ class AskingBeliefNetwork(SharedNetwork):
         return features_of(parts, self.shape)
 
     def _believe(self, features: Features) -> tuple[Tensor, Tensor, Tensor]:
-        """Units for families and for seats, and log chances: (pile, opponents) x roles x N."""
+        """Family and seat vectors, and log probabilities: (pile, opponents) x roles x N."""
         facts = features.family.T
         seat = (_apply(self.seat_in, features.seat) + self.family_to_seat(facts)).relu_()
         family = self.family_in(facts).add_(self.seats_to_family(seat.sum(0))).relu_()
         seat = self.seat_mix(seat).add_(self.family_to_belief(family)).relu_()
         clues = [features.counted[1:], *features.cards[:, 1:].unbind()]
-        shift = _weighed(self.clue_weights, seat, clues)
+        shift = _weighted_clues(self.clue_weights, seat, clues)
         shift = torch.cat([torch.zeros_like(shift[:1]), shift])
         return family, seat, (shift + (features.counted + 1e-5).log()).log_softmax(0)
 
     def _choose(
         self, features: Features, family: Tensor, seat: Tensor, log_belief: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits, the value, and a summary of how the game stands."""
-        log_chance = log_belief[1:].detach()  # The belief answers to the true hands alone.
+        """Logits, the value, and a summary of the game."""
+        log_chance = log_belief[1:].detach()  # Only the true hands train the belief.
         chance = log_chance.exp() * (1 - features.own)
         best, expected = chance.amax(0), chance.sum(1)
         completion = (best + features.own).prod(0)
@@ -98,7 +98,7 @@ class AskingBeliefNetwork(SharedNetwork):
         near_certain, possible = chance.square().square(), (30 * chance).clamp(max=1)
         holds, denied = features.cards[0, 1:], features.cards[2, 0]
         clues = [chance, near_certain, possible, holds, best, denied]
-        asks = _weighed(self.ask_weights, seat, clues) + HIT_BIAS * chance
+        asks = _weighted_clues(self.ask_weights, seat, clues) + HIT_BIAS * chance
         logits = self._by_card(features, asks).flatten(1)
         if features.slots is None or features.impatience.any():  # A graph cannot branch.
             noise = self.noise[features.clock + torch.arange(logits.shape[1], device=logits.device)]
@@ -108,9 +108,9 @@ class AskingBeliefNetwork(SharedNetwork):
         return logits, value[:, 0], torch.cat([value, features.table, table], 1)
 
     def _belief(self, observations: Tensor, features: Features, log_belief: Tensor) -> Tensor:
-        """Chances that add up to each seat's number of cards."""
+        """Probabilities that add up to each seat's number of cards."""
         parts = parts_of(observations, self.layout)
-        # Counting gives no chance to the observer's cards, nor to those laid down.
+        # Counting gives zero probability to the observer's cards and to those laid down.
         belief = self._by_card(features, log_belief.exp() * features.counted.sum(0))
         sizes = (parts["size"][:, 1:, 0] * belief.shape[2]).round()
         rest = (belief.sum(2).sum(1, keepdim=True) - sizes.sum(1, keepdim=True)).relu()
@@ -148,8 +148,8 @@ def _apply(layer: nn.Linear, planes: Tensor) -> Tensor:
     return layer(planes.flatten(1).T).unflatten(0, planes.shape[1:])
 
 
-def _weighed(weights: Tensor, seat: Tensor, clues: list[Tensor]) -> Tensor:
-    """A score for each card: its clues, under weights that its family and seat choose."""
+def _weighted_clues(weights: Tensor, seat: Tensor, clues: list[Tensor]) -> Tensor:
+    """A score for each card: the sum of its clues, weighted by its family and seat's vector."""
     chosen = (4 * weights) @ seat.flatten(0, 1).t()
     score, *factors = chosen.reshape(len(clues) + 1, seat.shape[0], 1, seat.shape[1]).unbind()
     for factor, clue in zip(factors, clues, strict=True):

@@ -1,4 +1,4 @@
-"""What the asking games' belief network reads of an observation. Nothing here has weights."""
+"""The input features of the asking games' belief network. Nothing here has weights."""
 
 from typing import NamedTuple
 
@@ -27,11 +27,11 @@ class Features(NamedTuple):
     counted: Tensor  # (pile, opponents) x roles x N: the chances by counting alone
     cards: Tensor  # (holds, asked, lacks) x seats x roles x N, as in `Evidence`
     impatience: Tensor  # batch x 1: from 0 to 1
-    clock: Tensor  # batch x 1: a whole number that changes with every fruitless ask
+    clock: Tensor  # batch x 1: a whole number that changes with every ask that makes no progress
 
 
 def features_of(parts: Parts, shape: tuple[int, int]) -> Features:
-    """For every family of every row."""
+    """The features of every family of every row."""
     families, roles = shape
     seen = Seen(
         events=unpadded(events_of(parts, shape, range(HIT, PLAY))),
@@ -45,7 +45,7 @@ def features_of(parts: Parts, shape: tuple[int, int]) -> Features:
     table, style, standings = _standings(parts, seen, known)
 
     count, taken, lacks = own.sum(0), known.holds.sum(1), known.lacks.sum(1)
-    # A family that is not in hand may also have been laid face down too long ago to remember.
+    # A family that is not in hand may have been laid face down before the oldest known event.
     outside = torch.where(count > 0, seen.pile[rows], known.rest[rows])
     spare = (known.unseen - known.all_shown)[1:].relu().index_select(1, rows)
     chance = counted(known, own, torch.cat([outside[None], spare + known.shown[1:]]))
@@ -104,7 +104,7 @@ def _standings(parts: Parts, seen: Seen, known: Evidence) -> tuple[Tensor, Tenso
     )
     fewness, quiet = 2 / torch.ones_like(seen.sizes).sum(1), parts["quiet"][:, 0]
     table = compiled.Table(**shared, fewness=fewness, quiet=quiet, pile=seen.pile / 20)
-    # These tell the rules and the opponents' style, which change what a choice gives away.
+    # The rules and the opponents' style both change how much an ask reveals.
     style = compiled.Style(
         active=standing["active"].sum(0) / 3,
         any_pile=seen.pile.clamp(max=1),

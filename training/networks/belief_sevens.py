@@ -1,7 +1,8 @@
-"""The belief network of Sevens: from plays and knocks to who holds what, and then to a play.
+"""The belief network of Sevens. It infers who holds each card, and then chooses a card to play.
 
-Its unit is an *end*: a card that may go next, looked along in a direction that playing it opens.
-Weights are shared across ends and seats, so they play any deck and table.
+The layers have one vector for each *end*: a card that can be played next, together with a direction
+in which it extends its suit. Weights are shared across ends and seats, so they fit any
+configuration.
 """
 
 import functools
@@ -17,7 +18,7 @@ from .base import Outputs, Parts, SharedNetwork, divided, parts_of, summed
 from .events import KNOCK, PLAY, events_of, fitted, tallies
 from .sevens import match_of
 
-KNOCKED = -9.0  # Added to the log chance that a seat holds a card that it knocked on.
+KNOCKED = -9.0  # Added to the log probability that a seat holds a card that it knocked on.
 
 
 class Features(NamedTuple):
@@ -89,7 +90,7 @@ class SevensBeliefNetwork(SharedNetwork):
         return (shift + (features.sizes + 1e-4).log()[:, :, None]).log_softmax(1)
 
     def _belief(self, observations: Tensor, features: Features, seat: Tensor) -> Tensor:
-        """Chances that add up to each seat's number of cards."""
+        """Probabilities that add up to each seat's number of cards."""
         theirs = self._log_belief(features, seat).exp() * features.hidden[:, None]
         own = parts_of(observations, self.layout)["hand"][:, None]
         return torch.cat([own, fitted(theirs, features.sizes)], 1)
@@ -104,7 +105,7 @@ class SevensBeliefNetwork(SharedNetwork):
         behind, ahead = pivot.cumsum(1) - pivot, pivot.sum(1, keepdim=True) - pivot.cumsum(1)
         ways = torch.stack([1 - ahead, 1 - behind], 2)[:, None]
         is_open = (parts["playable"].reshape(batch, suits, ranks, 1) * ways).flatten()
-        # The first is always looked at, so that no tensor is empty.
+        # The first end is always included, so that no tensor is empty.
         ends = torch.cat([is_open[:1] + 1, is_open[1:]]).nonzero()[:, 0]
         card, way = ends // 2, 1 - 2 * (ends % 2)
         (suit, rank), rows = divided(card, ranks), card // cards

@@ -1,4 +1,4 @@
-"""A seat for a network that is still being trained."""
+"""A bot that plays a network which is still being trained."""
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from .base import Network
 
 
 class TorchBot(NetworkBot):
-    """It plays the weights as they are at each move or, sooner, as they were at `freeze`."""
+    """It uses the current weights, or a faster compiled copy of them after `freeze`."""
 
     def __init__(self, module: Network, temperature: float = 0) -> None:
         super().__init__("network", module.layout, 0, temperature)

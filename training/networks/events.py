@@ -1,4 +1,4 @@
-"""What the belief networks of both rule sets share: any encoding's history as `events`."""
+"""Helpers for both belief networks. They read any encoding's history as `events`."""
 
 import torch
 from torch import Tensor
@@ -25,7 +25,7 @@ def events_of(parts: Parts, shape: tuple[int, int], kinds: range) -> Tensor:
 
 
 def unpadded(events: Tensor) -> Tensor:
-    """Without the old slots that are empty in every row, which a graph would work through too."""
+    """Drop the oldest slots, if they are empty in every row, so that no time is spent on them."""
     if not events.is_cpu:  # A GPU would have to wait for the length, and its batches are large.
         return events
     used = events[:, :, 0].sum(0).sign()
@@ -48,7 +48,7 @@ def tallies(marked: Tensor, seat: Tensor, seats: int) -> Tensor:
 
 
 def fitted(chances: Tensor, counts: Tensor) -> Tensor:
-    """Rescale batch x holders x cards, so that each holder's chances add up to its count."""
+    """Rescale batch x holders x cards, so that each holder's probabilities add up to its count."""
     for _ in range(3):
         chances = chances * ((counts + 1e-3) / (chances.sum(2) + 1e-3))[:, :, None]
         chances = chances / chances.sum(1, keepdim=True).clamp(min=1e-20)

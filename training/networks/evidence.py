@@ -1,7 +1,7 @@
-"""What the requests of an asking game say about each seat and card. Nothing here has weights.
+"""What the asks in an asking game reveal about each seat and card. Nothing here has weights.
 
-Each fact rests on an event and those after it, so it holds when older events are forgotten. A
-newer event overrules an older one, and the observer's hand overrules both.
+Each fact depends only on one event and those after it, so it stays true when older events are
+forgotten. A newer event overrides an older one, and the observer's hand overrides both.
 """
 
 from typing import NamedTuple
@@ -27,8 +27,8 @@ class Evidence(NamedTuple):
 
     # Seats x roles x N:
     holds: Tensor  # It was seen to take the card, and still holds it.
-    asked: Tensor  # It asked for the card in vain.
-    lacks: Tensor  # How far its denial still holds, after its draws.
+    asked: Tensor  # It asked for the card and missed.
+    lacks: Tensor  # It lacked the card. This fades as it draws more cards.
     # Seats x N:
     shown: Tensor  # It has shown a card of the family that nobody has seen.
     counts: Tensor  # A plane for each field of `History` from `misses` to `since_any_gain`.
@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
     unseen: Tensor  # Its cards that nobody has seen.
     all_shown: Tensor
     misses: Tensor
-    put_off: Tensor  # Sure hits that it is putting off,
+    put_off: Tensor  # Certain hits that it is delaying,
     prompt: Tensor  # those that it took at once,
     late: Tensor  # and those that it took after a miss.
     opened: Tensor  # The families that it has asked in.
@@ -148,7 +148,7 @@ def evidence_of(seen: Seen) -> Evidence:
 
 
 def counted(evidence: Evidence, own: Tensor, room: Tensor) -> Tensor:
-    """The chance by counting alone that each holder has each card: holders x roles x N.
+    """The probability, by counting alone, that each holder has each card: holders x roles x N.
 
     Holder 0 is the pile, and `room` (holders x N) is how many unseen cards each could spare for
     the family. Each round of loopy belief propagation boosts the cards of a seat that has shown

@@ -55,7 +55,7 @@ def network_of(layout: Layout, width: int = 32) -> SharedNetwork:
 
 
 def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str] = ()) -> Network:
-    """`module` is a user's. `saved` names the weights that it is about to be given, if any."""
+    """`module` is a user's. `saved` has the names of a checkpoint's weights, if there is one."""
     network: Network
     if module is None and recipe.imports_network:
         module = _imported(recipe.network, recipe.layout())
@@ -79,7 +79,7 @@ def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str]
 
 
 def _imported(name: str, layout: Layout) -> nn.Module:
-    """`module:object` is a torch module, or makes one: from the layout, if it asks for one."""
+    """`module:object` is a torch module, or a function that makes one and may take the layout."""
     try:
         found = pkgutil.resolve_name(name)
         if not isinstance(found, nn.Module):

@@ -17,7 +17,7 @@ _IN_ORDER = ("logits", "value", "belief", "win_chance")
 
 
 class ModuleNetwork(Network):
-    """A module that gives no value gets a perceptron of this `width` for it."""
+    """If the module returns no value, an MLP of this `width` predicts it."""
 
     def __init__(self, layout: Layout, module: nn.Module, width: int) -> None:
         state_shape = getattr(module, "state_shape", None)
@@ -40,7 +40,7 @@ class ModuleNetwork(Network):
         self.has_belief = trial.belief is not None or trial.belief_loss is not None
         self.state_shape = state_shape
         self.module, self.value = module, perceptron(layout.width, width, 1)
-        # As a pretrained batch norm is, to keep its statistics.
+        # Layers that the user put in evaluation mode, such as a pretrained batch norm, stay so.
         self._held_in_evaluation = [
             name for name, layer in module.named_modules() if module.training > layer.training
         ]
@@ -76,10 +76,10 @@ def _belief_loss(belief: Tensor, hands: Tensor) -> Tensor:
 def unrolled(
     network: Network, observations: Tensor, states: Tensor, sizes: Sequence[int]
 ) -> Outputs:
-    """Run a network with a state along packed sequences, so that gradients reach earlier moves.
+    """Run a recurrent network along packed sequences, so that gradients reach earlier moves.
 
-    The first `sizes[0]` rows start the sequences, from their `states`. Each next part goes on with
-    the first rows of the one before.
+    The first `sizes[0]` rows start the sequences, from their `states`. Each later part continues
+    the first rows of the part before it.
     """
     steps: list[Any] = []
     state = states
@@ -95,7 +95,7 @@ def unrolled(
 
 
 def named_outputs(given: Any, has_memory: bool = False) -> Outputs:
-    """Whatever a module may return, in float32 and with one value a row."""
+    """Convert any form that a module may return to `Outputs`, in float32."""
     if isinstance(given, Outputs):
         return replace(given)
     if torch.is_tensor(given):

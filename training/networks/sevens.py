@@ -20,7 +20,7 @@ class Features(NamedTuple):
     halves: Tensor  # batch x halves x HALF
     side: Tensor  # batch x halves x PLACES: the places that hold its cards
     seats: Tensor  # batch x opponents x STANDING
-    clues: Tensor  # batch x opponents x (halves x CLUES): what each has to do with each half
+    clues: Tensor  # batch x opponents x (halves x CLUES): each opponent's relation to each half
     table: Tensor  # batch x TABLE
 
 
@@ -108,7 +108,7 @@ class SevensNetwork(SharedNetwork):
 
 
 class Critic(nn.Module):
-    """Rates every seat's hand alike, and gives the observer's edge over the table."""
+    """It rates every hand with the same layers, and gives the observer's lead over the average."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -130,7 +130,7 @@ class Critic(nn.Module):
 
 
 def match_of(parts: Parts) -> Match:
-    """Each seat's place at the table and in the match, as batch x seats."""
+    """Each seat's turn order and standing in the match, as batch x seats."""
     total, left = parts["total"][:, :, 0] * 25, parts["hands_left"] * 100
     order = torch.ones_like(total).cumsum(1)
     players = order[:, -1:]
