@@ -9,7 +9,7 @@ from parlour.envs.engine.records import Array
 SHORT_HAND_EDGE = 1.2  # A seat's odds of going out first fall with this power of its hand size.
 CARDS_A_TURN, STUCK_CARDS = 0.87, 0.29
 THIS_HAND_VARIANCE, LATER_HAND_VARIANCE = 1.9, 0.54
-SHARPNESS = 0.2
+SHARPNESS, SHARPEST_PLAYERS = 0.2, 5
 
 
 def as_single_hand(layout: Layout, observations: Array) -> Array:
@@ -46,7 +46,7 @@ def match_chances(layout: Layout, observations: Array, orders: Array | None, out
     odds = sizes[:, 0, 1:] ** -SHORT_HAND_EDGE
     chance = (out * wins[:, 0] + (1 - out) * (odds * wins[:, 1:]).sum(1) / odds.sum(1)).clip(0, 1)
     # The seats' luck is not independent, so that estimate is too close to an equal share.
-    others, power = len(seats) - 1, len(seats) ** SHARPNESS
+    others, power = len(seats) - 1, min(len(seats), SHARPEST_PLAYERS) ** SHARPNESS
     return (sharp := (others * chance) ** power) / (sharp + others * (1 - chance) ** power)
 
 

@@ -19,7 +19,7 @@ CONFIGURATIONS = [
     ),
     *(
         Rules.of("sevens", players, hands=hands, scoring=scoring)
-        for players, hands in ((4, 1), (4, 3), (3, 5))
+        for players, hands in ((4, 1), (4, 3), (3, 5), (2, 3), (8, 3))
         for scoring in ("cards", "pips")
     ),
 ]

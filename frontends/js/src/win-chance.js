@@ -5,7 +5,8 @@ import { range, sum } from "./arrays.js";
 /** @typedef {[best: number[], worst: number[]]} ScoreBounds From the mover on. The lowest wins. */
 
 const [SHORT_HAND_EDGE, CARDS_A_TURN, STUCK_CARDS] = [1.2, 0.87, 0.29];
-const [THIS_HAND_VARIANCE, LATER_HAND_VARIANCE, SHARPNESS] = [1.9, 0.54, 0.2];
+const [THIS_HAND_VARIANCE, LATER_HAND_VARIANCE] = [1.9, 0.54];
+const [SHARPNESS, SHARPEST_PLAYERS] = [0.2, 5];
 
 /** @param {View} view @param {number[]} values One for each seat. */
 const fromMover = ({ seat }, values) => [...values.slice(seat), ...values.slice(0, seat)];
@@ -60,8 +61,9 @@ export function matchChance(view, out) {
   const odds = sizes.map((size, seat) => (seat ? size ** -SHORT_HAND_EDGE : 0));
   const otherwise = sum(odds.map((weight, seat) => weight * wins[seat])) / sum(odds);
   const chance = Math.min(out * wins[0] + (1 - out) * otherwise, 1);
-  const sharp = ((players - 1) * chance) ** (players ** SHARPNESS);
-  return sharp / (sharp + (players - 1) * (1 - chance) ** (players ** SHARPNESS));
+  const power = Math.min(players, SHARPEST_PLAYERS) ** SHARPNESS;
+  const sharp = ((players - 1) * chance) ** power;
+  return sharp / (sharp + (players - 1) * (1 - chance) ** power);
 }
 
 /** Keeps a chance between the least and the most that the mover's side can get. @param {View} view @param {number} chance */

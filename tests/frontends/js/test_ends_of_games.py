@@ -9,7 +9,7 @@ from parlour.policies.loading import load_for
 CONFIGURATIONS = [
     ("sevens", 4, {}),
     ("sevens", 4, {"hands": 3, "scoring": "pips"}),
-    ("sevens", 3, {"hands": 2, "suits": 2, "start": "domino"}),
+    ("sevens", 6, {"hands": 2, "suits": 2, "start": "domino"}),
     ("happy_families", 4, {"teams": True}),
     ("happy_families", 3, {"families": 5, "tiebreak": "replay"}),
     ("sept_familles", 3, {"families": 4}),
