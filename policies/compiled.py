@@ -50,13 +50,17 @@ def play_compiled(
     batch: Batch, bots: Sequence[Bot], seated: Array, rows: Array, rewards: Array, threads: int
 ) -> None:
     """`Lineup.play` for `compiled` bots. With several threads, none may draw random numbers."""
-    scripted = not any(isinstance(bot.compiled, NetworkPlayer) for bot in bots)
     waiting = np.empty(len(rows), np.int64)
 
     def arguments(part: slice) -> tuple[Any, ...]:
         return *bot_arguments(batch, bots), seated, rewards, waiting[part]
 
-    batch._apply_on_threads(_play_scripted if scripted else _play_any, rows, threads, arguments)
+    if threads > 1:
+        batch._apply_on_threads(_play_any, rows, threads, arguments)
+    else:  # A single env comes here at every step, and the threads' bookkeeping would slow it.
+        players, streams, buffers = bot_arguments(batch, bots)
+        play = _play_scripted if buffers is None else _play_any
+        batch._apply(play, rows, players, streams, buffers, seated, rewards, waiting)
 
 
 def choose_compiled(batch: Batch, bot: Bot, rows: Array, threads: int = 1) -> Array:
