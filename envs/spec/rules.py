@@ -60,11 +60,13 @@ class Rules:
         vars(self).update(_setup=setup, _key=repr((spec.name, players, changed)))
 
     @classmethod
-    def of(cls, game: str, players: int = 4, /, **options: Any) -> "Rules":
+    def of(cls, game: str, players: int | None = None, /, **options: Any) -> "Rules":
         """Check a game's name or title, number of players and rule options.
 
-        Two spellings of the same settings give equal rules.
+        `players` is 4 by default. Two spellings of the same settings give equal rules.
         """
+        # As a normal keyword, a stray "players" among a user's options would raise a TypeError.
+        players = options.pop("players", 4) if players is None else players
         return cls(game, players, options)
 
     def option(self, name: str) -> Any:

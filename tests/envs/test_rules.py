@@ -219,6 +219,12 @@ def test_a_record_replaces_only_another_record(tmp_path):
     assert path.read_text() == '{"contacts": []}'
 
 
+def test_the_number_of_players_may_be_a_keyword():
+    assert envs.Rules.of("sevens", players=3, suits=2) == envs.Rules.of("sevens", 3, suits=2)
+    with pytest.raises(envs.ParlourError, match="no option 'players'"):
+        envs.Rules.of("sevens", 4, players=3)
+
+
 def test_settings_may_be_written_loosely():
     assert envs.Rules.of(" 7 Familles", 4, Next_Turn="Asked", hand_size=6) == envs.Rules.of(
         "sept_familles", next_turn="asked"
