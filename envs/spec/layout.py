@@ -185,6 +185,7 @@ def _lay_out(rules: Rules, encoding: str, length: int, canonical: bool) -> tuple
         "first_kind": min(kinds),
         "kinds": max(kinds) - min(kinds) + 1,
         **dict.fromkeys((part.name for part in every), 0),
+        **dict.fromkeys(("hand", "size"), 0),  # Some kernels name these even if a game lacks them.
         **{name: part.start for name, part in (table | seat).items()},
     }
     record = np.dtype([(name, "i8") for name in offsets], align=True)
