@@ -1,4 +1,4 @@
-"""Seeds and given decks: what one game and a batch both need."""
+"""Checks of seeds and of given decks, which `Game` and `Batch` share."""
 
 import secrets
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from parlour.core.errors import ParlourError, one_of, quote, whole
 from .engine.records import NOBODY, Array
 from .spec.rules import MOST_GAMES, Rules, check_seat
 
-SEED_BITS = 53  # A `Game`'s seed goes into its record, and must survive JavaScript.
+SEED_BITS = 53  # A `Game`'s seed goes into its record, and JavaScript must read it exactly.
 _HELD_OUT, _LAST_SEED = np.uint64(1 << 63), 2**64 - 1
 _ANY_ORDER = np.empty(0, np.int8)
 

@@ -1,4 +1,4 @@
-"""A game at one moment, as `Batch.load` takes it. It is opaque, so compiled code can trust it."""
+"""A saved game state, for `Batch.load`. Users cannot change it, so compiled code can trust it."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -25,7 +25,7 @@ class FrozenGame:
 
 
 def freeze(rules: Iterable[Rules], records: Array, logs: Iterable[Array]) -> Array:
-    """An array of objects, so that NumPy can pick, repeat and join them."""
+    """Save games in an array of objects, so that NumPy can index, repeat and concatenate them."""
     raw, size = records.tobytes(), records.itemsize
     games = (
         FrozenGame(own, raw[row * size : (row + 1) * size], log.tobytes())
@@ -35,7 +35,7 @@ def freeze(rules: Iterable[Rules], records: Array, logs: Iterable[Array]) -> Arr
 
 
 def thaw(games: Any, rules: list[Rules], most_events: int | None) -> tuple[Array, Array]:
-    """New records and their latest events, oldest first. Each game must have its row's rules."""
+    """Return new records and their latest events. Each game must have its row's configuration."""
     games = games.tolist() if isinstance(games, np.ndarray) else games
     listed = isinstance(games, list | tuple) and len(games) == len(rules)
     if not listed or not all(isinstance(game, FrozenGame) for game in games):

@@ -1,5 +1,6 @@
 """Turning a user's position into a view, or refusing it."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -21,7 +22,8 @@ def read_position(position: object) -> View:
     """
     fields = parse_position(position)
     try:
-        rules = _rules(fields["game"], fields.get("players", 4), fields.get("rules"))
+        game, players, options = fields["game"], fields.get("players", 4), fields.get("rules")
+        rules = Rules(game, players, options) if options else _default_rules(game, players)
         if not rules.spec.reads_positions:
             raise ParlourError(f"{rules.game} cannot read positions: it has no `replay_event` hook")
         return (_read_or_hint if fields.get("strict", True) else read_leniently)(rules, fields)
@@ -35,21 +37,10 @@ def _read_or_hint(rules: Rules, position: Mapping[str, Any]) -> View:
     try:
         return read_strictly(rules, position)
     except ParlourError as refusal:
-        if _makes_sense(rules, position):
+        with contextlib.suppress(ParlourError):
+            read_stated(rules, position)  # The hint helps only if a lenient reading would work.
             refusal.args = (f"{refusal}{LENIENT_HINT}",)
         raise
-
-
-def _makes_sense(rules: Rules, position: Mapping[str, Any]) -> bool:
-    try:
-        read_stated(rules, position)
-    except ParlourError:
-        return False
-    return True
-
-
-def _rules(game: str, players: int, options: dict[str, Any] | None) -> Rules:
-    return Rules(game, players, options) if options else _default_rules(game, players)
 
 
 _default_rules = functools.lru_cache(maxsize=64)(Rules.of)

@@ -110,7 +110,8 @@ def note_ask(public: Record, seat: int, target: int, card: int, given: bool) -> 
 
 @jit
 def note_draw(public: Record, seat: int, lucky: bool) -> None:
-    remember_draw(public, seat)
+    public.draws[seat] += 1
+    public.lacks[seat] = 0
     if lucky:
         remember_holder(public, seat, public.wanted)
         public.turn = seat
@@ -126,7 +127,10 @@ def note_draw(public: Record, seat: int, lucky: bool) -> None:
 @jit
 def note_family(public: Record, seat: int, family: int) -> None:
     cards = family_cards(public.rules, family)
-    forget_family(public, cards)
+    public.located &= ~cards
+    for other in range(len(public.holds)):
+        public.holds[other] &= ~cards
+        public.shown[other] &= ~cards
     public.down |= cards
     public.laid[seat] |= 1 << family
     public.sizes[seat] -= public.rules.family_size
@@ -273,17 +277,3 @@ def remember_ask(public: Record, seat: int, target: int, card: int, given: bool)
         remember_holder(public, seat, card)
     else:
         remember_lack(public, target, card)
-
-
-@inlined
-def remember_draw(public: Record, seat: int) -> None:
-    public.draws[seat] += 1
-    public.lacks[seat] = 0
-
-
-@inlined
-def forget_family(public: Record, cards: int) -> None:
-    public.located &= ~cards
-    for seat in range(len(public.holds)):
-        public.holds[seat] &= ~cards
-        public.shown[seat] &= ~cards

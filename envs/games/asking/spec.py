@@ -54,8 +54,7 @@ class AskingSpec(GameSpec):
     move_type, names_target, snapshot_keys = "ask", True, ("laid", "pile")
     has_expert = True
     parts = staticmethod(parts_for)
-    snap: int | None = None
-    """The number of players, if any, for which `replacements` is on by default."""
+    replacements_at: tuple[int, ...] = ()  # The numbers of players that have it by default.
 
     def __init__(self, deck: Deck, open_memory: bool) -> None:
         self._deck = deck
@@ -86,7 +85,10 @@ class AskingSpec(GameSpec):
             raise ParlourError(f"teams needs 4, 6 or 8 players, not {players}")
         cards, sides = len(deck.cards), 2 if options["teams"] else players
         each = self._settle_deal(players, cards, options)
-        pile, replacements = 0 if each == ALL else cards - each * players, self.snap == players
+        pile, replacements = (
+            0 if each == ALL else cards - each * players,
+            players in self.replacements_at,
+        )
         # An option that cannot affect play takes its default, so observations do not show it.
         if options["replacements"] is None or not pile:
             options["replacements"] = replacements
@@ -165,7 +167,7 @@ class AskingSpec(GameSpec):
 
 class HappyFamilies(AskingSpec):
     name, title, env_id = "happy_families", "Happy Families", "parlour/HappyFamilies-v0"
-    snap = 2
+    replacements_at = (2,)
 
     def usual_hand_size(self, players: int, cards: int, fishing_penalty: bool) -> Any:
         if players == 2:

@@ -75,13 +75,13 @@ class SevensReader(PositionReader):
     def explain_clash(
         self, log: Array, clash: int, index: int, seat: int, card: int
     ) -> tuple[str, int]:
-        name, down, pivot = self.deck.cards[card], 0, self._fixed_pivot()
+        name, down, pivot = self.deck.cards[card], 0, self._likeliest_pivots(None, 0)[0]
         if clash == CANNOT_LACK:
             return f"seat {seat} knocks, but could play {name}", index
         for earlier, (kind, actor, _, played) in enumerate(log[:index].tolist()):
             if kind == PLAY:
                 down, pivot = down | 1 << played, pivot if down else played % len(self.deck.roles)
-            elif actor == seat and self._ends_of_rows(down, pivot or 0) >> card & 1:
+            elif actor == seat and self._ends_of_rows(down, pivot) >> card & 1:
                 reason = f"seat {seat} knocks, but could play {name}, as events[{index}] proves"
                 return reason, earlier
         return f"seat {seat} cannot have {name}: the card is in two places", index
@@ -114,9 +114,8 @@ class SevensReader(PositionReader):
         if max(sizes) > each + 1 or sizes.count(each + 1) > extra or sizes.count(0) > 1:
             raise ParlourError(f"no deal to {self.players} players leads to the sizes {sizes}")
         if down:
-            pivot = self._proven_pivot(position.get("lead"), down)
-            public["begun"], public["down"], public["pivot"] = True, down, pivot
-            public["playable"], public["finished"] = self._ends_of_rows(down, pivot), 0 in sizes
+            self._show_rows(public, down, self._proven_pivot(position.get("lead"), down))
+            public["finished"] = 0 in sizes
         if down or not public["rules"]["holder_starts"]:
             public["turn"] = NOBODY if public["finished"] else position["seat"]
 
@@ -164,12 +163,12 @@ class SevensReader(PositionReader):
         down = sum(1 << card for card in players)
         if "table" in position:
             down = self.deck.set_of(position["table"], "table")
-        pivot = self._likeliest_pivot(position.get("lead"), down, next(iter(players), None))
+        pivots = self._likeliest_pivots(position.get("lead"), down)
+        first = next((card % len(self.deck.roles) for card in players), None)
+        pivot = first if first in pivots else pivots[len(pivots) // 2]
         if "table" not in position:
             down = self._without_gaps(down, pivot) & ~hand
-        if down:
-            public["begun"], public["down"], public["pivot"] = True, down, pivot
-            public["playable"] = self._ends_of_rows(down, pivot)
+        self._show_rows(public, down, pivot)
         for card, seat in players.items():
             public["laid"][seat] |= 1 << card & down
         public["scores"][: self.players] = self._checked(position.get("totals", [0] * self.players))
@@ -198,50 +197,35 @@ class SevensReader(PositionReader):
     def _ends_of_rows(self, down: int, pivot: int) -> int:
         return row_ends(self.deck.firsts, len(self.deck.roles), down, pivot)
 
-    def _fixed_pivot(self) -> int | None:
-        start, deck = self.options["start"], self.deck
-        if start == DOMINO:
-            return None
-        return deck.roles.index("7" if start == ANY_SEVEN else deck.split(start)[1])
+    def _show_rows(self, public: Record, down: int, pivot: int) -> None:
+        if down:
+            public["begun"], public["down"], public["pivot"] = True, down, pivot
+            public["playable"] = self._ends_of_rows(down, pivot)
+
+    def _likeliest_pivots(self, lead: str | None, down: int) -> list[int]:
+        """The ranks that may have started the rows. With no `lead`, those down in most suits."""
+        start, ranks = self.options["start"], len(self.deck.roles)
+        if start == ANY_SEVEN:
+            return [self.deck.roles.index("7")]
+        if (first := lead if start == DOMINO else start) is not None:
+            return [self.deck.card(first) % ranks]
+        counts = [(down >> rank & self.deck.firsts).bit_count() for rank in range(ranks)]
+        return [rank for rank in range(ranks) if counts[rank] == max(counts)]
 
     def _proven_pivot(self, named_lead: str | None, down: int) -> int:
         deck, start = self.deck, self.options["start"]
         lead = {DOMINO: named_lead, ANY_SEVEN: None}.get(start, start)
-        if lead is not None and not down >> deck.card(lead) & 1:
-            raise ParlourError(
-                f"the first card, {deck.cards[deck.card(lead)]}, is not on the table"
-            )
-        known = self._fixed_pivot() if lead is None else deck.card(lead) % len(deck.roles)
-        ranks = range(len(deck.roles)) if known is None else [known]
-        stranded = {rank: down & ~self._reachable(down, rank) for rank in ranks}
-        pivots = [rank for rank in ranks if not stranded[rank]]
-        if not pivots:
-            card = deck.names(min(stranded.values(), key=int.bit_count))[0]
-            raise ParlourError(f"{card} cannot be on the table: its row has a gap")
+        if lead is not None and not down >> (first := deck.card(lead)) & 1:
+            raise ParlourError(f"the first card, {deck.cards[first]}, is not on the table")
+        pivots = self._likeliest_pivots(lead, down)
+        for name in deck.names(down):
+            if self._without_gaps(1 << deck.card(name), pivots[0]) & ~down:
+                raise ParlourError(f"{name} cannot be on the table: its row has a gap")
         if len({self._ends_of_rows(down, pivot) for pivot in pivots}) > 1:
             raise ParlourError(
                 "several ranks could have started these rows: name the first card as `lead`"
             )
         return pivots[len(pivots) // 2]
-
-    def _reachable(self, down: int, pivot: int) -> int:
-        played = 0
-        while more := self._ends_of_rows(played, pivot) & down:
-            played |= more
-        return played
-
-    def _likeliest_pivot(self, lead: str | None, down: int, first_played: int | None) -> int:
-        """Guess the starting rank. In Domino with no `lead`, it is down in the most suits."""
-        ranks = len(self.deck.roles)
-        if (fixed := self._fixed_pivot()) is not None:
-            return fixed
-        if lead is not None:
-            return self.deck.card(lead) % ranks
-        counts = [(down >> rank & self.deck.firsts).bit_count() for rank in range(ranks)]
-        likeliest = [rank for rank in range(ranks) if counts[rank] == max(counts)]
-        if first_played is not None and first_played % ranks in likeliest:
-            return first_played % ranks
-        return likeliest[len(likeliest) // 2]
 
     def _without_gaps(self, down: int, pivot: int) -> int:
         """Add the cards that must have been played before these."""
