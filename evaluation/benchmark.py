@@ -173,11 +173,8 @@ class _Pairing(NamedTuple):
     table: Table
     rules: Rules
     against: str
+    par: float
     matches: list[Match]
-
-    @property
-    def lineup(self) -> list[int]:
-        return lineup_of(self.rules, self.table.part == "split")
 
 
 def run_suite(
@@ -195,15 +192,13 @@ def run_suite(
 ) -> SuiteResult:
     """Evaluate a policy on the benchmark suite, in every configuration that it fits.
 
+    The arguments that are not listed here are as for `evaluate`.
+
     Args:
         policy: Anything that `policies.load` takes, or a list with one for each training seed.
         quick: Play a tenth of the deals.
         deals: The deals in each match of the headline. The other matches scale with it.
         seed: Play other deals than the suite's own.
-        any_table: Let policy files play in any configuration in which their graphs can run.
-        illegal: `"raise"` or `"forfeit"`, as for `evaluate`.
-        workers: How many cores to use. None is all of them, or one if a bot of your own plays.
-        ray: The address of a Ray cluster to play on, or `"local"`.
 
     Raises:
         BotFailed: A bot raised or moved illegally. Like any exception that stops the suite, it
@@ -222,7 +217,6 @@ def run_suite(
     if not policies:
         raise ParlourError("the suite needs at least one policy")
     tables = [(one, Rules.of(game, one.players, **one.options)) for one in suite.tables[game]]
-    pairings = [_Pairing(*table, name, []) for table in tables for name in table[0].opponents]
     configurations = [*dict.fromkeys(rules for _, rules in tables)]
     seated, reasons = zip(
         *(_seat(one, configurations, illegal, any_table) for one in policies), strict=True
@@ -236,7 +230,8 @@ def run_suite(
     if any(bots.keys() != seated[0].keys() for bots in seated):
         raise ParlourError(f"the policies {quote(policies)} must all fit the same configurations")
 
-    scores, failures = _play(pairings, seated, deals, seed, workers, ray)
+    pairings = [one for table in tables for one in _pairings(*table, seated, deals, seed)]
+    scores, failures = _play(pairings, seed, workers, ray)
     alone, split = ([p for p in pairings if p.table.part == part] for part in ("headline", "split"))
     headline, lines = _line(alone), [_line([pairing]) for pairing in alone]
     published = json.loads(BASELINES.read_bytes()).get(str(version), {}).get(game, [])
@@ -304,35 +299,33 @@ def _policies_in(recipe: Any) -> Iterator[Any]:
             yield from _policies_in(section)
 
 
+def _pairings(
+    table: Table, rules: Rules, seated: Sequence[dict[Rules, Bot]], deals: int, seed: int
+) -> Iterator[_Pairing]:
+    lineup = lineup_of(rules, table.part == "split")
+    seeds = deals_for(seed, max(1, round(deals * table.share)))
+    policies = [bots[rules] for bots in seated if rules in bots]
+    for name in table.opponents:
+        matches = [Match(rules, [bot, load_for(name, rules)], lineup, seeds) for bot in policies]
+        yield _Pairing(table, rules, name, lineup.count(0) / rules.players, matches)
+
+
 def _play(
-    pairings: list[_Pairing],
-    seated: Sequence[dict[Rules, Bot]],
-    deals: int,
-    seed: int,
-    workers: int | None,
-    ray: str | None,
+    pairings: list[_Pairing], seed: int, workers: int | None, ray: str | None
 ) -> tuple[list[Score], list[str]]:
-    """Fill in the pairings' `matches`. Returns the scores, and the failures that were skipped."""
-    turns, opponents = list[tuple[_Pairing, Match]](), dict[str, Bot]()
-    for bots, pairing in itertools.product(seated, pairings):
-        table, rules, name, matches = pairing
-        if rules in bots:
-            opponents[name] = load_for(opponents.get(name, name), rules)
-            seeds = deals_for(seed, max(1, round(deals * table.share)))
-            matches.append(Match(rules, [bots[rules], opponents[name]], pairing.lineup, seeds))
-            turns.append((pairing, matches[-1]))
+    """Play the pairings' `matches`. Returns the scores, and the failures that were skipped."""
+
+    def matches() -> list[Match]:
+        by_policy = zip(*(pairing.matches for pairing in pairings if pairing.matches), strict=True)
+        return list(itertools.chain(*by_policy))
 
     def scores() -> list[Score]:
-        return [
-            score_of(match.outcome, rules, seed, match.bots[0], name, table.part == "split")
-            for (table, rules, name, matches), match in turns
-            if match.parts and matches
-        ]
+        return [score_of(match, seed, match.bots[1].name) for match in matches() if match.parts]
 
     failures = []
     try:
-        with runner_for([match for _, match in turns], workers, ray) as run:
-            while waiting := [match for one, match in turns if one.matches and not match.finished]:
+        with runner_for(matches(), workers, ray) as run:
+            while waiting := [match for match in matches() if not match.finished]:
                 try:
                     play(waiting, run)
                 except BotFailed as failure:
@@ -363,7 +356,7 @@ def _mean_rates(pairings: list[_Pairing]) -> Array:
 def _line(pairings: list[_Pairing]) -> Line:
     rates, first = _mean_rates(pairings), pairings[0]
     against = first.against if len(pairings) == 1 else f"{len(pairings)} opponents"
-    par = float(np.mean([one.lineup.count(0) / one.rules.players for one in pairings]))
+    par = float(np.mean([one.par for one in pairings]))
     if not len(rates):
         return Line(str(first.rules), against, par, None, None)
     interval = rate_interval(rates[0]) if len(rates) == 1 else mean_interval(rates.mean(axis=1))

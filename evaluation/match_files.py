@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from parlour.core.files import FileKind, PathLike, check_writable
 from parlour.core.version import __version__
 from parlour.envs import Game, ParlourError, save_record
 
-from .matches import Match, Outcome, Piece, illegal_mode
+from .matches import Match, Piece, Steps, illegal_mode
 
 _COLUMNS = ("deal", "seed", "win_rate", "stalled")
 ILLEGAL_COLUMNS = ("illegal", "opponents_illegal")
@@ -40,7 +41,7 @@ def _escaped(cell: Any) -> Any:
 def write_results(path: PathLike, match: Match) -> None:
     """Write a row for each deal that was played. The seats are listed before rotation."""
     outcome, seats = match.outcome, [f"seat_{seat}" for seat in range(match.rules.players)]
-    names = np.array([bot.name for bot in match.bots], object)[np.asarray(match.lineup)]
+    names = np.array([bot.name for bot in match.bots], object)[match.lineups]
     fouls = outcome.fouls[:, 0], outcome.fouls[:, 1:].sum(axis=1)
     columns = match.deals, outcome.shares[:, 0], outcome.stalls, *names.T, *fouls
     rows = zip(itertools.count(), *(column.tolist() for column in columns), strict=False)
@@ -64,16 +65,21 @@ def check_records_folder(folder: PathLike) -> None:
         raise ParlourError(f"{quote(str(folder))} already holds records: name another folder")
 
 
-def recorder(folder: PathLike) -> Callable[[Piece, Outcome], None]:
+def recorder(folder: PathLike) -> Callable[[Piece, Steps], None]:
     """A function that saves the games of each piece of one match. Call it in the pieces' order."""
     numbers = itertools.count()
 
-    def save(piece: Piece, outcome: Outcome) -> None:
-        for row, seed in enumerate(piece.deals.tolist()):
+    def save(piece: Piece, steps: Steps) -> None:
+        seeds, moves = piece.deals.tolist(), defaultdict[int, list[int]](list)
+        for rows, actions in steps:
+            for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
+                moves[row].append(action)
+        seats = range(len(piece.rotations))
+        for row, seed in enumerate(seeds):
             deal = next(numbers)
-            for seat, games in enumerate(outcome.actions):
+            for seat in seats:
                 game = Game(piece.rules, seed, illegal=illegal_mode(piece.bots))
-                for action in games[row].tolist():
+                for action in moves[seat * len(seeds) + row]:
                     game.step(action)
                 save_record(game, Path(folder, _record_name(deal, seat)))
 

@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parlour.core.workers import Runner, in_threads, one_by_one, raise_if_cancelled, worker_count
+from parlour.core.workers import Runner, in_threads, raise_if_cancelled, worker_count
 from parlour.envs import Batch, ParlourError, Rules, layout_of
 from parlour.envs.dealing import forfeits
 from parlour.envs.engine.records import Array
@@ -34,60 +34,49 @@ SLOW_PIECES = 2, 2, 4, 8, 16
 FEWEST_DEALS_A_THREAD, FEWEST_DEALS_FOR_PROCESSES = 100, 200
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """`shares[deal, bot]` is the share of the win that a bot's seats took, over all rotations.
+class Outcome(NamedTuple):
+    """The results of one or more pieces. Outcomes are joined by concatenating each field."""
 
-    `fouls[deal, bot]` counts its forfeited moves. `moves`, `seconds` and `sure_misses` have a total
-    for each bot, but sure misses are counted only for the bots that are being scored.
-    `actions[rotation][deal]` has the actions of one game, if they were kept.
-    """
-
-    shares: Array
-    games: int
-    stalls: Array
-    moves: Array
-    fouls: Array
-    seconds: Array
+    shares: Array  # Deals x bots: the share of the win that its seats took, over all rotations.
+    fouls: Array  # Deals x bots: its forfeited moves.
+    games: Array  # For each deal, the rotations that were played,
+    stalls: Array  # and how many of them stalled.
+    moves: Array  # Pieces x bots, like the next two.
     sure_misses: Array
-    actions: list[list[Array]] = field(default_factory=list)
+    seconds: Array
 
-    @property
-    def stalled(self) -> int:
-        return int(self.stalls.sum())
 
-    @classmethod
-    def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
-        return cls(
-            np.concatenate([part.shares for part in parts]),
-            sum(part.games for part in parts),
-            np.concatenate([part.stalls for part in parts]),
-            np.sum([part.moves for part in parts], axis=0),
-            np.concatenate([part.fouls for part in parts]),
-            np.sum([part.seconds for part in parts], axis=0),
-            np.sum([part.sure_misses for part in parts], axis=0),
-        )
+Steps = list[tuple[Array, Array]]
+"""The rows that moved at each step, and their actions. A row is `rotation * deals + deal`."""
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A part of a match whose result does not depend on where or when it is played."""
+    """Deals between the same bots, whose result does not depend on where or when they are played.
+
+    `lineup` gives each seat's index in `bots` before rotation, for all deals or for each deal.
+    """
 
     rules: Rules
     bots: Sequence[Bot]
     lineup: ArrayLike
     deals: Array
-    keep_actions: bool = False
-    scored: int = 1
-    """How many of the first bots are being scored."""
-    timed: bool = False
-    """Whether to measure each bot's `seconds`, which the compiled loop cannot do."""
+    scored: int = 1  # Sure misses are counted only for this many of the first bots.
+    timed: bool = False  # Whether to measure `seconds`. This and the next need the Python loop.
+    keep_steps: bool = False
 
-    def __call__(self) -> Outcome:
-        size, players = len(self.deals), self.rules.players
-        lineups = np.broadcast_to(self.lineup, (size, players))
-        rolled = [np.roll(lineups, turn, axis=1) for turn in range(players)]
-        rotations = list({seats.tobytes(): seats for seats in rolled}.values())
+    @property
+    def lineups(self) -> Array:
+        return np.broadcast_to(self.lineup, (len(self.deals), self.rules.players))
+
+    @property
+    def rotations(self) -> list[Array]:
+        """The `lineups` in each distinct rotation of the seats."""
+        rolled = [np.roll(self.lineups, turn, axis=1) for turn in range(self.rules.players)]
+        return list({seats.tobytes(): seats for seats in rolled}.values())
+
+    def __call__(self) -> tuple[Outcome, Steps]:
+        rotations = self.rotations
         seated = np.concatenate(rotations)
         kept = events_kept_for(self.bots)
         illegal = illegal_mode(self.bots)
@@ -99,34 +88,29 @@ class Piece:
         lineup = Lineup(batch, bots, seated, forfeits(illegal))
         lineup.seed_from_deal(int(self.deals[0]))
         watched = self.scored if counts_sure_misses(self.rules) else 0
-        tallies, games = np.zeros((2, len(bots)), np.int64), []
+        tallies, steps = np.zeros((2, len(bots)), np.int64), Steps()
         fouls = np.zeros((len(seated), len(bots)), np.int64)
-        if lineup._compiled and not (self.keep_actions or self.timed):
+        if lineup._compiled and not (self.keep_steps or self.timed):
             for rows in _unfinished(batch):
                 play_rounds(lineup, rows, watched, tallies)
         else:
-            games = self._play_in_python(lineup, watched, tallies, fouls)
-        step = batch.last
-        won = step.winners / step.winners.sum(axis=1, keepdims=True)
-        shares = np.stack(
-            [(won * (seated == index)).sum(axis=1) for index in range(len(self.bots))], 1
+            steps = self._play_in_python(lineup, watched, tallies, fouls)
+        won = batch.last.winners / batch.last.winners.sum(axis=1, keepdims=True)
+        shares = np.stack([(won * (seated == index)).sum(axis=1) for index in range(len(bots))], 1)
+        by_deal = len(rotations), len(self.deals)
+        outcome = Outcome(
+            shares.reshape(*by_deal, -1).mean(axis=0),
+            fouls.reshape(*by_deal, -1).sum(axis=0),
+            np.full(len(self.deals), len(rotations)),
+            batch.last.stalled.reshape(by_deal).sum(axis=0),
+            *tallies[:, None],
+            np.array([lineup.seconds]),
         )
-        return Outcome(
-            shares.reshape(len(rotations), size, -1).mean(axis=0),
-            len(seated),
-            step.stalled.reshape(len(rotations), size).sum(axis=0),
-            tallies[0],
-            fouls.reshape(len(rotations), size, -1).sum(axis=0),
-            np.array(lineup.seconds),
-            tallies[1],
-            [games[start : start + size] for start in range(0, len(games), size)],
-        )
+        return outcome, steps
 
-    def _play_in_python(
-        self, lineup: Lineup, watched: int, tallies: Array, fouls: Array
-    ) -> list[Array]:
-        """Fill in the `tallies`, as `play_rounds` does. Returns each game's actions, if kept."""
-        batch, layout, played = lineup.batch, layout_of(self.rules, "knowledge"), []
+    def _play_in_python(self, lineup: Lineup, watched: int, tallies: Array, fouls: Array) -> Steps:
+        """Fill in the `tallies`, as `play_rounds` does, and each game's `fouls`."""
+        batch, layout, steps = lineup.batch, layout_of(self.rules, "knowledge"), Steps()
         quick = np.array([not bot.is_slow for bot in self.bots])
         forfeiting = forfeits(illegal_mode(self.bots))
         for rows in _unfinished(batch):
@@ -140,11 +124,11 @@ class Piece:
                 tallies[1, index] += sure_to_miss(layout, seen, masks, actions[theirs]).sum()
             if forfeiting:
                 fouls[rows, movers] += batch.last.action_mask[rows, actions] == 0
-            if self.keep_actions:
-                played.append((rows, actions))
+            if self.keep_steps:
+                steps.append((rows, actions))
             batch.step(actions, rows)
         tallies[0] = lineup.moves
-        return _by_game(played, batch.size) if self.keep_actions else []
+        return steps
 
 
 def _unfinished(batch: Batch) -> Iterator[Array]:
@@ -154,64 +138,43 @@ def _unfinished(batch: Batch) -> Iterator[Array]:
         yield rows
 
 
-def _by_game(played: list[tuple[Array, Array]], size: int) -> list[Array]:
-    """Each game's actions, from each step's rows and actions."""
-    nothing = np.empty(0, np.int64)
-    rows, actions = map(np.concatenate, zip((nothing, nothing), *played, strict=True))
-    return np.split(
-        actions[rows.argsort(kind="stable")], np.bincount(rows, None, size).cumsum()[:-1]
-    )
+@dataclass(frozen=True)
+class Match(Piece):
+    """Deals that are played in several pieces. `parts` has the outcome of each one so far."""
 
-
-@dataclass
-class Match:
-    """Deals between the same bots. `parts` holds the outcome of each piece played so far.
-
-    `lineup` gives each seat's index in `bots` before rotation, for all deals or for each deal.
-    """
-
-    rules: Rules
-    bots: Sequence[Bot]
-    lineup: ArrayLike
-    deals: Array
-    scored: int = 1
-    timed: bool = False
     parts: list[Outcome] = field(default_factory=list)
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome.joined(self.parts)
+        return Outcome(*map(np.concatenate, zip(*self.parts, strict=True)))
 
     @property
     def finished(self) -> bool:
         return sum(len(part.shares) for part in self.parts) == len(self.deals)
 
-    def pieces(self, keep_actions: bool) -> Iterator[Piece]:
-        lineups = np.broadcast_to(self.lineup, (len(self.deals), self.rules.players))
+    def pieces(self) -> Iterator[Piece]:
         sizes = SLOW_PIECES if any(bot.is_slow for bot in self.bots) else (DEALS_A_PIECE,)
         ends = itertools.accumulate(itertools.chain(sizes, itertools.repeat(sizes[-1])), initial=0)
         for start, end in itertools.pairwise(ends):
-            if start >= len(self.deals):
+            if not len(deals := self.deals[start:end]):
                 return
-            seats, deals = lineups[start:end], self.deals[start:end]
-            yield Piece(self.rules, self.bots, seats, deals, keep_actions, self.scored, self.timed)
+            yield replace(self, lineup=self.lineups[start:end], deals=deals, parts=[])
 
 
 def play(
-    matches: Sequence[Match],
-    run: Runner = one_by_one,
-    record: Callable[[Piece, Outcome], None] | None = None,
+    matches: Sequence[Match], run: Runner, record: Callable[[Piece, Steps], None] | None = None
 ) -> None:
-    """Fill in the `parts` of the matches, in order. `record` is given each piece's actions.
+    """Fill in the `parts` of the matches, in order. `record` is called after each piece.
 
     After an error or Ctrl-C, the matches keep every earlier piece. The first match that is not
     `finished` is the one that was stopped.
     """
-    jobs = [(match, piece) for match in matches for piece in match.pieces(record is not None)]
-    for (match, piece), outcome in zip(jobs, run([piece for _, piece in jobs]), strict=True):
+    jobs = [(match, piece) for match in matches for piece in match.pieces()]
+    results = run([piece for _, piece in jobs])
+    for (match, piece), (outcome, steps) in zip(jobs, results, strict=True):
         if record:
-            record(piece, outcome)
-        match.parts.append(replace(outcome, actions=[]))
+            record(piece, steps)
+        match.parts.append(outcome)
 
 
 def runner_for(
@@ -220,7 +183,7 @@ def runner_for(
     """Choose where to play these matches. Their results are the same wherever they are played."""
     if ray is not None and workers is not None:
         raise ParlourError("choose either workers or ray")
-    sizes = [len(piece.deals) for match in matches for piece in match.pieces(False)]
+    sizes = [len(piece.deals) for match in matches for piece in match.pieces()]
     count, chosen = min(worker_count(workers), len(sizes)), workers is not None
     in_python = [bot for match in matches for bot in match.bots if not _releases_gil(bot)]
     if ray is not None or count < 2:

@@ -13,12 +13,11 @@ from parlour.core.version import __version__
 from parlour.envs import Pool, Rules, held_out_deals
 from parlour.envs.dealing import check_seed
 from parlour.envs.engine.records import Array
-from parlour.policies import Bot
 from parlour.policies.seating import Seating
 
 from . import match_files
 from .kernels import counts_sure_misses
-from .matches import Match, Outcome, entered, lineup_of, play, runner_for
+from .matches import Match, entered, lineup_of, play, runner_for
 from .sheets import Sheet, Tabulated, rate_text
 from .statistics import Interval, rate_interval
 
@@ -86,44 +85,30 @@ class Score(Tabulated):
 
 
 def sheet_of(title: str, scores: list[Score]) -> Sheet:
-    header = [
-        "policy",
-        "configuration",
-        "against",
-        "par",
-        "wins (95% interval)",
-        "games",
-        "stalled",
-    ]
     rows = [
-        [
-            score.policy,
-            str(Rules.of(score.game, score.players, **score.rules)),
-            score.against,
-            f"{score.par:.1%}",
-            rate_text(score.win_rate, score.interval),
-            *(f"{count:,}" for count in (score.games, score.stalled, score.illegal)),
-            f"{score.opponents_illegal:,}",
-            "" if score.sure_misses is None else f"{score.sure_misses:.1%}",
-        ]
+        {
+            "policy": score.policy,
+            "configuration": str(Rules.of(score.game, score.players, **score.rules)),
+            "against": score.against,
+            "par": f"{score.par:.1%}",
+            "wins (95% interval)": rate_text(score.win_rate, score.interval),
+            "games": f"{score.games:,}",
+            "stalled": f"{score.stalled:,}",
+            "illegal": f"{score.illegal:,}",
+            "opponents' illegal": f"{score.opponents_illegal:,}",
+            "sure misses": "" if score.sure_misses is None else f"{score.sure_misses:.1%}",
+        }
         for score in scores
     ]
-    return Sheet(title, [*header, "illegal", "opponents' illegal", "sure misses"], rows)
+    return Sheet(title, list(rows[0]), [list(row.values()) for row in rows])
 
 
-def score_of(
-    outcome: Outcome,
-    rules: Rules,
-    seed: int,
-    bot: Bot,
-    against: str,
-    split: bool = False,
-    index: int = 0,
-) -> Score:
-    """The score of `bot`, which has that `index` in `outcome`."""
-    rates, seats = outcome.shares[:, index], lineup_of(rules, split).count(0)
-    fouls = int(outcome.fouls[:, index].sum())
-    sure_misses = float(outcome.sure_misses[index] / max(outcome.moves[index] - fouls, 1))
+def score_of(match: Match, seed: int, against: str, index: int = 0) -> Score:
+    """The score so far of the match's bot with that `index`."""
+    outcome, rules, bot = match.outcome, match.rules, match.bots[index]
+    rates, seats = outcome.shares[:, index], match.lineups[0].tolist().count(index)
+    fouls, moves = int(outcome.fouls[:, index].sum()), outcome.moves[:, index].sum()
+    sure_misses = float(outcome.sure_misses[:, index].sum() / max(moves - fouls, 1))
     return Score(
         policy=bot.name,
         against=against,
@@ -135,8 +120,8 @@ def score_of(
         win_rate=float(rates.mean()),
         interval=rate_interval(rates),
         deals=len(rates),
-        games=outcome.games,
-        stalled=outcome.stalled,
+        games=int(outcome.games.sum()),
+        stalled=int(outcome.stalls.sum()),
         seed=seed,
         temperature=bot.temperature,
         sure_misses=sure_misses if counts_sure_misses(rules) else None,
@@ -203,13 +188,12 @@ def evaluate(
         match_files.check_records_folder(records)
     entries = against if isinstance(against, list | tuple) else [against]
     pools = [entry.chances().tolist() for entry in entries if isinstance(entry, Pool)]
-    match = Match(rules, bots, lineups, seeds)
+    match = Match(rules, bots, lineups, seeds, keep_steps=records is not None)
 
     def scored(path: PathLike | None) -> Score:
         if path is not None:
             match_files.write_results(path, match)
-        score = score_of(match.outcome, rules, seed, bot, _name_of(against, opponents), split)
-        return replace(score, pool_weights=pools)
+        return replace(score_of(match, seed, _name_of(against, opponents)), pool_weights=pools)
 
     try:
         with runner_for([match], workers, ray) as run:

@@ -161,20 +161,10 @@ def tournament(
     ray: str | None = None,
     **options: Any,
 ) -> Tournament:
-    """Play every policy against every other, on shared deals.
+    """Play each of two or more `policies` against every other, on shared deals.
 
-    Args:
-        policies: Two or more of anything that `policies.load` takes.
-        deals: The number of deals in each match.
-        seed: Seeds the deals and the bots' random choices.
-        any_table: Let policy files play in any configuration in which their graphs can run.
-        illegal: `"raise"` or `"forfeit"`, as for `evaluate`.
-        workers: How many cores to use. None is all of them, or one if a bot of your own plays.
-        ray: The address of a Ray cluster to play on, or `"local"`.
-        **options: The game's options.
-
-    Returns:
-        The results. After Ctrl-C or a failure, they hold the deals that were finished.
+    `deals` is the number in each match, and the other arguments are as for `evaluate`. After
+    Ctrl-C or a failure, the results hold the deals that were finished.
     """
     rules, seed = Rules.of(game, players, **options), check_seed(seed)
     seeds = deals_for(seed, deals)
@@ -196,7 +186,7 @@ def tournament(
     return results
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Match(Match):
     entrants: Sequence[int] = ()  # The tournament's index for each of `bots`.
 
@@ -222,7 +212,7 @@ class _Organiser:
         if rules.players % 2 or (split := lineup_of(rules, split=True)) == alone:
             return
         for match in self._play_pairs(itertools.combinations(active, 2), split, deals, scored=2):
-            self.results.split += [self._score(match, side, True) for side in (0, 1)]
+            self.results.split += [self._score(match, side) for side in (0, 1)]
 
     def mixed_tables(self, deals: Array) -> None:
         count = max(MIXED_TABLES, 2 * len(self.bots))
@@ -238,9 +228,9 @@ class _Organiser:
             return
         tables = [
             rankings.MixedTable(
-                np.array(match.entrants)[np.array(match.lineup)],
+                np.array(match.entrants)[match.lineups[0]],
                 match.outcome.shares @ np.eye(len(self.bots))[match.entrants],
-                match.outcome.games,
+                int(match.outcome.games.sum()),
             )
             for match in played
             if match.parts
@@ -276,11 +266,10 @@ class _Organiser:
         for entrant, rank, weight in zip(entrants, ranks.tolist(), weights.tolist(), strict=True):
             entrant.rank, entrant.weight = rank, weight
 
-    def _score(self, match: _Match, side: int, split: bool = False) -> Score:
-        ours, theirs = (self.results.entrants[match.entrants[at]].name for at in (side, 1 - side))
-        seed = self.results.seed
-        score = score_of(match.outcome, self.rules, seed, match.bots[side], theirs, split, side)
-        return dataclasses.replace(score, policy=ours)
+    def _score(self, match: _Match, side: int) -> Score:
+        names = [self.results.entrants[index].name for index in match.entrants]
+        score = score_of(match, self.results.seed, names[1 - side], side)
+        return dataclasses.replace(score, policy=names[side])
 
     def _active(self) -> list[int]:
         return [index for index, entrant in enumerate(self.results.entrants) if not entrant.failure]
@@ -314,13 +303,11 @@ class _Organiser:
             self.stopped = True
         except WorkerDied as error:
             self.stopped, self.results.failure = True, str(error)
-        for match in matches:
-            for outcome, (place, index) in itertools.product(
-                match.parts, enumerate(match.entrants)
-            ):
-                entrant = self.results.entrants[index]
-                entrant.moves += int(outcome.moves[place])
+        for match in (match for match in matches if match.parts):
+            outcome = match.outcome
+            for place, entrant in enumerate(self.results.entrants[one] for one in match.entrants):
+                entrant.moves += int(outcome.moves[:, place].sum())
                 entrant.illegal_moves += int(outcome.fouls[:, place].sum())
-                entrant.seconds += float(outcome.seconds[place])
-                entrant.games += outcome.games
-                entrant.stalled += outcome.stalled
+                entrant.seconds += float(outcome.seconds[:, place].sum())
+                entrant.games += int(outcome.games.sum())
+                entrant.stalled += int(outcome.stalls.sum())

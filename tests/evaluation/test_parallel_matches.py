@@ -60,7 +60,9 @@ def test_threads_change_no_result_and_no_file(tmp_path, monkeypatch):
 def test_the_compiled_loop_plays_as_the_python_loop_does(game, names):
     seated = [policies.load(name, game) for name in names]
     match = seated[0].rules, seated, [0, 1, 1, 1], envs.held_out_deals(0, 20)
-    compiled, python = (matches.Piece(*match, scored=2, timed=timed)() for timed in (False, True))
+    compiled, python = (
+        matches.Piece(*match, scored=2, timed=timed)()[0] for timed in (False, True)
+    )
     assert (compiled.seconds.any(), python.seconds.all()) == (False, True)
     assert python.sure_misses.all() == (game == "happy_families")
     for name in ("shares", "stalls", "moves", "fouls", "sure_misses"):
