@@ -103,7 +103,8 @@ class Piece:
             fouls.reshape(*by_deal, -1).sum(axis=0),
             np.full(len(self.deals), len(rotations)),
             batch.last.stalled.reshape(by_deal).sum(axis=0),
-            *tallies[:, None],
+            tallies[:1],
+            tallies[1:],
             np.array([lineup.seconds]),
         )
         return outcome, steps
