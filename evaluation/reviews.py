@@ -1,4 +1,4 @@
-"""Going through a finished game, to show where it was won and lost."""
+"""Reviewing a finished game, to show where it was won or lost."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -20,27 +20,16 @@ from .matches import sure_to_miss
 from .sheets import Sheet, Tabulated
 
 MOST_DECISIONS = 2000
-DEALS, HORIZON = 64, 8  # The deals that a move is tried on, and the least moves of a playout.
-BLUNDER = 0.05  # A move is one if it costs this much, less two standard errors.
+DEALS, HORIZON = 64, 8  # How many deals a move is tried on, and a playout's minimum length.
+BLUNDER = 0.05  # A blunder's estimated cost exceeds this by at least two standard errors.
 MOST_TURNING_POINTS, MOST_BLUNDERS, LEAST_SWING = 5, 3, 0.1
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """One decision of a game. All but `swing` comes from the mover's view alone.
+    """One decision of a game. Every field except `swing` depends only on the mover's view.
 
-    Attributes:
-        index: Its place in `Game.moves`.
-        seat: The mover.
-        move: The move made.
-        suggested: The reviewing policy's move.
-        win_chance: The mover's chance of winning before the move, as `grandmaster` gives it.
-        forced: Whether there was only one legal move.
-        illegal: Whether the move was illegal, and so forfeited.
-        sure_miss: Whether the history had proved that the ask would miss, where another might hit.
-        cost: How much less chance the move leaves than `suggested`, by playing both out.
-        blunder: Whether it is not `suggested`, and is illegal, sure to miss or clearly costly.
-        swing: How the chance had changed by the seat's next turn or the end, luck and all.
+    The evaluation guide describes the fields, under "Reviewing a game".
     """
 
     index: int
@@ -62,7 +51,7 @@ class Verdict:
 
     @property
     def remark(self) -> str:
-        """The verdict in a few words, or none if nothing stands out."""
+        """The verdict in a few words. It is empty for an ordinary move."""
         if self.illegal or self.sure_miss:
             return "illegal" if self.illegal else "sure to miss"
         if self.blunder:
@@ -74,13 +63,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Review(Tabulated):
-    """What `review` makes of a game.
-
-    Attributes:
-        policy: The name of the reviewing policy.
-        decisions: A verdict on each move, in order.
-        turning_points: The costliest blunders and the largest swings, in order. None is forced.
-    """
+    """The reviewer's name, a verdict on each move in order, and the turning points among them."""
 
     policy: str
     decisions: list[Verdict]
@@ -108,13 +91,7 @@ class Review(Tabulated):
 def review(game: Game, policy: Any = "grandmaster", *, seat: int | None = None) -> Review:
     """Judge each decision of a finished game, from what the mover could see.
 
-    Args:
-        game: A finished game, such as `envs.load_record` gives.
-        policy: The reviewer: anything that `policies.load` takes.
-        seat: Review this seat alone.
-
-    Returns:
-        The verdicts, and the turning points.
+    `policy` is anything that `policies.load` takes. Give `seat` to review only that seat.
     """
     if not isinstance(game, Game):
         raise ParlourError(f"expected a Game, as load_record gives, not {quote(game)}")
@@ -146,7 +123,7 @@ def review(game: Game, policy: Any = "grandmaster", *, seat: int | None = None) 
 
 def _verdict(index: int, view: View, move: Move, reviewer: Bot, judge: TrainedBot) -> Verdict:
     rules, mask = view.rules, view.mask
-    reviewer.reseed(index)  # So that no verdict depends on which others were asked for.
+    reviewer.reseed(index)  # A verdict must not depend on which other moves are reviewed.
     made, suggested = rules.action_of(move, view.seat), reviewer.decide(view).action
     illegal, sure_miss, cost, error = not mask[made], False, 0.0, 0.0
     if rules.spec.names_target:
@@ -170,7 +147,7 @@ def _verdict(index: int, view: View, move: Move, reviewer: Bot, judge: TrainedBo
 
 
 def _cost(view: View, made: int, suggested: int, judge: TrainedBot) -> tuple[float, float]:
-    """The mean and its standard error, over deals that fit the view and the judge's belief."""
+    """Estimate the cost and its standard error, on deals sampled from the judge's belief."""
     ((belief,),) = judge.outputs(["belief"], view.observe(judge.layout)[None])
     deals = view.sample_deals(DEALS, 0, np.roll(belief, view.seat, axis=0).clip(0, 1))
     better, worse = play_out(judge, view, np.array([suggested, made]), deals.games, HORIZON)

@@ -1,4 +1,4 @@
-"""Ways to the table: a line protocol, HTTP, the web, a terminal, and text for language models."""
+"""Front-ends: a line protocol, HTTP, a web page, a terminal, and text for language models."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Answering a position, alike for the command line, for HTTP and at a hosted game."""
+"""Answering a position, in the same way on the command line and over HTTP."""
 
 import copy
 import functools
@@ -21,8 +21,8 @@ from parlour.policies.policy_file import PolicyFile
 class Adviser:
     """A position and a seed always get the same answer, whatever was asked before.
 
-    The seed is 0 if left out, except for a position that may recur, which gets a fresh one: the
-    same answer to each seat would send a game with no log round in a circle.
+    The default seed is 0, but a position that may recur gets a random seed. Otherwise a game with
+    no event log could repeat the same moves for ever.
     """
 
     policy: str | PolicyFile
@@ -51,7 +51,7 @@ class Adviser:
         return advice | ({"holders": view.holders()} if self.holders else {})
 
     def _bot_for(self, view: View) -> Bot:
-        """The bot, seeded for this position. One fixed seed would repeat one choice in them all."""
+        """Seed the bot from the position too, or it would draw the same numbers in every one."""
         settings = self.temperature, self.playouts, self.any_table
         bot = copy.copy(_bot(self.policy, view.rules, *settings))
         seed = 0 if self.seed is None and not view.may_recur else check_seed(self.seed)
@@ -65,12 +65,12 @@ def _bot(policy: str | PolicyFile, rules: Rules, *settings: Any) -> Bot:
 
 
 def hashed_seed(*facts: object) -> int:
-    """A seed that depends on all of the facts, and gives none of them away."""
+    """A seed that depends on all of the facts, and reveals none of them."""
     return int.from_bytes(hashlib.blake2b(repr(facts).encode(), digest_size=8).digest())
 
 
 def _facts(view: View) -> list[object]:
-    """What a position says, free of how it was spelt, ordered or left to defaults."""
+    """The content of a position, independent of its spelling, order and omitted defaults."""
     position, deck = view.position, view.rules.deck
     cards = [sorted(map(deck.card, position.get(key, ()))) for key in ("hand", "table")]
     match = position.get("totals") if position.get("hands_played") else None

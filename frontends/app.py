@@ -22,7 +22,7 @@ from .web.routes import table_routes
 from .web.store import TableStore
 
 _STATIC = Path(__file__).parent / "web" / "static"
-# Python would ask the Windows registry, where a script is often text/plain and will not run.
+# On Windows, `mimetypes` often gives text/plain for .js, and browsers then refuse the script.
 _MEDIA_TYPES = {
     ".css": "text/css; charset=utf-8",
     ".html": "text/html; charset=utf-8",
@@ -63,7 +63,7 @@ def build_app(policies: Sequence[str], origins: Sequence[str], tables: PathLike 
 
     @app.get("/health")
     def health() -> dict[str, str]:
-        """Answers once the service is ready. While it cannot keep tables, a 503 says why."""
+        """Answers once the service is ready. If it cannot store web tables, a 503 says why."""
         store.check()
         return {"status": "ok"}
 
@@ -75,33 +75,33 @@ def build_app(policies: Sequence[str], origins: Sequence[str], tables: PathLike 
 
 
 def _origin(written: str) -> str:
-    """As a browser sends it, since any other spelling would never match."""
+    """Normalise an origin to the form that browsers send, since no other form would match."""
     origin = written.strip().lower().removesuffix("/")
     if not re.fullmatch(r"\*|null|[a-z][\w+.-]*://[^/*,\s]+", origin):
         raise ParlourError(f"an origin is like https://cards.example:8080, not {quote(written)}")
     return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
 
-def _labelled(response: Response, path: Path) -> Response:
+def _with_headers(response: Response, path: Path) -> Response:
     response.headers["Content-Type"] = _MEDIA_TYPES.get(path.suffix, "application/octet-stream")
     response.headers["Content-Security-Policy"] = "default-src 'self'"
-    response.headers["Cache-Control"] = "no-cache"  # Or an upgrade could mix old and new scripts.
+    response.headers["Cache-Control"] = "no-cache"  # An upgrade must not mix old and new scripts.
     return response
 
 
 class _Files(StaticFiles):
     def file_response(self, full_path: Any, *others: Any, **options: Any) -> Response:
-        return _labelled(super().file_response(full_path, *others, **options), Path(full_path))
+        return _with_headers(super().file_response(full_path, *others, **options), Path(full_path))
 
 
 def _add_pages(app: FastAPI) -> None:
     @app.get("/", include_in_schema=False)
     async def table() -> Response:
-        return _labelled(FileResponse(page := _STATIC / "index.html"), page)
+        return _with_headers(FileResponse(page := _STATIC / "index.html"), page)
 
     @app.get("/docs", include_in_schema=False)
     async def reference() -> Response:
-        return _labelled(FileResponse(page := _STATIC / "reference" / "index.html"), page)
+        return _with_headers(FileResponse(page := _STATIC / "reference" / "index.html"), page)
 
     app.mount("/static", _Files(directory=_STATIC))
 

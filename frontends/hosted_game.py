@@ -1,4 +1,4 @@
-"""A game with a person at it, or only bots. The web and terminal tables both show one."""
+"""A game between a person and bots, or only bots, for the web table and the terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -26,10 +26,10 @@ def fits(policy: Any, rules: Rules) -> bool:
 
 
 class HostedGame:
-    """`policies` has one for each seat; the person, if any, is seat 0's None.
+    """`policies` has a policy for each seat. If a person plays, the entry for seat 0 is None.
 
-    The seed and `actions` fix all that happens, the bots' later choices too, so they are all that
-    need be stored.
+    The seed and `actions` determine the game, including the bots' later choices. Nothing else
+    needs to be stored.
     """
 
     def __init__(
@@ -86,11 +86,11 @@ class HostedGame:
             self._step(self.rules.action_of(move, seat))
 
     def holders(self) -> dict[str, list[int]]:
-        """The percent chance that each seat, then the pile, has each card, as the person knows."""
+        """The map from the person's view: each card's percentages by seat, then for the pile."""
         return percentages(self._persons_view())
 
     def hint(self) -> dict[str, Any]:
-        """On the person's turn: a strong bot's `move`, that in `words`, and `why`."""
+        """On the person's turn, give the suggested `move`, the move in `words`, and `why`."""
         view = self._persons_view()
         if not self.persons_turn:
             return {"move": None}
@@ -106,7 +106,7 @@ class HostedGame:
         return read_position(self.game.position(self.viewer))
 
     def _bot(self, seat: int) -> Bot:
-        """One for each seat, so that a bot of the user's cannot remember another's cards."""
+        """Each seat has its own bot, so that a user's bot cannot recall another seat's cards."""
         if seat not in self._bots:
             self._bots[seat] = load_for(self.policies[seat], self.rules, self._seed_for(seat))
         return self._bots[seat]

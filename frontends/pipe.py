@@ -17,8 +17,8 @@ _CONTINUATIONS = (b" ", b"\t", b'"', b"}", b"]")
 def answer_lines(adviser: Adviser, lines: BinaryIO) -> Iterator[dict[str, Any]]:
     """One answer or error for each line that is not blank.
 
-    A pretty-printed position gets one error, on its first line: to wait for the rest would hang
-    a client that has sent a broken line and now waits itself.
+    A pretty-printed position gets one error, at its first line. Waiting for the remaining lines
+    would deadlock with a client that has sent a broken line and is waiting for the answer.
     """
     spanning = False
     for line in _lines(lines):
@@ -33,7 +33,7 @@ def answer_lines(adviser: Adviser, lines: BinaryIO) -> Iterator[dict[str, Any]]:
 
 
 def _lines(lines: BinaryIO) -> Iterator[bytes]:
-    """Those that are not blank. Of one that is too long, only enough to show that it is."""
+    """Yield the lines that are not blank. A line over the limit is cut just past the limit."""
     while line := lines.readline(MOST_BYTES + 2):
         rest = line
         while len(line) > MOST_BYTES and rest and not rest.endswith(b"\n"):

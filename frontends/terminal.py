@@ -1,4 +1,4 @@
-"""The table in a terminal."""
+"""Playing a game in a terminal."""
 
 import time
 

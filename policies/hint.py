@@ -1,4 +1,4 @@
-"""The move to suggest to a person, who can check it against the map of who holds what."""
+"""Hints for a person, who can check them against the map of who holds what."""
 
 import contextlib
 import copy
@@ -17,9 +17,10 @@ SEAT_MARGIN = 10  # Percentage points by which a hint may trail the likeliest se
 
 
 class HintBot(Bot):
-    """The policy's favourite among the moves that a reason can defend.
+    """It plays the policy's preferred move among those that agree with the map.
 
-    A network may bluff, put off a sure family or overlook a deduction, and all look like mistakes.
+    A network may bluff, delay a sure family or overlook a deduction. To a person, all of these look
+    like mistakes.
     """
 
     reads_positions = True
@@ -29,7 +30,7 @@ class HintBot(Bot):
         super().__init__("hint", policy.rules, seed)
 
     def reseed(self, seed: int) -> None:
-        self.policy = copy.copy(self.policy)  # Copies of a bot share nothing.
+        self.policy = copy.copy(self.policy)  # Copies of a bot must not share a random stream.
         self.policy.reseed(seed)
 
     def win_chance(self, view: View) -> float | None:
@@ -37,15 +38,15 @@ class HintBot(Bot):
 
     def decide(self, view: View) -> Decision:
         action, probs, _ = self.policy.for_rules(self.rules).decide(view)
-        sound = _sound_moves(view)
+        allowed = _explainable_moves(view)
         logits = np.log(probs.clip(1e-30))[None]
-        if not sound[action]:
-            action = int(choosing.best_actions(logits, sound[None])[0])
-        ranked = choosing.softmax(logits, sound[None], 1)[0]
+        if not allowed[action]:
+            action = int(choosing.best_actions(logits, allowed[None])[0])
+        ranked = choosing.softmax(logits, allowed[None], 1)[0]
         return Decision.certain(action, self.rules)._replace(probabilities=ranked)
 
 
-def _sound_moves(view: View) -> Array:
+def _explainable_moves(view: View) -> Array:
     """The asks that are sure to complete a family, or else the moves that agree with the map."""
     if view.rules.spec.names_target:
         with contextlib.suppress(PositionError):  # No deal was found in time, so there is no map.

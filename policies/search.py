@@ -1,4 +1,4 @@
-"""Improving on the grandmaster at move time, by playing out deals that fit a seat's view."""
+"""Search at move time: it tests the grandmaster's moves on deals that fit a seat's view."""
 
 import copy
 from typing import NamedTuple
@@ -15,25 +15,25 @@ from .trained import TrainedBot
 
 
 class Phase(NamedTuple):
-    rounds: tuple[float, ...]  # Shares of the playouts; clearly worse moves drop out between.
-    faintest: float  # A move that the policy gives less than this is not tried.
-    horizon: int  # Moves that a playout makes before it may stop, at the seat's next turn.
+    rounds: tuple[float, ...]  # Each round's share of the playouts. Worse moves then drop out.
+    min_probability: float  # A move with a lower probability is not tried.
+    horizon: int  # After this many moves, a playout stops at the seat's next turn.
     confidence: float  # Standard errors by which a move must beat the policy's own.
 
 
-# The chance of winning was learnt on the policy's own moves, and flatters those that it never
-# makes. Once few cards are left, real results take its place, and any move may be tried.
+# `win_chance` was fitted on the policy's own moves, so it overrates moves that the policy never
+# makes. In the endgame, playouts reach real results instead, so any move can be tried.
 EARLY, ENDGAME = Phase((0.2,), 0.05, 4, 2), Phase((0.1, 0.3, 0.6), 0, 40, 1.5)
 ENDGAME_CARDS = 0.45  # The share of the deck that is still in play.
 PLAYOUTS, MOST_PLAYOUTS, CANDIDATES = 1000, 1_000_000, 5
 LONGEST_PLAYOUT = 120
-SAMPLES_A_DEAL = 1.4, 4  # The first is nearly always enough, and sampling is most of the cost.
+SAMPLES_A_DEAL = 1.4, 4  # Sampling is slow, so try the first. It is nearly always enough.
 
 
 class SearchBot(Bot):
     """In a playout the policy plays every seat, each from its own view.
 
-    Deals follow the policy's belief, and playouts stop at its chance of winning.
+    Deals are sampled from the policy's belief. A playout that stops early scores its `win_chance`.
     """
 
     reads_positions = True
@@ -48,7 +48,8 @@ class SearchBot(Bot):
         )
 
     def reseed(self, seed: int) -> None:
-        self._seed, self.policy = seed, copy.copy(self.policy)  # Copies of a bot share nothing.
+        # Copies of a bot must not share a random stream.
+        self._seed, self.policy = seed, copy.copy(self.policy)
         self.policy.reseed(seed)
 
     def win_chance(self, view: View) -> float | None:
@@ -60,12 +61,12 @@ class SearchBot(Bot):
         if view.exact and not view.may_recur:
             down = int(view_record(view)[0]["public"]["down"]).bit_count()
             phase = ENDGAME if 1 - down / len(view.rules.deck.cards) <= ENDGAME_CARDS else EARLY
-            if others := _rivals(action, probs, view.mask, phase.faintest):
+            if others := _other_candidates(action, probs, view.mask, phase.min_probability):
                 action = self._best(policy, view, np.array([action, *others]), phase)
         return Decision.certain(action, self.rules)
 
     def _best(self, policy: TrainedBot, view: View, moves: Array, phase: Phase) -> int:
-        """The policy's own move comes first, and stays unless another is clearly better."""
+        """`moves[0]` is the policy's own move. Keep it unless another is clearly better."""
         ((belief,),) = policy.outputs(["belief"], view.observe(policy.layout)[None])
         belief = np.roll(belief, view.seat, axis=0).clip(0, 1)  # Its seats start at the observer.
         gains, sure_gains = np.empty((len(moves), 0)), np.zeros(len(moves))
@@ -104,19 +105,19 @@ def play_out(policy: TrainedBot, view: View, moves: Array, deals: Array, horizon
     return results.reshape(len(moves), len(deals))
 
 
-def _rivals(action: int, probs: Array, mask: Array, faintest: float) -> list[int]:
-    """The likeliest other moves. One stands for all that tie, such as asks for like cards."""
+def _other_candidates(action: int, probs: Array, mask: Array, min_probability: float) -> list[int]:
+    """The most probable other moves. Tied moves are equivalent, so only one of them is kept."""
     legal = np.flatnonzero(mask)
     levels, firsts = np.unique(probs[legal], return_index=True)
-    worthy = legal[firsts[(levels >= faintest) & (levels != probs[action])]]
-    return list(worthy[::-1][: CANDIDATES - 1])
+    candidates = legal[firsts[(levels >= min_probability) & (levels != probs[action])]]
+    return list(candidates[::-1][: CANDIDATES - 1])
 
 
 def _sample(view: View, most: int, seed: int, belief: Array) -> tuple[Array, Array]:
     """Up to `most` different deals, and which of them each sample was.
 
-    Late in a hand few deals fit, and the policy plays one deal alike every time, so a repeat
-    sharpens the estimate for nothing.
+    Late in a hand, few deals fit. The policy always plays a deal the same way, so a repeated sample
+    improves the estimate without another playout.
     """
     for samples_a_deal in SAMPLES_A_DEAL:
         deals = view.sample_deals(min(int(samples_a_deal * most), MOST_DEALS), seed, belief)
@@ -127,7 +128,7 @@ def _sample(view: View, most: int, seed: int, belief: Array) -> tuple[Array, Arr
 
 
 def _firsts(deals: Deals, most: int) -> list[int]:
-    """For each sample, the first that was the same deal, until there would be over `most`."""
+    """For each sample, the index of the first equal one. Stop at `most` different deals."""
     hands, piles = np.packbits(deals.hands.reshape(len(deals), -1), 1), deals.piles.view(np.uint8)
     first_of: dict[bytes, int] = {}
     firsts = []

@@ -1,4 +1,4 @@
-"""Bots that play by a network's logits, and those that get them from a policy file."""
+"""Bots that choose by a network's logits, including bots loaded from a policy file."""
 
 import math
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ from .win_chance import as_single_hand, match_chances, share_bounds
 
 
 class NetworkBot(Bot):
-    """It takes the best legal move or, if warm, samples one.
+    """It takes the best legal move, or samples one if the temperature is above 0.
 
-    Give it a `network`, which then plays in compiled code, or else override `logits`.
+    A subclass either sets `network`, which runs in compiled code, or overrides `logits`.
     """
 
     network: CompiledNetwork | None = None
@@ -86,7 +86,7 @@ class NetworkBot(Bot):
 
     def _act(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         free = np.count_nonzero(masks, axis=1) > 1
-        # A forced move needs no logits, unless it is to be remembered or to draw a random number.
+        # A forced move needs no logits, unless it must update the memory or the random stream.
         if self.has_memory or self.sampling_temperature or free.all():
             logits, state = self.logits(observations, masks, state)
             return self._pick(logits, masks), state
@@ -117,7 +117,7 @@ def _act(
 
 
 class TrainedBot(NetworkBot):
-    """It has memory if its graph has the input `state`, and so the output `next_state`."""
+    """A policy file's bot. It is recurrent if its graph takes `state` and gives `next_state`."""
 
     def __init__(
         self, file: PolicyFile, rules: Rules, seed: int | None = None, temperature: float = 0
@@ -128,7 +128,7 @@ class TrainedBot(NetworkBot):
         super().__init__(file.name, layout, seed, temperature)
         self.graph = Graph(file)
         self.has_memory = "state" in self.graph.inputs
-        game = Game(rules, seed=0)  # A file that cannot play is refused now, not in a match.
+        game = Game(rules, seed=0)  # Refuse a file that cannot play now, and not during a match.
         trial = game.observe(game.seat or 0, layout)
         self.logits(trial["observation"][None], trial["action_mask"][None], self.initial_state(1))
         self.network = network_in(file, rules)
@@ -137,7 +137,7 @@ class TrainedBot(NetworkBot):
         if misfit := self.file.metadata.misfit(rules):
             raise ParlourError(f"policy {quote(self.name)} {misfit}")
         if self.file.any_table and rules != self.rules:
-            TrainedBot(self.file, rules)  # For its trial of the graph.
+            TrainedBot(self.file, rules)  # The constructor tests the graph under these rules.
 
     def initial_state(self, count: int) -> State:
         return np.zeros((count, *self.graph.state_shape()), np.float32) if self.has_memory else None
@@ -183,5 +183,5 @@ class TrainedBot(NetworkBot):
         return chances
 
     def outputs(self, names: Sequence[str], observations: Array, **more: Array) -> list[Array]:
-        """Some of the graph's outputs, from one pass. `more` are inputs with a row for each."""
+        """Run the graph once. `more` holds further inputs, with a row for each observation."""
         return self.graph.run(names, self.rules.deck.shape, observation=observations, **more)

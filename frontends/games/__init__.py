@@ -1,4 +1,4 @@
-"""What a person is told, and types, in each rule set."""
+"""The text that a person reads and types, for each rule set."""
 
 from parlour.envs import ParlourError, Rules
 
@@ -7,7 +7,7 @@ from .narrator import Narrator
 from .sevens import SevensNarrator
 
 NARRATORS: dict[str, type[Narrator]] = {"asking": AskingNarrator, "sevens": SevensNarrator}
-"""By rule set. One that is not here can be trained on, but not played by a person."""
+"""By rule set. A game that is missing here can be used for training, but not played by a person."""
 
 
 def narrator_of(rules: Rules) -> type[Narrator]:

@@ -11,7 +11,7 @@ from parlour.envs.spec import Move
 from .results import Result
 
 Talk = list[tuple[int, str]]
-"""What is said, and by which seat."""
+"""Each line of table talk, with the seat that says it."""
 
 
 def has_pile(rules: Rules) -> bool:
@@ -22,10 +22,10 @@ class Narrator(ABC):
     """Follows one game as `viewer` sees it, and puts it into words.
 
     Attributes:
-        events: Each also has its `turn`: how many moves had been made.
-        hand_results: By the index of the next hand's deal.
-        plain_words: What a player calls the names that errors about options use.
-        advice: What an option takes, where its kind and limits do not say.
+        events: The events so far. Each also has `turn`, the number of moves made by then.
+        hand_results: Each finished hand's result, by the index of the next `deal` event.
+        plain_words: Plain replacements for the option names in error messages.
+        advice: What to type for an option, if its kind and limits do not make that clear.
     """
 
     plain_words: Mapping[str, str] = {}
@@ -42,7 +42,7 @@ class Narrator(ABC):
         return self.events[max(self.hand_results, default=0) :]
 
     def follow(self, turn: int) -> None:
-        """Take in the events of the latest move."""
+        """Add the events of the latest move."""
         for event in self.game.events(self.viewer, len(self.events)):
             if event["type"] == "deal" and self.events:
                 self.hand_results[len(self.events)] = self.hand_result()
@@ -56,7 +56,7 @@ class Narrator(ABC):
     @staticmethod
     @abstractmethod
     def how_to_play(rules: Rules) -> list[str]:
-        """Paragraphs that hold under these very rules."""
+        """Paragraphs that explain the game in this configuration."""
 
     @classmethod
     def house_rules(cls, rules: Rules) -> list[str]:
@@ -71,7 +71,7 @@ class Narrator(ABC):
 
     @staticmethod
     def in_force(rules: Rules) -> dict[str, Any]:
-        """What options come to, where that is not their value."""
+        """The effective value of each option for which that differs from `rules.option`."""
         return {}
 
     @staticmethod
@@ -81,7 +81,7 @@ class Narrator(ABC):
 
     @abstractmethod
     def talk(self, index: int) -> Talk:
-        """What is said at one of `events`."""
+        """The table talk for one of `events`."""
 
     @abstractmethod
     def note(self, seat: int) -> str:

@@ -9,12 +9,12 @@ PERSON = "You"
 @dataclass(frozen=True)
 class Standing:
     place: int
-    """From 1. Equal sides share one."""
+    """Counted from 1. Tied sides share a place."""
     name: str
     seats: list[int]
     score: str
     points: int
-    """What the places go by: the lowest is best."""
+    """The key that orders the places. The lowest is best."""
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class SevensNarrator(Narrator):
         return [(event["seat"], words)]
 
     def note(self, seat: int) -> str:
-        """Only finished hands' points: those of the cards in hand would give them away."""
+        """Show the points from finished hands only, because current pips would reveal cards."""
         return counted(self._totals()[seat], "point") if self.rules.option("hands") > 1 else ""
 
     def summary(self) -> str:

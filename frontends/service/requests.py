@@ -44,7 +44,7 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 def parse_body(request: Request, data: bytes, shape: type[Shape]) -> Shape:
-    """The body's fields. Its `id` is set aside first, so that `reply` can put it on any error."""
+    """Parse the body. Its `id` is stored first, so that `reply` can add it to any error."""
     request.state.echo, fields = split_id(parse_json(data, "the request"))
     try:
         return shape.model_validate(fields)
@@ -58,7 +58,7 @@ def reply(request: Request, answer: dict[str, Any], status: int = 200) -> Respon
 
 
 def add_error_replies(app: FastAPI) -> None:
-    """Every failure is answered in JSON, with an `error`. The server logs the unforeseen too."""
+    """Answer every failure in JSON, with an `error`. The server also logs unexpected ones."""
     for kind in (HTTPException, ClientDisconnect, ParlourError, Exception):
         app.add_exception_handler(kind, _error_reply)
 
@@ -75,7 +75,7 @@ async def _error_reply(request: Request, error: Exception) -> Response:
 
 
 class WorkQueue:
-    """Runs one piece of work at a time on another thread, with a short line behind it."""
+    """Runs one job at a time on another thread, with a bounded queue of waiting jobs."""
 
     def __init__(self) -> None:
         self._turn = anyio.Semaphore(1)
@@ -85,11 +85,11 @@ class WorkQueue:
         return self._turn.statistics().tasks_waiting
 
     async def run(self, request: Request, work: Callable[[], Result]) -> Result:
-        """Work leaves the line when its client hangs up. Read the request's body first."""
+        """A job leaves the queue if its client disconnects. Read the request's body first."""
         if self.waiting >= MOST_WAITING:
             raise HTTPException(429, "too many slow requests are waiting; try again shortly")
-        with anyio.CancelScope() as line:
-            watcher = asyncio.create_task(_cancel_on_hang_up(request, line))
+        with anyio.CancelScope() as scope:
+            watcher = asyncio.create_task(_cancel_on_disconnect(request, scope))
             try:
                 async with self._turn:
                     return await anyio.to_thread.run_sync(work)
@@ -98,7 +98,7 @@ class WorkQueue:
         raise ClientDisconnect
 
 
-async def _cancel_on_hang_up(request: Request, scope: anyio.CancelScope) -> None:
+async def _cancel_on_disconnect(request: Request, scope: anyio.CancelScope) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
     scope.cancel()

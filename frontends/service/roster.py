@@ -33,7 +33,7 @@ class Roster:
         return self._policies[one_of("policy", name, self._policies)]
 
     def listing(self) -> list[dict[str, Any]]:
-        """`players` and `rules` are null where any will do."""
+        """`players` and `rules` are null if the policy accepts any."""
         return [_listed(name, policy) for name, policy in self._policies.items()]
 
 

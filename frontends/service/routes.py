@@ -14,14 +14,14 @@ from .requests import Body, Name, WorkQueue, parse_body, read_body, reply
 from .roster import Roster, games_of
 
 MOST_PLAYOUTS = 10_000
-QUICK_BYTES = 100_000  # A longer request takes long enough to keep others waiting.
+QUICK_BYTES = 100_000  # A larger request is slow enough to delay the others, so it is queued.
 
 
 class MoveRequest(Body):
     position: dict[str, Any]
     policy: Annotated[Name, Field(description="A name from /v1/policies")] = "grandmaster"
     seed: int | None = None
-    temperature: float = Field(0, description="Above 0, a trained bot plays more loosely")
+    temperature: float = Field(0, description="Above 0, a trained bot samples its move")
     playouts: int | None = Field(None, ge=1, le=MOST_PLAYOUTS, description="The budget of search")
     holders: bool = Field(False, description="Add the chance that each seat holds each card")
     explain: bool = Field(False, description="Add `why`, a sentence for a player")
@@ -32,7 +32,7 @@ def bot_routes(roster: Roster, searches: WorkQueue) -> APIRouter:
 
     @router.post("/move", openapi_extra=_documented_body())
     async def move(request: Request) -> Response:
-        """The move for a position, and the bot's chance of each legal move. Holds no state."""
+        """The move for a position, and each legal move's probability. Keeps no state."""
         data = await read_body(request, MOST_BYTES)
         long = len(data) >= QUICK_BYTES
         parse = functools.partial(parse_body, request, data, MoveRequest)
@@ -49,7 +49,7 @@ def bot_routes(roster: Roster, searches: WorkQueue) -> APIRouter:
 
     @router.get("/policies")
     async def list_policies() -> dict[str, Any]:
-        """The policies that a request may name, and the tables that each fits."""
+        """The policies that a request may name, and the configurations that each can play."""
         return {"policies": roster.listing()}
 
     @router.get("/position.schema.json")

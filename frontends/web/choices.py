@@ -1,4 +1,4 @@
-"""What a player may choose when setting up a table, in plain words."""
+"""What a player may choose when setting up a game, in plain words."""
 
 import bisect
 import re
@@ -51,7 +51,7 @@ def games() -> dict[str, Any]:
 
 
 def preview(roster: Roster, game: str, players: int, form: dict[str, Any]) -> dict[str, Any]:
-    """What the form's choices mean. If they do not fit: the `problem`, and the usual table."""
+    """Describe the form's choices. If they conflict, give the `problem` and the default rules."""
     rules, problem, idle = usual_rules(game), "", {}
     narrator = narrator_of(rules)
     try:
@@ -108,7 +108,7 @@ def _read_form(usual: Rules, players: int, form: dict[str, Any]) -> tuple[Rules,
 
 
 def _read_field(narrator: type[Narrator], name: str, option: Option, typed: Any) -> Any:
-    """The first reading of what was typed that the option accepts."""
+    """Read typed text as itself, a number or a list: the first that the option accepts."""
     readings = [typed]
     if isinstance(typed, str):
         if re.fullmatch(r"\s*\d{1,9}(,\d{3}){0,2}\s*", typed):
@@ -123,7 +123,7 @@ def _read_field(narrator: type[Narrator], name: str, option: Option, typed: Any)
 
 
 def _advice(narrator: type[Narrator], name: str, option: Option) -> str:
-    """What may be typed. An option's limits are known only to its check, so they are sought."""
+    """Say what may be typed. Only an option's check knows its limits, so bisection finds them."""
     if name in narrator.advice or option.kind in ("flag", "choice"):
         return narrator.advice.get(name, "")
     least = 1 if _accepts(name, option, 1) else 2
@@ -133,7 +133,7 @@ def _advice(narrator: type[Narrator], name: str, option: Option) -> str:
 
 
 def _choices(rules: Rules, name: str, option: Option) -> dict[str, str]:
-    """An option that takes any card names only the common ones, so the rest follow."""
+    """An option that accepts any card lists only the common ones, so add the other cards."""
     cards = (
         rules.deck.cards if option.choices and _accepts(name, option, rules.deck.cards[0]) else ()
     )

@@ -31,21 +31,21 @@ class TableChoice(Body):
 
 class NewTable(TableChoice):
     opponents: Annotated[list[Name], Field(max_length=len(BOT_NAMES))]
-    """A policy for each bot; one for every seat to watch."""
+    """A policy for each bot. To watch a game, give one for every seat."""
     seed: int | None = None
 
 
 class Turn(Body):
     move: dict[str, Any] | None = None
-    """The person's; none lets a bot move."""
+    """The person's move. Without one, a bot moves."""
     seen: Annotated[int, Field(ge=0)] = 0
-    """How many events the page has had."""
+    """How many events the page has received."""
     turn: int | None = None
-    """How many moves it knows of. If the game has gone further, nothing is done."""
+    """How many moves the page has seen. If the game is at another turn, the request is refused."""
 
 
 class Tables:
-    """Each request plays its table's game again from the store."""
+    """Each request replays its game from the stored actions."""
 
     def __init__(self, roster: Roster, store: TableStore) -> None:
         self.roster, self.store = roster, store
@@ -68,14 +68,14 @@ class Tables:
         with _reporting_damage():
             seating, actions = self.store.load(key)
             rules = Rules.of(seating.game, len(seating.policies), **seating.rules)
-        policies = self._policies(seating.policies)  # One may no longer be offered.
+        policies = self._policies(seating.policies)  # The server may no longer offer one.
         with _reporting_damage():
             return HostedGame(rules, policies, seating.seed, actions)
 
     def load_finished(self, key: str) -> HostedGame:
         hosted = self.load(key)
         if not hosted.game.over:
-            raise HTTPException(409, "that names every card, so it waits until the game is over")
+            raise HTTPException(409, "this shows every card, so it is available after the game")
         return hosted
 
     def take_turn(self, key: str, hosted: HostedGame, asked: Turn) -> Response:
@@ -104,7 +104,7 @@ def _reporting_damage() -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError):
-        raise HTTPException(410, "what was kept of this table is damaged") from None
+        raise HTTPException(410, "the stored copy of this game is damaged") from None
 
 
 def table_routes(roster: Roster, searches: WorkQueue, store: TableStore) -> APIRouter:
@@ -159,7 +159,7 @@ def table_routes(roster: Roster, searches: WorkQueue, store: TableStore) -> APIR
 
     @router.get("/tables/{key}/holders")
     def holders(key: str, turn: str = "") -> Any:
-        """The page may still be telling a move, so it says how far it has got."""
+        """The page may still be animating a move, so it names the turn that it shows."""
         hosted = tables.load(key)
         if turn and (told := _number("turn", turn, hosted.turn)) < hosted.turn:
             hosted = hosted.rewound(told)
@@ -182,5 +182,5 @@ def table_routes(roster: Roster, searches: WorkQueue, store: TableStore) -> APIR
 
 
 def _number(what: str, text: str, most: int) -> int:
-    """A number in the address. FastAPI's own check would answer in another shape than ours."""
+    """Parse a number in the URL. FastAPI's own check would not use our error format."""
     return whole(what, int(text) if text.isdecimal() and len(text) < 20 else text, 0, most)

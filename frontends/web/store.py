@@ -22,7 +22,7 @@ from parlour.envs import ParlourError
 
 VERSION = 1
 MOST_TABLES = 1000
-"""Of those where a move has been made, and again of the rest, which so cannot crowd them out."""
+"""Started and unstarted games each have this limit, so new deals cannot evict games in play."""
 _FILE = "tables.sqlite"
 _APPLICATION_ID = int.from_bytes(b"PRLR")
 _SCHEMA = """CREATE TABLE tables (
@@ -34,12 +34,12 @@ class Seating(BaseModel):
     game: str
     rules: dict[str, Any]
     policies: list[str | None]
-    """The roster's name for each seat's, or None for the person."""
+    """Each seat's policy, by its name in the roster, or None for the person."""
     seed: int
 
 
 class Unavailable(HTTPException):
-    """The file cannot be used. A full disk may pass, so the page is told to try again."""
+    """The file cannot be used. The cause may be temporary, so the page will try again."""
 
     def __init__(self, error: Exception) -> None:
         self.reason = getattr(error, "strerror", None) or str(error)
@@ -97,7 +97,7 @@ class TableStore:
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        """The file is looked at afresh each time, since it may have been deleted or replaced."""
+        """Open the file for each transaction, since it may have been deleted or replaced."""
         try:
             if not self.path.exists():
                 self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -122,7 +122,7 @@ class TableStore:
             raise OSError("it is another program's file")
         if database.execute("PRAGMA user_version").fetchone()[0] != VERSION:
             raise OSError("it is from a later Parlour")
-        # A seed gives away every hand, and a key a seat. SQLite's journal takes the file's mode.
+        # A seed reveals every hand, and a key controls a seat. The journal inherits this mode.
         if (mode := self.path.stat().st_mode) & 0o077:
             self.path.chmod(mode & 0o700)
 

@@ -1,4 +1,4 @@
-"""Opponents for people: the grandmaster, with a short memory and habits. frontends/js agrees."""
+"""Opponents for people: the grandmaster with a short memory and a habit. JavaScript has a copy."""
 
 from .bot import LevelBot
 from .settings import LEVELS

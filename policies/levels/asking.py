@@ -9,23 +9,23 @@ from parlour.envs.engine.log import DRAW, HIT, LUCKY_DRAW, MISS
 from parlour.envs.engine.records import MAX_SEATS, Array, Record
 from parlour.policies.networks.reading import event_at
 
-USELESS = -1  # The rating of a move that the level knows to be no good.
+USELESS = -1  # The rating of an ask that the level knows will miss.
 
 
 @inlined
 def _event_at(offsets: Record, events: Array, age: int) -> tuple[int, int, int, int]:
-    """With a signed card, since Numba makes a float of a signed and an unsigned number."""
+    """Make the card signed, because Numba gives a float for signed plus unsigned integers."""
     kind, seat, target, card = event_at(offsets, events, age)
     return kind, seat, target, int(np.int64(card))
 
 
 @jit
 def forget(offsets: Record, events: Array, span: float) -> None:
-    """Blank the events that a level no longer has in mind.
+    """Set the events that a level has forgotten to zero.
 
-    Of the other seats' asks it keeps the latest `span`, of which a fraction counts for that share
-    of the cards. It keeps those that it made or answered, and follows each card that it handed
-    over. A miss goes once the card has moved, so that nothing that it remembers is out of date.
+    It keeps the latest `span` asks between other seats. If `span` has a fraction, it keeps one more
+    ask for that fraction of the cards. It also keeps the asks that it made or answered, and tracks
+    each card that it handed over. It forgets a miss once the card has moved, as that is outdated.
     """
     handed_over = moved = asks = 0
     for age in range(offsets.history_length):
@@ -52,7 +52,7 @@ def forget(offsets: Record, events: Array, span: float) -> None:
 
 @jit
 def rate_asks(offsets: Record, events: Array, ratings: Array) -> None:
-    """`USELESS` if these events show that an ask will miss, else 1 to carry on, or else 0."""
+    """Rate an ask `USELESS` if it must miss, else 1 in the last family asked for, else 0."""
     lacks, moved, drawn, family = scratch(np.int64, MAX_SEATS), 0, 0, -1
     lacks[:] = 0
     for age in range(offsets.history_length):

@@ -1,4 +1,4 @@
-"""A level's move: the grandmaster's plan on what it remembers, mixed with its habit."""
+"""A level's policy: a mixture of its habit and the grandmaster, given what the level remembers."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ from .sevens import HABITS_IN_WORDS, rate_plays
 
 @jit
 def _recall(offsets: Record, seen: Array, span: float, habit: int, ratings: Array) -> None:
-    """Take from an observation what the level has forgotten, and rate each action by its habit."""
+    """Remove forgotten events from an observation, and rate each action by the level's habit."""
     if offsets.pivot == ABSENT:
         forget(offsets, seen[offsets.events :], span)
         rate_asks(offsets, seen[offsets.events :], ratings)
@@ -82,7 +82,7 @@ def _act(
 
 
 class LevelBot(TrainedBot):
-    """It draws its move from its probabilities. `temperature` loosens those further."""
+    """It always samples its move. A `temperature` flattens the probabilities further."""
 
     def __init__(
         self, name: str, file: PolicyFile, rules: Rules, seed: int | None, temperature: float = 0
@@ -97,7 +97,7 @@ class LevelBot(TrainedBot):
         return player and player._replace(act=_act, span=self._span, lapse=lapse, style=habit)
 
     def win_chance(self, view: View) -> None:
-        """The grandmaster's chance is not that of a bot that forgets."""
+        """None, because the grandmaster's estimate does not hold for a weaker bot."""
 
     def logits(self, observations: Array, masks: Array, state: State) -> tuple[Array, State]:
         seen, ratings = self._recalled(observations)
@@ -111,7 +111,7 @@ class LevelBot(TrainedBot):
         if words and len(rated) > 1:
             if ratings[self.rules.action_of(move, view.seat)] == rated.max():
                 return words.format(self.rules.deck.spoken(move["card"]))
-            if self.level.lapse == 1:  # Only a temperature takes it from its habit.
+            if self.level.lapse == 1:  # It left its habit only because of a temperature.
                 return reasons.AT_RANDOM
         log, events = view_log(view)[-self.layout.history_length :], self.layout.table["events"]
         log["kind"] = seen[events][::EVENT_WIDTH][: len(log)][::-1] - 1

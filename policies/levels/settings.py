@@ -1,10 +1,10 @@
-"""What weakens each level. After a change here or of the weights, run scripts/reports/ladder.py."""
+"""The settings of each level. After changing these or the weights, run the `ladder` report."""
 
 from enum import IntEnum
 from typing import NamedTuple
 
 LEVELS = ("beginner", "easy", "medium", "hard")
-# Low enough for the best move, for the most part, but not the same game every time.
+# Low enough that a level usually takes its best move, but high enough that games vary.
 TEMPERATURE = 0.2
 
 
@@ -17,9 +17,9 @@ class Habit(IntEnum):
 
 class Level(NamedTuple):
     span: float
-    """How many of the other seats' latest asks it remembers, for each player at the table."""
+    """How many of the other seats' latest asks it remembers, for each player in the game."""
     lapse: float
-    """The share of its moves in which it follows its habit, and not the grandmaster's plan."""
+    """The share of its moves in which it follows its habit instead of the grandmaster."""
     habit: Habit = Habit.CARRY_ON
 
 

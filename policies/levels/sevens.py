@@ -16,7 +16,7 @@ HABITS_IN_WORDS = {
 
 @jit
 def rate_plays(offsets: Record, seen: Array, habit: int, ratings: Array) -> None:
-    """How well each card suits the habit, from 0 up."""
+    """Rate how well each card fits the habit. The lowest rating is 0."""
     hand, pivots = bits(seen, offsets.hand, offsets.cards), bits(seen, offsets.pivot, offsets.roles)
     for card in range(offsets.cards):
         rank = card % offsets.roles

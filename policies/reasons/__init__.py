@@ -1,4 +1,4 @@
-"""A sentence for a player on a move, and the map of who holds what that it agrees with.
+"""One-sentence explanations of moves, which agree with the map of who holds what.
 
 Each rule set's file has `reason(view, move, names, remembered)`. It reads only the view, so no
 hidden card can change a reason.
@@ -21,7 +21,7 @@ _BY_RULE_SET = {"asking": asking.reason, "sevens": sevens.reason}
 
 
 def reason(view: View, move: Move, names: Sequence[str], remembered: Array | None = None) -> str:
-    """From all that the seat knows or, for a bot that counts nothing, from the events given."""
+    """Explain a move from all that the seat knows, or only from the `remembered` events."""
     rule_set = view.rules.spec.rule_set
     if rule_set not in _BY_RULE_SET:
         raise ParlourError(f"{view.rules.game} has no reasons for moves, so none can be explained")
@@ -32,14 +32,14 @@ def why(
     view: View,
     move: Move,
     names: Sequence[str] | None = None,
-    giver: Callable[[View, Move, Sequence[str]], str] = reason,
+    explain: Callable[[View, Move, Sequence[str]], str] = reason,
 ) -> str:
-    """The giver's reason as a sentence. `names` has one for each seat, in place of "seat 2"."""
+    """Make the reason a sentence. `names` gives each seat a name, to replace "seat 2"."""
     seats = range(view.rules.players)
     called = [f"seat {seat}" for seat in seats] if names is None else names
     if not isinstance(called, list | tuple) or len(called) != len(seats):
         raise ParlourError(f"names must list the {len(seats)} seats' names, not {quote(names)}")
     if "card" not in move:
         return f"There is no card to name, so the only move is to {move['type']}."
-    sentence = giver(view, move, called)
+    sentence = explain(view, move, called)
     return (sentence[0].upper() + sentence[1:] if names is None else sentence) + "."

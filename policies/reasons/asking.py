@@ -1,4 +1,4 @@
-"""Why ask that seat for that card."""
+"""Explanations of asks."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,7 +19,7 @@ def reason(view: View, move: Move, names: Sequence[str], remembered: Array | Non
         chances, asks = percentages(view)[move["card"]], prospects(view)
     except PositionError:  # No deal was found in time, so there is no map.
         return _from_memory(view, move, names, view_log(view))
-    lacking = [seat for seat in _rivals(view) if not chances[seat]]
+    lacking = [seat for seat in _askable_seats(view) if not chances[seat]]
     percent = chances[move["target"]]
     if not asks.percent.any():
         return f"No ask can hit now, so this one for {move['card']} will miss"
@@ -32,19 +32,20 @@ def reason(view: View, move: Move, names: Sequence[str], remembered: Array | Non
     return "; ".join([briefly, *passed_over])
 
 
-def _rivals(view: View) -> list[int]:
+def _askable_seats(view: View) -> list[int]:
     sizes = view_record(view)[0]["public"]["sizes"]
     return [seat for seat in range(view.rules.players) if seat != view.seat and sizes[seat]]
 
 
 def _from_memory(view: View, move: Move, names: Sequence[str], events: Array) -> str:
-    """It is sure only of what these events show outright, and gives no chance for a guess."""
-    record, card, rivals = view_record(view)[0], view.rules.deck.card(move["card"]), _rivals(view)
+    """Claim certainty only for what these events show directly, and give no probability."""
+    record, card = view_record(view)[0], view.rules.deck.card(move["card"])
+    others = _askable_seats(view)
     claims, taker = set(reader_of(view.rules).claims(events, record)), _takers(events).get(card)
     lacking = [
-        seat for seat in rivals if taker not in (None, seat) or (seat, 1 << card, False) in claims
+        seat for seat in others if taker not in (None, seat) or (seat, 1 << card, False) in claims
     ]
-    alone = not record["public"]["pile"] and {*rivals} - {*lacking} == {move["target"]}
+    alone = not record["public"]["pile"] and {*others} - {*lacking} == {move["target"]}
     percent = 0 if move["target"] in lacking else 100 if taker is not None or alone else None
     return _about_the_ask(view, move, names, events, lacking, percent)
 
@@ -78,7 +79,7 @@ def _about_the_ask(
 
 
 def _sure_ask(view: View, names: Sequence[str], asks: Prospects) -> str:
-    """A word on an ask that is sure to hit, and is not the one made."""
+    """Mention an ask that is sure to succeed, but was not chosen."""
     action = (asks.completing if asks.completing.any() else asks.percent).argmax()
     sure = view.rules.move_of(int(action), view.seat)
     known = f"{names[sure['target']]} is sure to hold {sure['card']}"
@@ -107,7 +108,7 @@ def _takers(events: Array) -> dict[int, int]:
 
 
 def _last_asked(view: View, events: Array, seat: int, card: int) -> str | None:
-    """Another card of the family that the seat asked for, since it last gave one up."""
+    """Another card of this family that the seat has asked for since it last gave one away."""
     deck = view.rules.deck
     for kind, actor, target, named in reversed(events.tolist()):
         if kind in (HIT, MISS) and named // len(deck.roles) == card // len(deck.roles):

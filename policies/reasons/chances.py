@@ -1,4 +1,4 @@
-"""The chances of who holds what, as a player is shown them, and what they say of each ask."""
+"""The map of who holds what, in whole percentages, and what it implies for each ask."""
 
 from typing import NamedTuple
 

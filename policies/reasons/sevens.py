@@ -1,4 +1,4 @@
-"""Why play that card."""
+"""Explanations of plays in Sevens."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from parlour.envs.spec import Move
 
 
 def reason(view: View, move: Move, names: Sequence[str], remembered: Array | None) -> str:
-    """A bot that counts nothing, and so has `remembered`, does not claim to block."""
+    """A bot that passes `remembered` does not count cards, so it never claims to block."""
     deck, record = view.rules.deck, view_record(view)[0]
     card, hand, public = deck.card(move["card"]), int(record["hands"][view.seat]), record["public"]
     choices = view.mask.nonzero()[0].tolist()
@@ -41,7 +41,7 @@ def reason(view: View, move: Move, names: Sequence[str], remembered: Array | Non
 
 
 def _beyond(view: View, card: int) -> list[list[int]]:
-    """The cards that must wait for a playable one, nearest first, in each way that has any."""
+    """The cards that a playable card blocks, nearest first, in each direction that has any."""
     public, ranks = view_record(view)[0]["public"], len(view.rules.deck.roles)
     rank = card % ranks
     pivot = int(public["pivot"]) if public["begun"] else rank

@@ -19,13 +19,13 @@ def command(
     file: Annotated[
         str | None,
         Argument(
-            help="A position as JSON, or - for one on each line of input.", show_default=False
+            help="A position as JSON, or - to read one position per input line.", show_default=False
         ),
     ] = None,
     policy: Annotated[str, Option(help=POLICY_HELP)] = "grandmaster",
-    seed: Annotated[int | None, Option(help="Fixes the bot's choices.")] = None,
-    temperature: Annotated[float, Option(help="Above 0, a trained bot plays more loosely.")] = 0,
-    playouts: Annotated[int | None, Option(help="The budget of search.")] = None,
+    seed: Annotated[int | None, Option(help="Makes the bot's random choices reproducible.")] = None,
+    temperature: Annotated[float, Option(help="Above 0, a trained bot samples its move.")] = 0,
+    playouts: Annotated[int | None, Option(help="The number of playouts for `search`.")] = None,
     holders: Annotated[
         bool, Option("--holders", help="Add the chance that each seat holds each card.")
     ] = False,

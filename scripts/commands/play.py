@@ -30,7 +30,7 @@ def command(
     save: Annotated[
         Path | None,
         Option(
-            metavar="FILE", help="Save the game's record. An unfinished game replaces no other."
+            metavar="FILE", help="Save the game's record. An unfinished game never overwrites one."
         ),
     ] = None,
 ) -> None:

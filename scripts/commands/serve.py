@@ -30,7 +30,7 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Serve the bots over HTTP, and a table to play them at."""
+    """Serve the bots over HTTP, with a web page for playing against them."""
     require_extra("serve", "fastapi", "uvicorn")
     with ctrl_c_held():
         import uvicorn

@@ -1,4 +1,4 @@
-"""Hints against the map of who holds what: python -m parlour.scripts.reports.hints [GAMES]."""
+"""Check hints against the map: python -m parlour.scripts.reports.hints [GAMES]."""
 
 import collections
 import itertools
@@ -60,8 +60,8 @@ def follow_hints(rules: Rules, opponent: str, seed: int) -> collections.Counter[
 
 def main(games: int) -> None:
     totals = {name: collections.Counter[str]() for name in ASKING}
-    tables = itertools.cycle(itertools.product(OPPONENTS, (4, 3, 4, 6), ASKING))
-    for seed, (opponent, players, name) in zip(range(games), tables, strict=False):
+    settings = itertools.cycle(itertools.product(OPPONENTS, (4, 3, 4, 6), ASKING))
+    for seed, (opponent, players, name) in zip(range(games), settings, strict=False):
         totals[name].update(follow_hints(Rules.of(name, players), opponent, seed))
     for name, counts in totals.items():
         print(f"{name}:", ", ".join(f"{count:,} {what}" for what, count in counts.items()))

@@ -32,7 +32,7 @@ class Manners(NamedTuple):
 
 
 def manners(rules: Rules, policy: str, games: int) -> Manners:
-    """How a table of one policy plays an asking game."""
+    """Measure poor play in an asking game in which one policy has every seat."""
     batch = Batch(rules, games, SEED, None, 128, redeal=False, keep_events=True)
     batch.reset()
     Lineup(batch, [load_for(policy, rules, SEED)], 0).play()
@@ -51,7 +51,7 @@ def manners(rules: Rules, policy: str, games: int) -> Manners:
 
 
 def _strength(games: list[str]) -> Iterator[str]:
-    """Prints a table, and yields its faults."""
+    """Print the win rates, and yield a message for each that is out of bounds."""
     print("| Two against two |", *(f"{GAMES[game]} |" for game in games))
     print("|---" * (1 + len(games)) + "|")
     for against, policy in [*itertools.pairwise([*LEVELS, "grandmaster"]), ("expert", "medium")]:

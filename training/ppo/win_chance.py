@@ -1,7 +1,7 @@
-"""Teaching a finished network its chance of winning, from whole games against itself.
+"""Fitting a trained network's `win_chance` output on complete self-play games.
 
-The value that training learns mixes the win with the score, and is learnt against a mix of
-opponents while exploring, so it is no probability.
+The value function cannot serve as this probability. It mixes the win with the score, and it is
+learned against other opponents and with exploration.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from parlour.training.networks.base import Network, SharedNetwork
 from parlour.training.recipe import Recipe
 
 GAMES_AT_ONCE = 2048
-KEPT = 0.25  # The share of decisions to learn from, since those of one game are much alike.
+KEPT = 0.25  # The share of decisions to learn from, as those of one game are correlated.
 UPDATES, ROWS_AN_UPDATE, LEARNING_RATE, WEIGHT_DECAY = 2000, 2048, 1e-2, 0.05
 
 
@@ -46,7 +46,7 @@ def fit_win_chance(network: Network, recipe: Recipe) -> None:
 def _play(
     network: SharedNetwork, rules: Rules, games: int, random: np.random.Generator
 ) -> list[tuple[Tensor, Tensor]]:
-    """Step by step, the summaries of some decisions, and the share of the win that followed."""
+    """For each step: the summaries of sampled decisions, and the movers' shares of the win."""
     seed, length = int(random.integers(2**63)), network.layout.history_length
     batch = Batch(rules, games, seed, None, length, redeal=False)
     step, player, seen = batch.reset(), network.compiled(), []

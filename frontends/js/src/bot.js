@@ -67,7 +67,7 @@ export class Bot {
     );
     const { scores, winChance } = await this.#score(view, shown, wholeLog);
     let chances = softmax(scores, this.#temperature || 1);
-    // With no log to show that its best move has failed, a bot would make it for ever.
+    // Without a log, a bot cannot see that its best move has failed, and would repeat it.
     const mayRecur = !wholeLog && view.rules.ruleSet.mayRecur(view);
     if (mayRecur && !view.log.length) {
       chances = chances.map(

@@ -6,10 +6,10 @@ import { sleep } from "./pace.js";
 const RETRY_MS = 1000;
 /** Long enough to read why the last try failed. */
 const SLOW_RETRY_MS = 3000;
-/** A phone that has lost its signal gets no error, only silence. */
-const SILENCE_MS = 10_000;
+/** A phone that has lost its signal gets no error, so requests need a timeout. */
+const TIMEOUT_MS = 10_000;
 
-/** The server understood, and said no. Any other failure may pass. */
+/** The server refused the request. Any other failure may be temporary. */
 export class Refusal extends Error {
   /** @param {string} reason @param {number} status */
   constructor(reason, status) {
@@ -25,12 +25,12 @@ class ServerFault extends Error {}
 export const tablePath = (id) => `table-api/tables/${encodeURIComponent(id)}`;
 
 /**
- * One try, which gives up on silence.
+ * Makes one attempt, with a timeout.
  * @param {string} path
  * @param {object} [body]
  * @param {number} [ms]
  */
-export async function fetchText(path, body, ms = SILENCE_MS) {
+export async function fetchText(path, body, ms = TIMEOUT_MS) {
   const post = body && {
     method: "POST",
     headers: { "content-type": "application/json" },
@@ -50,7 +50,7 @@ export async function fetchText(path, body, ms = SILENCE_MS) {
 export const request = async (path, body, ms) => JSON.parse(await fetchText(path, body, ms));
 
 /**
- * Tries until the server answers, and says so meanwhile. A busy server gets longer each time.
+ * Retries until the server answers, and shows a banner meanwhile. Each timeout doubles the next.
  * @param {string} path
  * @param {object} [body]
  * @param {AbortSignal} [signal]
@@ -58,7 +58,7 @@ export const request = async (path, body, ms) => JSON.parse(await fetchText(path
  */
 export async function insist(path, body, signal) {
   try {
-    for (let ms = SILENCE_MS; ;) {
+    for (let ms = TIMEOUT_MS; ;) {
       try {
         return await request(path, body, ms).finally(() => signal?.throwIfAborted());
       } catch (error) {

@@ -48,7 +48,7 @@ export class Board {
     catchFocus();
   }
 
-  /** Holds up an event's cards. What was said of earlier moves leaves the stage. @param {GameEvent} event */
+  /** Shows an event's cards in the middle, and clears the talk of earlier moves. @param {GameEvent} event */
   show(event) {
     if (event.turn !== this.#turn) this.clearStage();
     this.#turn = event.turn;

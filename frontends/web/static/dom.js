@@ -9,7 +9,7 @@ export const dialogById = (id) => /** @type {HTMLDialogElement} */ (byId(id));
 /** @param {string} id */
 export const fieldById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
-/** Leaves the same text alone, or a screen reader would say it again. @param {string} id @param {string} text */
+/** Skips unchanged text, which a screen reader would read again. @param {string} id @param {string} text */
 export function setText(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }

@@ -5,7 +5,7 @@ import { byId } from "./dom.js";
 /** @type {Record<string, number>} */
 const STEPS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 
-/** Call after a redraw. Focus that went with what was removed waits on the prompt. */
+/** Call after a redraw. If the focused element was removed, the prompt takes the focus. */
 export function catchFocus() {
   const focused = document.activeElement;
   if (focused === document.body || !focused?.getClientRects().length) {
@@ -13,7 +13,7 @@ export function catchFocus() {
   }
 }
 
-/** Whether the focus is only waiting, so that moving it takes nothing from the player. */
+/** Whether the focus is on the prompt, so that moving it does not interrupt the player. */
 export const focusIsFree = () => document.activeElement === byId("prompt");
 
 /** @param {Element} within @param {FocusOptions} [options] */

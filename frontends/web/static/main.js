@@ -126,6 +126,6 @@ byId("show-rules").onclick = () => dialogById("rules").showModal();
 preparePace();
 prepareKeyboard();
 keepFitted();
-byId("controls").hidden = false; // Until now, a click on them would have been lost.
+byId("controls").hidden = false; // They were hidden until their handlers were set.
 addEventListener("hashchange", followAddress);
 followAddress();

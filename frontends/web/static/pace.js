@@ -28,7 +28,7 @@ export function offerPause(offered) {
 }
 
 /**
- * Lets some beats pass, then waits for as long as nobody is following the game.
+ * Waits for some beats, and then while the game is paused, hidden or behind a dialog.
  * @param {number} beats
  * @param {AbortSignal} signal
  */

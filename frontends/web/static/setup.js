@@ -1,4 +1,4 @@
-// The form that opens a table. The server says what can be chosen, and what it would mean.
+// The form for a new game. The server lists the choices, and describes their effect.
 
 /** @import { GameListing, GameOption, Preview } from "./types.d.ts" */
 import { reasonOf, request, retryLater } from "./api.js";
@@ -10,7 +10,7 @@ import { byId, dialogById, el, fieldById, fill, loadSetting, saveSetting } from 
  * @property {number} players
  * @property {boolean} watch
  * @property {string} opponent
- * @property {Record<number, string>} exceptions By seat less one: a policy other than `opponent`.
+ * @property {Record<number, string>} exceptions By seat minus one: a policy other than `opponent`.
  * @property {Record<string, Record<string, any>>} rules For each game, what was ticked or typed.
  */
 
@@ -94,7 +94,7 @@ class SetupForm {
     byId("variants").replaceChildren(...fields);
   }
 
-  /** Asks what the choices mean, and shows it. Returns the table, if it can be dealt. */
+  /** Asks what the choices mean, and shows it. Returns the configuration, if it is valid. */
   async preview() {
     const mine = ++this.#previews;
     const { game, players } = this.choices;
@@ -142,7 +142,7 @@ class SetupForm {
     byId("unfit").textContent = reasons.filter(Boolean).join(" ");
   }
 
-  /** Names what the closed sections and the address would hide. @param {string[]} houseRules */
+  /** Lists the choices that are hidden in closed sections or in the address. @param {string[]} houseRules */
   drawInForce(houseRules) {
     const levels = this.levels
       .filter(({ value }) => value)

@@ -1,4 +1,4 @@
-// One table's game, from wherever it stands to its end.
+// Runs one game, from its current state to its end.
 
 /** @import { About, GameEvent, Hint, Move, Result, RuleSet, Scene, State } from "./types.d.ts" */
 import { Refusal, fetchText, insist, reasonOf, retryLater } from "./api.js";
@@ -11,9 +11,9 @@ import { review } from "./review.js";
 import { seatNode } from "./seats.js";
 import { writeEvents, writeLine, writeResult } from "./talk.js";
 
-/** After a move nothing is offered for this long, so a double tap has nothing to land on. */
+/** After a move nothing is offered for this long, so a double tap cannot make a second move. */
 const DOUBLE_TAP_MS = 500;
-/** A tab that is further behind than this many moves jumps, and does not act them out. */
+/** A tab that is further behind than this many moves skips their animation. */
 const MOST_MOVES_ACTED = 2;
 const OUT_OF_DATE = 409;
 
@@ -121,7 +121,7 @@ export class Table {
     const first = offer({});
     if (focusIsFree()) focusChoice(first, { preventScroll: true });
     this.#offerHint(({ move, words, why, turn }) => {
-      // Another tab has played on. No move can be taken for this turn, and refusal catches up.
+      // Another tab has played on. The server will refuse any move, and this tab then catches up.
       if (turn !== this.state.turn) return play({});
       choose(move, words);
       byId("why").textContent = why;
@@ -174,7 +174,7 @@ export class Table {
     writeEvents(state, state.events);
   }
 
-  /** All of `state` has been told, so the map may show it. @param {State} state */
+  /** All of `state` has been shown, so the map may use it. @param {State} state */
   #reach(state) {
     this.state = state;
     updateHolders(this.path, this.about, state);
@@ -192,7 +192,7 @@ export class Table {
         this.#reach(next);
         this.board.draw((scene = next));
       }
-      // A move brings others' knocks and draws with it, so the turn passes as they are told.
+      // A move's events include other seats' knocks and draws, so mark each seat in its turn.
       if (scene !== next && scene.mover !== event.seat) {
         this.board.draw(Object.assign(scene, { mover: event.seat }));
       }
@@ -265,7 +265,7 @@ export class Table {
     }
   }
 
-  /** A plain link could not say that it had failed. */
+  /** Fetches the record itself, because a download link cannot report a failure. */
   async #save() {
     const mine = ++this.#saves;
     try {
@@ -279,7 +279,7 @@ export class Table {
   }
 
   /**
-   * The focus waits on the headline, so that a key meant for the last move presses nothing.
+   * The focus goes to the headline, so that a key meant for the last move presses nothing.
    * @param {Result} result
    * @param {...HTMLElement} actions
    */

@@ -1,9 +1,9 @@
-// The whole game's talk. It is a live region, so screen readers announce each line.
+// The log of table talk. It is a live region, so screen readers announce each line.
 
 /** @import { GameEvent, Scene } from "./types.d.ts" */
 import { byId, el } from "./dom.js";
 
-/** Where the talk was last put. Anywhere else but the bottom, the player has scrolled it. */
+/** The last automatic scroll position. Any other position was chosen by the player. */
 let followedTo = -1;
 
 /** @param {HTMLElement[]} lines */
