@@ -43,7 +43,8 @@ function fields({ properties = {}, required = [] }) {
 
 /** @param {string} path @param {string} method @param {Schema} details */
 function operation(path, method, { description, requestBody }) {
-  const input = el("textarea", { rows: 5, ariaLabel: "Request", value: JSON.stringify(EXAMPLE) });
+  const value = JSON.stringify(EXAMPLE, null, 2);
+  const input = el("textarea", { rows: 12, ariaLabel: "Request", value });
   const answer = el("div", { role: "status" });
 
   async function send() {
