@@ -13,6 +13,7 @@ NARRATORS: dict[str, type[Narrator]] = {"asking": AskingNarrator, "sevens": Seve
 def narrator_of(rules: Rules) -> type[Narrator]:
     if (rule_set := rules.spec.rule_set) not in NARRATORS:
         raise ParlourError(
-            f"a person cannot play {rules.game}, because the game has no words for players"
+            f"{rules.game} has no text interface. Only the built-in games work with "
+            "parlour play, the web table and TextBot"
         )
     return NARRATORS[rule_set]

@@ -27,7 +27,7 @@ def test_the_service_starts_and_offers_only_what_the_game_has(game):
         assert status == (200 if policy["name"] in offered else 422)
     for route in ("preview", "tables"):
         table = {"game": name} | ({"opponents": ["random"] * 3} if route == "tables" else {})
-        assert "cannot play" in client.post(f"/table-api/{route}", json=table).json()["error"]
+        assert "no text" in client.post(f"/table-api/{route}", json=table).json()["error"]
 
 
 def test_each_command_says_in_one_line_what_the_game_lacks(game, cli, tmp_path):

@@ -263,7 +263,7 @@ def test_a_game_with_no_words_yet_is_left_off_the_page(client, monkeypatch):
     monkeypatch.setattr(type(envs.Rules.of("sevens").spec), "rule_set", "unwritten")
     assert list(client.get("/table-api/games").json()) == ["happy_families", "sept_familles"]
     refusal = client.post("/table-api/tables", json={"game": "sevens", "opponents": ["random"] * 3})
-    assert "a person cannot play sevens" in refusal.json()["error"]
+    assert "sevens has no text interface" in refusal.json()["error"]
 
 
 def test_files_have_their_media_type_whatever_the_system_says(client, monkeypatch):
