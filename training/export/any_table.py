@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from onnxscript.optimizer import remove_unused_nodes
 from torch import Tensor, nn
 
 from parlour.envs import ENCODINGS, GAMES, Batch, Rules, layout_of
@@ -35,7 +36,11 @@ def graph_of_network(network: SharedNetwork) -> onnx.ModelProto:
     path = _path_of(network)
     model = onnx.load(path) if path.exists() else weightless_graph(network)
     if network.win_head is None:
-        _drop_output(model.graph, "win_chance")
+        outputs = [output for output in model.graph.output if output.name != "win_chance"]
+        del model.graph.output[:]
+        model.graph.output.extend(outputs)
+        remove_unused_nodes(model)
+        del model.graph.value_info[:]  # That pass adds the types of the constants.
     constants = {name: weight.cpu().numpy() for name, weight in _weights_of(network).items()}
     constants["history"] = np.zeros(network.layout.history_length, np.float32)
     used = {name for node in model.graph.node for name in node.input}
@@ -103,19 +108,6 @@ def _weights_of(network: SharedNetwork) -> dict[str, Tensor]:
 
 def _path_of(network: SharedNetwork) -> Path:
     return GRAPHS / f"{type(network).__name__}-{network.layout.encoding}.onnx"
-
-
-def _drop_output(graph: onnx.GraphProto, name: str) -> None:
-    """Remove an output, and the nodes that no other output needs."""
-    outputs = [output for output in graph.output if output.name != name]
-    needed, nodes = {output.name for output in outputs}, []
-    for node in reversed(graph.node):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-            nodes.append(node)
-    del graph.node[:], graph.output[:]
-    graph.node.extend(reversed(nodes))
-    graph.output.extend(outputs)
 
 
 def _export_all() -> None:

@@ -15,13 +15,7 @@ from parlour.training.networks.base import Outputs, replica
 from parlour.training.networks.modules import named_outputs
 
 OPSET = 18
-_NAMES_IN_FILE = {
-    "logits": "logits",
-    "value": "seat_value",
-    "belief": "belief",
-    "win_chance": "win_chance",
-    "next_state": "next_state",
-}
+_OUTPUTS = ("logits", "value", "belief", "win_chance", "next_state")
 
 
 class FileModule(nn.Module):
@@ -52,7 +46,7 @@ def without_compile(module: nn.Module) -> nn.Module:
 
 
 def file_outputs(outputs: Outputs) -> dict[str, Tensor]:
-    named = {in_file: getattr(outputs, name) for name, in_file in _NAMES_IN_FILE.items()}
+    named = {"seat_value" if name == "value" else name: getattr(outputs, name) for name in _OUTPUTS}
     return {name: output for name, output in named.items() if output is not None}
 
 

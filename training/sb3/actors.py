@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from parlour.envs import Layout, ParlourError
 from parlour.envs.spec.layout import legal_mask
 from parlour.policies.graph import trial_positions
+from parlour.training.networks.base import modes_kept
 
 from .policy import SharedPolicy
 
@@ -46,12 +47,9 @@ def actor_of(policy: Any, layout: Layout, scalers: Sequence[VecNormalize]) -> nn
             f"a {type(policy).__name__} cannot be saved: it is not the policy of a "
             "MaskablePPO, PPO, RecurrentPPO, A2C or DQN model"
         )
-    learning = policy.training
-    try:
+    with modes_kept(policy):
         policy.set_training_mode(False)
         _compare(actor.to(policy.device), policy, layout, scalers)
-    finally:
-        policy.set_training_mode(learning)
     return actor
 
 

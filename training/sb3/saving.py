@@ -84,7 +84,8 @@ def save_policy(
         if not trusted:
             check_wrappers(env)
         own = module.layout if isinstance(module, Network) else None
-        layout = _agreed(known, given) if known else _completed(own, *given)
+        layout = _completed(known or own, *given)
+        _check_same(known or layout, layout)
     sizes = None
     if isinstance(module, Network):
         own, sizes = module.layout, module.sizes
@@ -108,7 +109,8 @@ def _layout_of_model(
             f"but its env gives {_reading(of_its_env)}"
         )
     known = of_its_env or of_spaces or stated
-    layout = _agreed(known, given) if known else _completed(None, *given)
+    layout = _completed(known, *given)
+    _check_same(known or layout, layout)
     _check_same(layout, stated or layout)
     ours, actions = spaces_of(layout)
     assert isinstance(ours, spaces.Dict)
@@ -118,12 +120,6 @@ def _layout_of_model(
             f"the model's spaces are not those of {_described(layout)}: "
             "a wrapper that changes observations or actions cannot go into a policy file"
         )
-    return layout
-
-
-def _agreed(known: Layout, given: tuple[Any, ...]) -> Layout:
-    """The known layout, unless an argument contradicts it."""
-    _check_same(known, layout := _completed(known, *given))
     return layout
 
 

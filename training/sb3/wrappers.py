@@ -139,17 +139,12 @@ def check_wrappers(env: Any) -> None:
 
 def _wrappers_in_workers(layer: Any) -> list[str]:
     """A worker process cannot send its env, but it can send `<Monitor<TimeLimit<Env<id>>>>`."""
-    try:
-        if isinstance(layer, SubprocVecEnv | AsyncVectorEnv):
-            call = layer.env_method if isinstance(layer, SubprocVecEnv) else layer.call
-            return [name for text in call("__str__") for name in _wrapper_names(text)]
-    except Exception as error:  # Each library has its own error for a closed env.
-        raise _unsupported(f"{type(layer).__name__}, whose workers do not answer,") from error
-    return []
-
-
-def _wrapper_names(text: str) -> list[str]:
-    return re.findall(r"\w+", text.partition("<LearnerEnv")[0])
+    if not isinstance(layer, SubprocVecEnv | AsyncVectorEnv):
+        return []
+    if layer.closed:
+        raise _unsupported(f"{type(layer).__name__}, whose workers do not answer,")
+    texts = (layer.env_method if isinstance(layer, SubprocVecEnv) else layer.call)("__str__")
+    return [name for text in texts for name in re.findall(r"\w+", text.partition("<LearnerEnv")[0])]
 
 
 def _library(layer: Any) -> str:
