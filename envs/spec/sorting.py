@@ -1,7 +1,6 @@
 """Sorting and permuting up to 64 numbers in vector registers.
 
-`permute` has one version for AVX-512 and one for other processors. docs/results.md gives the speed
-that each one gains.
+`permute` is a plain loop, except with AVX-512. docs/results.md gives the speed that this gains.
 """
 
 from typing import Any
@@ -16,7 +15,6 @@ from parlour.envs.engine.intrinsics import (
     INT,
     WORD,
     Memory,
-    bits,
     first_bits,
     instruction,
     llvm,
@@ -56,41 +54,8 @@ def _permute_at_once(builder: Any, row: Memory, start: Any, length: Any, order: 
             write(last)
 
 
-@instruction(types.boolean, ARRAY, INT)
-def _eight_are_flags(builder: Any, row: Memory, start: Any) -> Any:
-    items = row.load(start, 8)
-    compare = builder.fcmp_ordered if row.item == ir.FloatType() else builder.icmp_signed
-    flags = builder.or_(*(compare("==", items, items.type(value)) for value in (0, 1)))
-    return llvm(builder, "vector.reduce.and.v8i1", ir.IntType(1), flags)
-
-
-@instruction(types.none, ARRAY, INT, INT, ARRAY, INT)
-def _put_eight_flags(
-    builder: Any, row: Memory, start: Any, flags: Any, order: Memory, first: Any
-) -> None:
-    places = order.load(first, 8)
-    words = places.type
-    low, high = (
-        repeated(builder, builder.trunc(half, words.element), 8)
-        for half in (flags, builder.lshr(flags, WORD(32)))
-    )
-    halves = builder.select(builder.icmp_signed("<", places, words(32)), low, high)
-    picked = builder.and_(builder.lshr(halves, builder.and_(places, words(31))), words(1))
-    convert = builder.sitofp if row.item == ir.FloatType() else builder.trunc
-    row.store(builder.add(start, first), convert(picked, ir.VectorType(row.item, 8)))
-
-
 @inlined
-def _permute_by_eights(row: Array, start: int, length: int, order: Array) -> None:
-    if length >= 8:  # Most parts hold only zeros and ones, which are faster to permute as bits.
-        only_flags = True
-        for first in range(0, length, 8):
-            only_flags &= _eight_are_flags(row, start + min(first, length - 8))
-        if only_flags:
-            flags = bits(row, start, length)
-            for first in range(0, length, 8):
-                _put_eight_flags(row, start, flags, order, min(first, length - 8))
-            return
+def _permute_in_a_loop(row: Array, start: int, length: int, order: Array) -> None:
     items, moved = row[start:], scratch(row.dtype, WIDE)
     for place in range(np.uint64(length)):
         moved[place] = items[np.uint32(order[place])]
@@ -98,7 +63,7 @@ def _permute_by_eights(row: Array, start: int, length: int, order: Array) -> Non
         items[place] = moved[place]
 
 
-permute = _permute_at_once if AVX512 else _permute_by_eights
+permute = _permute_at_once if AVX512 else _permute_in_a_loop
 """`row[start + i] = row[start + order[i]]`, for float32 or int8. `order` is 64 int32."""
 
 
