@@ -143,8 +143,8 @@ def _code_in(code: CodeType) -> Iterator[CodeType]:
             yield from _code_in(constant)
 
 
-def _is_ours(module: str) -> bool:
-    return module.partition(".")[0] not in _LIBRARIES
+def _is_ours(module: str | None) -> bool:
+    return str(module).partition(".")[0] not in _LIBRARIES
 
 
 def _folder() -> Path | None:

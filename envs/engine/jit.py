@@ -5,7 +5,6 @@ A *kernel* is a compiled function that Python calls. Only compiled code calls a 
 
 import dis
 import functools
-import gc
 import re
 from collections.abc import Callable
 from types import FunctionType, SimpleNamespace
@@ -37,13 +36,7 @@ class _KernelCompiler(compiler.Compiler):
         outside = function.__globals__, None, function.__defaults__, function.__closure__
         renamed = FunctionType(function.__code__, *outside)
         renamed.__qualname__ = f"{digest(self.state.args)}.{function.__name__}"
-        collecting = gc.isenabled()
-        gc.disable()  # Scanning the compiler's many objects would take a tenth of its time.
-        try:
-            return super().compile_extra(renamed)
-        finally:
-            if collecting:
-                gc.enable()
+        return super().compile_extra(renamed)
 
 
 class _HelperLibrary(codegen.JITCodeLibrary):
@@ -77,7 +70,7 @@ class _HelperCompiler(_KernelCompiler):
             try:
                 _helpers[key] = super().compile_extra(function)
             except (errors.NumbaError, KeyError) as error:
-                if function.__module__.partition(".")[0] == _PACKAGE:
+                if str(function.__module__).partition(".")[0] == _PACKAGE:
                     raise
                 raise _error_in_game(function, error) from error
         return _helpers[key]._replace(metadata={})  # Each dispatcher writes its own timings there.

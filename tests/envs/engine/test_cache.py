@@ -148,7 +148,7 @@ def test_kernels_that_two_processes_cached_for_different_records_do_not_collide(
 
 
 NUMBA_AS_IT_WAS = """
-import gc, sys, numba
+import sys, numba
 numba.njit(lambda: 0)()  # Numba finishes its own imports.
 modules = [module for name, module in sys.modules.items() if name.startswith(("numba", "llvmlite"))]
 owners = [*modules, *(v for m in modules for v in vars(m).values() if isinstance(v, type))]
@@ -161,10 +161,10 @@ before = functions(), settings()
 import parlour.envs, parlour.policies
 parlour.envs.new_game("sevens")
 print([key[1] for key, value in functions().items() if before[0].get(key) is not value])
-print(settings() == before[1], gc.isenabled())
+print(settings() == before[1])
 """
 
 
 def test_importing_parlour_replaces_nothing_in_numba():
     printed = subprocess.check_output([sys.executable, "-c", NUMBA_AS_IT_WAS], text=True)
-    assert printed.splitlines() == ["[]", "True True"]
+    assert printed.splitlines() == ["[]", "True"]

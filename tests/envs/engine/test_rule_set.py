@@ -1,5 +1,3 @@
-import gc
-
 import numpy as np
 import pytest
 
@@ -39,7 +37,6 @@ def test_an_error_in_a_games_compiled_code_names_its_line(function, cause):
     assert message.startswith(f"{__file__}, line {function.__code__.co_firstlineno + 1}: ")
     assert cause in message
     assert len(message) < len(__file__) + 250
-    assert gc.isenabled()
 
 
 def test_a_rule_set_needs_a_new_and_plain_name():
