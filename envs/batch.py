@@ -1,7 +1,7 @@
 """Many games, stepped together in compiled code.
 
-Compiled code trusts its arguments. So every call checks them all before it changes anything, works
-on its own copies of them, and never reads back an array that it has handed out.
+Compiled code does not check its arguments. So every method checks them all before it changes
+anything, works on its own copies, and never reads back an array that it has returned.
 """
 
 import concurrent.futures
@@ -37,12 +37,15 @@ _MOVERS = _NO_ACTIONS = np.empty(0, np.int64)
 
 @functools.cache
 def _pool(_process: int) -> concurrent.futures.ThreadPoolExecutor:
-    """Each process makes its own, since no thread survives a fork."""
+    """Each process makes its own pool, since threads do not survive a fork."""
     return concurrent.futures.ThreadPoolExecutor(MOST_THREADS, "parlour")  # Started lazily.
 
 
 def _on_threads(work: Callable[[slice], None], count: int, threads: int) -> None:
     """Divide `count` rows among the threads. The calling thread takes the first part."""
+    if threads == 1:
+        work(slice(0, count))
+        return
     share = max(-(-count // threads), 1)
     parts = [slice(start, min(start + share, count)) for start in range(share, count, share)]
     helpers = [_pool(os.getpid()).submit(work, part) for part in parts]
@@ -55,10 +58,11 @@ def _on_threads(work: Callable[[slice], None], count: int, threads: int) -> None
 
 
 class Batch:
-    """Many games that step together. Threads that share a batch take turns.
+    """Many games that step together. `batch` describes the arguments.
 
-    Args:
-        rules: From `Rules.of`. The other arguments are those of `batch`.
+    In every method, `rows` is a list of indices of games, or None for all of them. `seats` is one
+    observer, or one for each row, or None for the seats to move. A method that returns a `Step`
+    returns the whole batch. Threads may share a batch: their calls take turns.
     """
 
     _writes_outputs = True
@@ -83,14 +87,16 @@ class Batch:
         shown = "hand" if encoding is None else encoding
         self._layout = layout_of(rules, shown, history_length, canonical)
         if canonical and encoding is None:
-            raise ParlourError("canonical=True needs an encoding, from which the order comes")
+            raise ParlourError(
+                "canonical=True needs an encoding, because the order is made from it"
+            )
         self._plan = masks_only(rules) if encoding is None else plan_of(rules, self._layout)
         self._settings = Settings(
             check_flag("redeal", redeal), dealing.forfeits(illegal), *reward_weights(reward)
         )
         self._reward_function = reward if callable(reward) else None
         self._threads = whole("threads", threads, 1, MOST_THREADS)
-        # Free places that each log keeps ahead of it, or 0 if logs may wrap.
+        # The free space that each log must have before a step, or 0 if logs may wrap around.
         self._headroom = setup_of(rules).most_events_a_move * check_flag("keep_events", keep_events)
         # With no seed, none is drawn until it is needed, so that copies deal different games.
         self._random = None if seed is None else _generator(seed)
@@ -116,7 +122,7 @@ class Batch:
         self._connect()
 
     def _connect(self) -> None:
-        """Make what a copy must not share or cannot carry."""
+        """Make the attributes that a copy must not share, or that cannot be pickled."""
         *seen, flags, scores, winners, _, orders = (array[:] for array in self._outputs)
         self._last = Step._make([*seen, *flags, scores, winners])
         self._orders = orders if len(orders) else None
@@ -135,7 +141,7 @@ class Batch:
 
     @property
     def rules(self) -> Rules:
-        """The rules in force, but for rows that `vary` gave others."""
+        """The configuration of every row, except those that `vary` changed."""
         return self._rules
 
     @property
@@ -150,32 +156,23 @@ class Batch:
 
     @property
     def last(self) -> Step:
-        """The batch as it stands."""
+        """The latest step."""
         return self._last
 
     @property
     def games(self) -> Array:
-        """Every game as it stands, in an array of opaque objects that `load` takes."""
+        """The current games, as an array of opaque objects that `load` takes."""
         with self._lock:
             pairs = zip(self._games, self._logs, strict=True)
             logs = (latest_events(game, log, game["hand_start"]) for game, log in pairs)
             return frozen.freeze(map(self._rules_of, range(self._size)), self._games, logs)
 
     def copy(self) -> "Batch":
-        """Branch off.
-
-        Returns:
-            A batch that goes on identically and independently.
-        """
+        """An independent copy, which continues identically if given the same actions."""
         return copy.copy(self)
 
     def vary(self, rules: Rules, rows: ArrayLike) -> None:
-        """Before `reset`, give some games other options.
-
-        Args:
-            rules: Rules for the same game, shape of deck and number of players.
-            rows: Indices of games.
-        """
+        """Before `reset`, give some rows other options of the same game, deck shape and players."""
         which, both = _check_indices("rows", rows, self._size), (check_rules(rules), self._rules)
         with self._lock:
             if self._dealt or len({(one.game, one.players, one.deck.shape) for one in both}) > 1:
@@ -190,12 +187,8 @@ class Batch:
     def reset(self, seed: int | None = None, deals: ArrayLike | None = None) -> Step:
         """Deal every game.
 
-        Args:
-            seed: It starts the batch's random numbers afresh.
-            deals: A seed for each row, which then holds the game of `new_game(seed=…)`.
-
-        Returns:
-            The batch at its first choices.
+        `seed` restarts the batch's random numbers. `deals` is a seed for each row, which then holds
+        the game of `new_game(seed=…)`.
         """
         seeds = None if deals is None else dealing.check_deals(deals, self._size)
         with self._lock:
@@ -213,14 +206,7 @@ class Batch:
     ) -> Step:
         """Start new games in some rows.
 
-        Args:
-            rows: Indices of games.
-            deals: A seed for each.
-            deck: Every card's name, top first, to fix each first hand.
-            dealer: The seat that deals each first hand.
-
-        Returns:
-            The whole batch.
+        `deals` is a seed for each row. `deck` and `dealer` fix each first hand, as in `new_game`.
         """
         with self._lock:
             which, given = self._rows(rows), dealing.first_hand(self._rules, deck, dealer)
@@ -231,14 +217,9 @@ class Batch:
             return self._open(which)
 
     def load(self, games: Array | Sequence[Game], rows: ArrayLike | None = None) -> Step:
-        """Put a copy of a game, with the events of its hand in play, in each row.
+        """Put a copy of a game, with the events of its current hand, in each row.
 
-        Args:
-            games: One for each row: `Game` objects, or items of `Deals.games` or `Batch.games`.
-            rows: Indices of games, or None for all. The others stay as they are.
-
-        Returns:
-            The whole batch.
+        `games` holds `Game` objects, or items of `Deals.games` or `Batch.games`.
         """
         given: Any = games.tolist() if isinstance(games, np.ndarray) else games
         if isinstance(given, list | tuple):
@@ -258,43 +239,23 @@ class Batch:
             return self._open(which)
 
     def step(self, actions: ArrayLike, rows: ArrayLike | None = None) -> Step:
-        """Make one move in each game. If any is refused, none is made.
-
-        Args:
-            actions: One index for each game that moves.
-            rows: Indices of games, or None for all. The others stay as they are.
-
-        Returns:
-            The whole batch after the moves.
-        """
+        """Make one move in each of the rows. If any action is refused, no move is made."""
         with self._lock:
             which, moves = self._checked_moves(actions, rows, self._settings.forfeit)
-            if self._headroom:
-                self._make_room()
+            self._make_room()
             if self._reward_function:
                 self._step_and_pay(which, moves, self._reward_function)
-            elif self._threads > 1:
-                self._step_on_threads(which, moves)
             else:
-                self._step(which, moves)
+                self._step_on_threads(which, moves)
             return self._last
 
     def check(self, actions: ArrayLike, rows: ArrayLike | None = None) -> None:
-        """Raise `IllegalMove` unless every action is legal, whatever the `illegal` mode.
-
-        Args:
-            actions: One index for each of the games.
-            rows: Indices of games, or None for all.
-        """
+        """Raise `IllegalMove` unless every action is legal, whatever the `illegal` mode."""
         with self._lock:
             self._checked_moves(actions, rows, forfeit=False)
 
     def random_actions(self) -> Array:
-        """Choose uniformly among each mover's legal actions.
-
-        Returns:
-            An action for every game.
-        """
+        """An action for every game, chosen uniformly among its legal actions."""
         with self._lock:
             actions = np.empty(len(self._rows(None)), np.int64)
             choices = self._outputs.choices, self._outputs.orders
@@ -302,10 +263,9 @@ class Batch:
             return actions
 
     def random_playouts(self) -> tuple[Array, int]:
-        """Play a copy of every game to its end, at random.
+        """Play a copy of every game to its end, with random actions.
 
-        Returns:
-            The `win` rewards, as games x players, and the number of moves made.
+        Returns the `win` rewards, as games x players, and the total number of moves.
         """
         with self._lock:
             rewards = np.empty((len(self._rows(None)), self._rules.players), np.float32)
@@ -315,37 +275,23 @@ class Batch:
     def observe(
         self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None
     ) -> tuple[Array, Array]:
-        """Encode some games in any layout.
+        """The observations and action masks in any layout, in new arrays.
 
-        Args:
-            rows: Indices of games, or None for all.
-            layout: From `layout_of`. It may read as many events as the batch keeps.
-            seats: One observer, or one for each row. By default, the movers.
-
-        Returns:
-            The observations and the action masks, in new arrays.
+        The layout may read at most as many events as the batch keeps.
         """
         return self._observe(rows, layout, seats)[:2]
 
     def action_order(self, rows: ArrayLike | None, layout: Layout) -> Array:
-        """Say what the actions of `observe` stand for, which differs for a canonical layout.
-
-        Args:
-            rows: Indices of games, or None for all.
-            layout: From `layout_of`.
-
-        Returns:
-            For each row, `Game.action_order` of its mover.
-        """
+        """For each row, `Game.action_order` of the seat to move."""
         _, masks, orders = self._observe(rows, layout)
         return np.indices(masks.shape)[1] if orders is None else orders.astype(np.int64)
 
     def _observe(
         self, rows: ArrayLike | None, layout: Layout, seats: ArrayLike | None = None
     ) -> tuple[Array, Array, Array | None]:
-        """With the `orders` too, if the layout is canonical."""
+        """Like `observe`, and also the `orders` if the layout is canonical."""
         with self._lock:
-            if layout is not self._shown[0]:  # Checking one costs as much as writing a row.
+            if layout is not self._shown[0]:  # Checking a layout costs as much as writing a row.
                 self._shown = layout, plan_of(self._rules, layout)
             which, plan = self._rows(rows), self._shown[1]
             if not self._headroom and plan.events_read > self._logs.shape[1]:
@@ -363,16 +309,7 @@ class Batch:
         layout: Layout | None = None,
         seats: ArrayLike | None = 0,
     ) -> Array:
-        """Encode every hand and the public facts, for critics.
-
-        Args:
-            rows: Indices of games, or None for all.
-            layout: If it is canonical, the cards are in the order in which `seats` observe them.
-            seats: The seat whose block comes first, or one for each row, or None for the movers.
-
-        Returns:
-            `Game.state` of each.
-        """
+        """For each row, `Game.state(seat, layout)`, which shows every hand, for critics."""
         with self._lock:
             states = self._observe(rows, state_layout(self._rules), seats)[0]
             if layout is not None and (orders := self._observe(rows, layout, seats)[2]) is not None:
@@ -380,14 +317,9 @@ class Batch:
             return states
 
     def hands(self, rows: ArrayLike | None = None) -> Array:
-        """Say who holds what, for critics and losses.
+        """Whether each seat holds each card, for critics and losses: rows x seats x cards.
 
-        Args:
-            rows: Indices of games, or None for all.
-
-        Returns:
-            Whether each seat holds each card: rows x seats x cards, starting with the mover.
-            A canonical batch has the cards in the mover's order.
+        Seats start with the mover. In a canonical batch, the cards are in the mover's order.
         """
         with self._lock:
             which, players = self._rows(rows), self._rules.players
@@ -397,34 +329,19 @@ class Batch:
             return held if self._orders is None else in_order(self._orders[which], held)
 
     def movers(self, rows: ArrayLike | None = None) -> Array:
-        """Say whose turn it is.
-
-        Args:
-            rows: Indices of games, or None for all.
-
-        Returns:
-            The seat to move in each, or -1 where the game is over, in a new array.
-        """
+        """The seat to move in each row, or -1 where the game is over, in a new array."""
         with self._lock:
             return self._games["seat"][self._rows(rows)]
 
     def _hand_keys(self, rows: ArrayLike | None = None) -> Array:
-        """A number for each game, which changes with every shuffle. It is not for bots to see."""
+        """A number for each game that changes with every shuffle. Bots must not see it."""
         with self._lock:
             return self._games["random"][self._rows(rows)]
 
     def positions(
         self, rows: ArrayLike | None = None, seats: ArrayLike | None = None
     ) -> list[Position]:
-        """Describe some games as JSON. The batch must have `keep_events`.
-
-        Args:
-            rows: Indices of games, or None for all.
-            seats: One observer, or one for each row. By default, the movers.
-
-        Returns:
-            `Game.position` of each.
-        """
+        """For each row, `Game.position`. The batch must have `keep_events`."""
         if not self._headroom:
             raise ParlourError("positions need a batch made with keep_events=True")
         with self._lock:
@@ -438,22 +355,14 @@ class Batch:
             ]
 
     def scene(self, row: int, seat: int | None = None) -> Scene:
-        """One game's table as it lies, for renderers.
-
-        Args:
-            row: The game's index.
-            seat: The viewer, or None to open every hand.
-
-        Returns:
-            `Game.scene` of that game.
-        """
+        """`Game.scene` of one row."""
         with self._lock:
             row = whole("row", row, -len(self._rows(None)), self._size - 1) % self._size
             return scene_of(self._rules_of(row), self._games[row : row + 1], self._logs[row], seat)
 
     @property
     def _is_plain(self) -> bool:
-        """Whether compiled code can make many moves in a game with no help from Python."""
+        """Whether compiled code can make many moves in a game without returning to Python."""
         return not (self._headroom or self._reward_function or self._settings.redeal)
 
     def _check_plain_order(self) -> None:
@@ -461,16 +370,13 @@ class Batch:
             raise ParlourError("a bot cannot choose in a batch with canonical=True: call its act")
 
     def _apply(self, kernel: Any, rows: ArrayLike | None, *arguments: Any) -> None:
-        """Run a compiled bot's kernel on the batch's own arrays, and then `arguments`."""
-        self._check_plain_order()
-        with self._lock:
-            shared = self._games, self._logs, self._rows(rows), self._settings, self._plan.offsets
-            self._run(kernel, *shared, self._outputs, *arguments)
+        """Run a compiled bot's kernel on the batch's own arrays, followed by `arguments`."""
+        self._apply_on_threads(kernel, rows, 1, lambda _part: arguments)
 
     def _apply_on_threads(
         self, kernel: Any, rows: ArrayLike | None, threads: int, arguments: Callable[[slice], Any]
     ) -> None:
-        """`_apply` to parts of the rows at once. Each part has its own `arguments(part)`."""
+        """Run it on parts of the rows in parallel. Each part has its own `arguments(part)`."""
 
         def work(part: slice) -> None:
             shared = self._games, self._logs, which[part], self._settings, self._plan.offsets
@@ -478,8 +384,11 @@ class Batch:
 
         self._check_plain_order()
         with self._lock:
-            which = self._rows(rows, distinct=True)
+            which = self._rows(rows, distinct=threads > 1)
             _on_threads(work, len(which), threads)
+
+    def _step_on_threads(self, which: Array, moves: Array) -> None:
+        _on_threads(lambda part: self._step(which[part], moves[part]), len(which), self._threads)
 
     def _step(self, which: Array, moves: Array) -> None:
         """With no moves, write the outputs of new games."""
@@ -503,9 +412,6 @@ class Batch:
         self._step_on_threads(which, moves)
         step = with_moves(self._last, movers, np.where(movers >= 0, actions, -1))
         self._outputs.rewards[moving] = paid_by(reward, step)[moving]
-
-    def _step_on_threads(self, which: Array, moves: Array) -> None:
-        _on_threads(lambda part: self._step(which[part], moves[part]), len(which), self._threads)
 
     def _checked_moves(
         self, actions: ArrayLike, rows: ArrayLike | None, forfeit: bool
@@ -600,19 +506,16 @@ def batch(
         game: A name in `GAMES`.
         size: The number of games.
         players: From 2 to 8.
-        seed: It decides the deals and `random_actions`.
+        seed: The seed of the deals and of `random_actions`.
         encoding: A name in `ENCODINGS`, or None for steps that hold only masks.
         history_length: How many events are kept for the `history` and `events` encodings.
         canonical: Show each mover the cards in a canonical order, and take its actions in it.
         reward: `win`, `score`, a pair of weights for those two, or a function of each `Step`.
-        illegal: Whether an illegal move is to `raise` or to `forfeit`.
+        illegal: What an illegal action does: `raise` or `forfeit`.
         redeal: If false, a finished game stays `done`, with a `seat` of -1, and ignores its action.
         keep_events: Keep whole logs, which `positions` needs.
-        threads: How many share each step's work. Results do not depend on it.
+        threads: How many threads share a step. Results do not depend on it.
         **rules: The game's rule options.
-
-    Returns:
-        The batch.
     """
     settings = encoding, history_length, reward, illegal, redeal, keep_events, threads, canonical
     return Batch(Rules.of(game, players, **rules), size, seed, *settings)

@@ -35,23 +35,14 @@ from .step import Reward, RewardStep, Step, paid_by, reward_weights, with_moves
 _FLOAT32, _INT8, _INT16 = map(np.dtype, ("f4", "i1", "i2"))  # NumPy converts a type on every call.
 _ONLY_ROW = np.zeros(1, np.int64)
 _MOVES_OF_ROOM = 16  # The log's free space is checked once in this many moves.
-_Prepared = tuple[
-    Layout, Array, int, Any
-]  # A layout, its offsets, its width, and its ordered parts.
 _HandsAndScores = tuple[list[int], list[int]]
 
 
 class Game:
     """The referee of one game. It knows every hand, so give bots only `position(seat)`.
 
-    Args:
-        rules: From `Rules.of`.
-        seed: It decides every deal. By default it is random.
-        deck: Every card's name, top first, to fix the first hand.
-        dealer: The seat that deals the first hand.
-        illegal: Whether an illegal move is to `raise` or to `forfeit`.
-        reward: What `rewards` holds, as for `batch`.
-        layout: The layout of the observation that a reward function gets. By default, `knowledge`.
+    `new_game` describes most arguments. `reward` is as for `batch`. A reward function gets its
+    observation in `layout`, which is `knowledge` by default.
     """
 
     def __init__(
@@ -65,7 +56,7 @@ class Game:
         layout: Layout | None = None,
     ) -> None:
         self._rules, self._seed = check_rules(rules), dealing.check_seed(seed)
-        self._last_layout: _Prepared | None = None
+        self._last_plan: tuple[Layout, Plan] | None = None
         self._configure(illegal, reward, layout)
         self._given: tuple[Array, int] | None = dealing.first_hand(rules, deck, dealer)
         self._games, self._room = blank_games(rules, 1), _MOVES_OF_ROOM
@@ -79,7 +70,7 @@ class Game:
         self._players, self._outcome = rules.players, 0
         # For a canonical layout, until the next move: the mover's `action_order`, and its
         # observation if `step` has made one that `observe` has not yet returned.
-        self._mover_order: tuple[_Prepared, Array] | None = None
+        self._mover_order: tuple[Layout, Plan, Array] | None = None
         self._unread: dict[str, Array] | None = None
 
     def _configure(self, illegal: str, reward: Reward, layout: Layout | None) -> None:
@@ -104,12 +95,12 @@ class Game:
 
     @property
     def rules(self) -> Rules:
-        """The rules in force."""
+        """The game's configuration."""
         return self._rules
 
     @property
     def seed(self) -> int:
-        """The seed of its deals, whether given or drawn."""
+        """The seed of its deals, whether it was given or drawn at random."""
         return self._seed
 
     @property
@@ -135,7 +126,7 @@ class Game:
     @property
     def players(self) -> int:
         """The number of seats."""
-        return self._rules.players
+        return self._players
 
     @property
     def seat(self) -> int | None:
@@ -185,21 +176,15 @@ class Game:
         return [self._rules.move_of(action, self._seat) for action in actions]
 
     def play(self, move: Mapping[str, Any]) -> None:
-        """Make a move, and everything that follows automatically. A refused move changes nothing.
-
-        Args:
-            move: A dict, such as `{"type": "play", "card": "8H"}`.
-        """
+        """Make a move, such as `{"type": "play", "card": "8H"}`. A refused move changes nothing."""
         if self.over:
             raise IllegalMove("the game is over")
         self.step(self._rules.action_of(move, self._seat))
 
     def step(self, action: Any, layout: Layout | None = None) -> None:
-        """The same as `play`, by index.
+        """Like `play`, for an index into the action space.
 
-        Args:
-            action: An index into the action space.
-            layout: The layout in which the mover observed. If it is canonical, so is the action.
+        If `layout` is canonical, the action is in the order of the mover's observation in it.
         """
         mover, known = self._seat, self._mover_order
         if mover < 0:
@@ -209,18 +194,18 @@ class Game:
             self._make_room()
         games, logs, run, rewards = self._games, self._logs, self._run, self._rewards
         forfeit, win, score = self._settings
-        if known is not None and known[0][0] is layout:
+        if known is not None and known[0] is layout:
             # The next mover will probably observe in this layout too, and one call is faster.
-            (_, offsets, width, (cards, families)), order = known
+            _, (offsets, width, _, ordering), order = known
             action = order.item(given)
             out, mask = empty(width, _FLOAT32), empty(self._action_count, _INT8)
             outcome = run(
                 step_one_in_order, games, logs, action, forfeit, win, score, rewards,
-                offsets, cards, families, out, mask, order,
+                offsets, ordering, out, mask, order,
             )  # fmt: skip
             unread = {"observation": out, "action_mask": mask}
         else:
-            if layout is not None and self._prepared(layout)[3]:
+            if layout is not None and self._plan_of(layout).ordering:
                 action = self.action_order(mover, layout).item(given)
             outcome = run(step_one, games, logs, action, forfeit, win, score, rewards)
             known = unread = None
@@ -237,125 +222,64 @@ class Game:
             self._outcome |= PAID
 
     def position(self, seat: int) -> Position:
-        """Everything that one seat knows about the current hand.
-
-        Args:
-            seat: The observer. It need not be the seat to move.
-
-        Returns:
-            Plain JSON, as bots and `read_position` take it.
-        """
+        """What one seat knows about the current hand, as JSON for bots and `read_position`."""
         seat = check_seat(self._rules, seat)
         return notation.position_of(self._rules, self._games[0], self._logs[0], seat)
 
     def events(self, seat: int | None = None, start: int = 0) -> list[Event]:
-        """The whole game's events. They cover every hand, and each hand starts with a `deal`.
+        """The events from index `start` on, as JSON. Each hand begins with a `deal`.
 
-        Args:
-            seat: The observer, or None to name every drawn card.
-            start: The index of the first event wanted.
-
-        Returns:
-            The events as plain JSON, oldest first.
+        With a `seat`, the cards that it did not see are left out.
         """
         log = self._logs[0, : self._games["logged"][0]][whole("start", start, -(2**62), 2**62) :]
         observer = None if seat is None else check_seat(self._rules, seat)
         return notation.events_of(self._rules, log, observer)
 
     def information_state(self, seat: int) -> str:
-        """Everything that one seat has seen, in every hand so far.
-
-        Args:
-            seat: The observer.
-
-        Returns:
-            Text that is equal for two games exactly when the seat cannot tell them apart.
-        """
+        """Text that is equal for two games exactly when the seat cannot tell them apart."""
         seat = check_seat(self._rules, seat)
         now = self._games["hands"][0].tolist(), standing_of(self._rules, self._games, seat).scores
         return self._recall(seat, self.events(seat), [*self._earlier_hands, now])
 
     def observe(self, seat: int, layout: Layout) -> dict[str, Array]:
-        """Encode what one seat knows.
-
-        Args:
-            seat: The observer. It need not be the seat to move.
-            layout: From `layout_of`.
-
-        Returns:
-            New arrays under `observation` and `action_mask`. The mask is all zeros off turn.
-        """
+        """A seat's `observation` and `action_mask`, in new arrays. Off turn, the mask is zeros."""
         if type(seat) is not int or not 0 <= seat < self._players:  # Faster than the call.
             seat = check_seat(self._rules, seat)
         known, unread = self._mover_order, self._unread
-        if unread and known and seat == self._seat and known[0][0] is layout:
+        if unread and known and seat == self._seat and known[0] is layout:
             self._unread = None
             return unread
-        _, offsets, width, parts = prepared = self._prepared(layout)
-        games, logs, run, actions = self._games, self._logs, self._run, self._action_count
-        out, mask = empty(width, _FLOAT32), empty(actions, _INT8)
-        if parts is None:
-            run(show_one, games, logs, seat, offsets, out, mask)
-        else:
-            order, (cards, families) = empty(actions, _INT16), parts
-            run(show_one_in_order, games, logs, seat, offsets, cards, families, out, mask, order)
-            if seat == self._seat:
-                self._unread, self._mover_order = None, (prepared, order)
+        out, mask, order = self._show(seat, plan := self._plan_of(layout))
+        if order is not None and seat == self._seat:
+            self._unread, self._mover_order = None, (layout, plan, order)
         return {"observation": out, "action_mask": mask}
 
     def action_order(self, seat: int, layout: Layout) -> Array:
-        """Map the actions of `observe` to plain actions. They differ in a canonical layout.
+        """The plain action for each action of `observe`. They differ only in a canonical layout.
 
-        Args:
-            seat: The observer.
-            layout: From `layout_of`.
-
-        Returns:
-            The plain action for each one in the mask. The first entries are the cards as shown.
+        The first entries are therefore the cards, in the order in which they are shown.
         """
-        order = self._show(check_seat(self._rules, seat), plan_of(self._rules, layout))[2]
+        order = self._show(check_seat(self._rules, seat), self._plan_of(layout))[2]
         return np.arange(self._action_count) if order is None else order.astype(np.int64)
 
     def state(self, seat: int = 0, layout: Layout | None = None) -> Array:
-        """Encode every hand and the public facts, for critics.
+        """Every hand and the public facts, for critics, in a new array laid out by `state_layout`.
 
-        Args:
-            seat: The seat whose block comes first.
-            layout: If it is canonical, the cards are in the order in which that seat observes them.
-
-        Returns:
-            A new array, in the layout `state_layout`.
+        The block of `seat` comes first. If `layout` is canonical, the cards are in the order in
+        which that seat observes them.
         """
         rules, seat = self._rules, check_seat(self._rules, seat)
         state = self._show(seat, plan_of(rules, state_layout(rules)))[0]
-        if (
-            layout is not None
-            and (order := self._show(seat, plan_of(self._rules, layout))[2]) is not None
-        ):
+        if layout is not None and (order := self._show(seat, self._plan_of(layout))[2]) is not None:
             reorder_states(rules, state[None], order[None])
         return state
 
     def scene(self, seat: int | None = None) -> Scene:
-        """The current cards and scores, for renderers.
-
-        Args:
-            seat: The viewer, or None to show every hand.
-
-        Returns:
-            Each seat's place, the cards that are down, and the latest events.
-        """
+        """The current cards and scores, for renderers. With no `seat`, every hand is visible."""
         return scene_of(self._rules, self._games, self._logs[0], seat)
 
     def render(self, seat: int | None = None, mode: str = "ansi") -> Any:
-        """Render the game.
-
-        Args:
-            seat: The viewer, or None to show every hand.
-            mode: `ansi`, `human` or `rgb_array`.
-
-        Returns:
-            Text, None after printing that text, or an array of pixels.
-        """
+        """Return text (`ansi`), print it (`human`), or return pixels (`rgb_array`) of `scene`."""
         return rendered(self.scene(seat), one_of("render mode", mode, RENDER_MODES))
 
     def copy(self) -> "Game":
@@ -400,19 +324,22 @@ class Game:
             *(f"Holding {rules.deck.names(held[seat])} at scores {then}" for held, then in hands),
         ])  # fmt: skip
 
-    def _prepared(self, layout: Layout) -> _Prepared:
-        last = self._last_layout
+    def _plan_of(self, layout: Layout) -> Plan:
+        last = self._last_plan
         if last is None or last[0] is not layout:  # Checking a layout costs more than a move.
-            offsets, width, _, ordering = plan_of(self._rules, layout)
-            last = self._last_layout = layout, offsets, width, ordering and ordering[1:]
-        return last
+            last = self._last_plan = layout, plan_of(self._rules, layout)
+        return last[1]
 
     def _show(self, seat: int, plan: Plan) -> tuple[Array, Array, Array | None]:
         """A seat's observation and mask and, if they are canonical, its `action_order`."""
-        out, mask = empty(plan.width, _FLOAT32), empty(self._action_count, _INT8)
-        self._run(show_one, self._games, self._logs, seat, plan.offsets, out, mask)
-        orders = plan.reorder(self._rules, out[None], mask[None])
-        return out, mask, None if orders is None else orders[0]
+        (offsets, width, _, ordering), games, logs = plan, self._games, self._logs
+        out, mask = empty(width, _FLOAT32), empty(self._action_count, _INT8)
+        if ordering is None:
+            self._run(show_one, games, logs, seat, offsets, out, mask)
+            return out, mask, None
+        order = empty(self._action_count, _INT16)
+        self._run(show_one_in_order, games, logs, seat, offsets, ordering, out, mask, order)
+        return out, mask, order
 
     def _mask(self) -> Array:
         return self._show(max(self._seat, 0), masks_only(self._rules))[1]
@@ -452,13 +379,10 @@ def new_game(
     Args:
         game: A name in `GAMES`.
         players: From 2 to 8.
-        seed: It decides every deal. By default it is random.
+        seed: The seed of every deal. By default it is random.
         deck: Every card's name, top first, to fix the first hand.
         dealer: The seat that deals the first hand.
-        illegal: Whether an illegal move is to `raise` or to `forfeit`.
+        illegal: What an illegal move does: `raise` or `forfeit`.
         **rules: The game's rule options.
-
-    Returns:
-        The game, at its first decision.
     """
     return Game(Rules.of(game, players, **rules), seed, deck, dealer, illegal)

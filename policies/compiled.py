@@ -1,4 +1,4 @@
-"""The compiled loop, which plays scripted bots and our own networks with no help from Python."""
+"""The compiled loop that plays scripted bots and counting networks without returning to Python."""
 
 import functools
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from .scripted.rating import scripted_action
 
 
 class NetworkPlayer(NamedTuple):
-    """The `compiled` of a bot that plays by a network. That of a scripted bot is its style.
+    """`Bot.compiled` for a bot with a network. For a scripted bot, that attribute is its style.
 
     The kernel `act(player, seen, mask, stream, work, action)` is given no hidden card.
     """
@@ -38,7 +38,7 @@ class NetworkPlayer(NamedTuple):
     style: int = 0
 
 
-# A bot as the loop takes it. `act` is an address, or 0 for a scripted bot.
+# A bot's record in the loop. `act` is an address, or 0 for a scripted bot.
 _NUMBERS = [(name, "f8") for name in ("temperature", "span", "lapse")]
 PLAYER = np.dtype([("style", "i8"), ("act", "i8"), *_NUMBERS, ("network", NETWORK)], align=True)
 _ACT = from_dtype(PLAYER), ROW, MASK, from_dtype(STREAM)[::1], WORK, types.int64[::1]
@@ -87,9 +87,9 @@ def bot_arguments(batch: Batch, bots: Sequence[Bot]) -> tuple[Any, ...]:
 
 @functools.lru_cache(maxsize=64)
 def _seat(rules: Rules, *bots: int | NetworkPlayer) -> tuple[Array, Array, int, int]:
-    """Each bot's record and the plan of its observations; the widest of those, and of the layers.
+    """Each bot's record and offsets, and the widths of the widest observation and layer.
 
-    The records hold addresses in the networks, which the cache's key keeps alive.
+    The records hold addresses inside the networks. The cache's key keeps those networks alive.
     """
     players, plans, widest = np.zeros(len(bots), PLAYER), [], 0
     for index, bot in enumerate(bots):
@@ -113,7 +113,7 @@ def _skip(streams: Array, count: int) -> None:
 
 
 def _joined_streams(bots: Sequence[Bot]) -> Array:
-    """One array of the bots' random streams, in which each bot then keeps its own."""
+    """One array of the bots' random streams. Each bot's own stream becomes a view of it."""
     streams = np.frombuffer(bytearray().join(bot._stream.tobytes() for bot in bots), STREAM)
     for index, bot in enumerate(bots):
         bot._stream = streams[index : index + 1]
@@ -167,7 +167,7 @@ def _play(
     players: Array, streams: Array, buffers: Buffers | None,
     seated: Array, rewards: Array, waiting: Array,
 ) -> None:  # fmt: skip
-    """A move in each game in turn, as `Lineup.play` makes them, until no bot is to move."""
+    """Make a move in each game in turn, in the order of `Lineup.play`, until no bot is to move."""
     size = len(rows)
     for index in range(size):
         waiting[index] = rows[index]
@@ -183,7 +183,7 @@ def _play(
                     report(game, log, row, False, plan[0], out)
                 continue
             if buffers is not None and players[bot].act:
-                soon = waiting[min(index + 1, size - 1)]  # A network's turn empties the cache.
+                soon = waiting[min(index + 1, size - 1)]  # A network evicts it from the cache.
                 prefetch(games, soon, games.strides[0])
                 prefetch(logs, soon, 4 * players[bot].network.offsets.history_length)
             action = bot_action(game, log, players, bot, streams, buffers)

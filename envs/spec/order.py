@@ -177,8 +177,11 @@ def reorder_row(
 
 
 @inlined
-def _put_actions(rules: Record, order: Array, actions: Array) -> None:
-    cards = rules.cards
+def _reorder(ordering: Ordering, offsets: Record, seen: Array, mask: Array, actions: Array) -> None:
+    """`reorder_row`, which also writes the plain action for each canonical one."""
+    (games, card_parts, family_parts), order = ordering, scratch(np.int32, WIDE)
+    rules, cards = games[0].public.rules, games[0].public.rules.cards
+    reorder_row(rules, offsets, card_parts, family_parts, seen, mask, order)
     for start in range(0, len(actions), cards):
         for place in range(cards):
             put(actions, start + place, start + order[np.uint64(place)])
@@ -188,38 +191,34 @@ def _put_actions(rules: Record, order: Array, actions: Array) -> None:
 def reorder_rows(
     ordering: Ordering, plan: Array, rows: Array, observations: Array, masks: Array, orders: Array
 ) -> None:
-    """Reorder these rows in place, and write their plain actions to the same rows of `orders`."""
-    (games, card_parts, family_parts), order = ordering, scratch(np.int32, WIDE)
-    rules = games[0].public.rules
     for row in rows:
-        reorder_row(rules, plan[0], card_parts, family_parts, observations[row], masks[row], order)
-        _put_actions(rules, order, orders[row])
+        _reorder(ordering, plan[0], observations[row], masks[row], orders[row])
+
+
+# For a single game, a call from Python costs more than the work, so these do several jobs in one.
 
 
 @brief_kernel
 def show_one_in_order(
-    games: Array, logs: Array, seat: int, plan: Array, card_parts: Array, family_parts: Array,
+    games: Array, logs: Array, seat: int, plan: Array, ordering: Ordering,
     out: Array, mask: Array, actions: Array,
 ) -> None:  # fmt: skip
-    """`stepping.show_one` and `reorder_rows` in one call, which is faster for a single game."""
-    rules, order = games[0].public.rules, scratch(np.int32, WIDE)
     show(games[0], logs[0], seat, plan[0], out, mask)
-    reorder_row(rules, plan[0], card_parts, family_parts, out, mask, order)
-    _put_actions(rules, order, actions)
+    _reorder(ordering, plan[0], out, mask, actions)
 
 
-_step_one, _show_one_in_order = (jit(inspect.unwrap(f)) for f in (step_one, show_one_in_order))
+_step_one = jit(inspect.unwrap(step_one))  # As a kernel, it would first be compiled by itself.
 
 
 @brief_kernel
 def step_one_in_order(
     games: Array, logs: Array, action: int, forfeit: bool, win: float, score: float, rewards: Array,
-    plan: Array, card_parts: Array, family_parts: Array, out: Array, mask: Array, actions: Array,
+    plan: Array, ordering: Ordering, out: Array, mask: Array, actions: Array,
 ) -> int:  # fmt: skip
     """`stepping.step_one`, and then `show_one_in_order` for the next mover."""
     outcome = _step_one(games, logs, action, forfeit, win, score, rewards)
-    seat = max(games[0].seat, 0)
-    _show_one_in_order(games, logs, seat, plan, card_parts, family_parts, out, mask, actions)
+    show(games[0], logs[0], max(games[0].seat, 0), plan[0], out, mask)
+    _reorder(ordering, plan[0], out, mask, actions)
     return outcome
 
 

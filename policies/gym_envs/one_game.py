@@ -56,7 +56,7 @@ class OneGame(LearnerGames):
         if plan.ordering is None:
             batch._run(stepping.show_one, *view, seen, mask)
         else:
-            batch._run(show_one_in_order, *view, *plan.ordering[1:], seen, mask, self._order)
+            batch._run(show_one_in_order, *view, plan.ordering, seen, mask, self._order)
         return seen, mask
 
     def _begin(self, rows: Array, seats: Any) -> Array:
