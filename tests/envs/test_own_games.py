@@ -1,12 +1,14 @@
 """Registering a user's game, the parts that it may lack, and the checks that users run."""
 
 import os
+import re
 import subprocess
 import sys
 
 import gymnasium
 import own_games
 import pytest
+from helpers import PARLOUR
 
 from parlour import envs, evaluation, policies
 from parlour.envs import kit
@@ -218,6 +220,14 @@ def installed(tmp_path_factory):
 def test_an_installed_game_loads_whichever_is_imported_first(installed, first):
     program = f"import {first}; from parlour import envs; print(envs.Rules.of('go_fish'))"
     assert installed("-c", program).stdout == "go_fish, 4 players\n"
+
+
+@pytest.mark.slow
+def test_the_command_line_trains_an_installed_game(installed):
+    trained = installed(PARLOUR, "train", "go_fish", "--steps", "400000", "--out", "run")
+    assert not trained.returncode, trained.stderr
+    scored = installed(PARLOUR, "evaluate", "go_fish", "run/policy.onnx", "--deals", "250")
+    assert float(re.search(r"against random: ([\d.]+)%", scored.stdout)[1]) > 50
 
 
 def test_a_broken_plug_in_stops_only_its_own_game(installed):
