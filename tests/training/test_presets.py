@@ -55,6 +55,16 @@ def test_every_game_network_encoding_and_algorithm_resolves_as_it_did():
             assert {key: now[key] for key in then} == then, call
 
 
+@pytest.mark.parametrize("encoding", ["knowledge", "events"])
+def test_sevens_counting_gives_any_network_the_counting_networks_settings_as_it_did(encoding):
+    call = f"sevens counting {encoding} ppo False"
+    (result,) = (result for result, calls in RELEASED["cases"].items() if call in calls)
+    then = RELEASED["base"] | RELEASED["changes"][int(result.split()[2])]
+    recipe = resolved("sevens", "sevens_counting", network="mlp", encoding=encoding)
+    now = recipe.model_dump(mode="json", exclude=MEMBER_SETTINGS)
+    assert {key: now[key] for key in then} == then | {"network": "mlp", "encoding": encoding}
+
+
 def in_use(game, config):
     """Every value that the run and its inner runs use. The first stage stands in for a file."""
     flags = {"init": "champion"} if config == "champion_happy_families" else {}
@@ -164,7 +174,7 @@ def test_a_preset_can_be_named_in_a_file_or_in_place_of_one(cli, tmp_path):
         ("--set clip=1 --set Clip=2", "given twice"),
         ("--set opponents.past=1", "give the whole of 'opponents'"),
         ("--set preset=sevens_generc", "did you mean 'sevens_generic'"),
-        ("--config sevens_counting", "did you mean 'sevens_counting_"),
+        ("--config maskable_ppo", "unknown config 'maskable_ppo'"),
         ("--set teacher=3", "not a bot"),
     ],
 )
