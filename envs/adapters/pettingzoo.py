@@ -251,7 +251,7 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
         self.agent_selection = self._unread_by = agent = self.possible_agents[seat]
         game = self.game
         seen, game._unread = game._unread or game.observe(seat, self.layout), None
-        self._unread = seen["observation"] if self._flat else seen
+        self._unread: Any = seen["observation"] if self._flat else seen
         self.infos[agent] = info = self._info_type(self._waiting_infos[agent])
         info["action_mask"] = seen["action_mask"]
         info["to_move"] = True
