@@ -19,8 +19,12 @@ _NEAR_MISS = 0.75
 
 def read_start(options: Mapping[str, Any] | None, rules: Rules) -> Start:
     """Frameworks pass keys of their own, so an unknown key is ignored, or at most warned about."""
+    if not options:
+        return {}
+    if not isinstance(options, Mapping):
+        raise ParlourError(f"options must be a dict, not {quote(options)}")
     start = {}
-    for written, value in (options or {}).items():
+    for written, value in options.items():
         if (key := as_key(written)) not in _KEYS:
             for meant in difflib.get_close_matches(key, _KEYS, 1, _NEAR_MISS):
                 message = f"reset ignores the option {quote(written)}: did you mean {meant!r}?"
@@ -35,4 +39,6 @@ def read_start(options: Mapping[str, Any] | None, rules: Rules) -> Start:
     view = position if isinstance(position, View) else read_position(position)
     if view.rules != rules:
         raise PositionError(f"this env plays {rules}, but the position is for {view.rules}")
+    if view.sample_deals(1, seed=0).game(0).over:
+        raise PositionError("the game is already over in this position")
     return {"position": view}

@@ -66,9 +66,8 @@ class LearnerVectorEnv(OnLearnerGames, VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, Infos]:
-        return self.reset_games(
-            self._reset_mask(options or {}), seed, read_start(options, self.rules)
-        )
+        start = read_start(options, self.rules)
+        return self.reset_games(self._reset_mask(options or {}), seed, start)
 
     def reset_games(
         self, chosen: Array, seed: Any, starts: Start | list[Start]

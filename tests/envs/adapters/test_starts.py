@@ -87,6 +87,8 @@ def test_a_position_that_does_not_fit_is_refused(kind):
     for options, message in [
         ({"position": after(4, "sevens", players=5).position(0)}, "this env plays"),
         ({"position": position, "dealer": 1}, "either a position"),
+        ({"position": after(99, "sevens").position(0)}, "already over"),
+        ([position], "must be a dict"),
         ({"position": position | {"hand": []}}, "hand|cards"),
     ]:
         with pytest.raises(envs.ParlourError, match=message):
