@@ -15,14 +15,13 @@ from parlour.envs.spec.catalog import INSTALLED
 from .networks.base import Network
 from .ppo.ppo import LOOKAHEAD
 from .ppo.tensor_ppo import collector_reason
-from .recipe import COUNTING, SELF, Recipe
+from .recipe import COUNTING, READ_EVENTS, SELF, Recipe
 
 GIGABYTE = 1e9
 _BUFFER_GROWTH = 1.5  # The rollout buffer is copied each time that it grows.
 _ACTIVATIONS = 4  # About how many tensors the backward pass keeps for each unit of a network.
 _PROCESS_MEMORY = 0.7 * GIGABYTE  # Of a worker that has imported torch and exported a policy.
-# A worker takes seconds to start, so a run with a smaller budget than these does not repay one.
-_SHORT_STEPS, _SHORT_MINUTES = 200_000, 0.15
+_SHORT_SECONDS = 10  # A worker takes seconds to start, so a shorter run does not repay one.
 _WORK_PER_THREAD = 2**27  # Weights x games.
 # The folder of a cgroup hierarchy and the file with its memory limit, in versions 2 and 1.
 _CGROUPS = ("/sys/fs/cgroup", "memory.max"), ("/sys/fs/cgroup/memory", "memory.limit_in_bytes")
@@ -48,16 +47,18 @@ def runs_at_once(recipes: Collection[Recipe], workers: int | None) -> int:
     """How many of these runs to train in parallel. None leaves the choice to this function."""
     parts, count = [part for recipe in recipes for part in recipe.parts], worker_count(workers)
     if workers is None:
-        short = all(
-            part.minutes < _SHORT_MINUTES if part.minutes else (part.steps or 0) < _SHORT_STEPS
-            for part in parts
-        )
+        short = all(_rough_seconds(part) < _SHORT_SECONDS for part in parts)
         if short or any(part.needs_gpu or _uses_own_code(part) for part in parts):
             return 1
         # With a budget in minutes, a run that shared its cores would make fewer steps.
         count //= max(part.threads if part.minutes else 1 for part in parts)
     room = free_memory() // (_PROCESS_MEMORY + max(map(memory_needed, recipes)))
     return max(1, min(count, len(recipes), int(room)))
+
+
+def _rough_seconds(recipe: Recipe) -> float:
+    steps_per_second = 10_000 if recipe.network in READ_EVENTS else 70_000
+    return 60 * recipe.minutes if recipe.minutes else (recipe.steps or 0) / steps_per_second
 
 
 def _uses_own_code(recipe: Recipe) -> bool:
