@@ -129,7 +129,7 @@ class Bench:
 
             def burst() -> int:
                 with tempfile.TemporaryDirectory() as folder:
-                    settings = {"steps": 3_000_000, "threads": 1, "quiet": True}
+                    settings: dict[str, Any] = {"steps": 3_000_000, "threads": 1, "quiet": True}
                     training.sweep(game, seeds=[1, 2], out=folder, workers=workers, **settings)
                 return 1
 
