@@ -3,11 +3,11 @@
 from parlour.core.errors import ParlourError
 
 from .conformance import check_game
-from .engine import hooks
+from .engine import hooks, simd
 from .engine.deal_sampler import CANNOT_HOLD, CANNOT_LACK, FITS, note_giving_up, note_lacking
 from .engine.encoding import KNOWLEDGE, put, put_cards, put_few, seat_block
 from .engine.intrinsics import count, lowest, members
-from .engine.jit import jit
+from .engine.jit import inlined, jit
 from .engine.log import (
     DRAW,
     FAMILY,
@@ -66,6 +66,7 @@ __all__ = [
     "family_cards",
     "flag",
     "hooks",
+    "inlined",
     "jit",
     "log_event",
     "lowest",
@@ -76,8 +77,21 @@ __all__ = [
     "order_cards",
     "put",
     "put_cards",
+    "put_counts",
     "put_few",
     "register_game",
     "seat_after",
     "seat_block",
 ]
+
+
+@inlined
+def put_counts(out: Array, start: int, counts: Array, length: int, scale: float) -> None:
+    """Write the first `length` numbers of an int8 array, times `scale`, with vector stores."""
+    for first in range(0, length, simd.LANES):
+        if first + simd.LANES <= len(counts):
+            lanes = (1 << min(length - first, simd.LANES)) - 1
+            simd.store_lanes(out, start + first, lanes, simd.load_lanes(counts, first) * scale)
+        else:  # A vector load would pass the end of the array.
+            for index in range(first, length):
+                put(out, start + index, counts[index] * scale)

@@ -16,7 +16,9 @@ from parlour.envs.kit import NO_CARD, NOBODY, Array, Record, hooks
 
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 SUITS = ("H", "D", "C", "S")
-BY_SEAT_AND_RANK = (kit.MAX_SEATS, len(RANKS))
+CARDS = len(RANKS) * len(SUITS)  # Constant sizes make faster code than `rules.cards` does.
+HEARTS = 0x1111111111111  # The first card of each rank. A set has one bit for each card.
+BY_SEAT_AND_RANK = (kit.MAX_SEATS, 16)  # Rows of 16 are the fastest to update and to encode.
 
 GO_FISH = kit.RuleSet(
     "go_fish",
@@ -25,7 +27,7 @@ GO_FISH = kit.RuleSet(
         ("drawer", "i8"),  # The seat that must draw after a miss, or NOBODY.
         ("quiet", "i8"),  # Misses and cards taken since the last draw or book.
         ("known", "i1", BY_SEAT_AND_RANK),  # The seat holds at least this many cards of the rank.
-        ("fresh", "i1", BY_SEAT_AND_RANK),  # Cards that it got unseen since it last had none.
+        ("fresh", "i1", BY_SEAT_AND_RANK),  # Cards that it got unseen since it had none, up to 8.
     ],
 )
 
@@ -38,11 +40,11 @@ def note_deal(public: Record) -> None:
     public.drawer, public.quiet = NOBODY, 0
     for seat in range(public.rules.players):
         public.scores[seat] = 0
-        for rank in range(public.rules.families):
+        for rank in range(len(RANKS)):
             public.known[seat, rank], public.fresh[seat, rank] = 0, public.sizes[seat]
 
 
-@kit.jit
+@kit.inlined
 def note_ask(public: Record, seat: int, target: int, rank: int, given: bool) -> None:
     """A hit is one event for each card that is handed over."""
     public.begun = True
@@ -56,22 +58,22 @@ def note_ask(public: Record, seat: int, target: int, rank: int, given: bool) -> 
         public.drawer = seat if public.pile else NOBODY
 
 
-@kit.jit
+@kit.inlined
 def note_draw(public: Record, seat: int) -> None:
     public.drawer, public.quiet = NOBODY, 0
     public.pile -= 1
     public.sizes[seat] += 1
-    for rank in range(public.rules.families):
-        public.fresh[seat, rank] += 1
+    for rank in range(BY_SEAT_AND_RANK[1]):
+        public.fresh[seat, rank] = min(public.fresh[seat, rank] + 1, 8)
 
 
-@kit.jit
+@kit.inlined
 def note_catch(public: Record, seat: int, rank: int) -> None:
     public.known[seat, rank] += 1
     public.turn = seat
 
 
-@kit.jit
+@kit.inlined
 def note_book(public: Record, seat: int, rank: int) -> None:
     public.down |= kit.family_cards(public.rules, rank)
     public.laid[seat] |= 1 << rank
@@ -80,10 +82,10 @@ def note_book(public: Record, seat: int, rank: int) -> None:
     public.known[seat, rank] = public.quiet = 0
 
 
-@kit.jit
+@kit.inlined
 def advance(public: Record) -> None:
     """Find the next seat that can ask or must draw, or end the game."""
-    in_hands = public.rules.cards - public.pile - kit.count(public.down)
+    in_hands = CARDS - public.pile - kit.count(public.down)
     public.stalled = public.drawer == NOBODY and public.quiet >= public.rules.stall_limit
     if public.stalled or in_hands + public.pile == 0:
         public.finished, public.turn = True, NOBODY
@@ -111,20 +113,20 @@ def legal(public: Record, seat: int, hand: int) -> tuple[int, int]:
 # The referee. It moves the hidden cards, logs what happened, and updates the public record.
 
 
-@kit.jit
+@kit.inlined
 def lay_books(game: Record, log: Array, seat: int) -> None:
-    for rank in range(game.public.rules.families):
-        book = kit.family_cards(game.public.rules, rank)
-        if game.hands[seat] & book == book:
-            game.hands[seat] ^= book
-            game.unpaid[seat] += game.public.begun  # The points of reward="score".
-            kit.log_event(game, log, kit.FAMILY, seat, NOBODY, rank)
-            note_book(game.public, seat, rank)
+    hand = game.hands[seat]
+    for card in kit.members(hand & hand >> 1 & hand >> 2 & hand >> 3 & HEARTS):
+        rank = card // len(SUITS)
+        game.hands[seat] ^= kit.family_cards(game.public.rules, rank)
+        game.unpaid[seat] += game.public.begun  # The points of reward="score".
+        kit.log_event(game, log, kit.FAMILY, seat, NOBODY, rank)
+        note_book(game.public, seat, rank)
 
 
-@kit.jit
+@kit.inlined
 def draw(game: Record, log: Array, seat: int, wanted: int) -> None:
-    card = game.deck[game.public.rules.cards - game.public.pile]
+    card = game.deck[CARDS - game.public.pile]
     game.hands[seat] |= 1 << card
     kit.log_event(game, log, kit.DRAW, seat, NOBODY, card)  # Only this seat sees the card.
     note_draw(game.public, seat)
@@ -173,20 +175,17 @@ def ask(game: Record, log: Array, block: int, card: int) -> None:
 
 @GO_FISH.implements(hooks.encode)
 def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array) -> None:
-    rules = public.rules
-    kit.put_cards(out, offsets.hand, hand, rules.cards)
-    kit.put(out, offsets.pile, public.pile / rules.cards)
-    for rank in range(rules.families):
-        kit.put(out, offsets.held + rank, kit.count(hand & kit.family_cards(rules, rank)) / 4)
-    for step in range(rules.players):
-        other, block = kit.seat_after(rules, seat, step), kit.seat_block(offsets, step)
-        kit.put(out, block + offsets.size, public.sizes[other] / rules.cards)
-        kit.put(out, block + offsets.score, public.scores[other] / rules.families)
-        kit.put_few(out, block + offsets.laid, public.laid[other], rules.families)
+    per_card, per_rank = 1 / CARDS, 1 / len(RANKS)
+    kit.put_cards(out, offsets.hand, hand, CARDS)
+    kit.put(out, offsets.pile, public.pile * per_card)
+    for step in range(public.rules.players):
+        other, block = kit.seat_after(public.rules, seat, step), kit.seat_block(offsets, step)
+        kit.put(out, block + offsets.size, public.sizes[other] * per_card)
+        kit.put(out, block + offsets.score, public.scores[other] * per_rank)
+        kit.put_few(out, block + offsets.laid, public.laid[other], len(RANKS))
         if offsets.encoding == kit.KNOWLEDGE:
-            for rank in range(rules.families):
-                kit.put(out, block + offsets.known + rank, public.known[other, rank] / 4)
-                kit.put(out, block + offsets.fresh + rank, min(public.fresh[other, rank], 8) / 8)
+            kit.put_counts(out, block + offsets.known, public.known[other], len(RANKS), 1 / 4)
+            kit.put_counts(out, block + offsets.fresh, public.fresh[other], len(RANKS), 1 / 8)
 
 
 # Optional: reading positions, so that a bot can play in another app.
@@ -226,7 +225,7 @@ def replay_event(public: Record, event: Record, before: Record, observer: int) -
 def end_replay(public: Record) -> int:
     """With every card left in one hand, `advance` would never find a seat that can ask."""
     for size in public.sizes:
-        if size and size + kit.count(public.down) == public.rules.cards:
+        if size and size + kit.count(public.down) == CARDS:
             return kit.NOT_ALLOWED
     advance(public)
     return 0
@@ -248,10 +247,7 @@ class GoFish(kit.GameSpec):
     move_type, names_target, interchangeable = "ask", True, True
 
     def __init__(self) -> None:
-        self.options = {
-            "ranks": kit.number("Ranks in the deck", len(RANKS), len(RANKS)),
-            "stall_limit": kit.number("Events with no draw or book that end it", 2000, 10**6),
-        }
+        self.options = {"stall_limit": kit.number("Events with no draw or book", 2000, 10**6)}
         asked = "target", "family"
         self.event_types = {
             "take": event(kit.FAMILY_HIT, "hit", "takes one {family} of seat {target}", *asked),
@@ -262,7 +258,7 @@ class GoFish(kit.GameSpec):
         }
 
     def set_up(self, players: int, options: dict[str, Any]) -> kit.Setup:
-        deck, limit = RankDeck(RANKS[: options["ranks"]], SUITS), options["stall_limit"]
+        deck, limit = RankDeck(RANKS, SUITS), options["stall_limit"]
         return kit.Setup(
             players,
             options,
@@ -277,7 +273,6 @@ class GoFish(kit.GameSpec):
         memory = functools.partial(kit.Part, "seat", encodings=("knowledge",), per="family")
         return [
             kit.Part("table", "hand", ranks * suits, "The observer's cards", per="card"),
-            kit.Part("table", "held", ranks, "The observer's cards of each rank / 4", per="family"),
             kit.Part("table", "pile", 1, "Cards in the pile, as a share of the deck"),
             kit.Part("seat", "size", 1, "Cards held, as a share of the deck"),
             kit.Part("seat", "score", 1, "Books laid, as a share of the ranks"),

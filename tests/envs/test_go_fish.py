@@ -66,7 +66,7 @@ def test_it_agrees_with_openspiel_move_for_move(games):
 def test_it_passes_the_checks():
     for players in (2, 3, 8):
         kit.check_game("go_fish", players, games=4)
-    kit.check_game("go_fish", 3, games=8, ranks=5, stall_limit=4)
+    kit.check_game("go_fish", 3, games=8, stall_limit=4)
 
 
 def test_it_is_short_and_imports_only_the_kit():

@@ -6,12 +6,14 @@ import subprocess
 import sys
 
 import gymnasium
+import numpy as np
 import own_games
 import pytest
 from helpers import PARLOUR
 
 from parlour import envs, evaluation, policies
 from parlour.envs import kit
+from parlour.envs.engine.jit import kernel
 from parlour.envs.kit import hooks
 
 LEAK, STALE, UNWRITTEN, LOST_CARD, NAMES_CARD, UNEQUAL = range(1, 7)
@@ -144,6 +146,18 @@ def test_its_event_types_do_not_change_those_of_other_games():
 def test_the_checks_find_a_mistake(bug, reason):
     with pytest.raises(envs.ParlourError, match=reason):
         kit.check_game(Shed, bug=bug)
+
+
+@kernel
+def write_counts(out, counts, length):
+    kit.put_counts(out, 1, counts, length, 0.5)
+
+
+@pytest.mark.parametrize(("size", "length"), [(16, 13), (13, 13), (3, 2), (24, 24)])
+def test_counts_are_written_and_nothing_beside_them(size, length):
+    out = np.full(length + 10, -1, np.float32)
+    write_counts(out, np.arange(size, dtype=np.int8), length)
+    assert out.tolist() == [-1, *(np.arange(length) / 2), *[-1] * 9]
 
 
 def test_the_checks_pass_without_one():
