@@ -14,12 +14,13 @@ from parlour import envs, evaluation, training
 from parlour.training.ppo.capture import Captured
 
 STEPS = 100
+GAMES = {game: envs.GAMES[game] for game in ("happy_families", "sept_familles", "sevens")}
 OURS: dict[str, dict[str, Any]] = {
     "`hand`": {"encoding": "hand"},
     "`events`": {"encoding": "events"},
     "`knowledge`": {},
     "`knowledge`, canonical": {"canonical": True},
-    "The same, against three `expert`": {"canonical": True, "opponents": "expert"},
+    "`knowledge`, canonical, against three `expert`": {"canonical": True, "opponents": "expert"},
 }
 PGX = ("leduc_holdem", "sparrow_mahjong", "backgammon")
 RECIPES: dict[str, dict[str, Any]] = {
@@ -32,7 +33,7 @@ RECIPES: dict[str, dict[str, Any]] = {
 def rows(peers_python: str, device: str = "cuda", size: int = 131_072) -> Iterator[list[str]]:
     """Random play: a name, then the millions of steps a second and the observation's size."""
     for name, settings in OURS.items():
-        for game, title in envs.GAMES.items():
+        for game, title in GAMES.items():
             games = training.TensorBatch(game, size, device, seed=0, **settings)
             yield [f"{title}, {name}", f"{_speed(games) / 1e6:.3g}", str(games.layout.width)]
     del games
@@ -48,7 +49,7 @@ def rows(peers_python: str, device: str = "cuda", size: int = 131_072) -> Iterat
 def training_rows(**overrides: Any) -> Iterator[list[str]]:
     """A minute of training: a name, the millions of steps a second, and wins v `grandmaster`."""
     for name, recipe in RECIPES.items():
-        for game, title in envs.GAMES.items():
+        for game, title in GAMES.items():
             settings: dict[str, Any] = recipe | {"device": "cuda", "minutes": 1} | overrides
             with tempfile.TemporaryDirectory() as folder:
                 run = training.train(game, out=folder, quiet=True, checks=2, **settings)

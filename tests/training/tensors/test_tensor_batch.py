@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import own_games
 import pytest
 import stand_in
 import torch
@@ -102,6 +103,20 @@ def test_the_kernel_assembles_for_the_oldest_gpu_that_we_support(game, tmp_path)
     command = [ptxas, f"-arch={ptx.OLDEST_GPU}", "-O1", "kernel.ptx", "-o", "kernel.cubin"]
     assembled = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (assembled.returncode, assembled.stderr) == (0, "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", ["go_fish", "tricks"])
+def test_a_users_game_runs_on_either_device(game, monkeypatch, tmp_path):
+    with own_games.registered(game):
+        rules = envs.Rules.of(game)
+        settings = {"encoding": "events", "canonical": rules.spec.has_canonical_order}
+        assert_same_play(*pair_of(rules, 4, "cpu", **settings), 150, np.random.default_rng(0))
+        test_the_kernel_assembles_for_the_oldest_gpu_that_we_support(game, tmp_path)
+        stand_in.install(monkeypatch, game)
+        assert_same_play(*pair_of(rules, 4, "cpu", **settings), 150, np.random.default_rng(0))
+        with pytest.raises(envs.ParlourError, match="expert"):
+            TensorBatch(game, 1, "cpu", opponents="expert")
 
 
 def test_the_ptx_is_compiled_once_for_each_rule_set_with_a_message(monkeypatch, tmp_path, capsys):

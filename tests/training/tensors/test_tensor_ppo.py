@@ -1,5 +1,6 @@
 import contextlib
 import inspect
+import shutil
 import subprocess
 import time
 import warnings
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import PARLOUR
+from helpers import PARLOUR, SAMPLES
 from torch import nn
 from torch.fx.experimental import _config as shape_config
 
@@ -330,3 +331,14 @@ def test_graphs_are_used_and_follow_the_schedule():
             assert torch.equal(before, learner.network.first.weight) == (progress == 1)
         assert learner._captured_update.graph is not None
         assert learner.actors[0][0]._play.graph is not None
+
+
+@pytest.mark.slow
+def test_a_stored_checkpoint_of_this_path_resumes(tmp_path):
+    shutil.copy(SAMPLES / "checkpoint_v1_residual.npz", tmp_path / "checkpoint.npz")
+    progress, before = load_checkpoint(tmp_path / "checkpoint.npz")
+    training.train("sevens", out=tmp_path, resume=True, steps=progress.steps + 500, quiet=True)
+    after = load_checkpoint(tmp_path / "checkpoint.npz")[1]
+    assert after["adam1/step"] > before["adam1/step"]
+    for name in (name for name in before if name.startswith("weights")):
+        np.testing.assert_allclose(after[name], before[name], atol=0.05)
