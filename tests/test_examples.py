@@ -25,6 +25,8 @@ QUICK = ("stable_baselines", "own_sequence_model", *SELF_PLAY)
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     def run(example, *arguments):
+        if example.startswith(("supersuit_", "torchrl_")):  # `make lower-bounds` has neither.
+            pytest.importorskip(example.partition("_")[0])
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr(sys, "argv", [example, *map(str, arguments)])
         return runpy.run_path(f"{ROOT}/examples/{example}.py", run_name="__main__")

@@ -306,6 +306,11 @@ def through_torchrl(env):
     return torchrl.TransformedEnv(wrapped, torchrl.StepCounter())
 
 
+def our_torchrl_env():
+    pytest.importorskip("torchrl")
+    return training.TorchRLEnv("sevens", 2, **ORDERED)
+
+
 ORDERED = {"canonical": True, "players": 3}
 EVERY_KIND_OF_ENV = {
     "aec": lambda: pettingzoo.make("aec", "parlour/Sevens-v0", **ORDERED),
@@ -318,7 +323,7 @@ EVERY_KIND_OF_ENV = {
     "batch": lambda: envs.batch("sevens", 2, **ORDERED),
     "layout": lambda: envs.batch("sevens", 2, **ORDERED).layout,
     "tensors": lambda: training.TensorBatch("sevens", 2, device="cpu", **ORDERED),
-    "torchrl_env": lambda: training.TorchRLEnv("sevens", 2, **ORDERED),
+    "torchrl_env": our_torchrl_env,
     "collector": lambda: training.Collector("sevens", size=2, **ORDERED),
     "supersuit": lambda: through_supersuit(envs.make_parallel("sevens", **ORDERED), "gymnasium"),
     "torchrl": lambda: through_torchrl(envs.make_parallel("sevens", **ORDERED)),
