@@ -169,7 +169,7 @@ def with_defaults(
         preset.pop("damaged_histories", None)
     if not spec_of(kind.game).has_expert:
         preset["opponents"] = {bot: w for bot, w in preset["opponents"].items() if bot != "expert"}
-    other_network = own_network or kind.imports_network or kind.network in READ_EVENTS
+    other_network = own_network or kind.imports_network
     if not spec_of(kind.game).has_canonical_order or (other_network and "preset" not in asked):
         preset.pop("canonical", None)
     recipe = _validated(layered(preset | implied, own))
@@ -199,7 +199,7 @@ def _implied(
     if "network" in asked and kind.network == COUNTING:
         return {"canonical": False}, "network"
     if kind.network in READ_EVENTS:
-        return {"encoding": "events"}, "network"
+        return {"encoding": "events", "canonical": False}, "network"
     return {"network": "mlp"} if kind.canonical and "preset" not in asked else {}, "canonical"
 
 

@@ -154,6 +154,11 @@ def test_a_dry_run_can_be_read_back(cli, tmp_path, flags):
     assert dry_run(cli, "happy_families", "--config", "again.toml")[0] == tomllib.loads(first.out)
 
 
+@pytest.mark.parametrize("network", ["counting", "gru"])
+def test_the_gpu_preset_gives_way_to_a_network_that_takes_no_canonical_order(network):
+    assert not check_recipe(resolved("sevens", "gpu", network=network, device="cpu")).canonical
+
+
 def test_a_preset_can_be_named_in_a_file_or_in_place_of_one(cli, tmp_path):
     (tmp_path / "mine.toml").write_text('preset = "Sevens generic"')
     for config in ("mine.toml", "sevens_generic"):
