@@ -142,7 +142,7 @@ def _play(row: int, arrays: Arrays, settings: Settings) -> None:
             choice = below(stream, arrays.lineups.shape[1])
             for seat in range(rules.players):
                 arrays.seated[row, seat] = arrays.lineups[arrays.configurations[row], choice, seat]
-        style = np.int64(arrays.seated[row, game.seat])
+        style = int(np.int64(arrays.seated[row, game.seat]))
         if style == LEARNER:
             break
         action = scripted_action(game.public, game.seat, game.hands[game.seat], style, stream)
