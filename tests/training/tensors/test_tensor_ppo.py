@@ -16,7 +16,7 @@ from torch.fx.experimental import _config as shape_config
 from parlour import envs, evaluation, policies, training
 from parlour.training.checkpoint import load_checkpoint
 from parlour.training.networks.factory import network_for
-from parlour.training.ppo import tensor_ppo
+from parlour.training.ppo import tensor_actor, tensor_ppo
 from parlour.training.ppo.capture import Captured, has_static_shapes
 from parlour.training.ppo.ppo import PPO
 from parlour.training.ppo.tensor_ppo import TensorPPO
@@ -82,6 +82,18 @@ def test_an_update_sees_the_policy_that_played(name, device):
             assert steps == 64 * 8
             assert abs(metrics["approx_kl"]) < 1e-5 < metrics["entropy"]
         assert not any(actor.games.last.illegal.any() for actor in learner.actors[0])
+
+
+@pytest.mark.parametrize("name", ["residual", "gru", "recurrent", "reading"])
+def test_mixed_precision_plays_and_learns_from_the_same_rounded_inputs(name, monkeypatch):
+    """The CPU's autocast stands in for the GPU's."""
+    real, (game, settings) = torch.autocast, RECIPES[name]
+    monkeypatch.setattr(torch, "autocast", lambda _, *more, **named: real("cpu", *more, **named))
+    for module in (tensor_ppo, tensor_actor):
+        monkeypatch.setattr(module, "is_mixed", lambda *_: True)
+    with learner_of(game, **settings | {"learning_rate": 1e-9, "rollout_steps": 4}) as learner:
+        assert abs(learner.iterate(0)[1]["approx_kl"]) < 1e-4
+    assert learner.actors[0][0].buffer["observations"].dtype == torch.bfloat16
 
 
 def test_returns_are_those_of_gae_over_each_seats_own_decisions():
