@@ -70,17 +70,17 @@ import numpy as np
 from parlour.envs.engine import hooks
 from parlour.envs.engine.jit import kernel
 from parlour.envs.engine.rule_set import RuleSet
-GO, GO_FISH = RuleSet("go"), RuleSet("go_fish")
-@GO.implements(hooks.score)
+SNAP, SNAP_TWO = RuleSet("snap"), RuleSet("snap_two")
+@SNAP.implements(hooks.score)
 def other(public, seat, hand):
     return 5
-@GO_FISH.implements(hooks.score)
+@SNAP_TWO.implements(hooks.score)
 def own(public, seat, hand):
     return 7
 @kernel
 def score(games):
     return hooks.score(games[0].public, 0, 0)
-call, another = lambda: score(np.zeros(1, GO_FISH.record)), int
+call, another = lambda: score(np.zeros(1, SNAP_TWO.record)), int
 """
 
 
