@@ -89,27 +89,35 @@ def _with_entry(signature: tuple[Any, ...]) -> str:
     compiled = numba.njit(signature, **OPTIONS)(advance)
     name = compiled.overloads[signature].fndesc.llvm_func_name
     text = re.sub(r'"target-(cpu|features)"="[^"]*"', "", compiled.inspect_llvm(signature))
+    # The parser of LLVM 15 and earlier cuts long labels short, so that two can become one.
+    text = re.sub(r"(?m)(^|(?<=%))[\w.]{500,}", _short_name, text)
     module = llvm.parse_assembly(text)
     # Numba's first arguments are the places for a result and an exception, and ours is the row.
-    kinds = [str(argument.type) for argument in module.get_function(name).arguments][3:]
+    result, error, _, *kinds = (str(one.type) for one in module.get_function(name).arguments)
     passed = ", ".join(f"{kind} %a{index}" for index, kind in enumerate(kinds))
     return f"""{text}
+        declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+        declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
         define ptx_kernel void @entry(i64 %rows, {passed}) {{
           %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
           %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
           %first = mul i32 %block, {BLOCK}
           %index = add i32 %first, %thread
           %row = zext i32 %index to i64
-          %result = alloca ptr
-          %error = alloca ptr
+          %result = alloca {result.removesuffix("*")}
+          %error = alloca {error.removesuffix("*")}
           %inside = icmp ult i64 %row, %rows
           br i1 %inside, label %work, label %end
         work:
-          call i32 @"{name}"(ptr %result, ptr %error, i64 %row, {passed}) alwaysinline
+          call i32 @"{name}"({result} %result, {error} %error, i64 %row, {passed}) alwaysinline
           br label %end
         end:
           ret void
         }}"""
+
+
+def _short_name(match: re.Match[str]) -> str:
+    return f"n{cache.digest(match[0])}"
 
 
 def _to_ptx(text: str) -> str:
@@ -122,6 +130,13 @@ def _to_ptx(text: str) -> str:
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != "entry":
             value.linkage = "internal"  # So that the wrappers which call Python are dropped.
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
-    passes.getModulePassManager().run(module, passes)
+    if llvm.llvm_version_info[0] < 16:  # Numba 0.60 and 0.61, as on Kaggle and Colab.
+        builder, passes = llvm.create_pass_manager_builder(), llvm.create_module_pass_manager()
+        builder.opt_level, builder.inlining_threshold = 3, 275
+        machine.add_analysis_passes(passes)
+        builder.populate(passes)
+        passes.run(module)
+    else:
+        builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(3))
+        builder.getModulePassManager().run(module, builder)
     return machine.emit_assembly(module)

@@ -6,6 +6,7 @@ import functools
 from types import SimpleNamespace
 
 import llvmlite.binding as llvm
+import pytest
 
 from parlour import envs
 from parlour.training import TensorBatch
@@ -93,6 +94,8 @@ def install(monkeypatch, game):
 
     from parlour.training.tensors import launch
 
+    if llvm.llvm_version_info[0] < 16:
+        pytest.skip("the stand-in needs a newer llvmlite")
     driver = Driver(compiled(game))
     monkeypatch.setattr(cuda.bindings, "driver", driver)
     monkeypatch.setattr(launch, "ptx_for", lambda *_: driver.code.ptx)
