@@ -1,4 +1,4 @@
-"""Standard output that survives a narrow encoding, and a bot that prints."""
+"""Printing to consoles that lack Unicode, and keeping a bot's output apart from results."""
 
 import codecs
 import contextlib
@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 _SUIT_LETTERS = str.maketrans("♥♦♣♠", "HDCS")
 LEGIBLE = "parlour-legible"
-"""An error handler for encodings such as cp1252: suit signs become letters, the rest escapes."""
+"""An error handler for encodings such as cp1252: suit signs become letters, others escapes."""
 
 
 def _spell_out(error: Any) -> tuple[str, int]:
@@ -27,7 +27,7 @@ def make_legible(stream: TextIO) -> None:
 
 
 def show(text: str) -> None:
-    """`print`, for a library that must leave its caller's streams as they are."""
+    """Print text in any console encoding, without reconfiguring the caller's stdout."""
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, LEGIBLE).decode(encoding))
 
@@ -37,11 +37,11 @@ def reserved_stdout() -> Iterator[TextIO]:
     """A stream for a command's results alone. Whatever else is printed goes to stderr."""
     with contextlib.ExitStack() as stack:
         results, encoding = sys.stdout, sys.stdout.encoding
-        # A bot's compiled libraries and child processes write to the descriptor, past `sys.stdout`.
+        # A bot's compiled libraries and child processes write directly to file descriptor 1.
         if results is sys.__stdout__:
             results = stack.enter_context(
                 os.fdopen(os.dup(1), "w", encoding=encoding, errors=LEGIBLE)
             )
-            os.dup2(2, 1)  # For good, since C flushes its own buffer as the process ends.
+            os.dup2(2, 1)  # Never undone, because C code flushes its buffer at exit.
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         yield results

@@ -1,4 +1,4 @@
-"""Errors whose message is meant for the user, and helpers that word them."""
+"""Errors whose message is meant for the user, and helpers that check and quote user input."""
 
 import difflib
 import importlib.util
@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 _SEPARATORS = str.maketrans(dict.fromkeys(".,-_\u2010\u2011\u2013", " "))
-# Joiners shape emoji and Persian words, and tags spell out flags.
+# These invisible characters are needed in Persian words, emoji and flags, so they may be printed.
 _JOINERS = re.compile("[\u200c\u200d\U000e0020-\U000e007f]")
 _LONGEST_CHOICE = 200
 
@@ -19,7 +19,7 @@ class ParlourError(ValueError):
 
 
 def fold(text: str) -> str:
-    """Text without its letter case, accents, invisible marks, punctuation and spare spaces.
+    """Text without its letter case, accents, invisible marks, punctuation and extra spaces.
 
     Only Latin and Greek letters lose their marks: in other scripts a mark makes another letter.
     """
@@ -27,13 +27,13 @@ def fold(text: str) -> str:
     if not letters.isascii():
         kept = [" "]
         for letter in letters:
-            if not _is_slight(letter, kept[-1]):
+            if not _is_ignored_mark(letter, kept[-1]):
                 kept.append(letter)
         letters = "".join(kept)
     return " ".join(letters.translate(_SEPARATORS).replace("\u2019", "'").split())
 
 
-def _is_slight(letter: str, before: str) -> bool:
+def _is_ignored_mark(letter: str, before: str) -> bool:
     category = unicodedata.category(letter)
     if category == "Mn":
         accent = before.isascii() or unicodedata.name(before, "").startswith(("LATIN", "GREEK"))
@@ -45,7 +45,7 @@ def quote(value: object) -> str:
     """A user's value for a message: short, on one line, and free of control characters."""
     try:
         text = printable(repr(value)[:81])
-    except Exception:  # A user's own `__repr__`, or a number of thousands of digits.
+    except Exception:  # A user's `__repr__` may fail, as does that of a very large integer.
         text = f"<{type(value).__name__}>"
     return text if len(text) <= 80 else text[:77] + "..."
 
@@ -57,7 +57,7 @@ def suggest(wrong: object, choices: Iterable[str]) -> str:
 
 
 def one_of(what: str, value: object, choices: Collection[str]) -> str:
-    """The choice that `value` spells, however it is cased or spaced."""
+    """The choice that `value` names, ignoring letter case and spaces."""
     if isinstance(value, str):
         if value in choices:
             return value
@@ -75,7 +75,7 @@ def whole(what: str, value: Any, least: int, most: int) -> int:
     """The number as an `int`. Some JSON writers and spreadsheets give 4 as 4.0."""
     if type(value) is int and least <= value <= most:
         return value
-    # Past 2**53 a float no longer says which whole number was meant.
+    # Above 2**53, a float cannot represent every integer exactly.
     exact = isinstance(value, Integral) or (
         isinstance(value, Real) and abs(value) <= 2**53 and value % 1 == 0  # type: ignore[operator]
     )
@@ -87,7 +87,7 @@ def whole(what: str, value: Any, least: int, most: int) -> int:
 
 
 def check_flag(what: str, value: Any) -> bool:
-    """A switch as a `bool`. It may be NumPy's, 0 or 1, or None for off, but never a word."""
+    """The value as a `bool`. A NumPy bool, 0, 1 and None are accepted, but a string is not."""
     plain = value.item() if getattr(value, "shape", None) == () else value
     if not isinstance(plain, int | None) or plain not in (None, 0, 1):
         raise ParlourError(f"{what} must be true or false, not {quote(value)}")
@@ -95,12 +95,12 @@ def check_flag(what: str, value: Any) -> bool:
 
 
 def as_key(written: Any) -> str:
-    """A name as it would be spelt in code, however it was typed."""
+    """A name that a user typed, converted to lower_case_with_underscores."""
     return fold(str(written)[:_LONGEST_CHOICE]).replace(" ", "_")
 
 
 def tidy_keys(fields: Any, known: Collection[str], complaint: str = "unknown key") -> Any:
-    """A mapping with its keys spelt as in `known`. Anything else is the caller's to refuse."""
+    """A mapping with its keys spelt as in `known`. Any other type is returned unchanged."""
     if not isinstance(fields, Mapping) or all(key in known for key in fields):
         return fields
     tidy = {}
@@ -126,5 +126,5 @@ def is_printable(text: str) -> bool:
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
+    """The text with its control characters escaped, so that it is safe in a terminal."""
     return text if is_printable(text) else repr(text)[1:-1]

@@ -89,5 +89,5 @@ def _play_rounds(
         report(games[row], logs[row], row, False, plan[0], out)
 
 
-# Each kernel takes one set of types.
+# `RuleSet.run` allows each kernel only one signature.
 _play_scripted, _play_any = kernel(_play_rounds), kernel(_play_rounds)

@@ -1,4 +1,4 @@
-"""Running a policy file's graph in ONNX Runtime, and positions to try it on."""
+"""Running a policy file's graph in ONNX Runtime, and sample positions to test it on."""
 
 import functools
 import math
@@ -17,10 +17,10 @@ from parlour.envs.engine.records import Array
 from .policy_file import PolicyFile
 
 ROWS_AT_ONCE = 256  # So that the layers stay in the processor's cache.
-MOST_SECONDS = 5  # For that many rows, in a graph with a loop.
+MOST_SECONDS = 5  # The time limit for ROWS_AT_ONCE rows, if the graph has a loop.
 MOST_STATE = 1_000_000
 _MOVES_IN = (0, 2, 5, 10, 20, 35, 60, 100, 150)
-_QUIET = 4  # ONNX Runtime's log level at which it prints none of the errors that it raises.
+_QUIET = 4  # At this log level, ONNX Runtime does not also print the errors that it raises.
 
 
 class Graph:
@@ -30,8 +30,8 @@ class Graph:
         self._file = file
         try:
             session = _session(file.data)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise self.fault(f"cannot run: {_gist(error)}") from None
+        except Exception as error:  # ONNX Runtime's errors have no common base class.
+            raise self.fault(f"cannot run: {_cause(error)}") from None
         self.inputs = {given.name: given.shape for given in session.get_inputs()}
         self.outputs = {output.name for output in session.get_outputs()}
 
@@ -43,8 +43,8 @@ class Graph:
         shape = self.inputs["state"][1:]
         if not all(isinstance(size, int) for size in shape) or math.prod(shape) > MOST_STATE:
             raise self.fault(
-                "needs a state of fixed sizes after the batch's, "
-                f"and of at most {MOST_STATE:,} numbers a row, not {quote(shape)}"
+                "needs a state with fixed sizes in every dimension but the batch, "
+                f"and at most {MOST_STATE:,} numbers a row, not {quote(shape)}"
             )
         return shape
 
@@ -73,13 +73,13 @@ class Graph:
         except Exception as error:
             if options and options.terminate:
                 raise self.fault(f"has a loop that ran for over {MOST_SECONDS} seconds") from None
-            raise self.fault(f"cannot run on these observations: {_gist(error)}") from None
+            raise self.fault(f"cannot run on these observations: {_cause(error)}") from None
         finally:
             if alarm:
                 alarm.cancel()
 
 
-def _gist(error: Exception) -> str:
+def _cause(error: Exception) -> str:
     """The last words of ONNX Runtime's message, which name the cause."""
     return printable(" ".join(word[:80] for word in str(error).split()[-30:]))
 
@@ -96,7 +96,8 @@ def new_session(data: bytes) -> Any:
     )
 
 
-_session = functools.lru_cache(maxsize=32)(new_session)  # A `Graph` that held one could not pickle.
+# Sessions are cached here, because a `Graph` that held its own session could not be pickled.
+_session = functools.lru_cache(maxsize=32)(new_session)
 
 
 def trial_positions(layout: Layout, rows: int) -> tuple[Array, ...]:

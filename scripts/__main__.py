@@ -1,4 +1,4 @@
-"""Where the `parlour` command starts. It imports next to nothing before it guards Ctrl-C."""
+"""The entry point of the `parlour` command. It handles Ctrl-C before any slow import."""
 
 import sys
 

@@ -53,7 +53,7 @@ def _options(
 def main() -> None:
     make_legible(sys.stdout)
     make_legible(sys.stderr)
-    sys.path.append(str(Path.cwd()))  # For module:object. Last, so that it shadows nothing.
+    sys.path.append(str(Path.cwd()))  # For module:object. It is last, so it hides no package.
     try:
         app(prog_name="parlour")
     except (ParlourError, OSError) as error:
@@ -65,7 +65,7 @@ def main() -> None:
 
 
 def _notes_of_ctrl_c(error: BaseException | None) -> list[str]:
-    """Typer turns Ctrl-C into an exit, which would drop its notes on what was kept."""
+    """Typer turns Ctrl-C into an exit, which hides the notes on the saved partial results."""
     while error and not isinstance(error, KeyboardInterrupt):
         error = error.__context__
     return getattr(error, "__notes__", [])

@@ -1,4 +1,4 @@
-"""Our speed beside other libraries', taking turns in one run: see `make bench`."""
+"""Our speed and other libraries' speed, measured alternately in one run: see `make bench`."""
 
 import argparse
 import functools
@@ -33,7 +33,7 @@ PARTS: tuple[str, ...] = (
     "service",
 )
 PARTS += ("gpu", "go_fish")
-# Fixed here, since a recipe that seats `expert` more often makes more steps for the same work.
+# The opponents are fixed here, because more games against `expert` would inflate the step count.
 SELF_PLAY: dict[str, dict[str, Any]] = {
     "knowledge": {"opponents": {"self": 1}},
     "events": {"opponents": {"self": 0.7, "expert": 0.3}, "alone": 0},
@@ -68,7 +68,7 @@ print(f"{full - empty:.0f} MB, then {used() - full:+.1f}")
 
 
 def _rounded(number: float) -> str:
-    """To three figures."""
+    """To three significant figures."""
     number = float(f"{number:.3g}")
     return f"{number / 1e6:g} million" if number >= 1e6 else f"{number:,g}"
 

@@ -1,4 +1,7 @@
-"""Our ways of stepping a game, for `make bench`. Each gives a burst, which returns its steps."""
+"""The interfaces that `make bench` times.
+
+Each function returns a *burst*: a function that makes some steps and returns their number.
+"""
 
 import functools
 import random
@@ -36,7 +39,7 @@ def batched(
 
 
 def writing_only(game: str, encoding: str) -> Burst:
-    """Filling a step's observations and masks with a constant: a floor under the cost of a step."""
+    """Filling a step's observations and masks with a constant: the least that a step can cost."""
     step = envs.batch(game, SIZE, encoding=encoding).reset()
 
     def burst() -> int:
@@ -176,9 +179,9 @@ PATHS: dict[str, Callable[[str], Burst]] = {
     "`evaluate` of `grandmaster` against `champion`, in games": match,
     "`bot.move` of `champion`": lambda game: bot_moves(game, "champion"),
     "`bot.move` of `search`": lambda game: bot_moves(game, "search", 5),
-    "Largest table: `hand`": _largest(batched, "hand"),
-    "Largest table: `knowledge`": _largest(batched, "knowledge"),
-    "Largest table: playouts": _largest(playouts),
+    "Most players: `hand`": _largest(batched, "hand"),
+    "Most players: `knowledge`": _largest(batched, "knowledge"),
+    "Most players: playouts": _largest(playouts),
     "Only writing `hand`": lambda game: writing_only(game, "hand"),
     "Only writing `knowledge`": lambda game: writing_only(game, "knowledge"),
 }

@@ -27,7 +27,7 @@ for name in envs.GAMES:
 
 
 def build_wheel(folder: Path) -> Path:
-    """Build from a copy, which no stale build folder can add to, and compare with the tree."""
+    """Build from a clean copy of the source, and check that the wheel has the same files."""
     leftovers = shutil.ignore_patterns(
         ".*", "__pycache__", "build", "runs", "*.egg-info", "node_modules"
     )
@@ -92,7 +92,9 @@ def check(python: str, url: str, extras: bool, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "pythons", nargs="*", help="check a git URL too, on each; the first also gets the extras"
+        "pythons",
+        nargs="*",
+        help="Python executables. Each installs the wheel and a git URL, the first with extras",
     )
     pythons = parser.parse_args().pythons
     os.environ.pop("PYTHONPATH", None)
