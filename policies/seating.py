@@ -15,7 +15,8 @@ from parlour.envs.step import Reward, shown_in
 from .compiled import NetworkPlayer, choose_compiled, play_compiled
 from .policy import Bot, BotFailed, blamed_on
 
-# The least games for each thread, if threads are started once for whole turns, or for every round.
+# A thread must get at least this many games. It needs more if it is woken for every round (one move
+# in each game) than if it plays all the opponents' turns at once.
 GAMES_FOR_TURNS, GAMES_FOR_ROUNDS = 16, 128
 CALLER = -1
 """Marks a seat that the lineup leaves to its caller, such as a learner's seat."""
@@ -48,7 +49,8 @@ class Lineup:
         self.moves, self.seconds = [0] * len(bots), [0.0] * len(bots)
         self._states: dict[int, Array] = {}  # For each bot with memory: games x seats x state.
         self._hands_seen = np.zeros(self.seated.shape, np.uint64)
-        # The compiled loop has a random stream for each entry of `bots`, so no bot may repeat.
+        # The compiled loop has one random stream for each entry of `bots`, so it cannot take the
+        # same bot twice.
         compiled = {id(bot) for bot in bots if bot.compiled is not None}
         self._compiled = batch._is_plain and 0 < len(compiled) == len(bots)
         networks = [bot.compiled for bot in bots if isinstance(bot.compiled, NetworkPlayer)]
@@ -95,7 +97,7 @@ class Lineup:
             if self._compiled and (threads == 1 or self._draws_nothing):
                 play_compiled(batch, self.bots, self.seated, rows, rewards, threads)
                 return rewards
-            # Bots that draw random numbers must keep their order, so threads share each round.
+            # Play one round. With threads, this keeps the order in which bots draw random numbers.
             seats = step.seat[rows]
             movers = self.seated[rows, seats]
             playing = (seats >= 0) & (movers != CALLER)

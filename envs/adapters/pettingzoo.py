@@ -142,10 +142,10 @@ class _AllSeatsEnv:
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
         start = read_start(options, self.rules)
         settings = self._illegal, self._reward, self.layout
-        # Entropy is not drawn before now, so that copies of a new env deal different games.
+        # An unseeded env takes its seed at the first reset, so its earlier copies get other seeds.
         if seed is not None or self._random is None:
             self._random = np.random.default_rng(check_seed(seed))
-        for _ in range(MOST_REDEALS):  # A game can be over at the deal, but a reset cannot end one.
+        for _ in range(MOST_REDEALS):  # Deal again if a game is over as soon as it is dealt.
             if seed is None:
                 seed = int(self._random.integers(2**SEED_BITS))
             if "position" in start:
@@ -217,7 +217,7 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
         game.step(action, self.layout)
         outcome, seat, returns = game._outcome, game._seat, self._cumulative_rewards
         returns[agent], waiting = 0.0, self._waiting_infos[agent]
-        if outcome & _REWARDED or self._rewarded:  # Most moves give no reward, and skip this.
+        if outcome & _REWARDED or self._rewarded:  # Otherwise the rewards are still zeros.
             self._rewarded, values = outcome & _REWARDED, game._rewards.tolist()
             self.rewards = rewards = {}
             for name, index in self._seats.items():
@@ -246,7 +246,7 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
     def _select(self, seat: int) -> None:
         """The mover's observation is needed now, for its mask, and is kept for the next `last`.
 
-        A canonical step has made it already.
+        In the canonical order, `Game.step` has already computed that observation.
         """
         self.agent_selection = self._unread_by = agent = self.possible_agents[seat]
         game = self.game

@@ -36,9 +36,9 @@ def spaces_of(layout: Layout, flat: bool = False) -> tuple[spaces.Space[Any], sp
     """
     rules = layout.rules
     box, actions = box_of(layout), spaces.Discrete(rules.actions)
-    for space in (box, actions):  # A wrapper may replace either.
+    for space in (box, actions):  # Label both, since a wrapper may replace one of them.
         vars(space)[_LABEL] = {
-            "version": 1 + layout.canonical,  # Releases without canonical orders must refuse.
+            "version": 1 + layout.canonical,  # Version 2 makes older releases refuse it.
             "game": rules.game,
             "players": rules.players,
             "rules": copy.deepcopy(rules.changed),

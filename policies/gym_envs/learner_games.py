@@ -23,7 +23,7 @@ from parlour.envs.step import Reward
 from parlour.policies.loading import load_for
 from parlour.policies.seating import Lineup, Seating, learner_batch
 
-OVER, ILLEGAL, STALLED, WON = range(4)  # The rows of an `outcome`, with a column for each game.
+OVER, ILLEGAL, STALLED, WON = range(4)  # Indices into an `outcome`: four flags x games.
 
 
 class UnknownKeyword(ParlourError, TypeError):
@@ -77,18 +77,18 @@ class LearnerGames:
         self.seats: Array = np.zeros(self.size, np.int64)
         self._lineup = Lineup(self.batch, bots, threads=whole("threads", threads, 1, MOST_THREADS))
         self._earned: Array = np.zeros((self.size, rules.players), np.float32)
-        self._orders: Array | None = None  # Of every game's latest observation.
+        self._orders: Array | None = None  # The canonical order of each latest observation.
         self._seeded = self._playable = False
 
     def seed(self, random: np.random.Generator) -> None:
-        """From the next reset on, this decides the deals, the seats and the opponents' choices."""
+        """From the next reset on, `random` decides the deals, seats and opponents' choices."""
         self._random, self._seeded = random, True
         for bot in self._seating.bots:
             bot.reseed(int(random.integers(2**63)))
 
     def reset(self, seed: int | None, start: Start) -> None:
         """Start every game again."""
-        # Entropy is not drawn before now, so that copies of a new env deal different games.
+        # An unseeded env takes its seed at the first reset, so its earlier copies get other seeds.
         if seed is not None or not self._seeded:
             self.seed(np.random.default_rng(seed))
         if not self._playable:
@@ -126,7 +126,7 @@ class LearnerGames:
             raise ParlourError(f"the position is seat {seat}'s, but seat={self._fixed_seat}")
         for _ in range(MOST_REDEALS):
             count = len(rows)
-            seeds = self._deals.random_raw(count) >> 1  # The top bit is reserved for evaluation.
+            seeds = self._deals.random_raw(count) >> 1  # Evaluation uses the seeds above 2**63.
             if view is None:
                 self.batch.deal(rows, seeds, **start)
             else:
@@ -139,7 +139,7 @@ class LearnerGames:
         raise ParlourError("these games always end before the learner's first move")
 
     def step(self, actions: ArrayLike, rows: Array | None = None) -> tuple[Array, Array]:
-        """Play every game, or some, to the learner's next move: its rewards, and an `outcome`."""
+        """Play these games to each learner's next turn. Returns their rewards and an `outcome`."""
         self.check_playable()
         if self._orders is not None:
             actions = plain_actions(self._orders if rows is None else self._orders[rows], actions)
@@ -164,7 +164,7 @@ class LearnerGames:
         return observations, masks
 
     def packed(self, observation: Array, mask: Array) -> Any:
-        """As the observation space has it."""
+        """An observation in the form of the observation space: an array, or a dict."""
         return observation if self._flat else {"observation": observation, "action_mask": mask}
 
     def masks(self) -> Array:
@@ -181,7 +181,10 @@ class LearnerGames:
             raise ParlourError("call reset() first")
 
     def _begin(self, rows: Array, seats: Any) -> Array:
-        """Seat the players of new games, and play to each learner's move. Returns those over."""
+        """Seat the players of new games, and let the opponents move until it is the learner's turn.
+
+        Returns the rows whose games ended before the learner's first move.
+        """
         self.seats[rows], self._earned[rows] = seats, 0
         self._lineup.seat(rows, self._seating.draw(self._random, np.zeros(len(rows), int), seats))
         self._play_opponents(None if len(rows) == self.size else rows)
@@ -189,7 +192,8 @@ class LearnerGames:
 
     def _restart_deals(self, games: int) -> None:
         self._deals = np.random.PCG64(self._random.integers(2**63))
-        self._deals.advance(2 * games)  # Seeded results depend on this gap.
+        # Skipping these numbers makes a seed give the same games as in earlier releases.
+        self._deals.advance(2 * games)
 
     def _play_opponents(self, rows: Array | None) -> None:
         # If a bot fails, its seat is still to move, and the learner must not move for it.
@@ -237,7 +241,7 @@ def _pay_for_moves(
     rows: Array, seats: Array, paid: Array, fouls: Array, penalty: float, earned: Array,
     outcome: Array,
 ) -> None:  # fmt: skip
-    """Credit each learner with its own move, before the opponents' moves overwrite the step."""
+    """Add the reward for each learner's own move, before the opponents' moves overwrite it."""
     for row in rows:
         earned[row, seats[row]] += np.float64(paid[row, seats[row]]) - penalty * fouls[row]
         outcome[ILLEGAL, row] = fouls[row]
@@ -248,7 +252,7 @@ def _settle(
     rows: Array, seats: Array, done: Array, stalled: Array, winners: Array, earned: Array,
     rewards: Array, outcome: Array,
 ) -> None:  # fmt: skip
-    """Hand over what each learner has earned since its last step, and say how its game stands."""
+    """Move each learner's total from `earned` to `rewards`, and write its game's `outcome`."""
     for row in rows:
         seat = seats[row]
         rewards[row], earned[row, seat] = earned[row, seat], 0

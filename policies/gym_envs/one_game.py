@@ -23,7 +23,7 @@ from parlour.policies.scripted.rating import scripted_action
 from .learner_games import LearnerGames
 
 Result: TypeAlias = tuple[float, bool, bool, bool, bool]
-"""The learner's reward; then whether it is over, the action was illegal, it stalled, and it won."""
+"""The learner's reward, and four flags: game over, illegal action, game stalled, learner won."""
 
 
 class OneGame(LearnerGames):
@@ -33,7 +33,8 @@ class OneGame(LearnerGames):
         self._fast = self.batch._is_plain and isinstance(bot, ScriptedBot) and not others
         self.batch._writes_outputs = not self._fast
         self._plan, self._action_count = plan_of(self.rules, self.layout), self.rules.actions
-        self._order = np.arange(self._action_count, dtype=np.int16)  # Of the latest observation.
+        # The plain action for each action of the latest observation's mask.
+        self._order = np.arange(self._action_count, dtype=np.int16)
         self.seat = 0
 
     def move(self, action: Any) -> Result:
@@ -64,7 +65,8 @@ class OneGame(LearnerGames):
         if not self._fast:
             return super()._begin(rows, seats)
         self.seats[0], self._earned[0, self.seat] = self.seat, 0
-        self._random.random(self.rules.players - 1)  # The numbers that `Seating.draw` would use.
+        # Skip the random numbers that `Seating.draw` uses, so that both paths play the same games.
+        self._random.random(self.rules.players - 1)
         return rows if self._play(NO_MOVE)[1] else rows[:0]
 
     def _play(self, action: int) -> Result:

@@ -64,7 +64,7 @@ class Buffer:
         else:
             waiting = (decisions["following"] == NO_ROW) & ~decisions["done"]
         waiting[max(self._count - held, 0) :] = True
-        self._taken = ~waiting, weakref.ref(decisions)  # It lives as long as the rollout does.
+        self._taken = ~waiting, weakref.ref(decisions)  # The reference dies with the rollout.
         return Rollout(
             self.columns | {"decisions": decisions}, dict(self.extras), np.flatnonzero(~waiting)
         )

@@ -14,8 +14,8 @@ from parlour.policies.seating import CALLER, SELF, Seating
 from parlour.training.networks.base import Network, replica
 from parlour.training.networks.bot import TorchBot
 
-# A member's priority is (par / the learner's wins against it) ** SHARPNESS. So a tenth more wins
-# halves how often the learner meets that member.
+# A population member's priority is (par / the learner's wins against it) ** SHARPNESS, where par is
+# the wins expected between equal players. So 10% more wins halves how often that member is drawn.
 SHARPNESS = 7
 RECENT_GAMES, PRIOR_WINS = 4000, 50
 
@@ -50,7 +50,10 @@ def seated(member: Network, rules: Rules, seed: int) -> Bot:
 
 
 class RecipeSeating(Seating):
-    """One opponent is drawn for a whole game. It takes some seats, all but one, or the other team.
+    """Each game has one opponent policy, which plays every seat that the learner does not.
+
+    With teams, the learner plays one team. Otherwise it plays one seat with probability `alone`,
+    and else a random number of seats.
 
     An opponent is left out in a configuration that it does not fit. Where none fits, the game is
     self-play. The `population` takes a `share` of all games, mostly for its hardest members.
@@ -74,7 +77,7 @@ class RecipeSeating(Seating):
         self._thresholds_by_rules, self._alone = ends / ends[:, -1:], alone
         self._sides = np.array([rules.sides for rules in configurations])
         self._share = share * bool(population)
-        # Against each member, the learner's recent wins, and what an equal would have won.
+        # Against each member, the learner's recent wins, and the par for those games.
         self._wins, self._par = np.zeros((2, len(population)))
 
     def finished(self, seated: Array, winners: Array) -> None:
