@@ -1,1 +1,1 @@
-"""Our networks, a file for each rule set."""
+"""The built-in torch networks, and the wrapper that lets a user's module be trained like them."""

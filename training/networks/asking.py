@@ -1,4 +1,4 @@
-"""The network of the asking games on `knowledge`.
+"""The counting network of Happy Families and 7 Familles, for the `knowledge` encoding.
 
 It cannot tell one family or role from another, so it cannot learn conventions that depend on a
 card's name, and one set of weights fits any configuration. Only families in hand are computed.
@@ -19,14 +19,16 @@ ASK_CLUES = 5
 
 
 class Features(NamedTuple):
-    """N is the number of families held, over the whole batch."""
+    """The network's inputs. N counts the families that the observers hold, in the whole batch."""
 
     rows: Tensor  # N: the batch row of each family held
     families: Tensor  # N: which family it is
-    table: Tensor  # batch x TABLE
-    family: Tensor  # N x FAMILY
-    seat: Tensor  # opponents x N x SEAT
-    ask: Tensor  # roles x (best chance, publicly lacked, each opponent's chance) x N
+    table: Tensor  # batch x TABLE: features of the whole game
+    family: Tensor  # N x FAMILY: features of each family
+    seat: Tensor  # opponents x N x SEAT: features of each family at each opponent
+    # roles x (2 + opponents) x N. For each card: the highest probability that an opponent has it,
+    # whether the observer is known to lack it, and then the probability for each opponent.
+    ask: Tensor
 
 
 class AskingNetwork(SharedNetwork):

@@ -100,7 +100,8 @@ class AskingBeliefNetwork(SharedNetwork):
         clues = [chance, near_certain, possible, holds, best, denied]
         asks = _weighted_clues(self.ask_weights, seat, clues) + HIT_BIAS * chance
         logits = self._by_card(features, asks).flatten(1)
-        if features.slots is None or features.impatience.any():  # A graph cannot branch.
+        # `slots` is None in export and on a GPU, where we must not branch on a tensor's values.
+        if features.slots is None or features.impatience.any():
             noise = self.noise[features.clock + torch.arange(logits.shape[1], device=logits.device)]
             noisy = self._by_card(features, 3 * log_chance).flatten(1) + noise
             logits = logits + features.impatience * (noisy - logits)

@@ -15,18 +15,20 @@ from .evidence import Evidence, Seen, counted, evidence_of
 
 
 class Features(NamedTuple):
-    """N is the number of families looked at, over the whole batch."""
+    """The network's inputs. N is the number of families that are included, in the whole batch."""
 
-    slots: Tensor | None  # N: batch row x families + family. None for all of them, in order.
-    rows: Tensor  # N
+    slots: Tensor | None  # N: each index `row * families + family`. None if all are included.
+    rows: Tensor  # N: the batch row of each family
     held: Tensor  # N x 1: the family is in hand
-    own: Tensor  # roles x N
-    table: Tensor  # batch x TABLE
+    own: Tensor  # roles x N: the observer's cards
+    table: Tensor  # batch x TABLE: features of the whole game
     family: Tensor  # FAMILY x N
     seat: Tensor  # SEAT x opponents x N
     counted: Tensor  # (pile, opponents) x roles x N: the chances by counting alone
     cards: Tensor  # (holds, asked, lacks) x seats x roles x N, as in `Evidence`
-    impatience: Tensor  # batch x 1: from 0 to 1
+    # batch x 1: the weight of exploration noise. It is 0 until `PATIENCE` asks in a row have made
+    # no progress, and then rises to 1.
+    impatience: Tensor
     clock: Tensor  # batch x 1: a whole number that changes with every ask that makes no progress
 
 
@@ -83,13 +85,17 @@ def features_of(parts: Parts, shape: tuple[int, int]) -> Features:
         counted=chance,
         cards=torch.stack([known.holds, known.asked, known.lacks]),
         impatience=(100 * parts["quiet"] / PATIENCE - 1).clamp(0, 1),
-        # Whole numbers, so that every runtime agrees. `quiet` stops at 100, but `stall` goes on.
+        # This seeds the noise, with integers so that every runtime agrees. It uses `stall` because
+        # `quiet` stops rising after 100 asks.
         clock=(parts["stall"] * 2.0**30).long() % 1_000_003 * 7919 % CLOCK_PERIOD,
     )
 
 
 def _standings(parts: Parts, seen: Seen, known: Evidence) -> tuple[Tensor, Tensor, Tensor]:
-    """Features x batch, for the table and for its style; and `Standing` x opponents x batch."""
+    """Features of the whole game, of the rules and the opponents' habits, and of each opponent.
+
+    The first two are features x batch, and the last is features x opponents x batch.
+    """
     standing, shared = standings_of(parts, seen.hand.shape[1], seen.sizes.T, known.unseen)
     rules, shown, misses = parts["rules"].T, known.all_shown[1:], known.misses[1:]
     opponents = compiled.Standing(
@@ -104,7 +110,7 @@ def _standings(parts: Parts, seen: Seen, known: Evidence) -> tuple[Tensor, Tenso
     )
     fewness, quiet = 2 / torch.ones_like(seen.sizes).sum(1), parts["quiet"][:, 0]
     table = compiled.Table(**shared, fewness=fewness, quiet=quiet, pile=seen.pile / 20)
-    # The rules and the opponents' style both change how much an ask reveals.
+    # The rules and the opponents' habits both change how much an ask reveals.
     style = compiled.Style(
         active=standing["active"].sum(0) / 3,
         any_pile=seen.pile.clamp(max=1),

@@ -18,21 +18,22 @@ from .base import Outputs, Parts, SharedNetwork, divided, parts_of, summed
 from .events import KNOCK, PLAY, events_of, fitted, tallies
 from .sevens import match_of
 
-KNOCKED = -9.0  # Added to the log probability that a seat holds a card that it knocked on.
+# Added to the log probability that a seat holds a card that was playable when the seat passed.
+KNOCKED = -9.0
 
 
 class Features(NamedTuple):
-    """N is the number of ends looked at, over the whole batch."""
+    """The network's inputs. N is the number of ends in the whole batch."""
 
-    suits: Tensor  # N: batch row x suits + suit
-    rows: Tensor  # N
-    is_open: Tensor  # N x 1: it is really an end
+    suits: Tensor  # N: the flat index `row * suits + suit` of each end
+    rows: Tensor  # N: the batch row of each end
+    is_open: Tensor  # N x 1: 0 for a dummy entry that keeps the tensors from being empty
     steps: Tensor  # N x ranks: how far past the end each rank lies
     end: Tensor  # N x END
-    seat: Tensor  # N x opponents x SEAT. The first feature is a knock on the end.
-    table: Tensor  # batch x TABLE
-    hidden: Tensor  # batch x cards
-    sizes: Tensor  # batch x opponents
+    seat: Tensor  # N x opponents x SEAT. The first feature: it passed while the end was open.
+    table: Tensor  # batch x TABLE: features of the whole game
+    hidden: Tensor  # batch x cards: the cards in the opponents' hands
+    sizes: Tensor  # batch x opponents: how many cards each holds
 
 
 class SevensBeliefNetwork(SharedNetwork):
@@ -77,7 +78,7 @@ class SevensBeliefNetwork(SharedNetwork):
         )
 
     def _log_belief(self, features: Features, seat: Tensor) -> Tensor:
-        """Batch x opponents x cards."""
+        """The log probability that each opponent holds each card: batch x opponents x cards."""
         steps, is_open = features.steps[:, None], features.is_open[:, None]
         (batch, others), (suits, ranks) = features.sizes.shape, self.shape
         at, next_to, past = (self.seat_belief(seat) * is_open).split([1, 1, 1], 2)
@@ -136,7 +137,7 @@ class SevensBeliefNetwork(SharedNetwork):
         age, never = torch.ones_like(kind).cumsum(1) - 1, torch.ones_like(kind).sum(1, keepdim=True)
         ages = torch.where(kind == PLAY, age, never)
         play_ages = never.expand(batch, cards).scatter_reduce(1, played, ages, "amin")
-        # An end opened when the card before it was played. A row's start has always been open.
+        # An end opened when the card before it was played. A starting card is always open.
         before = suit * ranks + divided((rank - way).clamp(min=0), ranks)[1]
         opened = torch.where(starts > 0, never[0], play_ages.flatten()[before])
         moment = rows * (kind.shape[1] + 1) + opened.long()

@@ -23,25 +23,25 @@ class Seen(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """N is batch x families. Seat 0 is the observer."""
+    """Facts about each seat. N is the number of families in the batch. Seat 0 is the observer."""
 
     # Seats x roles x N:
-    holds: Tensor  # It was seen to take the card, and still holds it.
-    asked: Tensor  # It asked for the card and missed.
-    lacks: Tensor  # It lacked the card. This fades as it draws more cards.
+    holds: Tensor  # The seat was seen to take the card, and still holds it.
+    asked: Tensor  # The seat asked for the card and missed.
+    lacks: Tensor  # The seat lacked the card. This falls towards 0 as the seat draws cards.
     # Seats x N:
-    shown: Tensor  # It has shown a card of the family that nobody has seen.
+    shown: Tensor  # The seat's asks prove that it holds some unseen card of the family.
     counts: Tensor  # A plane for each field of `History` from `misses` to `since_any_gain`.
     # Seats x batch:
-    unseen: Tensor  # Its cards that nobody has seen.
+    unseen: Tensor  # How many of the seat's cards no other seat has seen.
     all_shown: Tensor
     misses: Tensor
-    put_off: Tensor  # Certain hits that it is delaying,
-    prompt: Tensor  # those that it took at once,
-    late: Tensor  # and those that it took after a miss.
-    opened: Tensor  # The families that it has asked in.
+    put_off: Tensor  # Asks that are sure to hit, and that the seat has not made yet.
+    prompt: Tensor  # Such asks that the seat made at its first chance.
+    late: Tensor  # Such asks that the seat made only after a miss.
+    opened: Tensor  # How many families the seat has asked for.
 
-    live: Tensor  # N: not known to be laid down.
+    live: Tensor  # N: the family is not known to be laid down.
     rest: Tensor  # Batch: cards of live families that are in no hand.
 
 
@@ -74,7 +74,8 @@ def evidence_of(seen: Seen) -> Evidence:
     gained, wanted = (latest(marked, seat * cards + card, cards) for marked in (gain, miss))
     denied = torch.minimum(wanted, latest(miss, target * cards + card, cards))
 
-    # An asker that holds no card of the family that it was seen to take must hold an unseen one.
+    # A seat can only ask for a family that it holds. So if it holds no card of that family which it
+    # was seen to take, then it holds an unseen one.
     first_gain = earliest(gain)
     revealing = hit & (first_gain == age)
     asker, giver = seat * families + family, target * families + family

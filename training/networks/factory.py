@@ -103,7 +103,7 @@ def copy_of(module: nn.Module) -> nn.Module:
 
 def _built_in(name: str, saved: Collection[str], layout: Layout, width: int, depth: int) -> Network:
     if any(weight.endswith("module.0.weight") for weight in saved):
-        name = "mlp"  # Release 0.1.0 trained one on `hand` and `history`, and did not say so.
+        name = "mlp"  # Release 0.1.0 used an MLP on `hand` and `history`, but stored no name.
     if name == COUNTING:
         return network_of(layout, width)
     if name == "residual":

@@ -43,7 +43,7 @@ class FamilyEvents(nn.Module):
         parts, seats = _parts(self.layout, observations), self.layout.players + 1
         families, roles = self.layout.rules.deck.shape
         kind, seat, target, card = parts["events"].unflatten(1, (-1, 4)).unbind(2)
-        names_family = (kind > FAMILY_HIT) & (kind <= OWN_KINDS)  # Kinds are shown from 1.
+        names_family = (kind > FAMILY_HIT) & (kind <= OWN_KINDS)  # The encoding adds 1 to a kind.
         family = torch.where(names_family, card - 1, ((card - 1) / roles).floor())
         role = torch.where(names_family, 0, card - 1 - family * roles)
         token = ((kind * seats + seat) * seats + target) * roles + role * card.sign()
@@ -74,7 +74,8 @@ class FamilyHead(nn.Module):
         self.second = nn.Linear(hidden, hidden)
         self.belief = nn.Linear(hidden, layout.players * roles, bias=False)
         self.choice = nn.Linear(hidden + layout.players + 2, hidden)
-        # For each seat that can be asked: a logit for each role, one for all, and the hit's weight.
+        # For each seat that can be asked, this gives a logit for each role, a bias that the roles
+        # share, and a weight for the probability of a hit.
         self.logits = nn.Linear(hidden, rules.actions // families // roles * (roles + 2), False)
         self.value = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
         for layer in (self.logits, self.belief):
@@ -127,7 +128,7 @@ class GRUNetwork(nn.Module):
 
 
 class TransformerNetwork(nn.Module):
-    """It needs no positions, since each token has its age."""
+    """It needs no positional encoding, since each token has its age."""
 
     def __init__(self, layout: Layout, width: int) -> None:
         super().__init__()
@@ -163,14 +164,14 @@ def _held(layout: Layout, parts: Parts) -> Tensor:
 
 
 def _families_read(layout: Layout, held: Tensor) -> Tensor:
-    """Row x families + family. An exported graph reads them all, so that its sizes are known."""
+    """Flat indices `row * families + family`. Export needs fixed sizes, so it reads them all."""
     if torch.compiler.is_exporting() or layout.rules.spec.rule_set not in _NAME_HELD_FAMILIES:
         return torch.arange(held.shape[0], device=held.device)
     return held.nonzero()[:, 0]
 
 
 def _newest(marked: Tensor, count: int) -> Tensor:
-    """The places of the first marks in each row, or the row's length where there are too few."""
+    """The indices of the first `count` true values in each row, padded with the row's length."""
     length, ranks = marked.shape[1], marked.long().cumsum(1) * marked
     places = torch.arange(length, device=marked.device).expand_as(ranks)
     found = ranks.new_full((ranks.shape[0], count + 2), length)
@@ -182,13 +183,13 @@ def _cards(parts: Parts, roles: int) -> Tensor:
 
 
 def _context(parts: Parts) -> Tensor:
-    """The state of the table. Sizes are shares of the deck, so they are scaled up to cards."""
+    """Features of the whole game. Sizes are shares of the deck, so they are scaled up to cards."""
     sizes = parts["size"].flatten(1) * parts["hand"].shape[1] / 4
     rest = [parts[name].flatten(1) for name in parts if name not in _NOT_CONTEXT]
     return torch.cat([sizes - sizes.mean(1, keepdim=True), *rest], 1)
 
 
 def _unseen(parts: Parts, roles: int) -> Tensor:
-    """The cards that are neither in the observer's hand nor on the table."""
+    """The cards that are neither in the observer's hand nor played or laid down."""
     laid = parts["laid"].sum(1).repeat_interleave(roles, 1) if "laid" in parts else 0
     return (1 - parts["hand"] - parts.get("down", laid)).relu()

@@ -15,13 +15,18 @@ SEAT_WIDTH = 16
 
 
 class Features(NamedTuple):
-    """A half is a suit read upward, or mirrored and read downward, from the starting rank on."""
+    """The network's inputs.
+
+    Each suit is split into two *halves*: the ranks from the starting rank (the *pivot*) upward, and
+    those from it downward. The downward half is stored in reverse, so both can share weights. A
+    half has `PLACES` slots, one for each rank that a suit can have.
+    """
 
     halves: Tensor  # batch x halves x HALF
-    side: Tensor  # batch x halves x PLACES: the places that hold its cards
+    side: Tensor  # batch x halves x PLACES: 1 in the slots of the cards that are in the half
     seats: Tensor  # batch x opponents x STANDING
     clues: Tensor  # batch x opponents x (halves x CLUES): each opponent's relation to each half
-    table: Tensor  # batch x TABLE
+    table: Tensor  # batch x TABLE: features of the whole game
 
 
 class SevensNetwork(SharedNetwork):
@@ -101,7 +106,7 @@ class SevensNetwork(SharedNetwork):
         return Features(halves, side, standings[:, 1:], by_half, table)
 
     def _both_ways(self) -> Tensor:
-        """Ranks x (2 x PLACES): each rank's place in the upward half, and in the downward."""
+        """A matrix that maps each rank to its slot in the upward half and in the downward half."""
         ranks = torch.arange(self.shape[1], device=self.places.device)
         upward, downward = PLACES - self.shape[1] + ranks, PLACES - 1 - ranks
         return torch.cat([self.places[upward], self.places[downward]], 1)
@@ -144,7 +149,7 @@ def match_of(parts: Parts) -> Match:
 
 
 def _standings(parts: Parts) -> Tensor:
-    """Batch x seats x STANDING."""
+    """Each seat's hand size and match score relative to the others: batch x seats x STANDING."""
     size = parts["size"][:, :, 0] * 13
     excess = size - size.amin(1, keepdim=True)
     race = compiled.Race(size=size, excess=excess, closeness=1 / (1 + 4 * size))

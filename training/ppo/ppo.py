@@ -141,7 +141,8 @@ class PPO(Learner):
             parts = [
                 (actors[i], rows[places[owners[places] == i]]) for i in np.unique(owners[places])
             ]
-            minibatches.append([part for part in parts if len(part[1]) > 1])  # For batch norm.
+            # Drop a part with a single row, because batch norm cannot train on one row.
+            minibatches.append([part for part in parts if len(part[1]) > 1])
         return [minibatches[index] for index in self.random.permutation(len(minibatches))]
 
     def _gradient(self, minibatch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
@@ -205,7 +206,8 @@ def _means(logs: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
 def autocast(mixed_precision: bool) -> contextlib.AbstractContextManager[Any]:
     if not mixed_precision:
         return contextlib.nullcontext()
-    return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)  # A graph allows no cache.
+    # A CUDA graph cannot be captured while autocast caches the converted weights.
+    return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
 
 
 class Objective(NamedTuple):

@@ -30,7 +30,8 @@ class TensorActor:
     """Games in some configurations that have the same number of players and the same deck.
 
     Each tensor of the buffer is moves x games. Its last `LOOKAHEAD` moves wait for the next
-    rollout. A *row* is an index into those two axes, flattened.
+    rollout. A *row* is an index into those two axes, flattened. A decision is *settled* once the
+    buffer holds the same seat's next decision, or the end of the game.
     """
 
     def __init__(
@@ -59,7 +60,7 @@ class TensorActor:
         )
         self.games.reset()
         if network.has_critic:
-            self.games.observe(state_layout(rules))  # It allocates, which a graph may not do.
+            self.games.observe(state_layout(rules))  # The first call cannot be in a CUDA graph.
         if network.state_shape is not None:
             self._memory = torch.zeros(size, rules.players, *network.state_shape, device=device)
             self._hand_keys = torch.zeros(size, rules.players, dtype=torch.int64, device=device)

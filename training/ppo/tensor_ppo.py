@@ -1,4 +1,4 @@
-"""Our PPO with its rollouts from `TensorBatch`: which recipes take this path, and how it runs.
+"""Our PPO with its rollouts from `TensorBatch`: which recipes can use it, and how it runs.
 
 The losses, the update and the schedules are those of `PPO`.
 """
@@ -46,7 +46,7 @@ class TensorPPO(PPO):
         if self.network.state_shape is not None:  # Its minibatches hold whole sequences.
             yield from super()._epoch()
             return
-        if not all(map(len, self.actors[0])):  # Only a handful of games can have no settled move.
+        if not all(map(len, self.actors[0])):  # A tiny batch may have no decision to learn from.
             return
         for minibatch in zip(*(actor.chosen_rows() for actor in self.actors[0]), strict=True):
             for actor, rows in zip(self.actors[0], minibatch, strict=True):
@@ -105,7 +105,8 @@ def bytes_needed(recipe: Recipe, network: Network) -> int:
     for group in recipe.batches():
         rules, games = next(iter(group)), games_in(recipe, group)
         layout = recipe.layout(rules)
-        # Playing keeps few activations, but has a row for every game and a pool of its own.
+        # An update keeps activations and their gradients for a minibatch. Playing runs the network
+        # on every game, but frees each activation early, so it counts for half.
         rows = 2 * minibatch_size(recipe, games) + games // 2
         total += rows * _activation_bytes(network.for_layout(layout)) * number // 4
         if collector_reason(recipe) is None:

@@ -19,7 +19,8 @@ from parlour.envs.spec.sorting import WIDE
 from parlour.policies.scripted.rating import scripted_action
 
 DEAL, STEP, SHOW, CHOOSE = range(4)
-LEARNER = -1  # In a lineup, where the other numbers are the styles of scripted bots.
+# A *lineup* has a number for each seat: `LEARNER`, or the style of the scripted bot that plays it.
+LEARNER = -1
 # The widest observation and mask that a GPU thread builds on its stack.
 STACK_WIDTH, STACK_ACTIONS = 1280, MAX_SEATS * MAX_CARDS
 

@@ -44,7 +44,7 @@ class CudaLaunch:
             self._function = _loaded(driver, ptx_for(rules, arrays), self._device)
         words = [self._rows]
         for tensor, like in zip(tensors, arrays, strict=True):
-            # Numba's array: two unused pointers come first.
+            # Numba passes an array as these 64-bit words. The first two are pointers, unused here.
             words += [0, 0, like.size, like.itemsize, tensor.data_ptr(), *like.shape, *like.strides]
         self._words = np.array(words + [0] * len(Settings._fields), np.int64)
         self._addresses = self._words.ctypes.data + 8 * np.arange(len(self._words), dtype=np.uint64)
