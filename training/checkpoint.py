@@ -51,7 +51,7 @@ class Progress(BaseModel):
         self.digests = [*(self.digests or ()), hashlib.sha256(policy).hexdigest()]
 
     def wrote(self, path: Path) -> bool:
-        """Whether this run wrote the policy file. A user may have put another in its place."""
+        """Whether this run wrote the policy file. A user may have replaced it with another file."""
         file = PolicyFile.read(path)
         if self.digests is not None:
             return hashlib.sha256(file.data).hexdigest() in self.digests
@@ -81,7 +81,7 @@ def load_checkpoint(path: Path) -> tuple[Progress, dict[str, Array]]:
     try:
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
-        arrays.pop("allow_pickle", None)  # Release 0.1.0 stored this argument under NumPy 2.0.
+        arrays.pop("allow_pickle", None)  # Release 0.1.0 stored this by mistake, on NumPy 2.0.
         return Progress.model_validate_json(str(arrays.pop("progress"))), arrays
     except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
         raise ParlourError(

@@ -32,7 +32,7 @@ _KINDS = {
     RECIPE: FileKind("a run's record of its recipe", rb"\A" + RECIPE_HEADER.encode()),
     METRICS: FileKind("a run's metrics", rb"\Asteps,seconds,win_rate,win_rate_low"),
     CHECKPOINT: FileKind("a checkpoint", rb"progress\.npy"),
-    # The first release did not sign its plots, so those are recognised by their size.
+    # The first release did not name Parlour in its plots, so their pixel size identifies them.
     CURVE: FileKind(
         "a training run's plot",
         rb"Software\0Parlour|IHDR\0\0\x03H\0\0\x01\xe0.{17}Software\0Matplotlib",
@@ -43,17 +43,20 @@ _LOG = FileKind("a log", b"")
 
 
 def run_files(folder: Path, inner: Iterable[Path] = ()) -> list[Path]:
-    """The files that a run with these inner runs would write, and those of a run already there."""
+    """The files that a new run would write, and the files of any run that is already there.
+
+    `inner` has the folders of the new run's stages and population.
+    """
     with contextlib.suppress(ParlourError):
         inner = {*inner, *load_checkpoint(folder / CHECKPOINT)[0].recipe.folders}
     own = [folder / name for name in (POLICY, BEST, RECIPE, METRICS, CURVE, CHECKPOINT)]
-    own.append(folder / LOGS / LOG_SUFFIX)  # A stand-in for the new log, whose name is not known.
+    own.append(folder / LOGS / LOG_SUFFIX)  # Only to check that the log folder is writable.
     own += [path for pattern in _LOG_NAMES for path in (folder / LOGS).glob(pattern)]
     return own + [path for name in inner for path in run_files(folder / name)]
 
 
 def swept_runs(folder: Path) -> list[Path]:
-    """The folders of the runs that a sweep's summary names, if one is there."""
+    """The run folders listed in the summary of an earlier sweep, if the folder has a summary."""
     try:
         spreads = json.loads((folder / SUMMARY).read_bytes())
         labels = {Path(policy).parent.name for spread in spreads for policy in spread["policies"]}
@@ -111,12 +114,13 @@ def _take_over(folder: Path, files: list[Path]) -> None:
         if path.relative_to(folder) not in made:
             path.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
-                os.removedirs(path.parent)  # Only while they are empty.
+                os.removedirs(path.parent)  # This removes only empty folders.
     _discard(folder / _SUCCESSOR)
 
 
 def _discard(successor: Path) -> None:
-    (successor / CHECKPOINT).unlink(missing_ok=True)  # First, so that no remnant can be resumed.
+    # Delete the checkpoint first, so that a partly deleted run cannot be resumed.
+    (successor / CHECKPOINT).unlink(missing_ok=True)
     if successor.exists():
         shutil.rmtree(successor)
 
@@ -130,6 +134,6 @@ def contents(folder: Path) -> dict[Path, bytes]:
 
 
 def write_contents(folder: Path, files: dict[Path, bytes]) -> None:
-    """Policy files come last, since one marks its run as finished."""
+    """Write the files. policy.onnx is written last, because it marks a run as finished."""
     for name in sorted(files, key=lambda name: name.name == POLICY):
         write_atomically(folder / name, files[name])

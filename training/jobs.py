@@ -26,7 +26,7 @@ from .resources import check_resources, runs_at_once
 
 @dataclass(frozen=True)
 class Execution:
-    """Where a run and its inner runs are trained. This does not change their results."""
+    """Where runs are trained, and whether they print. This does not change their results."""
 
     quiet: bool
     ray: str | None = None
@@ -78,7 +78,10 @@ def run_all(
 
 
 def _with_weights(weights: Mapping[str, Any], job: Callable[[], Any]) -> Any:
-    """A module that another process imports gets new random weights. Give it the caller's."""
+    """Load the caller's weights into each `module:object` network, and then run the job.
+
+    A worker imports the network again, which would give it different random initial weights.
+    """
     for name, state in weights.items():
         try:
             module = pkgutil.resolve_name(name)
@@ -90,7 +93,7 @@ def _with_weights(weights: Mapping[str, Any], job: Callable[[], Any]) -> Any:
 
 
 def run_apart(trainer: Trainer, recipe: Recipe, files: Mapping[str, bytes]) -> dict[Path, bytes]:
-    """A run on another machine: it is sent the files that it reads, and returns those it wrote."""
+    """Train on another machine. It receives its input files, and returns the files it wrote."""
     check_resources(recipe)
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{index}.onnx") for index, name in enumerate(files)}

@@ -33,7 +33,8 @@ from .recipe import (
 )
 
 _CONFIGS = Path(__file__).parent.parent / "configs"
-_ANY_THREADS = {"stages": {"__all__": {"threads"}}}  # A stored stage has the threads that it used.
+# A checkpoint stores the threads that each stage used, which may be fewer than were asked for.
+_ANY_THREADS = {"stages": {"__all__": {"threads"}}}
 _SELECT_PRESET = ("game", "encoding", "algo", "network", "canonical")
 Config = PathLike | Mapping[str, Any] | None
 FITTED = "reduced to fit steps"
@@ -85,7 +86,10 @@ def exploit_settings(victim: str, from_weights: bool) -> dict[str, Any]:
 
 
 def asked_settings(game: str, config: Config, overrides: dict[str, Any]) -> dict[str, Any]:
-    """The user's file with their flags over it. A key such as `population.share` sets one entry."""
+    """Merge the user's file with their flags, which override it.
+
+    A dotted key, such as `population.share`, sets one entry of `population` or `rules`.
+    """
     entries = {key: value for key, value in overrides.items() if "." in key}
     whole = read_settings({key: overrides[key] for key in overrides if key not in entries})
     game, settings = game_name(game), read_settings(config)
@@ -145,7 +149,7 @@ def layered(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 def _validated(settings: dict[str, Any]) -> Recipe:
     try:
-        players = usual_rules(settings["game"]).players  # A user's game may not allow four.
+        players = usual_rules(settings["game"]).players  # A user's game may not allow 4 players.
         recipe = Recipe.model_validate({"players": players} | settings)
     except ValidationError as error:
         raise ParlourError(f"recipe: {first_problem(error)}") from None
@@ -155,7 +159,7 @@ def _validated(settings: dict[str, Any]) -> Recipe:
 def with_defaults(
     asked: dict[str, Any], earlier: dict[str, Recipe] | None = None, own_network: bool = False
 ) -> Recipe:
-    """The whole recipe: what was asked, over a preset, over the defaults.
+    """The whole recipe. The `asked` settings override a preset, which overrides the defaults.
 
     A stage's `init` may name one of the `earlier` stages. `own_network` says that the user passed
     a module.
@@ -175,7 +179,7 @@ def with_defaults(
     recipe = _validated(layered(preset | implied, own))
     sources = dict.fromkeys(preset, f"preset {name}") | dict.fromkeys(implied, f"follows {cause}")
     if recipe.steps and "checks" not in own and recipe.rollouts_in(recipe.steps) < recipe.checks:
-        # Checks that nobody asked for must not shrink a short run's rollouts.
+        # Rollouts shrink to make room for `checks`. If the user did not set it, lower it instead.
         recipe = recipe.model_copy(update={"checks": recipe.rollouts_in(recipe.steps)})
         sources["checks"] = FITTED
     if "threads" not in own and recipe.has_objects:
@@ -187,9 +191,10 @@ def with_defaults(
 def _implied(
     asked: dict[str, Any], earlier: dict[str, Recipe] | None
 ) -> tuple[dict[str, Any], str]:
-    """The network and encoding that follow from another key, and the name of that key."""
+    """Defaults that another key implies, such as the encoding of `init`, and that key's name."""
     if isinstance(asked.get("init"), str):
-        with contextlib.suppress(ParlourError):  # Making the network reports a faulty file.
+        # Ignore a bad file here. The error is raised later, when the network is built.
+        with contextlib.suppress(ParlourError):
             stage = (earlier or asked.get("stages", {})).get(as_key(asked["init"]))
             start: Any = stage or policy_file(asked["init"], asked["game"]).metadata
             seen = {"encoding": start.encoding, "history_length": start.history_length}

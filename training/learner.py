@@ -25,7 +25,7 @@ class Learner:
         self.best_weights: dict[str, Tensor] = {}
 
     def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
-        """Play one rollout and learn from it, after this share of the budget.
+        """Play one rollout and learn from it. `progress` is the share of the budget used so far.
 
         Returns the number of steps made, and the metrics.
         """
@@ -39,7 +39,10 @@ class Learner:
         """Stop any threads."""
 
     def take_snapshot(self) -> None:
-        """Add a snapshot. Dropping one at random keeps a few old ones and many recent ones."""
+        """Store a copy of the weights for the opponent `past`.
+
+        When the list is full, a random snapshot is dropped, so it holds mostly recent ones.
+        """
         if len(self._snapshots) == MOST_SNAPSHOTS:
             del self._snapshots[self.random.integers(MOST_SNAPSHOTS)]
         self._snapshots.append(self.copy_weights())

@@ -63,7 +63,7 @@ def learn(
     callback: Callback | None = None,
     until: float = 1,
 ) -> bool:
-    """Train until that share of the budget is used. Return False if the callback stopped it."""
+    """Train until the share `until` of the budget is used. Return False if the callback stops."""
     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
     if progress.fraction >= until:
         return True
@@ -112,13 +112,15 @@ def _check(learner: Learner, progress: Progress, metrics: dict[str, float]) -> C
 def finish(learner: Learner, progress: Progress, folder: Path) -> None:
     """Write the run's plot, its metrics and its policy files."""
     if not progress.best or progress.curve[-1].steps < progress.steps:
-        _check(learner, progress, {})  # The budget was lowered on resuming.
+        # A run that was resumed with a lower budget ends without a final check.
+        _check(learner, progress, {})
     assert progress.best
     recipe, arrays, best = progress.recipe, learner.arrays(), replica(learner.network)
     best.load_state_dict(learner.best_weights, assign=True)
     draw_curves(folder / CURVE, recipe, {"policy": [progress.curve]})
     write_metrics(folder / METRICS, progress.curve)
-    policies: dict[int, bytes] = {}  # By steps, because the best check is often the last.
+    # Keyed by steps trained, so that there is only one export if the best check is the last.
+    policies: dict[int, bytes] = {}
     for steps, network in ((progress.steps, learner.network), (progress.best.steps, best)):
         if steps not in policies:
             if recipe.win_chance_games:

@@ -90,7 +90,7 @@ def mean_curve(seeds: Sequence[Sequence[Check]]) -> np.ndarray:
     curves = [np.array([(c.steps, c.win_rate, *c.interval) for c in curve]) for curve in seeds]
     if len(curves) == 1:
         return curves[0]
-    # With a budget in minutes, each seed is checked at other steps. Use the range that all reach.
+    # With a budget in minutes, seeds are checked at different steps. Use their common range.
     first, last = max(curve[0, 0] for curve in curves), min(curve[-1, 0] for curve in curves)
     steps = np.unique(curves[0][:, 0].clip(first, last))
     rates = np.array([np.interp(steps, curve[:, 0], curve[:, 1]) for curve in curves])

@@ -76,7 +76,7 @@ def _check_part(
 
 
 def in_effect(recipe: Recipe, network: Network, own_network: bool) -> Recipe:
-    """The recipe with only useful threads, and only the keys that have an effect marked as set."""
+    """Limit `threads` to the number that helps, and mark only keys with an effect as set."""
     unused = _unused_keys(recipe, network) | ({"network": "is a module"} if own_network else {})
     reasons = {key: f"no effect: it {reason}" for key, reason in unused.items()}
     if (threads := useful_threads(recipe, network)) < recipe.threads:
@@ -112,7 +112,8 @@ def _misfit(policy: Any, rules: Rules, stages: _Stages) -> str | None:
 
 def _refuse_unused(recipe: Recipe, unused: dict[str, str]) -> None:
     for key, reason in unused.items():
-        # A value of 0 asks for nothing, except that `alone = 0` asks for more learner seats.
+        # Setting an unused key to 0 is harmless. The exception is `alone = 0`, which asks for
+        # several learner seats, and maskable-ppo has only one.
         more_seats = key == "alone" and recipe.algo != "ppo"
         if key in recipe.model_fields_set and (getattr(recipe, key) or more_seats):
             raise ParlourError(f"recipe: {key} {reason}")

@@ -218,7 +218,7 @@ class Recipe(Section):
         return self._sources.get(key, "default")
 
     def noting(self, sources: Mapping[str, str], keys_set: Iterable[str] | None = None) -> Self:
-        """The same values, with more sources and, if given, other `model_fields_set`."""
+        """A copy that also has these `sources`. `keys_set` replaces its `model_fields_set`."""
         keys = self.model_fields_set if keys_set is None else keys_set
         noted = self.model_construct(set(keys), **dict(self))
         noted._sources = {**self._sources, **sources}
@@ -231,14 +231,17 @@ class Recipe(Section):
         return [self.teacher, *others] if self.teacher else others
 
     def files_read(self, replaced: Collection[Path] = ()) -> list[str]:
-        """The policy files that it or its stages name, except an `init` that is `replaced`."""
+        """The policy files that the recipe and its stages read.
+
+        An `init` file is left out if it is in `replaced`, the paths that the run will overwrite.
+        """
         starts = [part.init for part in self.parts if part.init]
         names = [name for name in starts if Path(name).resolve() not in replaced]
         names += [name for part in self.parts for name in part.policies_met()]
         return [name for name in names if as_key(name) not in self.stages and names_file(name)]
 
     def with_paths(self, files: Mapping[str, Path]) -> Self:
-        """With a path in place of each policy that `files` has, by its name or as a stage."""
+        """A copy in which each policy or stage name that is in `files` is replaced by its path."""
 
         def locate(name: Any) -> Any:
             path = isinstance(name, str) and (files.get(name) or files.get(as_key(name)))
@@ -264,7 +267,8 @@ class Recipe(Section):
         rollouts = self.rollouts_in(steps)
         if rollouts > _FEW_ROLLOUTS and rollouts >= needed:
             return self
-        # Rounding the sizes up can lose a rollout, so aim for more until there are enough.
+        # `games` and `length` are rounded up, so the budget may hold fewer than `count` rollouts.
+        # Raise `count` until it holds as many as are needed.
         for count in range(max(rollouts, needed), 2 * max(rollouts, needed) + 1):
             each = math.ceil(steps / (count * self.rollout_steps * self.threads))
             games = min(self.games, self.threads * max(each, _FEWEST_GAMES_A_THREAD))
@@ -287,7 +291,7 @@ class Recipe(Section):
         return self.as_run().model_dump(mode="json", exclude_unset=True)
 
     def metadata(self, any_deck: bool = False, **more: Any) -> Metadata:
-        """The metadata of the policy file that it makes."""
+        """The metadata of the policy file that this recipe produces."""
         tables, decks = [rules for rules, _ in self.mix()], {"decks": None} if any_deck else {}
         return Metadata.of(tables, self.layout(), self.fits_any_rules, **decks, **more)
 
@@ -302,7 +306,7 @@ class Recipe(Section):
         return tables or [(self.main_table(), 1.0)]
 
     def batches(self) -> list[dict[Rules, float]]:
-        """The mix, in groups of one player count and deck, which can share a batch."""
+        """The configurations, grouped by player count and deck. Each group shares a batch."""
         groups: dict[tuple[int, ...], dict[Rules, float]] = {}
         for rules, weight in self.mix():
             group = groups.setdefault((rules.players, *rules.deck.shape), {})
@@ -315,7 +319,7 @@ class Recipe(Section):
         )
 
     def distillation_weight(self, progress: float) -> float:
-        """The weight of the teacher's loss against PPO's, after this share of the budget."""
+        """The weight of the teacher's loss against PPO's, at this share of the budget."""
         start, end = self.teacher_fade
         if not self.teacher or progress >= end:
             return 0
@@ -325,13 +329,13 @@ class Recipe(Section):
         return self.entropy + progress * (self.final_entropy - self.entropy)
 
     def learning_rate_at(self, progress: float) -> float:
-        """Distillation tolerates a higher learning rate than PPO, so it can have its own."""
+        """The scheduled learning rate. Distillation tolerates a higher one, so it has its own."""
         extra = (self.teacher_learning_rate or self.learning_rate) - self.learning_rate
         rate = (self.learning_rate + self.distillation_weight(progress) * extra) * (1 - progress)
         return rate * min(1, 0.05 + 0.95 * progress / self.warmup) if self.warmup else rate
 
 
 def network_named_in(metadata: Metadata) -> str:
-    """Which of our networks a policy file holds. A name in a file is never imported."""
+    """The built-in network in a policy file. For safety, a `module:object` is never returned."""
     name = metadata.recipe.get("network")
     return name if name in _NETWORKS else "mlp" if metadata.canonical else COUNTING

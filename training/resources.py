@@ -20,9 +20,10 @@ from .recipe import COUNTING, READ_EVENTS, SELF, Recipe
 GIGABYTE = 1e9
 _BUFFER_GROWTH = 1.5  # The rollout buffer is copied each time that it grows.
 _ACTIVATIONS = 4  # About how many tensors the backward pass keeps for each unit of a network.
-_PROCESS_MEMORY = 0.7 * GIGABYTE  # Of a worker that has imported torch and exported a policy.
-_SHORT_SECONDS = 10  # A worker takes seconds to start, so a shorter run does not repay one.
-_WORK_PER_THREAD = 2**27  # Weights x games.
+_PROCESS_MEMORY = 0.7 * GIGABYTE  # What a worker process uses apart from its rollouts.
+_SHORT_SECONDS = 10  # Starting a worker takes seconds, so shorter runs are faster without one.
+# One more thread helps for each multiple of this in (network weights x games). It is an estimate.
+_WORK_PER_THREAD = 2**27
 # The folder of a cgroup hierarchy and the file with its memory limit, in versions 2 and 1.
 _CGROUPS = ("/sys/fs/cgroup", "memory.max"), ("/sys/fs/cgroup/memory", "memory.limit_in_bytes")
 
@@ -71,10 +72,10 @@ def memory_needed(recipe: Recipe) -> float:
     """An estimate, in bytes, for one rollout and one minibatch of the largest stage."""
     layout, ppo = recipe.layout(), recipe.algo == "ppo"
     players, cards = layout.players, len(layout.rules.deck.cards)
-    # Only the learner's decisions are stored. Under maskable-ppo, every step is one.
+    # `share` is the share of steps that are the learner's decisions. Only those are stored.
     own = recipe.opponents.get(SELF, 0) / sum(recipe.opponents.values())
     share = own + (1 - own) * (recipe.alone / players + (1 - recipe.alone) / 2) if ppo else 1
-    if not collector_reason(recipe):  # So is every step of a TensorBatch, which may be on a GPU.
+    if not collector_reason(recipe):  # A TensorBatch stores every step, on its own device.
         share = recipe.device == "cpu"
     row = 4 * layout.width + layout.rules.actions + players * cards
     rollout = _BUFFER_GROWTH * row * (recipe.rollout_steps + LOOKAHEAD * ppo)

@@ -177,10 +177,10 @@ def run_recipe(
         start = Progress(recipe=recipe, own_network=module is not None, digests=[])
         save_checkpoint(folder / CHECKPOINT, start, {})
     progress, arrays = load_checkpoint(folder / CHECKPOINT)
-    resumed(progress.recipe, recipe.model_dump())  # A stage, too, must be the one asked for.
+    resumed(progress.recipe, recipe.model_dump())  # Raises if the stored recipe differs.
     progress.recipe = recipe
     if module is None and _is_finished(progress, folder):
-        return progress  # With a module the run continues, to give the module its weights back.
+        return progress  # With a user's module, continue, to load the saved weights into it.
     if module is None and progress.own_network:
         raise ParlourError("this run trains a network of your own: resume it with network=")
     for policy in filter(Path.exists, (folder / POLICY, folder / BEST)):
@@ -210,7 +210,7 @@ def run_recipe(
 def _learn_with_population(
     learner: Learner, progress: Progress, folder: Path, how: Execution, callback: Callback | None
 ) -> None:
-    """The seeds are trained first. Each exploiter then trains against the learner of that time."""
+    """The seeds are trained first. Each exploiter then trains against the current learner."""
     recipe, network = progress.recipe, learner.network
     rounds = members_of(recipe, network)
     for index, members in enumerate(rounds):
@@ -231,7 +231,11 @@ def _learn_with_population(
 
 
 def _is_finished(progress: Progress, folder: Path) -> bool:
-    """The policy is written last. If it has fewer steps, the budget has been raised since."""
+    """Whether the budget is used up and the final policy has been written.
+
+    A policy with fewer steps than the checkpoint was written before the budget was raised. A
+    policy from another run also counts as final, so that it is not replaced.
+    """
     if progress.fraction < 1 or not (folder / POLICY).is_file():
         return False
     steps = PolicyFile.read(folder / POLICY).metadata.recipe.get("steps_trained")

@@ -36,7 +36,7 @@ _Range = Field(min_length=1, max_length=MOST_VALUES), BeforeValidator(_values)
 
 
 class Section(BaseModel):
-    """A part of a recipe, whose keys may be cased and spaced in any way."""
+    """A part of a recipe, whose keys are accepted in any letter case and spacing."""
 
     model_config = ConfigDict(allow_inf_nan=False, frozen=True)
 
@@ -47,7 +47,7 @@ class Section(BaseModel):
 
 
 class Tables(Section):
-    """Every combination of `players` and the values in `vary`, or `draws` of them if fewer."""
+    """Every combination of `players` and the values in `vary`, up to `draws` of them."""
 
     players: Annotated[list[int], *_Range] = Field([4])
     rules: Options = Field({})

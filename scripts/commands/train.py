@@ -93,7 +93,7 @@ def command(
     seeds: Sequence[int | None] = settings.pop("seed", (None,))
     asked = asked_settings(game, configs[0], settings)  # Refuses any key that is not a recipe's.
     settings.pop("game", None)
-    with reserved_stdout() as results:  # An opponent or a teacher may print.
+    with reserved_stdout() as results:  # Keeps what a user's bot prints out of the results.
         if dry_run:
             folder = resume and run_folder(game, out)
             for file, number in itertools.product(configs, seeds):

@@ -16,7 +16,7 @@ from parlour.core.errors import as_key, one_of
 from parlour.envs.engine.records import Array
 from parlour.training.folder import CHECKPOINT
 
-# Players, families and steps. None is the game's own deck.
+# Each configuration's players, families and training steps. None means the game's default deck.
 LADDER = ((3, 3, 100_000), (4, 6, 200_000), (4, None, 500_000))
 LENGTHS, DEALS, CHECKS, CHECK_DEALS = (2, 8, 32, 128), 150, 6, 40
 NO_MEMORY = "none"  # Our counting network, with the encoding `hand`, which has no history.
@@ -38,7 +38,11 @@ class Forgetful:
 
 
 def measure(game: str, network: str, rung: int, seed: int, out: Path) -> tuple[Array, Array]:
-    """Rows of (steps, wins, sure misses) in training, and of (events shown, the same) after it."""
+    """Train one network, and return two arrays.
+
+    The rows of the first are (steps, win rate, sure misses) during training. The rows of the second
+    are (events shown, win rate, sure misses) after training.
+    """
     players, families, steps = LADDER[rung]
     rules: dict[str, Any] = {"families": families} if families else {}
     folder = out / f"{game}-{as_key(network.replace(':', ' '))}-table{rung}-seed{seed}"
@@ -69,7 +73,7 @@ def measure(game: str, network: str, rung: int, seed: int, out: Path) -> tuple[A
 
 
 def draw(row: Any, name: str, seeds: list[tuple[Array, Array]]) -> None:
-    """A line for the mean of the seeds, in a band from the lowest to the highest."""
+    """Plot the mean of the seeds, with a band from the lowest seed to the highest."""
     for pair, runs in zip((row[:2], row[2:]), zip(*seeds, strict=True), strict=True):
         for axes, percents in zip(pair, 100 * np.array(runs).T[1:], strict=True):
             axes.plot(runs[0][:, 0], percents.mean(1), marker=".", label=name.replace("$", r"\$"))
