@@ -19,7 +19,7 @@ from .spec.catalog import spec_of
 from .spec.layout import ENCODINGS, layout_of, legal_mask
 from .spec.rules import Rules, setup_of
 
-_MOVES_COMPARED = 60  # Positions and pairs of games are slow to compare, so only a game's start is.
+_MOVES_COMPARED = 60  # The slow checks stop after this many moves of a game.
 _SWAPS = 4
 
 
@@ -105,7 +105,7 @@ def _check_batch(rules: Rules, seed: int) -> Iterator[str]:
 
 
 def _check_leaks(rules: Rules, seed: int) -> Iterator[str]:
-    """Swap two cards. A seat that sees the same hand and events must get the same of all else."""
+    """Swap two cards. While a seat's hand and events stay the same, its observations must too."""
     for trial in range(_SWAPS):
         game = Game(rules, _SWAPS * seed + trial)
         deck, dealer = game.first_deal

@@ -21,7 +21,7 @@ MOST_BYTES = 200 * MEGABYTE
 _KEY, _MOST_SPELLINGS = "parlour", 10_000
 # A policy fits any value of these options, as long as it fits the shape of the deck.
 _FREE = ("families", "roles", "suits", "stall_limit")
-_ORDER = "ranks"  # This moves the starting rank, so only a policy for any deck can ignore it.
+_ORDER = "ranks"  # Other ranks renumber the starting card, so only a policy for any deck fits.
 # In a version 1 file, "any rules" means the options that existed in that release.
 _ASKING_1: dict[str, Any] = {"next_turn": ["left", "asked"], "hand_size": [None, *range(1, 61)]}
 VERSION_1_RULES: dict[str, dict[str, list[Any]]] = {

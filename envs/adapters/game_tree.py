@@ -97,7 +97,7 @@ class Node:
         return list(_next_cards(self.rules, self.cards))
 
     def returns(self) -> list[float]:
-        """Each seat's share of the win, less par, once the game is over."""
+        """Each seat's share of the win minus 1 / players, once the game is over."""
         players = self.rules.players
         if self.player != TERMINAL:
             return [0.0] * players
@@ -129,7 +129,7 @@ class Node:
         return Node(rules, player, game, self.hand, cards, moves)
 
     def other_deal(self, seat: int, seed: int) -> list[int]:
-        """Cards for this hand, as chance names them, that fit all that the seat has seen."""
+        """Sample this hand's chance outcomes again, consistently with what the seat has seen."""
         deck = read_position(self.in_play.position(seat)).sample_deals(1, seed)._records["deck"][0]
         return [card for held in _holders(self.rules) for card in sorted(deck[held].tolist())]
 
@@ -146,7 +146,7 @@ class Node:
 
 @functools.lru_cache(maxsize=64)
 def _holders(rules: Rules) -> list[list[int]]:
-    """The places in the deck that go to each seat, then each place of the pile alone."""
+    """Group the deck's indices: a group for each seat's hand, then one for each pile card."""
     size = len(rules.deck.cards)
     dealt = rules.hand_size * rules.players if rules.hand_size else size
     seats = [list(range(first, dealt, rules.players)) for first in range(rules.players)]
@@ -155,7 +155,7 @@ def _holders(rules: Rules) -> list[list[int]]:
 
 @functools.lru_cache(maxsize=4096)
 def _next_cards(rules: Rules, named: tuple[int, ...]) -> list[tuple[int, float]]:
-    """For each card, the probability that it is the lowest that the next holder still gets."""
+    """The next chance outcomes. Each hand is dealt in rising order, so low cards are likelier."""
     start = 0
     for places in _holders(rules):
         if (wanted := start + len(places) - len(named)) > 0:

@@ -22,7 +22,7 @@ _LONGEST = 2**30
 
 
 def _recalling_layout(rules: Rules, history_length: int | None) -> Layout | None:
-    """The `events` encoding with room for a whole game, if one hand of so few events is all."""
+    """Return an `events` layout that holds a whole game, or None if a game can be too long."""
     setup, asked = setup_of(rules), layout_of(rules, "events", history_length)
     if setup.most_hands > 1 or setup.longest_hand > LONGEST_HISTORY:
         return None
@@ -55,7 +55,7 @@ class SpielGame(pyspiel.Game):
         self.rules = rules = Rules(game, parameters["players"], options)
         length = parameters["history_length"] or None
         self._recalled = _recalling_layout(rules, length)
-        # The length may be meant for the information state's tensor alone.
+        # `history_length` may be meant only for the information state, so it is not refused then.
         self._now = (layout_of if self._recalled else env_layout)(
             rules, parameters["encoding"], length
         )
@@ -81,7 +81,7 @@ class SpielGame(pyspiel.Game):
         return setup_of(self.rules).most_hands * len(self.rules.deck.cards)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer | None":
-        """None for a kind that we lack: ours see all that is public, and one hand."""
+        """Our observers see the public facts and one hand. For any other kind, return None."""
         if isinstance(iig_obs_type, dict):  # OpenSpiel leaves the type out for its default.
             iig_obs_type, params = None, iig_obs_type
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
@@ -122,14 +122,14 @@ class SpielState(pyspiel.State):
         return self.node.returns()
 
     def position(self, seat: int) -> dict[str, Any]:
-        """What a Parlour bot needs to move here."""
+        """Return a seat's position, which a Parlour bot needs in order to move."""
         if self.node.player == CHANCE:
             raise ParlourError("the cards are still being dealt")
         return self.node.in_play.position(seat)
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
-        """A state that the player cannot tell from this one. Earlier hands stay as they were."""
-        if self.is_terminal():  # The final scores can tell more than a position holds.
+        """Sample a state with the same information state for the player, in the current hand."""
+        if self.is_terminal():  # Final scores can reveal cards that a position does not.
             return self.clone()
         node, state = self.node, self.get_game().new_initial_state()
         history = iter(self.history())
@@ -153,7 +153,7 @@ class SpielState(pyspiel.State):
 
 
 class Observer:
-    """Its tensor is the seat, one-hot, then an observation, which is blank during a deal.
+    """An observer whose tensor is the seat, one-hot, and an observation (zeros during a deal).
 
     With no layout it has only a string.
     """
@@ -187,7 +187,7 @@ class Observer:
 
 
 for _game in GAMES:
-    # OpenSpiel lets go of these after Python has shut down, which only a class survives.
+    # OpenSpiel frees each factory after Python has shut down. That is safe only for a class.
     _maker = type(
         _game, (SpielGame,), {"__init__": functools.partialmethod(SpielGame.__init__, _game)}
     )

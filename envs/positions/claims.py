@@ -1,4 +1,8 @@
-"""Constraints on the deal for a position with no complete history. Its claims may conflict."""
+"""Constraints on the deal for a position with no complete history.
+
+A *claim* is a fact that an event implies: a seat holds, or lacks, some card. Claims can conflict if
+the history has gaps. A *place* is an index into the deck, which decides who has the card there.
+"""
 
 from collections.abc import Sequence
 

@@ -36,7 +36,7 @@ class Stated(NamedTuple):
 
     record: Array
     log: Array
-    allowed: list[int | str]  # An action for each entry, or the type of one that names no card.
+    allowed: list[int | str]  # For each allowed move, its action, or "pass" or "draw".
     warnings: list[str]
     is_partial: bool  # The snapshot shows that the events do not go back to the deal.
 
@@ -67,7 +67,7 @@ def read_stated(rules: Rules, position: Mapping[str, Any]) -> Stated:
 
 
 def _with_dealer(rules: Rules, position: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Fill in a missing dealer. By default it sits to the right of the first seat to move."""
+    """Fill in a missing dealer. By default, the dealer is right of the first seat to move."""
     if "dealer" in position or _is_snapshot(position):
         return position
     moves = (event for event in position.get("events", ()) if event["type"] != "family")
@@ -152,7 +152,7 @@ def read_leniently(rules: Rules, position: Mapping[str, Any]) -> View:
 
 
 def _snapshot(rules: Rules, position: Mapping[str, Any], public: Record) -> dict[str, Any]:
-    """The position without its events, and with what they added to its snapshot."""
+    """Turn a position into a snapshot. The events supply any keys that the position lacks."""
     sizes = public["sizes"][: rules.players].tolist()
     derived = reader_of(rules).snapshot(public) if position.get("events") else {}
     return {**derived, **position, "events": [], "sizes": sizes}
@@ -170,7 +170,7 @@ def _by_the_rules(rules: Rules, position: Mapping[str, Any], public: Record) -> 
         raise ParlourError(f"by the rules, it is not seat {strict.seat}'s turn")
     compared = ("sizes", "pile", "down", *(() if _is_snapshot(position) else ("laid",)))
     if any((replayed[name] != public[name]).any() for name in compared):
-        raise ParlourError("the events do not lead to the table as it is given, which wins")
+        raise ParlourError("the events do not match the snapshot, so the snapshot is used")
     return strict
 
 
@@ -184,11 +184,11 @@ class LenientView(View):
         self._strict, self._allowed, warnings = strict, stated.allowed, list(stated.warnings)
         self._entries = position.get("allowed", ())
         actions = [action for action in stated.allowed if isinstance(action, int)]
-        if strict and not actions:  # A draw may be due.
+        if strict and not actions:  # The strict mask is empty if the seat must draw first.
             self._mask = strict.mask
         legal = self._mask
         self._agrees = strict is not None and bool((strict.mask == legal).all())
-        # A cut log can look like a whole one under some dealer, so a guess is never `exact`.
+        # A truncated history can look complete if we guess the dealer, so that is never `exact`.
         self.exact = self._agrees and ("dealer" in position or _is_snapshot(position))
         if strict and not self._agrees:
             warnings.append(f"by the rules, seat {self.seat} must {strict._idle_move} first")
@@ -226,7 +226,10 @@ class LenientView(View):
 
     @functools.cached_property
     def _deduced(self) -> Reading:
-        """Add deductions: the engine's own, or else the latest claims that fit one deal."""
+        """Use the engine's deductions if the position follows the rules.
+
+        Otherwise use the newest facts about who holds or lacks a card that do not conflict.
+        """
         if self._strict and self._agrees:
             return self._strict._deduced
         rules, record = self.rules, copy_of(self._reading.record)
@@ -234,7 +237,7 @@ class LenientView(View):
         claims = list(reader_of(rules).claims(view_log(self), view))
         constraints, met = fit_claims(rules, view, claims)
         remember(rules, public, met)
-        # The engine's estimates need a place for every card.
+        # Count every card that is unaccounted for as part of the pile, so that the totals add up.
         in_play = len(rules.deck.cards) - int(public["down"]).bit_count()
         public["pile"] = in_play - sum(public["sizes"].tolist())
         return self._reading._replace(record=record, constraints=constraints)

@@ -146,7 +146,7 @@ def _read_snapshot(rules: Rules, position: Mapping[str, Any], record: Array) -> 
         raise ParlourError(f"a position of {rules.game} has no `{foreign[0]}`")
     if "events" in position or "sizes" not in position:
         keys = " and ".join(f"`{key}`" for key in (*rules.spec.snapshot_keys[:1], "sizes"))
-        raise ParlourError(f"{keys} go together, in place of `events`")
+        raise ParlourError(f"a snapshot needs {keys}, in place of `events`")
     view, seat, sizes = record[0], position["seat"], position["sizes"]
     public, hand, cards = view["public"], int(view["hands"][seat]), len(rules.deck.cards)
     check_sizes(rules, sizes)

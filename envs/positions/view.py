@@ -24,8 +24,8 @@ from parlour.envs.spec.rules import Rules, reader_of
 from .claims import MOST_UNDECIDED
 
 MOST_DEALS = 1_000_000
-LENIENT_HINT = '; to be answered all the same, add "strict": false'
-SWEEPS = 12  # Proposals between two sampled deals, for each card that can move.
+LENIENT_HINT = '; to get a move anyway, add "strict": false'
+SWEEPS = 12  # Markov chain steps between two sampled deals, for each hidden card.
 FITTINGS, FITTING_DEALS, SMOOTHING = 2, 200, 0.02
 
 
@@ -79,7 +79,7 @@ class View:
 
     @property
     def may_recur(self) -> bool:
-        """Whether a round of misses could repeat this position, and so the bot's move."""
+        """Whether a round of misses could repeat this position, so that a bot would loop."""
         whole_log = "events" in self.strict_position
         return not whole_log and reader_of(self.rules).may_recur(self._reading.record[0])
 
@@ -127,7 +127,7 @@ class View:
 
     @property
     def _deduced(self) -> Reading:
-        """The reading with what the events prove about the hands. A strict one has that."""
+        """The reading, with what the events prove about the hands. Strict ones include this."""
         return self._reading
 
     def _answer(self, move: Move) -> dict[str, Any]:
@@ -158,7 +158,7 @@ def view_shown(view: View, layout: Layout) -> tuple[Array, Array, Array | None]:
 
 
 def view_answer(view: View, move: Move) -> dict[str, Any]:
-    """For bots: an answer's `move` and, if the app listed its own moves, which of those it is."""
+    """For bots: an answer's `move` and, if the position has `allowed`, its index in that list."""
     return view._answer(move)
 
 
@@ -222,7 +222,7 @@ class Deals:
         return Game._from_deal(self._rules, record, self._logs_of(record)[0], self._whole_hand)
 
     def _logs_of(self, records: Array) -> Array:
-        """The events for each deal, with every drawn card as its own deck has it."""
+        """Copy the events for each deal, and fill in every drawn card from that deal's deck."""
         logs = self._log.view("i4")[None].repeat(len(records), 0).view(EVENT)
         draws = np.flatnonzero(np.isin(self._log["kind"], (DRAW, LUCKY_DRAW)))
         drawn = len(self._rules.deck.cards) - records["public"]["pile"][:, None]
@@ -273,7 +273,7 @@ def _hands_in(rules: Rules, records: Array) -> Array:
 
 
 def _fit_log_odds(reading: Reading, belief: ArrayLike, seed: int | None) -> Array:
-    """Log odds under which samples come near the belief, by iterative proportional fitting."""
+    """Find log odds that make the samples match the belief, by iterative proportional fitting."""
     shape = reading.rules.players, len(reading.rules.deck.cards)
     try:
         wanted = np.array(belief, float)

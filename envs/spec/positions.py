@@ -95,7 +95,7 @@ class PositionReader:
         return iter(())
 
     def may_recur(self, view: Record) -> bool:
-        """Whether a view with a partial log, or none, can occur again unchanged."""
+        """Whether a view with an incomplete history could occur again later in the same game."""
         return False
 
     def remember(self, public: Record, claims: Sequence[Claim]) -> None:

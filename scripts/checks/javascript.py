@@ -113,7 +113,10 @@ def generated() -> str:
 
 
 def _positions(rules: Rules) -> Iterator[dict[str, Any]]:
-    """An early one, and then a later one with a cut log, with gaps, and with no log."""
+    """Yield an early position, and then three versions of a late one.
+
+    Those have only the last events, a random half of the events, and no events.
+    """
     game, chance = Game(rules, seed=1), random.Random(1)
     bot = load("expert", rules.game, rules.players, 1, **rules.changed)
     seen: list[tuple[Any, ...]] = []

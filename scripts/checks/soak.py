@@ -37,7 +37,7 @@ BROKEN = (
     "sure estimates are true",
 )
 _RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
-# Values that an option's kind does not suggest. `Rules` refuses those that do not fit together.
+# Random values for options that need more than a flag or a choice. `Rules` refuses bad mixtures.
 _VALUES: dict[str, Callable[[random.Random], Any]] = {
     "families": lambda chance: chance.choice(
         [size := chance.randint(2, 15), [f"Kin {n}" for n in range(size)]]
@@ -63,7 +63,7 @@ def _random_value(chance: random.Random, name: str, option: Option) -> Any:
 def random_rules(
     chance: random.Random, game: str | None = None, players: int | None = None
 ) -> Rules:
-    """Any rules that are allowed."""
+    """Draw a valid configuration at random."""
     spec, players = spec_of(game or chance.choice(list(GAMES))), players or chance.choice(PLAYERS)
     while True:
         options = {
@@ -77,7 +77,7 @@ def random_rules(
 
 @hook
 def _estimated(public: Record, hand: int) -> int:
-    """The cards whose `chance` the `knowledge` encoding gives to this hand."""
+    """The cards for which an observer with this hand gets the `chance` part of `knowledge`."""
     return 0
 
 
@@ -99,7 +99,7 @@ def _is_consistent(game: Record) -> bool:
 
 @ASKING.implements(_is_consistent)
 def _families_are_consistent(game: Record) -> bool:
-    """No family is kept whole, and each seat holds what it has shown that it does."""
+    """No hand has a whole family, and each seat holds a card of every family that it showed."""
     rules = game.public.rules
     for seat in range(rules.players):
         hand, shown = game.hands[seat], game.public.shown[seat]

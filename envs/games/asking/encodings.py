@@ -36,7 +36,7 @@ def parts_for(setup: Setup, families: int, roles: int) -> list[Part]:
         "asked": "Cards still in play that it has asked for",
         "holds": "Cards that every player knows it holds",
         "lacks": "Cards in play that every player knows it lacks",
-        "shown": "For each family with cards marked here, it holds at least one of them",
+        "shown": "For each family that it asked for, a set of cards of which it must hold one",
         "chance": "The estimated chance that it holds each card that the observer could ask for",
     }
     unseen, laid = f"Cards held that are not public {per_card}", "The families that it laid"
@@ -140,7 +140,10 @@ def unseen_cards(public: Record, seat: int) -> int:
 
 @jit
 def put_chances(public: Record, seat: int, hand: int, out: Array, start: int, stride: int) -> None:
-    """Fill `out[start + (steps to the left - 1) * stride + card]`, which must start as zeros."""
+    """Write the probability that each other seat holds each card that the observer may ask for.
+
+    It goes in `out[start + (steps to the left - 1) * stride + card]`, which must start as zero.
+    """
     rules, wanted = public.rules, askable(public.rules, hand)
     seats, room = scratch(np.int64, MAX_SEATS), scratch(np.int64, MAX_SEATS)
     chances = scratch_lanes(MAX_SEATS)
@@ -194,8 +197,8 @@ def estimate_family(
     rests = product_of_others(totals)  # The weight of all placements of the other cards.
     whole = rests * totals
 
-    # Inclusion-exclusion: from all placements, take those that leave a seat without the card
-    # that it has shown it holds.
+    # Inclusion-exclusion: a seat that asked for this family holds one of its cards, so subtract
+    # the placements that give such a seat none.
     starved = provers
     while starved:
         left = totals

@@ -157,7 +157,10 @@ def constrain_deck(
 
 @jit
 def _slot(rules: Record, family: int, seat: int, cards: int) -> int:
-    """Needs with the same family, seat and number of cards share a slot: one implies the rest."""
+    """Choose where to store a need, which is the constraint that a seat holds or lacks some card.
+
+    Needs with the same family, seat and number of cards share a slot, since one implies the rest.
+    """
     return 2 * ((family * MAX_SEATS + seat) * rules.family_size + count(cards) - 1)
 
 
@@ -173,7 +176,7 @@ def _has_family(constraints: Record, rules: Record, seat: int, family: int) -> b
 
 @jit
 def _none_complete(constraints: Record, rules: Record, seats: int, down: int) -> tuple[int, int]:
-    """Laying down is compulsory, so each family has a card outside each of these hands."""
+    """Require that none of these seats holds a whole family, which it would have had to lay."""
     for seat in members(seats):
         for family in range(rules.families):
             cards = family_cards(rules, family)
@@ -259,7 +262,7 @@ class AskingReader(PositionReader):
         public["quiet"], public["begun"] = min(quiet, self.options["stall_limit"]), True
 
     def claims(self, log: Array, view: Record) -> Iterator[Claim]:
-        """Newest first. When a card moves or a seat draws, earlier claims about it may expire."""
+        """Go from the newest event back. Skip claims that a later hit or draw made outdated."""
         down, roles = int(view["public"]["down"]), len(self.deck.roles)
         moved, drawn, spent = down, set[int](), [down] * self.players
         for kind, seat, target, card in reversed(log.tolist()):
@@ -279,11 +282,11 @@ class AskingReader(PositionReader):
                 spent[seat] |= family
                 spent[target] |= family * (kind == HIT)
         for family in range(len(self.deck.families)):
-            if not (cards := self.deck.family_set(family)) & down:  # No hand holds all of it.
+            if not (cards := self.deck.family_set(family)) & down:  # No hand has a whole family.
                 yield from (Claim(seat, cards, False) for seat in range(self.players))
 
     def may_recur(self, view: Record) -> bool:
-        """The stall count stops rising if the log does not go back to the last draw or family."""
+        """If the log starts after the last draw or family, the position cannot show a stall."""
         public = view["public"]
         return bool(public["quiet"] >= min(view["logged"], public["rules"]["stall_limit"]))
 

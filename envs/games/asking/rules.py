@@ -1,5 +1,7 @@
 """The rules of Happy Families and 7 Familles, and what each event proves about the hands.
 
+Cards are *down* once their family has been laid. A *foul* is a forfeited illegal move.
+
 The `note_` functions update the public record from one event. They also replay positions.
 """
 
@@ -42,7 +44,7 @@ ASKING = RuleSet(
         ("wanted", "i8"),  # The card that the drawer asked for and did not get.
         ("quiet", "i8"),  # Asks and fouls since the last family or draw.
         ("draws", "i1", MAX_SEATS),
-        ("shown", "i8", MAX_SEATS),  # For each family in this set, the seat holds one of these.
+        ("shown", "i8", MAX_SEATS),  # The seat holds one of each family's cards in this set.
         ("asked", "i8", MAX_SEATS),
         ("denied", "i8", MAX_SEATS),  # Lacked at any time. `lacks` is only since its last draw.
         # The seat's `draws` when it last lacked each card. The padding is for vector loads.
@@ -53,7 +55,7 @@ ASKING = RuleSet(
 
 @inlined
 def families_touched(rules: Record, cards: int) -> int:
-    """The first card of each family that has a card in the set."""
+    """Find the families that have a card in the set. Each is marked by its first card."""
     cards |= cards >> 1
     cards |= cards >> min(rules.family_size - 2, 2)
     cards |= cards >> max(rules.family_size - 4, 0)
@@ -272,7 +274,7 @@ def remember_ask(public: Record, seat: int, target: int, card: int, given: bool)
     if not (public.holds[seat] | public.shown[seat]) & family:
         public.shown[seat] |= family & ~public.located & ~public.lacks[seat]
     if given:
-        if public.shown[target] >> card & 1:  # That may have been its only card of the family.
+        if public.shown[target] >> card & 1:  # The target may now hold none of this family.
             public.shown[target] &= ~family
         remember_holder(public, seat, card)
     else:

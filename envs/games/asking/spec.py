@@ -1,4 +1,4 @@
-"""The two asking games: their options, and what each set of options comes to."""
+"""The two asking games: their options, and the configuration that the options produce."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,7 +26,7 @@ def _names(value: Any, own: tuple[str, ...], word: str) -> tuple[str, ...]:
 
 
 def _names_option(label: str, own: Sequence[str], word: str, most: int) -> Option:
-    """Its value is a number wherever the names are those that the number would give."""
+    """An option that is a count or a list of names. A list of the default names becomes a count."""
 
     def check(name: str, value: Any) -> Any:
         listed = value if isinstance(value, list | tuple) else [value]
@@ -54,7 +54,7 @@ class AskingSpec(GameSpec):
     move_type, names_target, snapshot_keys = "ask", True, ("laid", "pile")
     has_expert = True
     parts = staticmethod(parts_for)
-    replacements_at: tuple[int, ...] = ()  # The numbers of players that have it by default.
+    replacements_at: tuple[int, ...] = ()  # `replacements` is the default for these players.
 
     def __init__(self, deck: Deck, open_memory: bool) -> None:
         self._deck = deck
@@ -121,7 +121,7 @@ class AskingSpec(GameSpec):
         )
 
     def _settle_deal(self, players: int, cards: int, options: dict[str, Any]) -> Any:
-        """Return the hand size. Keep `hand_size` or `fishing_penalty` only if it decides that."""
+        """Return the hand size. Reset `hand_size` and `fishing_penalty` if they have no effect."""
         plain = self.usual_hand_size(players, cards, False)
         usual = self.usual_hand_size(players, cards, options["fishing_penalty"])
         each = options["hand_size"] or usual

@@ -72,8 +72,9 @@ def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array) ->
 def order_of_cards(
     rules: Record, offsets: Record, seen: Array, hand: int, salt: int, order: Array
 ) -> None:
-    """Put the cards that start the rows first, and then each half of a row, from its next card on.
+    """Order the cards by half rows: the cards below a row's starting card, and those above it.
 
+    The starting cards come first, and then each half, beginning with its next playable card.
     The halves that the observer can play on come first, and those of rows not yet started last.
     """
     suits, ranks, down = rules.families, rules.family_size, bits(seen, offsets.down, rules.cards)

@@ -108,7 +108,7 @@ class SevensReader(PositionReader):
     def read_snapshot(self, position: Mapping[str, Any], public: Record) -> None:
         """Assume that it is the observer's turn, and that no seat is known to lack a card."""
         if "table" not in position:
-            raise ParlourError("`table` and `sizes` go together, in place of `events`")
+            raise ParlourError("a snapshot needs `table` as well as `sizes`")
         sizes, down = position["sizes"], self.deck.set_of(position["table"], "table")
         each, extra = divmod(len(self.deck.cards), self.players)
         if max(sizes) > each + 1 or sizes.count(each + 1) > extra or sizes.count(0) > 1:
@@ -203,7 +203,7 @@ class SevensReader(PositionReader):
             public["playable"] = self._ends_of_rows(down, pivot)
 
     def _likeliest_pivots(self, lead: str | None, down: int) -> list[int]:
-        """The ranks that may have started the rows. With no `lead`, those down in most suits."""
+        """The ranks that may have started the rows. By default, those played in most suits."""
         start, ranks = self.options["start"], len(self.deck.roles)
         if start == ANY_SEVEN:
             return [self.deck.roles.index("7")]

@@ -1,5 +1,8 @@
 """The rules of Sevens. `scores` holds the totals of earlier hands.
 
+Each suit's played cards form a *row*. The *pivot* is the rank that starts every row, usually the
+seven. Cards that have been played are *down*. To *knock* is to pass.
+
 The `note_` functions update the public record from one event. They also replay positions.
 """
 
@@ -23,7 +26,7 @@ SEVENS = RuleSet(
         ("seven_of_diamonds", "?"),
         ("pips", "?"),
     ],
-    public=[("playable", "i8"), ("pivot", "i8")],  # The rank that starts a row, once it is known.
+    public=[("playable", "i8"), ("pivot", "i8")],  # The pivot is NO_RANK until a card is played.
 )
 
 

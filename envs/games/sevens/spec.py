@@ -1,4 +1,4 @@
-"""Sevens: its options, and what each set of options comes to."""
+"""Sevens: its options, and the configuration that the options produce."""
 
 from typing import Any
 

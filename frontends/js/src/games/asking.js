@@ -199,7 +199,7 @@ export function orderCards({ rules: { deck }, hand }, salt) {
   );
 }
 
-/** The stall count stops rising if the log does not go back to the last draw or family. @param {View} view */
+/** If the log starts after the last draw or family, the position cannot show a stall. @param {View} view */
 export function mayRecur({ rules, log, quiet }) {
   return quiet >= Math.min(log.length, rules.options.stall_limit);
 }

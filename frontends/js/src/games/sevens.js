@@ -72,7 +72,7 @@ export function readSnapshot(view) {
   if (!listed) view.down = new Set(withoutGaps(view).filter((card) => !hand.has(card)));
 }
 
-/** The ranks that are down in the most suits. @param {Rules} rules @param {Set<number>} down */
+/** The ranks that have been played in the most suits. @param {Rules} rules @param {Set<number>} down */
 function commonestRanks({ deck }, down) {
   const ranks = range(deck.roles.length);
   const counts = ranks.map(
@@ -81,7 +81,10 @@ function commonestRanks({ deck }, down) {
   return ranks.filter((rank) => counts[rank] === Math.max(...counts));
 }
 
-/** @param {View} view with the rank of the first card played as its pivot */
+/**
+ * Returns the pivot, which is the rank that starts every row.
+ * @param {View} view whose `pivot` is still the rank of the first card in the events
+ */
 function pivotOf({ rules, position, down, pivot }) {
   const ranks = rules.deck.roles.length;
   if (rules.options.start !== "domino") return rules.options.opening[0] % ranks;
@@ -142,7 +145,11 @@ export function encode(view, _encoding, order) {
   };
 }
 
-/** The cards that start the rows, then each half of a row from its open end. @param {View} view @param {number} salt */
+/**
+ * A row has two halves: the cards below its starting card, and those above. The starting cards come
+ * first in the order, and then each half, beginning with its next playable card.
+ * @param {View} view @param {number} salt
+ */
 export function orderCards(view, salt) {
   const { hand, down } = view;
   const [suits, ranks] = [view.rules.deck.families.length, view.rules.deck.roles.length];

@@ -8,7 +8,7 @@ import { Referee } from "./referee.js";
 
 /** @import { Allowed, Turn, View } from "../types.d.ts" */
 
-const LENIENT_HINT = '; to be answered all the same, add "strict": false';
+const LENIENT_HINT = '; to get a move anyway, add "strict": false';
 
 /**
  * Every position is first read as the app states it. The first break of the rules is an error for a
@@ -37,7 +37,7 @@ function read(view) {
   if (!snapshot && !partial) {
     fault ??= replayed.fault;
     if (replayed.counts !== countsOf(view)) {
-      fault ??= new PositionError("the events do not lead to the table as it is given, which wins");
+      fault ??= new PositionError("the events do not match the snapshot, so the snapshot is used");
     }
   }
   fault ??= faultIn(() => rules.ruleSet.checkView(view));
@@ -47,7 +47,7 @@ function read(view) {
     throw Object.assign(fault ?? new PositionError(""), { message: warnings[0] + LENIENT_HINT });
   }
   const sound = !snapshot && !partial && !fault;
-  // A cut log can look like a whole one under some dealer, so a guess does not count.
+  // A truncated history can look complete if we guess the dealer, so the position must give one.
   return turnOf(view, allowed, sound && "dealer" in position, sound && replayed.mustDraw);
 }
 
@@ -117,7 +117,10 @@ function checkKeys({ position, rules }, snapshot, partial) {
   }
   const hands = rules.options.hands ?? 1;
   const played = whole("hands_played", position.hands_played ?? 0, 0, hands - 1);
-  ensure(!played === !sum(position.totals ?? []), "`totals` and `hands_played` go together");
+  ensure(
+    !played === !sum(position.totals ?? []),
+    "`totals` must have a score above 0 if, and only if, `hands_played` is above 0",
+  );
 }
 
 /** Override the result of the events with the snapshot, the hand and `allowed`. @param {View} view */
@@ -167,7 +170,7 @@ function readAllowed(view) {
 
 /**
  * Trust the hand first, then `sizes` and `pile`, and then the events. No card counts twice.
- * @param {View} view @param {Allowed[]} allowed a seat that may be asked has a card
+ * @param {View} view @param {Allowed[]} allowed the app's moves, whose targets must hold cards
  * @param {boolean} partial
  */
 function settleSizes(view, allowed, partial) {
