@@ -131,7 +131,7 @@ def _put_events(
     )
 
 
-@jit
+@inlined
 def observe(game: Record, log: Array, seat: int, offsets: Record, out: Array) -> None:
     """The rule set gets only this seat's hand. STATE, which is for critics, adds the others."""
     rules = game.public.rules

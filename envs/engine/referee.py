@@ -13,7 +13,6 @@ from .streams import any_of, below, next_word, scramble, shuffle
 @jit
 def clear_table(public: Record) -> None:
     """Reset the public record for a new hand."""
-    keep_loops_rolled()
     rules = public.rules
     public.turn = seat_after(rules, public.dealer, 1)
     public.pile = rules.cards - rules.dealt
@@ -29,7 +28,6 @@ def clear_table(public: Record) -> None:
 
 @jit
 def _deal_hand(game: Record, log: Array) -> None:
-    keep_loops_rolled()
     public = game.public
     log_event(game, log, DEAL, public.dealer, NOBODY, NO_CARD)
     game.hand_start = game.logged
@@ -135,7 +133,7 @@ def _name_card(game: Record, log: Array, block: int, card: int) -> None:
         end_hand(game, log)
 
 
-@jit
+@inlined
 def move(game: Record, log: Array, action: int) -> None:
     """Play a legal action, and everything that follows automatically."""
     block, card = divide(action, game.public.rules.cards)

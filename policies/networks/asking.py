@@ -73,6 +73,7 @@ def _put_features(
     table: Array, families: Array, seats: Array, best: Array,
 ) -> None:  # fmt: skip
     """The units are written from `unit` on. `best` is the best chance of each card."""
+    keep_loops_rolled()
     standings = scratch(np.float32, MAX_SEATS, _STANDING)
     _put_standings(offsets, seen, table, standings)
     notes, roles = scratch(np.int64, MAX_SEATS, 4), offsets.roles

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from parlour.envs.engine.intrinsics import WORD
+from parlour.envs.engine.intrinsics import WORD, keep_loops_rolled
 from parlour.envs.engine.jit import inlined, jit
 from parlour.envs.engine.records import MAX_CARDS, Array, Record
 
@@ -78,6 +78,7 @@ def _rows(units: Array, unit: int, column: int) -> Rows:
 @jit
 def add_up(out: Array, start: int, units: Array, width: int, scale: float) -> None:
     """`out[start:] = scale * units.sum(0)`, for as many whole vectors as `width` needs."""
+    keep_loops_rolled()
     for column in range(0, width, LANES):
         sums = spread(0)
         for unit in range(len(units)):
