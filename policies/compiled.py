@@ -183,7 +183,7 @@ def _play(
                     report(game, log, row, False, plan[0], out)
                 continue
             if buffers is not None and players[bot].act:
-                soon = waiting[min(index + 1, size - 1)]  # A network evicts it from the cache.
+                soon = waiting[min(index + 1, size - 1)]  # Networks push games out of the cache.
                 prefetch(games, soon, games.strides[0])
                 prefetch(logs, soon, 4 * players[bot].network.offsets.history_length)
             action = bot_action(game, log, players, bot, streams, buffers)

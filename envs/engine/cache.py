@@ -33,7 +33,8 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
-# The engine extends Numba with types and operators, which a kernel uses without naming them.
+# Every key includes the engine's whole source, because a kernel uses the engine's own types and
+# operators without referring to them by name.
 _ENGINE = digest(
     *sorted(
         file.read_bytes()
@@ -148,7 +149,7 @@ def _is_ours(module: str | None) -> bool:
 
 
 def _folder() -> Path | None:
-    """None if it cannot be created, or if there is no home folder, as in some containers."""
+    """The cache's folder, or None if it cannot be created or the user has no home folder."""
     chosen = numba.config.CACHE_DIR
     try:
         folder = Path(chosen, "parlour") if chosen else user_cache_path("parlour")

@@ -14,7 +14,7 @@ EVENT_WIDTH = 4
 
 @inlined
 def seat_block(offsets: Record, step: int) -> int:
-    """Where the block starts for the seat `step` to the observer's left."""
+    """Where an observation's parts start for the seat `step` places to the observer's left."""
     return offsets.table_width + step * offsets.seat_width
 
 
@@ -133,7 +133,7 @@ def _put_events(
 
 @inlined
 def observe(game: Record, log: Array, seat: int, offsets: Record, out: Array) -> None:
-    """The rule set gets only this seat's hand. STATE, which is for critics, adds the others."""
+    """The rule set gets only this seat's hand. STATE, the critics' encoding, adds all hands."""
     rules = game.public.rules
     known = min(game.logged - game.hand_start, offsets.history_length)
     if offsets.encoding == HISTORY:

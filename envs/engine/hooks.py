@@ -28,13 +28,17 @@ def open_hand(game: Record, log: Array) -> None:
 
 @hook
 def seat_to_move(public: Record, seat: int, hand: int) -> int:
-    """Whose turn it is, as far as one seat can tell."""
+    """The seat to move, as far as the observer `seat` can tell."""
     return public.turn
 
 
 @hook
 def legal(public: Record, seat: int, hand: int) -> tuple[int, int]:
-    """The cards that a seat may name, and the blocks of the action space in which it may."""
+    """Two bit sets: the cards that the seat may name, and the action blocks that it may use.
+
+    An action is `block * cards + card`. If a move names a seat, block 0 is the seat to the left.
+    Otherwise there is only block 0.
+    """
     raise NotImplementedError
 
 

@@ -40,8 +40,9 @@ class _KernelCompiler(compiler.Compiler):
 
 
 class _HelperLibrary(codegen.JITCodeLibrary):
-    """Skips the optimisation and the machine code of a helper, since each kernel repeats both.
+    """Does not optimise a helper or generate its machine code.
 
+    That work is done again inside each kernel that calls the helper, so here it would be wasted.
     These methods are private to Numba. docs/results.md gives the compile time that this saves.
     """
 
@@ -61,7 +62,7 @@ _helpers: dict[tuple[Any, ...], Any] = {}
 
 
 class _HelperCompiler(_KernelCompiler):
-    """Compiles a helper once for each signature. Numba would repeat it for each kind of caller."""
+    """Compiles a helper once for each signature, even if its callers have different options."""
 
     def compile_extra(self, function: Any) -> Any:
         state = self.state
@@ -73,11 +74,11 @@ class _HelperCompiler(_KernelCompiler):
                 if str(function.__module__).partition(".")[0] == _PACKAGE:
                     raise
                 raise _error_in_game(function, error) from error
-        return _helpers[key]._replace(metadata={})  # Each dispatcher writes its own timings there.
+        return _helpers[key]._replace(metadata={})  # Numba needs empty metadata for timings.
 
 
 def _error_in_game(function: Any, error: Any) -> ParlourError:
-    """Names the user's line, which Numba would bury under an error for each of our callers."""
+    """A short error with the user's line. Numba's own adds a long message for every caller."""
     if isinstance(error, KeyError):  # Numba's error for an unknown field has no location.
         uses = (step for step in dis.get_instructions(function) if step.argval in error.args)
         line = next((use.positions.lineno for use in uses if use.positions), None)

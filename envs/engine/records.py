@@ -23,7 +23,7 @@ _RULES = [
     ("family_size", "i8"),
     ("family_firsts", "i8"),  # The set of each family's first card.
     ("dealt", "i8"),  # Cards dealt to all seats together.
-    ("blocks", "i8"),  # Blocks of the action space: action = block * cards + card.
+    ("blocks", "i8"),  # The number of action blocks: action = block * cards + card.
 ]
 
 # The public record: what every seat knows. Only events update it.

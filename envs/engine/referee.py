@@ -96,7 +96,7 @@ def end_hand(game: Record, log: Array) -> None:
 
 @inlined
 def choices_of(game: Record) -> tuple[int, int]:
-    """The mover's legal cards and blocks. There are no cards once the game is over."""
+    """Bit sets of the mover's legal cards and action blocks. A finished game has no cards."""
     seat = max(game.seat, 0)
     return hooks.legal(game.public, seat, game.hands[seat])
 

@@ -18,7 +18,7 @@ from .intrinsics import ARRAY, INT, WORD, Memory, flags_of, instruction, llvm, r
 
 
 class VectorType(types.Type):
-    """It works on any processor, because LLVM splits a vector that is wider than the registers."""
+    """Any processor can run this type, since LLVM splits a vector that is too wide for it."""
 
     def __init__(self, item: Any, in_llvm: ir.VectorType) -> None:
         super().__init__(f"{item}x{in_llvm.count}")

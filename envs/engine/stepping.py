@@ -11,7 +11,8 @@ from .jit import brief_kernel, inlined, jit, kernel
 from .records import NOBODY, Array, Record
 
 DONE, STALLED, ILLEGAL = range(3)  # The rows of `Outputs.flags`.
-# A batch of more games does not fit the processor's cache, so a step prefetches the start of a row.
+# A batch of more than CACHED_GAMES does not fit in the processor's cache. A step then prefetches
+# the first bytes of the row that is AHEAD rows later.
 CACHED_GAMES, AHEAD = 4096, 3
 GAME_BYTES, LOG_BYTES, OUTPUT_BYTES = 768, 128, 4096
 ASCENDING, UNORDERED, OUT_OF_RANGE = range(3)
@@ -29,7 +30,7 @@ class Settings(NamedTuple):
 class Outputs(NamedTuple):
     """The arrays that a step writes, with a row for each game (a column in `flags`).
 
-    `choices` holds each mover's legal cards and blocks, so that checks need not read the game.
+    `choices` holds each mover's `hooks.legal`, so that checking an action need not read the game.
     `orders` holds the plain action for each canonical one. It has no rows in a plain batch.
     """
 
@@ -46,6 +47,7 @@ class Outputs(NamedTuple):
 
 @brief_kernel
 def order_of(indices: Array, bound: int) -> int:
+    """OUT_OF_RANGE if any index is; otherwise whether the indices are strictly ASCENDING."""
     order, last = ASCENDING, -1
     for index in indices:
         if not 0 <= index < bound:
@@ -164,7 +166,7 @@ def _clear(row: Array) -> None:
 def show_rows(
     games: Array, logs: Array, rows: Array, seats: Array, plan: Array, out: Array, masks: Array
 ) -> None:
-    """Write what `seats[i]` sees of game `rows[i]` to row `i`. With no seats, it is the mover."""
+    """Write what `seats[i]` sees of game `rows[i]` to row `i`. Empty `seats` means the movers."""
     for index, row in enumerate(rows):
         seat = seats[index] if len(seats) else max(games[row].seat, 0)
         show(games[row], logs[row], seat, plan[0], out[index], masks[index])
@@ -188,7 +190,7 @@ def random_actions(
 def random_playouts(
     games: Array, streams: Array, scratch: Array, log: Array, rewards: Array
 ) -> int:
-    """Finish a copy of every game at random, and write its `win` rewards. Returns the moves."""
+    """Finish a copy of every game at random, and write its `win` rewards. Counts the moves."""
     moves = 0
     for row in range(len(games)):
         scratch[0] = games[row]
@@ -225,7 +227,7 @@ def step_one(
     score_weight: float,
     rewards: Array,
 ) -> int:
-    """Returns the next seat plus 1 and the outcome's flags as one number, which is fastest."""
+    """Returns `next seat + 1` plus the outcome's flags. A tuple would be slower to return."""
     game, log, outcome, hand_start = games[0], logs[0], 0, games[0].hand_start
     if referee.is_legal(game, action):
         referee.move(game, log, action)
@@ -247,7 +249,7 @@ def show_one(games: Array, logs: Array, seat: int, plan: Array, out: Array, mask
 
 @brief_kernel
 def standing(games: Array, viewer: int, scores: Array) -> tuple[int, int]:
-    """Write the scores, and return the mover and winners. The viewer NOBODY is the referee."""
+    """Write the scores that `viewer` knows, or all for NOBODY. Returns the mover and winners."""
     game = games[0]
     for seat in range(len(scores)):
         seen = viewer in (NOBODY, seat) or game.seat == NOBODY

@@ -3,6 +3,9 @@
 It therefore reveals nothing more than the encoding, and the same code serves envs, positions and
 bots. Policy files depend on every detail, here and in frontends/js, so any change needs a new
 `ORDER_VERSION`.
+
+The *plain* order is the deck's own. `orders` has a row for each game, which gives the plain action
+that each canonical action stands for. `salt` is a hash of the observation, for breaking ties.
 """
 
 import inspect
@@ -163,7 +166,7 @@ def reorder_row(
 ) -> None:  # fmt: skip
     """Reorder an observation and its mask in place. `order`, 64 int32, gets each place's card."""
     hand, sizes = bits(seen, offsets.hand, rules.cards), 0
-    for step in range(rules.players):  # So that a hand's ties do not always go the same way.
+    for step in range(rules.players):  # So that one hand can break its ties in different ways.
         size = seen[np.uint64(seat_block(offsets, step) + offsets.size)]
         sizes = sizes * WIDE + int(size * rules.cards + 0.5)
     mixed = scramble(scramble(np.uint64(hand)) + np.uint64(sizes))

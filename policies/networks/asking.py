@@ -14,8 +14,9 @@ from .reading import block, choose_families, families_of, of_seat
 from .standings import rival_of, scores_of
 from .vectors import LANES, load, spread, store
 
-HIT_BIAS = 4.0  # Times the chance of a hit, in each logit: training starts from card counting.
-PATIENCE = 50  # After this many asks with no progress, that bias grows, which ends cycles.
+# Each logit includes HIT_BIAS times the chance of a hit, so an untrained network asks sensibly.
+HIT_BIAS = 4.0
+PATIENCE = 50  # After this many asks with no progress the bias grows, which stops repeated asks.
 
 Options = namedtuple(
     "Options", "asked_goes_next lucky_draw fishing_penalty replacements teams face_up replay_ties"
@@ -72,7 +73,7 @@ def _put_features(
     offsets: Record, seen: Array, chosen: int, unit: int,
     table: Array, families: Array, seats: Array, best: Array,
 ) -> None:  # fmt: skip
-    """The units are written from `unit` on. `best` is the best chance of each card."""
+    """Write the `chosen` families from index `unit` on. `best` gets each card's top chance."""
     keep_loops_rolled()
     standings = scratch(np.float32, MAX_SEATS, _STANDING)
     _put_standings(offsets, seen, table, standings)

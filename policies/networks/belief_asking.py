@@ -1,4 +1,4 @@
-"""The belief network of the asking games. It infers who holds what from the events, then asks.
+"""The belief network of the asking games. It infers from the events who holds each card.
 
 A unit is a family. The features are computed for all families at once, one in each SIMD lane.
 """
@@ -20,9 +20,10 @@ from .reading import choose_families, families_of
 from .standings import rival_of, scores_of
 from .vectors import LANES, Vector, exp, flags, lanes_of, scratch_vectors, spread, store, total
 
-HIT_BIAS = 6.0  # Times the chance of a hit, in each logit: training starts from card counting.
-PATIENCE = 50  # After this many asks with no progress, noise is added to end cycles.
-WHOLE_ROWS = 8  # Training looks beyond the families in hand in one row of this many.
+# Each logit includes HIT_BIAS times the chance of a hit, so an untrained network asks sensibly.
+HIT_BIAS = 6.0
+PATIENCE = 50  # After this many asks with no progress, noise is added to stop repeated asks.
+WHOLE_ROWS = 8  # In training, every 8th row also has the families that are not in hand.
 CLOCK_PERIOD = 2039
 NOISE = np.random.RandomState(0).gumbel(size=CLOCK_PERIOD + 7 * 60).astype(np.float32)
 
@@ -47,7 +48,7 @@ Standing = namedtuple(
     "size unseen exposure tightness shown earliness lead partner active is_next turn put_off "
     "prompt late breadth",
 )
-TABLE = width_of(Table, Options, Style) - 1  # One option is in both.
+TABLE = width_of(Table, Options, Style) - 1  # `asked_goes_next` is in Options and in Style.
 FAMILY, SEAT = width_of(Family, History, Style), width_of(Seat, History, Standing)
 _STANDINGS_AT = width_of(Seat, History)
 
@@ -107,7 +108,7 @@ def _put_features(
 ) -> int:  # fmt: skip
     """`order` gets each lane's family: those in hand, then the rest of `chosen`.
 
-    Returns the number in hand.
+    Returns the number of families in hand.
     """
     hand, roles = bits(seen, offsets.hand, offsets.cards), offsets.roles
     in_hand, lane_of, units = families_of(offsets, hand) & chosen, scratch(np.uint64, LANES), 0
@@ -224,7 +225,7 @@ def forward(
     keep_loops_rolled()
     offsets, others, roles = net.offsets, net.offsets.players - 1, net.offsets.roles
     named = bits(seen, offsets.hand, offsets.cards)
-    for other in range(others):  # An app's own rules may allow more.
+    for other in range(others):  # An app's rules may allow asks outside the families in hand.
         named |= bits(mask, other * offsets.cards, offsets.cards)
     chosen, order = families_of(offsets, named), scratch(np.int64, LANES)
     own, facts = scratch_vectors(MOST_ROLES), scratch_vectors(1, FAMILY)

@@ -1,6 +1,7 @@
 """The belief network of Sevens, which reads the plays and knocks.
 
-A unit is an *end*: a card that may be played next, together with a direction that it opens.
+A unit is an *end*: a card that may be played next, together with a direction, upward or downward,
+in which its suit continues. To knock is to pass. The `pivot` is the rank that starts each suit.
 """
 
 from collections import namedtuple
@@ -18,7 +19,7 @@ from .reading import MOST_NUMBERS, event_at, events_in, of_seat
 from .sevens import Match, along, match_of
 from .vectors import flags, lane, scratch_vectors, spread, store
 
-NEAR = 6  # The cards past an end that are looked at one by one.
+NEAR = 6  # This many cards beyond an end each have a feature for whether the observer holds them.
 
 End = namedtuple(
     "End",
@@ -36,7 +37,7 @@ _MARKS = MAX_CARDS + 1
 
 @inlined
 def _open_ends(offsets: Record, seen: Array) -> tuple[int, int]:
-    """The sets of cards that open upward, and downward."""
+    """The playable cards whose suit continues upward, and those whose suit continues downward."""
     pivot, playable = (
         bits(seen, offsets.pivot, offsets.roles),
         bits(seen, offsets.playable, offsets.cards),
@@ -78,7 +79,7 @@ def _put_features(
     offsets: Record, seen: Array, upward: int, downward: int, unit: int,
     table: Array, ends: Array, seats: Array, cards: Array, ways: Array,
 ) -> None:  # fmt: skip
-    """The units are written from `unit` on, each with its card and direction (1 or -1)."""
+    """Write the ends from index `unit` on, each with its card and direction (1 or -1)."""
     sizes, standings = scratch(np.float32, MAX_SEATS), scratch(np.float32, MAX_SEATS, STANDING)
     _put_standings(offsets, seen, sizes, table, standings)
     # Lanes count each seat's knocks, then its plays: in total, and up to the play of each card.
@@ -116,7 +117,7 @@ def _put_features(
         put(ends[unit], end)
         store(ends[unit], len(end), NEAR, flags(own))
 
-        # An end opened when the card before it was played. A row's start has always been open.
+        # An end became playable when the card before it was played. A starting card always was.
         before, since, opener, room = max(card - way, 0), moves, 0, 0.0
         if not starts and before < offsets.cards and played >> before & 1:
             since, opener = moves - moves_at[before], players[before]

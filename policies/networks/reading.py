@@ -37,7 +37,7 @@ def offsets_of(layout: Layout) -> tuple[int, ...]:
 
 @inlined
 def block(offsets: Record, seat: int) -> int:
-    """Where a seat's block starts. The observer is seat 0."""
+    """Where a seat's parts start in the observation. The observer is seat 0."""
     return offsets.table_width + seat * offsets.seat_width
 
 
@@ -68,7 +68,8 @@ def families_laid(offsets: Record, seen: Array) -> int:
 def choose_families(plan: Array, observations: Array, whole_rows: int, chosen: Array) -> int:
     """Choose the families in each hand, and return their total number.
 
-    One row in every `whole_rows` gets all the families that are still in play.
+    In every n-th row, where n is `whole_rows`, also choose all other families still in play, so
+    that the belief is trained on families that are not in hand too.
     """
     offsets, size = plan[0], 0
     for row, seen in enumerate(observations):

@@ -1,6 +1,7 @@
 """The counting network of Sevens, on `knowledge`.
 
 A unit is a *half* of a suit: its cards from the starting rank upward, or from there downward.
+The `pivot` is that starting rank, as a bit set. It is empty until the first card is played.
 """
 
 from collections import namedtuple
