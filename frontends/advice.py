@@ -21,8 +21,8 @@ from parlour.policies.policy_file import PolicyFile
 class Adviser:
     """A position and a seed always get the same answer, whatever was asked before.
 
-    The default seed is 0, but a position that may recur gets a random seed. Otherwise a game with
-    no event log could repeat the same moves for ever.
+    The default seed is 0, except for a position without a full history, which can occur again after
+    a miss. Such a position gets a random seed, so that the bots do not repeat their moves for ever.
     """
 
     policy: str | PolicyFile

@@ -86,7 +86,7 @@ class HostedGame:
             self._step(self.rules.action_of(move, seat))
 
     def holders(self) -> dict[str, list[int]]:
-        """The map from the person's view: each card's percentages by seat, then for the pile."""
+        """The percent chance that each seat, then the pile, has each card in the person's view."""
         return percentages(self._persons_view())
 
     def hint(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Hints for a person, who can check them against the map of who holds what."""
+"""Hints for a person, who can check them against the card probabilities of `View.holders`."""
 
 import contextlib
 import copy
@@ -13,14 +13,14 @@ from .policy import Bot, Decision
 from .reasons.chances import prospects
 from .trained import TrainedBot
 
-SEAT_MARGIN = 10  # Percentage points by which a hint may trail the likeliest seat for its card.
+SEAT_MARGIN = 10  # The seat asked is within this many percentage points of the likeliest holder.
 
 
 class HintBot(Bot):
-    """It plays the policy's preferred move among those that agree with the map.
+    """It plays the policy's preferred move among those that agree with `View.holders`.
 
-    A network may bluff, delay a sure family or overlook a deduction. To a person, all of these look
-    like mistakes.
+    A network may bluff, delay completing a family or overlook a deduction. To a person, all of
+    these look like mistakes.
     """
 
     reads_positions = True
@@ -47,9 +47,9 @@ class HintBot(Bot):
 
 
 def _explainable_moves(view: View) -> Array:
-    """The asks that are sure to complete a family, or else the moves that agree with the map."""
+    """The asks that are sure to complete a family, or else those that fit the probabilities."""
     if view.rules.spec.names_target:
-        with contextlib.suppress(PositionError):  # No deal was found in time, so there is no map.
+        with contextlib.suppress(PositionError):  # The sampler may give up on finding a deal.
             asks = prospects(view)
             if asks.completing.any():
                 return asks.completing

@@ -27,7 +27,7 @@ EARLY, ENDGAME = Phase((0.2,), 0.05, 4, 2), Phase((0.1, 0.3, 0.6), 0, 40, 1.5)
 ENDGAME_CARDS = 0.45  # The share of the deck that is still in play.
 PLAYOUTS, MOST_PLAYOUTS, CANDIDATES = 1000, 1_000_000, 5
 LONGEST_PLAYOUT = 120
-SAMPLES_A_DEAL = 1.4, 4  # Sampling is slow, so try the first. It is nearly always enough.
+SAMPLES_A_DEAL = 1.4, 4  # Samples for each different deal wanted: a first try, then a retry.
 
 
 class SearchBot(Bot):
@@ -68,7 +68,7 @@ class SearchBot(Bot):
     def _best(self, policy: TrainedBot, view: View, moves: Array, phase: Phase) -> int:
         """`moves[0]` is the policy's own move. Keep it unless another is clearly better."""
         ((belief,),) = policy.outputs(["belief"], view.observe(policy.layout)[None])
-        belief = np.roll(belief, view.seat, axis=0).clip(0, 1)  # Its seats start at the observer.
+        belief = np.roll(belief, view.seat, axis=0).clip(0, 1)  # The network counts from the mover.
         gains, sure_gains = np.empty((len(moves), 0)), np.zeros(len(moves))
         for round_number, share in enumerate(phase.rounds):
             deals = int(self.playouts * share) // len(moves)

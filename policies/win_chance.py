@@ -7,6 +7,7 @@ from parlour.envs.engine.records import Array
 
 # Fitted by maximum likelihood to matches among `grandmaster`, at 2 to 8 players and on three decks.
 SHORT_HAND_EDGE = 1.2  # A seat's odds of going out first fall with this power of its hand size.
+# A loser plays this many cards a turn, and keeps STUCK_CARDS * sqrt(turns) more that are blocked.
 CARDS_A_TURN, STUCK_CARDS = 0.87, 0.29
 THIS_HAND_VARIANCE, LATER_HAND_VARIANCE = 1.9, 0.54
 SHARPNESS, SHARPEST_PLAYERS = 0.2, 5
@@ -33,7 +34,7 @@ def match_chances(layout: Layout, observations: Array, orders: Array | None, out
     each, each_squared = ((pools * points**power).sum(2)[:, None] for power in (1, 2))
     sizes = _counts(parts["size"], len(rules.deck.cards)).clip(1)[:, None, :, 0]
 
-    turns = (sizes - (seats == 0)).transpose(0, 2, 1)  # That the others get. The mover is first.
+    turns = (sizes - (seats == 0)).transpose(0, 2, 1)  # Turns left for the other seats.
     held = np.minimum(sizes, (sizes - CARDS_A_TURN * turns).clip(1) + STUCK_CARDS * turns**0.5)
     held *= seats[:, None] != seats
     mean = _counts(parts["total"], 100)[:, None, :, 0] + held * each
@@ -64,7 +65,7 @@ def share_bounds(view: View) -> tuple[float, float]:
 
 
 def _share(own: float, others: Array) -> float:
-    """The lowest score wins."""
+    """A side's share of the win, given the final scores. The lowest score wins."""
     return float(own <= others.min()) / (1 + int((others == own).sum()))
 
 
@@ -84,7 +85,7 @@ def _sevens_bounds(rules: Rules, parts: dict[str, Array]) -> tuple[Array, Array]
     """Each seat's lowest and highest final total."""
     points, hand = _points(rules), parts["hand"] > 0
     unseen = ~hand & (parts["down"] == 0)
-    playable = (parts["playable"] > 0) & parts["down"].any()  # A Domino lead closes other ranks.
+    playable = (parts["playable"] > 0) & parts["down"].any()  # Any card may open in Domino.
     free = (hand & playable).reshape(rules.deck.shape)  # The cards that nobody else can block.
     for _ in rules.deck.roles:
         beside = np.pad(free, [(0, 0), (1, 1)])

@@ -50,7 +50,7 @@ def _judgement(hosted: HostedGame, verdict: evaluation.Verdict, reviewer: str) -
         return f"{made} was the only move."
     if verdict.move == verdict.suggested:
         return f"{made} is what the {reviewer} bot would do too."
-    remark = "a blunder" if verdict.blunder else "no clear mistake"
+    remark = "a blunder" if verdict.blunder else "not clearly a mistake"
     if verdict.sure_miss:
         remark = "sure to miss"
     return f"{made} was {remark}. The {reviewer} bot would try {better}."

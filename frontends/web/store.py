@@ -1,4 +1,4 @@
-"""The web tables, in SQLite, so that they outlive the server and its workers share them."""
+"""Web games, called tables, are stored in SQLite so that workers share them across restarts."""
 
 import contextlib
 import json
@@ -58,7 +58,7 @@ class TableStore:
             if named:
                 raise ParlourError(problem) from None
             # A service that only answers positions must start even where it can store nothing.
-            logging.getLogger(__name__).warning("%s; they will end with this server", problem)
+            logging.getLogger(__name__).warning("%s; games will be lost at shutdown", problem)
             self._scratch = TemporaryDirectory()
             self.path = Path(self._scratch.name, _FILE)
 
@@ -69,7 +69,7 @@ class TableStore:
             database.rollback()
 
     def add(self, seating: Seating) -> str:
-        """Returns the new table's id, which is also the only key to it."""
+        """Return the new table's id. Anyone who knows the id can play the game."""
         with self._transaction() as database:
             return _insert(database, json.dumps(seating.model_dump()))
 

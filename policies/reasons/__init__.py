@@ -1,4 +1,4 @@
-"""One-sentence explanations of moves, which agree with the map of who holds what.
+"""One-sentence explanations of moves, which agree with the probabilities of `View.holders`.
 
 Each rule set's file has `reason(view, move, names, remembered)`. It reads only the view, so no
 hidden card can change a reason.

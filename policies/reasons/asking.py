@@ -17,7 +17,7 @@ def reason(view: View, move: Move, names: Sequence[str], remembered: Array | Non
         return _from_memory(view, move, names, remembered)
     try:
         chances, asks = percentages(view)[move["card"]], prospects(view)
-    except PositionError:  # No deal was found in time, so there is no map.
+    except PositionError:  # The sampler gave up, so there are no card probabilities.
         return _from_memory(view, move, names, view_log(view))
     lacking = [seat for seat in _askable_seats(view) if not chances[seat]]
     percent = chances[move["target"]]
@@ -89,7 +89,7 @@ def _sure_ask(view: View, names: Sequence[str], asks: Prospects) -> str:
 
 
 def _likelier_guess(view: View, move: Move, names: Sequence[str], asks: Prospects) -> Iterator[str]:
-    """The drawback of the likeliest guess, if that is much likelier and has one."""
+    """If another uncertain ask is much likelier to hit, name it with its drawback, if any."""
     made = view.rules.action_of(move, view.seat)
     best = int((asks.percent * asks.much_likelier[made]).argmax())
     if not asks.much_likelier[made, best]:
@@ -97,7 +97,7 @@ def _likelier_guess(view: View, move: Move, names: Sequence[str], asks: Prospect
     other = view.rules.move_of(best, view.seat)
     offer = f"{names[other['target']]} may hold {other['card']} ({asks.percent[best]}%)"
     if asks.reveals_more[made, best]:
-        yield f"{offer}, but that ask would reveal a secret family"
+        yield f"{offer}, but that ask would reveal that you hold that family"
     elif asks.further_off[made, best]:
         yield f"{offer}, but that family is further from complete"
 

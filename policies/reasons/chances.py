@@ -1,4 +1,4 @@
-"""The map of who holds what, in whole percentages, and what it implies for each ask."""
+"""Who holds each card, in whole percentages, and what that implies for each ask."""
 
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Prospects(NamedTuple):
 
     percent: Array  # The chance that it succeeds, or 0 if it is illegal.
     completing: Array  # It is sure to succeed, and so are asks for the rest of its family.
-    much_likelier: Array  # [a, b]: b is a guess too, but a much likelier one.
+    much_likelier: Array  # [a, b]: b is not certain, but is much likelier to succeed than a.
     reveals_more: Array  # [a, b]: only b would show the others that the seat holds its family.
     further_off: Array  # [a, b]: the seat holds fewer cards of b's family.
 

@@ -19,7 +19,8 @@ def command(
     against: Annotated[
         str | None,
         Option(
-            help=f"{POLICY_HELP} The default is champion, or grandmaster where that does not fit."
+            help=f"{POLICY_HELP} The default is champion, or grandmaster if champion cannot play "
+            "these rules."
         ),
     ] = None,
     players: Players = 4,

@@ -1,4 +1,7 @@
-"""Check hints against the map: python -m parlour.scripts.reports.hints [GAMES]."""
+"""Check hints against the map: python -m parlour.scripts.reports.hints [GAMES].
+
+The map is the probability that each seat holds each card, as "Who holds what" shows it.
+"""
 
 import collections
 import itertools
@@ -28,7 +31,7 @@ def contradictions(game: Game, view: View, move: Move, why: str) -> Iterator[str
     if guess >= percent + 25 and f"({guess}%), but" not in why:
         yield "it passes over a much likelier guess with no reason"
     if ("guess" in why) != (0 < percent < 100) or ("miss" in why) != (percent == 0):
-        yield "it is not as sure as the map"
+        yield "its wording (certain, guess or miss) does not match the map"
     if "guess" in why and not (quoted and int(quoted[1]) == percent):
         yield "it does not give the map's chance"
     if (percent < best == 100) != ("can wait" in why):

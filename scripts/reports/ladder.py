@@ -22,7 +22,7 @@ DEALS = {"happy_families": 2500, "sept_familles": 2500, "sevens": 20_000}
 STEP = {"asking": (0.6, 1), "sevens": (0.51, 1)}
 AGAINST_EXPERT = 0.4, 0.6
 MOST_WRONG_SEAT = 0.03
-CIRCLE, MOST_CIRCLES = 5, 0.02  # A circle is a seat taking one card from one seat so many times.
+CIRCLE, MOST_CIRCLES = 5, 0.02  # A circle: a seat takes the same card from one seat CIRCLE times.
 
 
 class Manners(NamedTuple):

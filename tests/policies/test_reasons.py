@@ -122,7 +122,7 @@ CLAUSES = {
         f"{GUESS}: {SEAT} does not hold (?P<card>.+)": Truth.lacks,
         f"{SEAT} is sure to hold (?P<card>.+), but that can wait: .+": Truth.holds,
         f"{SEAT} is sure to hold (?P<card>.+), and that family could be .+": Truth.holds,
-        f"{LIKELIER}, but that ask would reveal a secret family": Truth.secret,
+        f"{LIKELIER}, but that ask would reveal that you hold that family": Truth.secret,
         f"{LIKELIER}, but that family is further from complete": Truth.further,
     },
     "sevens": {

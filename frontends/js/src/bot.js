@@ -15,7 +15,7 @@ import { asSingleHand, matchChance, withinBounds } from "./win-chance.js";
 /** @import { Network } from "./network.js" */
 /** @import { Choice, Level, Turn, View } from "./types.d.ts" */
 
-/** A move and, if the app listed its own, which of those it is. @param {Turn} turn @param {Choice} choice */
+/** The move and, if the position has `allowed`, its index in that list. @param {Turn} turn @param {Choice} choice */
 function answer({ view, allowed }, choice) {
   const [move, index] = [moveOf(view, choice), allowed.findIndex((own) => own.choice === choice)];
   if (index < 0) return { move };

@@ -2,7 +2,10 @@
 import { range, sum } from "./arrays.js";
 
 /** @import { View } from "./types.d.ts" */
-/** @typedef {[best: number[], worst: number[]]} ScoreBounds From the mover on. The lowest wins. */
+/**
+ * Each side's best and worst possible final score, starting with the mover's. The lowest score wins.
+ * @typedef {[best: number[], worst: number[]]} ScoreBounds
+ */
 
 const [SHORT_HAND_EDGE, CARDS_A_TURN, STUCK_CARDS] = [1.2, 0.87, 0.29];
 const [THIS_HAND_VARIANCE, LATER_HAND_VARIANCE] = [1.9, 0.54];

@@ -8,7 +8,7 @@ import { avatar, drawSeat } from "./seats.js";
 const LINES_ON_STAGE = 3;
 
 export class Board {
-  /** The move whose events are on the stage. */
+  /** The move whose events are on the stage, the area in the middle that shows the latest move. */
   #turn = -1;
 
   /** @param {About} about @param {RuleSet} ruleSet */

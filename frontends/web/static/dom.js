@@ -40,7 +40,7 @@ export function svg(tag, attributes, ...children) {
 }
 
 /**
- * A button that ignores the second click of a double click, which was meant for what was there before.
+ * A button that ignores a double click's second click, which was aimed at the button it replaced.
  * @param {string} className
  * @param {() => void} act
  * @param {...(Node | string)} children

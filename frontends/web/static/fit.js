@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 
-/** The room for the table, from 1 to 0, and then for the hand, which shrinks first. */
+/** Scales for the table and the hand, from 1 (largest) to 0. The hand shrinks first. */
 const SIZES = [
   { table: 1, hands: [1, 0.7, 0.4] },
   { table: 0.7, hands: [0.6, 0.3] },
@@ -17,7 +17,7 @@ let size = 0;
 let fitted = "";
 
 function fit() {
-  // It grows again only for another window or hand, so that it does not jump at every tap.
+  // Grow only when the window or the hand changes, so that the layout does not jump at every tap.
   const cards = felt.querySelectorAll("#hand .card").length;
   const now = `${felt.clientWidth} ${felt.clientHeight} ${cards} ${felt.className} ${!byId("result")}`;
   if (now !== fitted) size = 0;

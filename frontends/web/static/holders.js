@@ -18,7 +18,7 @@ export const returnToTable = () => scrollTo(0, 0);
 let updates = 0;
 
 /**
- * Shows the map as it stood at `state`, if it is open.
+ * Updates the panel to the probabilities at `state`, if the panel is open.
  * @param {string} path
  * @param {About} about
  * @param {State} state

@@ -1,4 +1,4 @@
-// The page shows the table that its address names, so a reload, a link and Back all work.
+// The page shows the game that its URL names, so a reload, a link and Back all work.
 
 /** @import { About, GameListing, RuleSet, State } from "./types.d.ts" */
 import { Refusal, insist, tablePath } from "./api.js";
@@ -42,7 +42,7 @@ function clearTable() {
 
 /**
  * @param {AbortSignal} signal
- * @returns {Promise<number | null>} How many there are, or null if the page has moved on.
+ * @returns {Promise<number | null>} The number of games, or null if the user has left the list.
  */
 async function listGames(signal) {
   const items = await unfinishedGames(signal, () => listGames(signal)).catch((error) => {

@@ -10,7 +10,7 @@ export async function sleep(ms, signal) {
   signal?.throwIfAborted();
 }
 
-/** The time that it takes to read one line of talk. */
+/** A beat is the time allowed for reading one line of talk. */
 export const beatMs = () => Number(fieldById("pace").value);
 
 /** The history entry keeps the pause through a reload. @param {boolean} paused */

@@ -34,7 +34,7 @@ export async function review(board, path, { turn: turns, seats, viewer }, signal
     const step = await insist(`${path}/review/${turn}`, undefined, signal);
     const deal = step.events.findIndex(({ result }) => result);
     if (!turn || deal < 0) return step;
-    // The server has dealt again already, so the hand's end is made from the table before it.
+    // This step already shows the next deal, so apply its move to the previous step instead.
     /** @type {Step} */
     const end = await insist(`${path}/review/${turn - 1}`, undefined, signal);
     const events = step.events.slice(0, deal);

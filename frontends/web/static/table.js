@@ -121,7 +121,7 @@ export class Table {
     const first = offer({});
     if (focusIsFree()) focusChoice(first, { preventScroll: true });
     this.#offerHint(({ move, words, why, turn }) => {
-      // Another tab has played on. The server will refuse any move, and this tab then catches up.
+      // Another tab has made a move. The server will refuse any move, and this tab then catches up.
       if (turn !== this.state.turn) return play({});
       choose(move, words);
       byId("why").textContent = why;
@@ -174,7 +174,7 @@ export class Table {
     writeEvents(state, state.events);
   }
 
-  /** All of `state` has been shown, so the map may use it. @param {State} state */
+  /** All of `state` has been shown, so "Who holds what" can be updated to it. @param {State} state */
   #reach(state) {
     this.state = state;
     updateHolders(this.path, this.about, state);
@@ -201,7 +201,7 @@ export class Table {
       await this.#speak(event);
       await fly(this.ruleSet.flight(event), beatMs() / 3);
       this.signal.throwIfAborted();
-      // The server's scene of a new hand already follows all of that hand's events.
+      // After a new deal, `next` already includes that hand's events, so do not apply them again.
       if (scene !== next) this.ruleSet.moveCards(scene, event);
       if (event === next.events.at(-1)) {
         this.#reach(next);

@@ -4,7 +4,7 @@
 import { Refusal, insist, tablePath } from "./api.js";
 import { button, el, loadSetting, saveSetting } from "./dom.js";
 
-/** The server has no such table, or its row is damaged. */
+/** The server has no such game, or its stored copy is damaged. */
 const GONE = [404, 410];
 
 /** Newest first. Earlier releases stored a single id. @returns {string[]} */
@@ -27,7 +27,7 @@ async function summaryOf(id, signal) {
     return summary.over ? null : summary;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    // Any other refusal can end, as when the server offers a missing opponent again.
+    // Other refusals may be temporary. For example, the server may lack the opponent's policy.
     const waiting = { title: "A game that cannot go on now", details: [error.message] };
     return GONE.includes(error.status) ? null : waiting;
   }

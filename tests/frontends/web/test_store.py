@@ -141,7 +141,7 @@ def test_the_server_starts_without_a_data_folder(monkeypatch, tmp_path, caplog, 
     monkeypatch.chdir(tmp_path)
     homeless = TestClient(frontends.create_app())
     assert homeless.get(open_table(homeless)).status_code == 200
-    assert "will end with this server" in caplog.text
+    assert "will be lost at shutdown" in caplog.text
 
 
 def test_the_server_outlives_a_file_that_is_overwritten_and_then_deleted(client, file):
