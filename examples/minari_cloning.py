@@ -27,7 +27,7 @@ def record(env: gymnasium.Env) -> list[EpisodeBuffer]:
     step, seats = batch.reset(), rows % 4
     seen: list[list] = [[] for _ in rows]
     actions: list[list[int]] = [[] for _ in rows]
-    rewards = [[0.0] for _ in rows]  # The first is what came before the bot's first move.
+    rewards = [[0.0] for _ in rows]  # Entry 0 sums the rewards before the bot's first move.
     while not step.done.all():
         if len(turn := rows[~step.done & (step.seat != seats)]):
             moves = opponent.choose(batch, turn)[0]

@@ -41,7 +41,7 @@ class AllSeeing(nn.Module):
         self.half_out = perceptron(WIDTH, WIDTH, PLACES)
 
     def forward(self, hands: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and values, from rows x seats from the mover x cards."""
+        """Logits and values, from hands as rows x seats x cards, with the mover's seat first."""
         halves = self.half_in(hands[:, :, HALVES].transpose(1, 2).flatten(2).float())
         table = self.table_in(torch.cat([halves.mean(1), hands.sum(2) / 4], 1))
         places = self.half_out(halves + table[:, None, 1:]).flatten(1)
@@ -87,16 +87,16 @@ def trained(updates: int) -> AllSeeing:
 
 @torch.no_grad()
 def wins(network: AllSeeing, opponent: str, deals: int) -> Array:
-    """Its share of each deal, played from every seat."""
+    """The network's share of the wins in each deal, which it plays from every seat."""
     batch = Batch(RULES, SEATS * deals, 0, None, redeal=False)
     batch.reset(deals=np.tile(held_out_deals(0, deals), SEATS))
     own = np.eye(SEATS, dtype=bool).repeat(deals, 0)
-    table = Lineup(batch, [load(opponent, "sevens", seed=0)], np.where(own, CALLER, 0))
-    table.play()
+    lineup = Lineup(batch, [load(opponent, "sevens", seed=0)], np.where(own, CALLER, 0))
+    lineup.play()
     while len(rows := np.flatnonzero(~batch.last.done)):
         logits, _ = network(torch.from_numpy(batch.hands(rows)))
         batch.step(best_actions(logits.numpy(), batch.last.action_mask[rows]), rows)
-        table.play()
+        lineup.play()
     winners = batch.last.winners
     return (winners[own] / winners.sum(1)).reshape(SEATS, deals).mean(0)
 

@@ -1,7 +1,8 @@
 """Finding the move in a language model's reply.
 
-A wrong guess changes a score without a trace, while a refusal only costs a retry. So thinking is
-dropped, only three forms are answers, the last one counts, and prose never supplies a move.
+A misread reply would change a score unnoticed, while a refused reply costs only a retry. So the
+parser drops the model's thinking, and accepts three forms of answer: JSON, a labelled move, and a
+move with only filler words. The last answer counts. Other text (prose) never supplies a move.
 """
 
 import functools
@@ -126,14 +127,15 @@ def _one_legal_move(moves: list[Move], view: View) -> Move:
 
 
 def _sentences(text: str, view: View) -> Iterator[tuple[str, list[Any]]]:
-    """The words of each sentence, and the JSON objects in it."""
+    """Each sentence's words and JSON objects. A null character marks each object in the text."""
     text, objects = text.replace("\0", " "), list[Any]()
     while opening := re.search(r"""\{\s*(?:["']|\Z)""", text):
         value, rest = _read_json(text[opening.start() :])
         text = f"{text[: opening.start()]}\0{rest}"
         objects.append(value)
     text = re.sub(r"\\boxed|<answer>", "\nanswer: ", re.sub(_MARKUP, " ", text))
-    text = re.sub(r"(?i)final answer\W{0,3}:[ *]*\w.*", r"\g<0>. ", text)  # It ends with its line.
+    # A final answer ends with its line, even if it has no full stop.
+    text = re.sub(r"(?i)final answer\W{0,3}:[ *]*\w.*", r"\g<0>. ", text)
     for sentence in re.split(_SENTENCE_END, text):
         if words := _words(sentence, view):
             yield words, [objects.pop(0) for _ in range(sentence.count("\0"))]
@@ -143,7 +145,7 @@ def _read_json(text: str) -> tuple[Any, str]:
     """The object that starts the text, as a tuple of its fields, and the text that follows it."""
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=tuple)
     first, brace, rest = text.partition("}")
-    repaired = first.replace("'", '"').rstrip(", \r\n") + brace + rest  # As Python would write it.
+    repaired = first.replace("'", '"').rstrip(", \r\n") + brace + rest  # Allow Python's syntax.
     for attempt in (text, repaired):
         try:
             value, end = decoder.raw_decode(attempt)
@@ -193,7 +195,8 @@ def _moves_in_words(words: str, view: View) -> list[Move]:
 def _words(text: str, view: View) -> str:
     """Folded words without Markdown, each followed by a space."""
     cards = view.rules.deck.spellings
-    text = re.sub(r"\b(?:[Aa][dhs]|[Aa](?= heart| diamond| club| spade))\b", "an", text)  # No ace.
+    # The English words "as", "ah", "ad" and "a heart" must not be read as aces.
+    text = re.sub(r"\b(?:[Aa][dhs]|[Aa](?= heart| diamond| club| spade))\b", "an", text)
     text = _card_names(view.rules.deck).sub(lambda name: f" C{cards[name[0]]} ", fold(text))
     words = re.findall(r"""\w+(?:'\w+)*|[^\s*`"'(){}\[\]<>$#!\\]""", text.replace("=", ":"))
     return "".join(f"{word} " for word in words).replace("\0", "J")

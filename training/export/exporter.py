@@ -19,13 +19,16 @@ _OUTPUTS = ("logits", "value", "belief", "win_chance", "next_state")
 
 
 class FileModule(nn.Module):
-    """A module with a policy file's inputs and outputs. `network` prefixes its weights' names."""
+    """Gives a module the inputs and outputs of a policy file.
+
+    The module is stored as the attribute `network`, so each weight's name starts with `network.`.
+    """
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
         self.network = without_compile(replica(module))
         for layer in [*self.network.modules()]:
-            layer._compiled_call_impl = None  # `Module.compile` binds this to the original.
+            layer._compiled_call_impl = None  # After `Module.compile`, it calls the original.
             for name, child in layer.named_children():
                 setattr(layer, name, without_compile(child))
         self.state_shape = getattr(module, "state_shape", None)

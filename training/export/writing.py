@@ -40,7 +40,7 @@ def export(module: nn.Module, path: PathLike, layout: Layout, metadata: Metadata
     takes a batch of states, and gives the next ones last.
     """
     model = check_export(module, layout)
-    if metadata.network:  # Fine-tuning also wants the weights that only training uses.
+    if metadata.network:  # Fine-tuning also needs the weights that only training uses.
         present = {tensor.name for tensor in model.graph.initializer}
         model.graph.initializer.extend(
             onnx.numpy_helper.from_array(weight.detach().cpu().numpy(), name)
@@ -94,7 +94,7 @@ def _trial(module: FileModule, layout: Layout, rows: int) -> _Trial:
             f"it must take batch x {layout.width} observations: {quote(error)}"
         ) from error
     if (shape := outputs["logits"].shape) != masks.shape:
-        raise ParlourError(f"it must give {masks.shape[1]} logits a row, not {shape} for {rows}")
+        raise ParlourError(f"it must give {masks.shape[1]} logits a row, not the shape {shape}")
     shapes = {
         "logits": masks.shape,
         "belief": (rows, layout.players, len(layout.rules.deck.cards)),
@@ -102,7 +102,9 @@ def _trial(module: FileModule, layout: Layout, rows: int) -> _Trial:
     }
     for name, output in outputs.items():
         if output.shape != (shape := shapes.get(name, (rows,))):
-            raise ParlourError(f"for {rows} rows its {name} must be {shape}, not {output.shape}")
+            raise ParlourError(
+                f"for {rows} rows its {name} must be of shape {shape}, not {output.shape}"
+            )
     if np.isnan(outputs["logits"]).any():
         raise ParlourError("it gives logits that are not numbers")
     return _Trial(inputs, masks, outputs)

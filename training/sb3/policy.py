@@ -44,7 +44,7 @@ class SharedPolicy(MaskableActorCriticPolicy):
         raise ParlourError(_NEEDS_MASKS)
 
     def make_features_extractor(self) -> BaseFeaturesExtractor:
-        """Its features are already the logits, followed by the value."""
+        """The extractor is the whole network: its features are the logits and then the value."""
         settings = dict(self.features_extractor_kwargs)
         network = settings.pop("network", None)
         if network is None:
@@ -85,9 +85,11 @@ def _layout(observation_space: spaces.Space[Any], action_space: spaces.Space[Any
     if label := read_label(observation_space, action_space):
         layouts = [label]
     else:
-        tables = (Rules.of(game, size) for game, sizes in _UNLABELLED.items() for size in sizes)
+        candidates = (Rules.of(game, size) for game, sizes in _UNLABELLED.items() for size in sizes)
         layouts = [
-            layout_of(rules) for rules in tables if action_space == spaces.Discrete(rules.actions)
+            layout_of(rules)
+            for rules in candidates
+            if action_space == spaces.Discrete(rules.actions)
         ]
     for layout in layouts:
         if getattr(observation_part(observation_space), "shape", None) == (layout.width,):

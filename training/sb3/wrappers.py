@@ -49,11 +49,12 @@ def checked_scalers(
         raise ParlourError(f"vec_normalize must be a VecNormalize, not {quote(vec_normalize)}")
     envs = [vec_normalize, env, model.env]
     scalers = next(filter(None, map(scalers_in, envs)), [])
-    # A zip holds no wrappers, but its last observations went through them.
+    # A zip holds no wrappers, but it holds the last observations that came out of them.
     if model._last_obs is not None and not scalers and not _saw_plain_observations(model, layout):
         raise ParlourError(
-            f"the model's last observations are not in the encoding {layout.encoding}: pass its "
-            "encoding=, or its vec_normalize=. No other wrapper's changes can go into a policy file"
+            f"the model's last observations are not in the encoding {layout.encoding}: give "
+            "save_policy the encoding= that it was trained on, or its VecNormalize as "
+            "vec_normalize=. No other wrapper's changes can go into a policy file"
         )
     layers = [layer for one in envs for layer in _layers_of(one)]
     if hasattr(model.policy, "lstm_actor") and any(isinstance(x, ParallelEnv) for x in layers):
@@ -71,7 +72,8 @@ def checked_scalers(
         )
     for one in envs:
         check_wrappers(one)
-    # `load` drops `_last_obs` if it is given an env. A DQN has the other even with no scaling.
+    # `load` drops `_last_obs` if it is given an env, so the check above cannot run. Then
+    # `_last_original_obs` is the only sign of a `VecNormalize`, although a DQN always sets it.
     normalized = any(isinstance(layer, VecNormalize) for layer in layers)
     if model._last_obs is None and model._last_original_obs is not None and not normalized:
         raise ParlourError(
