@@ -39,7 +39,7 @@ class Score(Tabulated):
         stalled: How many of those ended at the stall limit.
         parlour: The release that played the match.
         seed: The seed of the deals and of the bots' random choices.
-        pool_weights: The exact weights of each pool in `against`, where they are rounded.
+        pool_weights: The exact weights of each pool in `against`, whose text rounds them.
         sure_misses: The share of the policy's asks that the history had proved would fail, although
             another ask could have succeeded. It is None if the game cannot tell.
         illegal: How many of the policy's moves were illegal, and so forfeited.

@@ -12,7 +12,8 @@ from parlour.envs.engine.streams import below, scramble, uniform
 
 MOST_ACTIONS = (MAX_SEATS - 1) * MAX_CARDS
 TIE = 1e-5  # Scores this close to the best count as tied with it.
-EXPLORATION_NOISE = 0.2  # The share of guesses that are uniformly random, if a position can repeat.
+# The probability of a uniformly random move, when a bot could otherwise repeat itself for ever.
+EXPLORATION_NOISE = 0.2
 
 
 def new_stream(seed: int) -> Array:

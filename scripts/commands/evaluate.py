@@ -33,7 +33,7 @@ def command(
         list[str] | None,
         Option(
             help="The opponent: by default expert, or random if the game has no expert. Repeat for "
-            "each seat, from the left."
+            "each seat, starting at the policy's left."
         ),
     ] = None,
     pool: Annotated[
