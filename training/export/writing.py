@@ -94,7 +94,9 @@ def _trial(module: FileModule, layout: Layout, rows: int) -> _Trial:
             f"it must take batch x {layout.width} observations: {quote(error)}"
         ) from error
     if (shape := outputs["logits"].shape) != masks.shape:
-        raise ParlourError(f"it must give {masks.shape[1]} logits a row, not the shape {shape}")
+        raise ParlourError(
+            f"it must give {masks.shape[1]} logits a row, not {shape} for {rows} input rows"
+        )
     shapes = {
         "logits": masks.shape,
         "belief": (rows, layout.players, len(layout.rules.deck.cards)),
