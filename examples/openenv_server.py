@@ -15,7 +15,7 @@ from parlour import envs, frontends, policies
 
 GAME = sys.argv[1] if len(sys.argv) > 1 else "happy_families"
 PORT = int(sys.argv[2]) if len(sys.argv) > 2 else 8000
-ILLEGAL_PENALTY = 0.1  # An illegal move skips the turn, which could otherwise help the agent.
+ILLEGAL_PENALTY = 0.1  # Without it, the agent might gain by forfeiting a move on purpose.
 
 
 class Reply(Action):
