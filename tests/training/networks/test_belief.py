@@ -55,7 +55,8 @@ def test_compiled_features_give_the_outputs_of_the_graphs(rules, encoding):
     network = network_for(rules, encoding)
     observations, masks = played(rules).observe(None, network.layout)
     if encoding == "events":
-        corrupt(observations, network.layout, 0.6, np.random.default_rng(0))
+        generator = torch.Generator().manual_seed(0)
+        corrupt(torch.from_numpy(observations), network.layout, 0.6, generator)
     graph = as_graph(network, observations)
     in_torch, frozen = TorchBot(network), TorchBot(network)
     frozen.freeze()
