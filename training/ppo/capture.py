@@ -70,7 +70,7 @@ def has_static_shapes(network: Network) -> bool:
     shapes = [(network.layout.width,), *([network.state_shape] if network.state_shape else [])]
     try:
         tensors = {**dict(twin.named_parameters()), **dict(twin.named_buffers())}
-        blanks = {name: tensor.to("meta") for name, tensor in tensors.items()}
+        blanks = {name: tensor.detach().to("meta") for name, tensor in tensors.items()}
         inputs = tuple(torch.zeros(2, *shape, device="meta") for shape in shapes)
         torch.func.functional_call(twin, blanks, inputs)
     except Exception:  # A user's module can raise anything.

@@ -127,8 +127,8 @@ def _activation_bytes(network: Network) -> int:
     saved: dict[int, Tensor] = {}
 
     def note(tensor: Tensor) -> Tensor:
-        saved[tensor.untyped_storage().data_ptr()] = tensor
-        return tensor.detach()
+        saved[tensor.untyped_storage().data_ptr()] = kept = tensor.detach()
+        return kept
 
     with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(note, lambda kept: kept):
         twin(*(given.to(network.device) for given in inputs))
