@@ -1,4 +1,7 @@
-"""What a level remembers of an asking game, and its habit. Both read an `events` observation."""
+"""What a level remembers of an asking game, and its habit. Both read an `events` observation.
+
+A habit is a simple rule by which a level sometimes moves, instead of using the network.
+"""
 
 import numpy as np
 
@@ -23,9 +26,10 @@ def _event_at(offsets: Record, events: Array, age: int) -> tuple[int, int, int, 
 def forget(offsets: Record, events: Array, span: float) -> None:
     """Set the events that a level has forgotten to zero.
 
-    It keeps the latest `span` asks between other seats. If `span` has a fraction, it keeps one more
-    ask for that fraction of the cards. It also keeps the asks that it made or answered, and tracks
-    each card that it handed over. It forgets a miss once the card has moved, as that is outdated.
+    The level remembers the latest `span` asks between other seats. If `span` is 2.3, it also
+    remembers the third-latest ask for about 30% of the cards, chosen by card number. It remembers
+    the asks that it made or answered, and tracks each card that it handed over. It forgets a miss
+    once the card has moved, because the miss is then outdated.
     """
     handed_over = moved = asks = 0
     for age in range(offsets.history_length):
@@ -52,7 +56,10 @@ def forget(offsets: Record, events: Array, span: float) -> None:
 
 @jit
 def rate_asks(offsets: Record, events: Array, ratings: Array) -> None:
-    """Rate an ask `USELESS` if it must miss, else 1 in the last family asked for, else 0."""
+    """Rate an ask `USELESS` if these events prove that it will miss.
+
+    Otherwise rate it 1 if its card is in the family that this seat last asked for, and 0 if not.
+    """
     lacks, moved, drawn, family = scratch(np.int64, MAX_SEATS), 0, 0, -1
     lacks[:] = 0
     for age in range(offsets.history_length):

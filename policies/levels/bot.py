@@ -111,7 +111,8 @@ class LevelBot(TrainedBot):
         if words and len(rated) > 1:
             if ratings[self.rules.action_of(move, view.seat)] == rated.max():
                 return words.format(self.rules.deck.spoken(move["card"]))
-            if self.level.lapse == 1:  # It left its habit only because of a temperature.
+            # This level always follows its habit, so any other move comes from the temperature.
+            if self.level.lapse == 1:
                 return reasons.AT_RANDOM
         log, events = view_log(view)[-self.layout.history_length :], self.layout.table["events"]
         log["kind"] = seen[events][::EVENT_WIDTH][: len(log)][::-1] - 1

@@ -48,7 +48,7 @@ export class Board {
     catchFocus();
   }
 
-  /** Shows an event's cards in the middle, and clears the talk of earlier moves. @param {GameEvent} event */
+  /** Shows an event's cards in the middle, and removes the speech bubbles of earlier moves. @param {GameEvent} event */
   show(event) {
     if (event.turn !== this.#turn) this.clearStage();
     this.#turn = event.turn;
