@@ -52,7 +52,7 @@ browser:
 	{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y --no-install-recommends $(MISSING) >/dev/null; } || \
 	{ echo "The web tests need Chromium, Firefox and npm. On Debian: sudo apt install $(MISSING)"; exit 1; }
 
-slow: .venv/.dev
+slow: .venv/.dev node_modules/.done
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -m slow
 
 gpu: .venv/.dev
