@@ -51,7 +51,8 @@ def command(
         bool, Option("--canonical", help="Show the network the cards in the canonical order.")
     ] = False,
     opponent: Annotated[
-        list[str] | None, Option(help="self, past or a policy. Repeat it for an even mix.")
+        list[str] | None,
+        Option(help="self, past (earlier snapshots) or a policy. Repeat for an even mix."),
     ] = None,
     population: Annotated[
         bool, Option("--population", help="Also train other seeds and exploiters as opponents.")
