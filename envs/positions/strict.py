@@ -159,7 +159,7 @@ def _read_snapshot(rules: Rules, position: Mapping[str, Any], record: Array) -> 
             f"the hand has the wrong size: {hand.bit_count()} cards, but sizes says {sizes[seat]}"
         )
     if (total := sum(sizes) + down.bit_count() + int(public["pile"])) != cards:
-        raise ParlourError(f"sizes and table add up to {total} cards, not {cards}")
+        raise ParlourError(f"the hands, pile and cards down add up to {total} cards, not {cards}")
     claims = list(reader_of(rules).claims(NO_EVENTS, view))
     constraints, met = fit_claims(rules, view, claims)
     if len(met) < len(claims):
@@ -191,7 +191,9 @@ def _hand_against_events(rules: Rules, view: Record, log: Array) -> PositionErro
         index, card = min((_last_moved(rules, log, card), card) for card in cards)
         name = rules.deck.cards[card]
         if hand >> card & 1:
-            return PositionError(f"{name} is in two places: here, and in the hand", index)
+            return PositionError(
+                f"{name} is in two places: this event moves it away, but it is in `hand`", index
+            )
         return PositionError(
             f"seat {seat} gets {name} and keeps it, but it is not in the hand", index
         )

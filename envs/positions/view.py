@@ -30,7 +30,7 @@ FITTINGS, FITTING_DEALS, SMOOTHING = 2, 200, 0.02
 
 
 class Reading(NamedTuple):
-    """A position in the engine's form: a record, a ring buffer of events, and a deck that fits."""
+    """A position in the engine's form: its record, its events, and the constraints on the deal."""
 
     rules: Rules
     position: Mapping[str, Any]
@@ -74,7 +74,7 @@ class View:
 
     @property
     def strict_position(self) -> Mapping[str, Any]:
-        """The keys of the position that a strict reading accepts. Empty unless it is `exact`."""
+        """The position without its lenient-only keys. It is empty if this view is not `exact`."""
         return self.position
 
     @property
@@ -127,7 +127,7 @@ class View:
 
     @property
     def _deduced(self) -> Reading:
-        """The reading, with what the events prove about the hands. Strict ones include this."""
+        """The reading with deductions about the hands, which a strict reading already has."""
         return self._reading
 
     def _answer(self, move: Move) -> dict[str, Any]:
@@ -248,7 +248,10 @@ def _sample(reading: Reading, count: int, seed: int | None, log_odds: Array | fl
 
 
 def _chances(reading: Reading, samples: int) -> Array:
-    """Holders x cards, with the pile last. A possible case that no sample has is counted once."""
+    """Return probabilities of shape holders x cards. The last holder is the pile.
+
+    If a holder could have a card but has it in no sample, one sample is counted, to avoid a 0.
+    """
     rules, undecided = reading.rules, 0
     held = _hands_in(rules, _sample(reading, samples, seed=0)).sum(0)
     counts, constraints = np.vstack([held, samples - held.sum(0)]), reading.constraints

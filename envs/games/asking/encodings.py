@@ -36,14 +36,16 @@ def parts_for(setup: Setup, families: int, roles: int) -> list[Part]:
         "asked": "Cards still in play that it has asked for",
         "holds": "Cards that every player knows it holds",
         "lacks": "Cards in play that every player knows it lacks",
-        "shown": "For each family that it asked for, a set of cards of which it must hold one",
+        "shown": "For each family that it asked for, cards of which it holds at least one",
         "chance": "The estimated chance that it holds each card that the observer could ask for",
     }
     unseen, laid = f"Cards held that are not public {per_card}", "The families that it laid"
     return [
         Part("table", "hand", cards, "The observer's cards", per="card"),
         Part("table", "pile", 1, f"Cards in the pile {per_card}"),
-        Part("table", "quiet", 1, f"Asks since the last family or draw / {QUIET_SCALE}, at most 1"),
+        Part(
+            "table", "quiet", 1, f"Moves since the last family or draw / {QUIET_SCALE}, at most 1"
+        ),
         Part("table", "stall", 1, "The same count / `stall_limit`"),
         Part("table", "dealt", 1, f"Cards dealt to all seats {per_card}"),
         Part("table", "rules", 7, flags),

@@ -159,7 +159,8 @@ def constrain_deck(
 def _slot(rules: Record, family: int, seat: int, cards: int) -> int:
     """Choose where to store a need, which is the constraint that a seat holds or lacks some card.
 
-    Needs with the same family, seat and number of cards share a slot, since one implies the rest.
+    Needs with the same family, seat and number of cards are about the same cards. They share a
+    slot, because only the strictest has to be stored.
     """
     return 2 * ((family * MAX_SEATS + seat) * rules.family_size + count(cards) - 1)
 
@@ -203,7 +204,7 @@ class AskingReader(PositionReader):
         reasons = {
             KEPT_A_FAMILY: f"holds the whole {family} family, and must lay it down",
             HAS_NO_SUCH_FAMILY: f"asks for {name}, but can hold no {family} card",
-            CANNOT_LACK: f"would have to lack, but holds, {name}",
+            CANNOT_LACK: f"holds {name}, but this event shows that it does not",
             CANNOT_HOLD: f"cannot have {name}: {proof}",
         }
         return f"seat {seat} {reasons[clash]}", index
@@ -262,7 +263,7 @@ class AskingReader(PositionReader):
         public["quiet"], public["begun"] = min(quiet, self.options["stall_limit"]), True
 
     def claims(self, log: Array, view: Record) -> Iterator[Claim]:
-        """Go from the newest event back. Skip claims that a later hit or draw made outdated."""
+        """Yield who holds or lacks cards, newest first, unless a later event outdated it."""
         down, roles = int(view["public"]["down"]), len(self.deck.roles)
         moved, drawn, spent = down, set[int](), [down] * self.players
         for kind, seat, target, card in reversed(log.tolist()):
@@ -286,7 +287,7 @@ class AskingReader(PositionReader):
                 yield from (Claim(seat, cards, False) for seat in range(self.players))
 
     def may_recur(self, view: Record) -> bool:
-        """If the log starts after the last draw or family, the position cannot show a stall."""
+        """It can repeat if its log is too short to count the moves since a draw or family."""
         public = view["public"]
         return bool(public["quiet"] >= min(view["logged"], public["rules"]["stall_limit"]))
 
@@ -303,7 +304,9 @@ class AskingReader(PositionReader):
         for seat, names in enumerate(laid):
             for family in map(self.deck.family, names):
                 if public["down"] & self.deck.family_set(family):
-                    raise ParlourError(f"the {self.deck.families[family]} family is in laid twice")
+                    raise ParlourError(
+                        f"the {self.deck.families[family]} family is twice in `laid`"
+                    )
                 self._lay(public, seat, family)
 
     def _lay(self, public: Record, seat: int, family: int) -> None:

@@ -54,7 +54,7 @@ class AskingSpec(GameSpec):
     move_type, names_target, snapshot_keys = "ask", True, ("laid", "pile")
     has_expert = True
     parts = staticmethod(parts_for)
-    replacements_at: tuple[int, ...] = ()  # `replacements` is the default for these players.
+    replacements_at: tuple[int, ...] = ()  # Player counts where `replacements` is the default.
 
     def __init__(self, deck: Deck, open_memory: bool) -> None:
         self._deck = deck
@@ -62,7 +62,9 @@ class AskingSpec(GameSpec):
         ties = {"shared": "shared", "replay": "played again"}
         self.options = {
             "next_turn": choice("After a miss, the turn goes", turns),
-            "stall_limit": number("Fruitless asks that end the game", 2000, MOST_STALL_LIMIT),
+            "stall_limit": number(
+                "Moves with no family or draw that end the game", 2000, MOST_STALL_LIMIT
+            ),
             "hand_size": Option(None, "Cards dealt to each player", "number", _check_hand_size),
             "families": _names_option("Families", deck.families, "Family", MOST_FAMILIES),
             "roles": _names_option("Members of a family", deck.roles, "Role", MOST_ROLES),

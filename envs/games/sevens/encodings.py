@@ -18,7 +18,10 @@ TOTAL_SCALE = 100
 
 def parts_for(setup: Setup, suits: int, ranks: int) -> list[Part]:
     cards = suits * ranks
-    flags = "Flags: `start` is 7D; it is domino (0.5: any_seven); a match (0.5: with pips)"
+    flags = (
+        "Three numbers, each 0 unless stated: 1 if `start` is 7D; 1 for domino or 0.5 for "
+        "any_seven; if `hands` is above 1, then 1 for scoring by cards or 0.5 for pips"
+    )
     total = f"Its total from earlier hands / {TOTAL_SCALE}"
     points = most_points(setup.deck, setup.players, setup.options["scoring"])
     highest = setup.most_hands * points / TOTAL_SCALE

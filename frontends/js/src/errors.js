@@ -7,7 +7,7 @@ export class ParlourError extends Error {
 export class PositionError extends ParlourError {
   name = "PositionError";
 
-  /** @param {string} message @param {number} [event] the index at fault */
+  /** @param {string} message @param {number} [event] the index of the faulty event */
   constructor(message, event) {
     super(event === undefined ? message : `events[${event}]: ${message}`);
     this.event = event;

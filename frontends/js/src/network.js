@@ -16,11 +16,11 @@ let queue = Promise.resolve();
 
 const NO_RUNTIME =
   "If the page cannot fetch onnxruntime-web/ort-wasm-simd-threaded.wasm, " +
-  "give its address to load as `wasm`.";
+  "pass its URL in load's option `wasm`.";
 
 /**
- * The runtime's default build fails if calls overlap, and the app may be calling it too. On the
- * CPU a call spans only microtasks, so one that starts a task of its own overlaps no other.
+ * The runtime's default build fails if calls overlap, and the app may be calling it too. A call on
+ * the CPU finishes within one event-loop task, so we start each call in a new task.
  * @template T @param {() => Promise<T>} work
  */
 function inTurn(work) {
@@ -35,7 +35,7 @@ function inTurn(work) {
   return result;
 }
 
-/** Not a timer, which a hidden tab slows down. */
+/** Waits for a new event-loop task. It uses no timer, because browsers slow those in hidden tabs. */
 function newTask() {
   const { port1, port2 } = new MessageChannel();
   port2.postMessage(null);
@@ -116,7 +116,7 @@ async function readWeights(game, address) {
   } catch (cause) {
     throw new ParlourError(
       `cannot read the weights at ${address ?? "their usual address"} (${cause}). Serve ` +
-        `parlour-bots/weights/grandmaster_${game}.onnx, and give its address to load as \`weights\`.`,
+        `parlour-bots/weights/grandmaster_${game}.onnx, and pass its URL in load's option \`weights\`.`,
       { cause },
     );
   }

@@ -155,7 +155,7 @@ def test_a_refusal_names_the_lenient_mode_only_where_it_would_help():
         (HAPPY | {"sizes": [11, 11]}, "each of the 4 seats"),
         (HAPPY | {"pile": 45}, "the deck has 44"),
         (HAPPY | {"laid": [["Bun"], [], [], []]}, "two places"),
-        (HAPPY | {"hand": [], "laid": [["Bun"], ["bun"], [], []]}, "in laid twice"),
+        (HAPPY | {"hand": [], "laid": [["Bun"], ["bun"], [], []]}, "twice in `laid`"),
         (HAPPY | {"allowed": []}, "allowed"),
         (HAPPY | {"allowed": [ask(3, "Mrs Bun")]}, r"allowed\[0\]: seat 3 cannot ask itself"),
         (HAPPY | {"allowed": [{"type": "dance"}]}, "unknown move type"),

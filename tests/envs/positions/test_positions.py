@@ -127,7 +127,7 @@ def test_games_and_numbers_may_be_written_as_people_write_them(plain, written):
             "nearest: Mr Bun, Mrs Bun, Master Bun, Miss Bun",
         ),
         (HAPPY, {"events": [asks(0, 1, "Mr Bun", True)]}, 0, "two places"),
-        (HAPPY, {"events": [asks(0, 3, "Mr Bun", False)]}, 0, "holds, Mr Bun"),
+        (HAPPY, {"events": [asks(0, 3, "Mr Bun", False)]}, 0, "holds Mr Bun, but this event"),
         (
             HAPPY,
             {"events": [asks(0, 1, "Mrs Bun", False), asks(1, 0, "Mrs Bun", True)]},
@@ -138,7 +138,7 @@ def test_games_and_numbers_may_be_written_as_people_write_them(plain, written):
             HAPPY,
             {"events": [asks(0, 1, "Mrs Bun", False), asks(1, 2, "Mrs Bun", False)]},
             1,
-            "lack",
+            "holds Mrs Bun, but",
         ),
         (
             HAPPY,

@@ -71,7 +71,7 @@ def test_a_bundle_plays_a_move_at_the_documented_size(app, site, browser, bundle
 def test_a_file_that_is_not_found_names_its_option(app, site, browser, option):
     source = FOR_ESBUILD.replace(f", {option}", "")
     (error,), _ = visit(browser, site + build(app, "esbuild", source))
-    assert f"give its address to load as `{option}`" in error
+    assert f"pass its URL in load's option `{option}`" in error
 
 
 @pytest.mark.bundlers

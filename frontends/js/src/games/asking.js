@@ -124,7 +124,7 @@ export function apply(view, event, before) {
 
 /** @param {View} view @param {number} seat @param {number} family */
 function layDown({ rules: { deck }, laid, down }, seat, family) {
-  ensure(!laid.flat().includes(family), `the ${deck.families[family]} family is in laid twice`);
+  ensure(!laid.flat().includes(family), `the ${deck.families[family]} family is twice in \`laid\``);
   laid[seat].push(family);
   deck.members(family).forEach((card) => down.add(card));
 }
@@ -188,7 +188,10 @@ export function encode({ rules, seat, hand, sizes, pile, laid, quiet }, encoding
   };
 }
 
-/** Families by cards held, and the observer's own cards last in each. @param {View} view @param {number} salt */
+/**
+ * The families with the most cards held come first. In each family, the cards held come last.
+ * @param {View} view @param {number} salt a number that breaks ties
+ */
 export function orderCards({ rules: { deck }, hand }, salt) {
   const roles = deck.roles.length;
   const cardsOf = (/** @type {number} */ family) =>
@@ -199,7 +202,7 @@ export function orderCards({ rules: { deck }, hand }, salt) {
   );
 }
 
-/** If the log starts after the last draw or family, the position cannot show a stall. @param {View} view */
+/** A position can repeat if its log is too short to count the moves since a draw or family. @param {View} view */
 export function mayRecur({ rules, log, quiet }) {
   return quiet >= Math.min(log.length, rules.options.stall_limit);
 }
@@ -208,7 +211,7 @@ export function mayRecur({ rules, log, quiet }) {
 export function checkTurn(referee, seat) {
   const { rules, sizes, pile, quiet } = referee.view;
   const inHands = sum(sizes);
-  ensure(pile || !sizes.includes(inHands), "the hand is over, as no seat has another to ask");
+  ensure(pile || !sizes.includes(inHands), "the hand is over, as only one seat holds cards");
   while (referee.drawer < 0 && [0, inHands].includes(sizes[referee.turn])) {
     if (pile) referee.drawer = referee.turn;
     referee.turn = referee.leftOf(referee.turn);

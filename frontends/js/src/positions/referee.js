@@ -65,7 +65,10 @@ export class Referee {
   /** @param {number} seat @param {number} card */
   lacks(seat, card) {
     const name = this.view.rules.deck.cards[card];
-    ensure(this.places[card] !== 1 << seat, `seat ${seat} would have to lack, but holds, ${name}`);
+    ensure(
+      this.places[card] !== 1 << seat,
+      `seat ${seat} holds ${name}, but this event shows that it does not`,
+    );
     this.places[card] &= ~(1 << seat);
   }
 
