@@ -80,5 +80,5 @@ class ParlourVecEnv(DummyVecEnv):
         return super().env_method(method_name, *method_args, indices=indices, **kwargs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        """Each game counts as wrapped in a `Monitor` alone."""
+        """Report that each game is wrapped in a `Monitor`, and in no other wrapper."""
         return [issubclass(Monitor, wrapper_class) for _ in self._get_indices(indices)]
