@@ -186,12 +186,14 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
         waiting = self._info(np.zeros(self.rules.actions, np.int8), False)
         self.infos = {agent: self._info_type(waiting) for agent in self.agents}
         self._waiting_infos = self.infos.copy()
-        self._rewarded, self._skip_agent_selection = 0, None
+        self._rewarded, self._had_illegal, self._skip_agent_selection = 0, False, None
+        self._seat_pairs = tuple(self._seats.items())
         self._select(self.game._seat)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, Info]:
-        if observe and self._unread_by is not None and self._unread_by is self.agent_selection:
-            agent, seen, self._unread_by = self._unread_by, self._unread, None
+        agent = self._unread_by
+        if observe and agent and agent is self.agent_selection:
+            seen, self._unread_by = self._unread, None
         else:
             self._check_dealt()
             agent = self.agent_selection
@@ -216,19 +218,16 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
             return
         game.step(action, self.layout)
         outcome, seat, returns = game._outcome, game._seat, self._cumulative_rewards
-        returns[agent], waiting = 0.0, self._waiting_infos[agent]
+        returns[agent] = 0.0
         if outcome & _REWARDED or self._rewarded:  # Otherwise the rewards are still zeros.
             self._rewarded, values = outcome & _REWARDED, game._rewards.tolist()
-            self.rewards = rewards = {}
-            for name, index in self._seats.items():
+            self.rewards = rewards = self.rewards.copy()
+            for name, index in self._seat_pairs:
                 rewards[name] = reward = values[index]
                 returns[name] += reward
-        if outcome & FORFEITED:
-            self.rewards[agent] -= self._penalty
-            returns[agent] -= self._penalty
-        if outcome & FORFEITED or waiting["illegal"]:
-            waiting = self._waiting_infos[agent] = self._info_type(waiting, illegal=game.forfeited)
-        self.infos[agent] = waiting
+        if outcome & FORFEITED or self._had_illegal:
+            self._note_legality(agent)
+        self.infos[agent] = self._waiting_infos[agent]
         if seat >= 0:
             self._select(seat)
         else:
@@ -236,6 +235,12 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
             self._note_result(self.infos)
         if self.render_mode == "human":
             self.render()
+
+    def _note_legality(self, agent: str) -> None:
+        self._had_illegal, illegal = True, self.game.forfeited
+        self._waiting_infos[agent] = self._info_type(self._waiting_infos[agent], illegal=illegal)
+        self.rewards[agent] -= self._penalty * illegal
+        self._cumulative_rewards[agent] -= self._penalty * illegal
 
     def _turns(self, most: int) -> Iterator[str]:
         for _ in repeat(None, min(most, sys.maxsize)):
