@@ -34,7 +34,7 @@ from .step import Reward, RewardStep, Step, paid_by, reward_weights, with_moves
 
 _FLOAT32, _INT8, _INT16 = map(np.dtype, ("f4", "i1", "i2"))  # NumPy converts a type on every call.
 _ONLY_ROW = np.zeros(1, np.int64)
-_MOVES_OF_ROOM = 16  # The log's free space is checked once in this many moves.
+_MOVES_OF_ROOM = 16  # The log always grows to fit this many more moves.
 _HandsAndScores = tuple[list[int], list[int]]
 
 
@@ -68,10 +68,10 @@ class Game:
         self._history: list[tuple[int, int]] = []
         self._earlier_hands: list[_HandsAndScores] = []
         self._players, self._outcome = rules.players, 0
-        # For a canonical layout, until the next move: the mover's `action_order`, and its
-        # observation if `step` has made one that `observe` has not yet returned.
-        self._mover_order: tuple[Layout, Plan, Array] | None = None
-        self._unread: dict[str, Array] | None = None
+        # Once the mover has observed in a canonical layout: the layout, the mover's `action_order`,
+        # the observation's width, and the arguments of `step_one_in_order`.
+        self._mover_order: tuple[Layout, Array, int, tuple[Any, ...]] | None = None
+        self._unread: dict[str, Array] | None = None  # Made by `step`, for the next `observe`.
 
     def _configure(self, illegal: str, reward: Reward, layout: Layout | None) -> None:
         self._illegal = illegal
@@ -141,7 +141,7 @@ class Game:
     @property
     def stalled(self) -> bool:
         """Whether it ended by the stall limit."""
-        return bool(self._games[0]["public"]["stalled"])
+        return self._games["public"]["stalled"].item()
 
     @property
     def scores(self) -> list[int]:
@@ -186,39 +186,36 @@ class Game:
 
         If `layout` is canonical, the action is in the order of the mover's observation in it.
         """
-        mover, known = self._seat, self._mover_order
+        mover = self._seat
         if mover < 0:
             raise IllegalMove("the game is over")
         action = given = check_action(self._rules, action)
         if self._room <= 0:
             self._make_room()
-        games, logs, run, rewards = self._games, self._logs, self._run, self._rewards
-        forfeit, win, score = self._settings
+        known = self._mover_order
         if known is not None and known[0] is layout:
             # The next mover will probably observe in this layout too, and one call is faster.
-            _, (offsets, width, _, ordering), order = known
+            _, order, width, arguments = known
             action = order.item(given)
             out, mask = empty(width, _FLOAT32), empty(self._action_count, _INT8)
-            outcome = run(
-                step_one_in_order, games, logs, action, forfeit, win, score, rewards,
-                offsets, ordering, out, mask, order,
-            )  # fmt: skip
-            unread = {"observation": out, "action_mask": mask}
+            outcome = self._run(step_one_in_order, action, out, mask, arguments)
+            self._unread = {"observation": out, "action_mask": mask}
         else:
             if layout is not None and self._plan_of(layout).ordering:
                 action = self.action_order(mover, layout).item(given)
-            outcome = run(step_one, games, logs, action, forfeit, win, score, rewards)
-            known = unread = None
+            forfeit, win, score = self._settings
+            games, logs = self._games, self._logs
+            outcome = self._run(step_one, games, logs, action, forfeit, win, score, self._rewards)
+            self._mover_order = self._unread = None
         if outcome == REFUSED:
-            raise IllegalMove(notation.refusal(self._rules, games[0], action))
+            raise IllegalMove(notation.refusal(self._rules, self._games[0], action))
         self._history.append((mover, action))
         self._room -= 1
         self._seat, self._outcome = outcome % REFUSED - 1, outcome
-        self._mover_order, self._unread = known, unread
         if outcome & NEW_HAND:
             self._note_earlier_hand()
         if self._reward_function:
-            rewards[:] = paid_by(self._reward_function, self._as_step(given))[0]
+            self._rewards[:] = paid_by(self._reward_function, self._as_step(given))[0]
             self._outcome |= PAID
 
     def position(self, seat: int) -> Position:
@@ -251,7 +248,9 @@ class Game:
             return unread
         out, mask, order = self._show(seat, plan := self._plan_of(layout))
         if order is not None and seat == self._seat:
-            self._unread, self._mover_order = None, (layout, plan, order)
+            moving = self._games, self._logs, *self._settings, self._rewards
+            arguments = *moving, plan.offsets, plan.ordering, order
+            self._unread, self._mover_order = None, (layout, order, plan.width, arguments)
         return {"observation": out, "action_mask": mask}
 
     def action_order(self, seat: int, layout: Layout) -> Array:
@@ -312,9 +311,11 @@ class Game:
         return game
 
     def _make_room(self) -> None:
-        room = _MOVES_OF_ROOM * setup_of(self._rules).most_events_a_move
-        self._logs = with_room(self._logs, int(self._games["logged"][0]) + room)
-        self._room = _MOVES_OF_ROOM
+        most, logged = setup_of(self._rules).most_events_a_move, self._games["logged"].item()
+        logs = with_room(self._logs, logged + _MOVES_OF_ROOM * most)
+        if logs is not self._logs:
+            self._logs, self._mover_order = logs, None  # Its arguments hold the old log.
+        self._room = (logs.shape[1] - logged) // most
 
     def _recall(self, seat: int, events: list[Event], hands: list[_HandsAndScores]) -> str:
         rules = self._rules

@@ -214,11 +214,12 @@ _step_one = jit(inspect.unwrap(step_one))  # As a kernel, it would first be comp
 
 
 @brief_kernel
-def step_one_in_order(
-    games: Array, logs: Array, action: int, forfeit: bool, win: float, score: float, rewards: Array,
-    plan: Array, ordering: Ordering, out: Array, mask: Array, actions: Array,
-) -> int:  # fmt: skip
-    """`stepping.step_one`, and then `show_one_in_order` for the next mover."""
+def step_one_in_order(action: int, out: Array, mask: Array, others: tuple[Any, ...]) -> int:
+    """`stepping.step_one`, and then `show_one_in_order` for the next mover.
+
+    The arguments that are the same for every move come as one tuple, which is faster to pass.
+    """
+    games, logs, forfeit, win, score, rewards, plan, ordering, actions = others
     outcome = _step_one(games, logs, action, forfeit, win, score, rewards)
     show(games[0], logs[0], max(games[0].seat, 0), plan[0], out, mask)
     _reorder(ordering, plan[0], out, mask, actions)
