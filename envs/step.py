@@ -46,7 +46,7 @@ class RewardStep(Step):
 
     Attributes:
         mover: The seat that moved in each game, or -1 where no seat did.
-        action: That seat's action, in the order in which it observed, or -1.
+        action: That seat's action, or -1. If the seat's observation was canonical, so is this.
     """
 
     mover: Array
@@ -61,7 +61,10 @@ def with_moves(step: Step, mover: Array, action: Array) -> RewardStep:
 
 RewardFunction: TypeAlias = Callable[[RewardStep], ArrayLike]
 Reward: TypeAlias = str | tuple[float, float] | RewardFunction
-"""A name, the weights of `win` and `score`, or a function of a step that holds `win` rewards."""
+"""A reward's name, a pair of weights for `win` and `score`, or a function.
+
+The function gets a step whose `rewards` are the `win` rewards.
+"""
 REWARDS = {"win": (1.0, 0.0), "score": (0.0, 1.0)}
 
 
@@ -77,7 +80,7 @@ def reward_weights(reward: Reward) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class RewardInOrder:
-    """A reward function that must see a plain batch's steps in a canonical layout."""
+    """Gives a reward function canonical steps, from a batch that has `canonical=False`."""
 
     layout: Layout
     function: RewardFunction
@@ -91,7 +94,7 @@ class RewardInOrder:
 
 
 def shown_in(layout: Layout, reward: Reward) -> Reward:
-    """Adapt a reward for a plain batch, so that a function sees steps in this layout."""
+    """Wrap a reward function, so that it sees the steps of a non-canonical batch in `layout`."""
     return RewardInOrder(layout, reward) if callable(reward) and layout.canonical else reward
 
 

@@ -44,7 +44,7 @@ def legal(public: Record, seat: int, hand: int) -> tuple[int, int]:
 
 @hook
 def name_card(game: Record, log: Array, block: int, card: int) -> None:
-    """Make a legal move, and then call `settle`."""
+    """Apply a legal move. It must set `game.seat`, either directly or by calling `settle`."""
     raise NotImplementedError
 
 
@@ -101,5 +101,10 @@ def end_replay(public: Record) -> int:
 def constrain_deck(
     view: Record, constraints: Record, events: Array, whole: bool, with_hand: bool
 ) -> tuple[int, int, int, int]:
-    """Record what the events prove. Returns a conflict's kind, event, seat and card, or zeros."""
+    """Add to `constraints` what the events prove about the hidden cards.
+
+    `whole` is true if these are all of the position's events, and false for only the first ones.
+    `with_hand` is true if the observer's current hand is also evidence. If the events contradict
+    each other, return the conflict's kind, event index, seat and card. Otherwise return zeros.
+    """
     raise NotImplementedError

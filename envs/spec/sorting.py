@@ -71,7 +71,8 @@ permute = _permute_at_once if AVX512 else _permute_in_a_loop
 def break_ties(scores: Array, salt: int) -> None:
     """Make up to 64 int32 scores of up to 15 bits distinct, with a hash of `salt` and the index.
 
-    If ties went by card index, asking for the first of equal cards would reveal who holds others.
+    If ties were broken by card index, a policy's choice among tied cards would tell opponents that
+    the seat holds the cards with lower indices.
     """
     for index in range(len(scores)):
         mixed = np.uint32((salt + index) * 0x9E3779B1)
@@ -81,7 +82,10 @@ def break_ties(scores: Array, salt: int) -> None:
 
 @instruction(INT, ARRAY, INT, INT, types.int32)
 def rank(builder: Any, scores: Memory, start: Any, length: Any, score: Any) -> Any:
-    """How many of `scores[start : start + length]` are higher. It reads `FEW` from `start`."""
+    """Count the items of `scores[start : start + length]` that are higher than `score`.
+
+    It always loads `FEW` (16) items from `start`, so the array must be that long.
+    """
     higher = builder.icmp_signed(">", scores.load(start, FEW), repeated(builder, score, FEW))
     found = builder.zext(builder.bitcast(higher, ir.IntType(FEW)), WORD)
     return builder.ctpop(builder.and_(found, first_bits(builder, length)))
