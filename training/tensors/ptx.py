@@ -1,6 +1,6 @@
 """Compiling the kernel to PTX, the assembly language that NVIDIA's driver loads. It needs no GPU.
 
-Numba's LLVM module is given a kernel entry, and llvmlite's own NVPTX back end translates it.
+Numba's LLVM IR is given a kernel entry, and llvmlite's own NVPTX back end translates it.
 numba-cuda is not used: it cannot run the LLVM intrinsics that the engine is built on.
 """
 
@@ -25,7 +25,7 @@ from .kernel import Arrays, Settings, advance
 
 TRIPLE, OLDEST_GPU, BLOCK = "nvptx64-nvidia-cuda", "sm_75", 64
 # Numba and the engine choose their instructions as they are imported, so only a new process can
-# make a module that holds no x86 intrinsic.
+# make LLVM IR that holds no x86 intrinsic.
 _PORTABLE = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "0"}
 
 
@@ -85,14 +85,14 @@ def _signature(arrays: Arrays) -> tuple[Any, ...]:
 
 
 def _with_entry(signature: tuple[Any, ...]) -> str:
-    """Numba's module, with an entry that calls `advance` for the row of the current thread."""
+    """Return Numba's LLVM IR, plus a GPU entry that calls `advance` for the thread's row."""
     compiled = numba.njit(signature, **OPTIONS)(advance)
     name = compiled.overloads[signature].fndesc.llvm_func_name
     text = re.sub(r'"target-(cpu|features)"="[^"]*"', "", compiled.inspect_llvm(signature))
     # The parser of LLVM 15 and earlier cuts long labels short, so that two can become one.
     text = re.sub(r"(?m)(^|(?<=%))[\w.]{500,}", _short_name, text)
     module = llvm.parse_assembly(text)
-    # Numba's first arguments are the places for a result and an exception, and ours is the row.
+    # Numba adds two pointer arguments, for the result and the exception. The row comes next.
     result, error, _, *kinds = (str(one.type) for one in module.get_function(name).arguments)
     passed = ", ".join(f"{kind} %a{index}" for index, kind in enumerate(kinds))
     return f"""{text}
