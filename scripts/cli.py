@@ -1,6 +1,7 @@
 """The `parlour` command. Each subcommand imports its heavy parts only when it runs."""
 
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -54,6 +55,7 @@ def main() -> None:
     make_legible(sys.stdout)
     make_legible(sys.stderr)
     sys.path.append(str(Path.cwd()))  # For module:object. It is last, so it hides no package.
+    threading.excepthook = _report_thread_error
     try:
         app(prog_name="parlour")
     except (ParlourError, OSError) as error:
@@ -62,6 +64,14 @@ def main() -> None:
     except SystemExit as ending:
         _say(*_notes_of_ctrl_c(ending))
         raise
+
+
+def _report_thread_error(failure: threading.ExceptHookArgs) -> None:
+    """TensorBoard writes in a thread of its own, where a full disk would print a traceback."""
+    if isinstance(failure.exc_value, OSError):
+        _say(str(failure.exc_value))
+    else:
+        threading.__excepthook__(failure)
 
 
 def _notes_of_ctrl_c(error: BaseException | None) -> list[str]:

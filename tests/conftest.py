@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import urllib.request
 from types import SimpleNamespace
 
@@ -30,6 +31,7 @@ def cli(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "200")
     monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(threading, "excepthook", threading.excepthook)  # The command replaces it.
 
     def call(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "argv", ["parlour", *map(str, arguments)])
