@@ -1,14 +1,15 @@
 """Our speed and other libraries' speed, measured alternately in one run: see `make bench`."""
 
 import argparse
-import functools
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -121,29 +122,31 @@ class Bench:
             _row(f"`{encoding}`", *(self._ratio(*pair) for pair in pairs))
 
     def cores(self) -> None:
-        def suite(game: str, workers: int | None) -> Burst:
-            return lambda: len([evaluation.run_suite(game, "grandmaster", workers=workers)])
+        """The suite and the sweep are long jobs, so each is timed only once."""
+        from parlour.training import sweep
 
-        def sweep(game: str, workers: int | None) -> Burst:
-            from parlour import training
+        def suite(game: str, workers: int | None, deals: int | None = None) -> None:
+            evaluation.run_suite(game, "grandmaster", deals=deals, workers=workers)
 
-            def burst() -> int:
-                with tempfile.TemporaryDirectory() as folder:
-                    settings: dict[str, Any] = {"steps": 3_000_000, "threads": 1, "quiet": True}
-                    training.sweep(game, seeds=[1, 2], out=folder, workers=workers, **settings)
-                return 1
+        def two_seeds(game: str, workers: int | None, steps: int = 2_000_000) -> None:
+            with tempfile.TemporaryDirectory() as out:
+                settings: dict[str, Any] = {"steps": steps, "threads": 1, "quiet": True}
+                sweep(game, seeds=[1, 2], out=out, workers=workers, **settings)
 
-            return burst
-
-        def vector(game: str, threads: int | None) -> Burst:
-            return vector_env(game, "grandmaster", threads=threads or os.cpu_count())
+        def gain(job: Callable[..., None], game: str) -> str:
+            job(game, 1, 1)  # The smallest job, which compiles.
+            one, every = (timeit.timeit(partial(job, game, n), number=1) for n in (1, None))
+            return f"{one / every:.2f} ({one:.1f} s on one)"
 
         _header("Speed on every core, over one", *TITLES)
-        jobs = {"The suite": suite, "A sweep of two seeds": sweep, "`make_vec`": vector}
+        jobs: dict[str, Callable[..., None]]
+        jobs = {"The suite of `grandmaster`": suite, "A sweep of two seeds": two_seeds}
         for name in self._picked(jobs):
-            _row(
-                name, *(self._ratio(jobs[name](game, None), jobs[name](game, 1)) for game in GAMES)
-            )
+            _row(name, *(gain(jobs[name], game) for game in GAMES))
+        for name in self._picked(["`make_vec` against `grandmaster`"]):
+            counts = os.cpu_count(), 1
+            pairs = ([vector_env(game, "grandmaster", threads=n) for n in counts] for game in GAMES)
+            _row(name, *(self._ratio(*pair) for pair in pairs))
 
     def scaling(self) -> None:
         _header("Large batches", *TITLES)
@@ -216,7 +219,7 @@ class Bench:
 
         with tempfile.TemporaryDirectory() as folder:
             settings = {"encoding": encoding, "quiet": True, **SELF_PLAY[encoding]}
-            run = functools.partial(train, game, None, folder, **settings)
+            run = partial(train, game, None, folder, **settings)
             run(steps=1)  # Compiles.
             done = run(minutes=self.rounds / 10, checks=2, overwrite=True)
         return _cell((self._unit(), done.steps / done.seconds) for _ in range(self.rounds))
