@@ -25,7 +25,7 @@ RUN_BY = {
     r"make demo$": "make demo",
     r"make test$": "make test",
     r"python -m venv \.venv && \. \.venv/bin/activate$": "make wheel-install",
-    r"pip install \.$": "make wheel-install",
+    r'pip install "\.\[train\]"$': "make installs",
     r'pip install -c constraints\.txt "\.\[train,serve\]"$': "make installs",
     r"pip install \./examples/go_fish$": "test_manual_commands.py::test_go_fish_installs",
     r"python examples/minari_cloning\.py ": "examples/test_data_sets.py::test_a_clone_of",
