@@ -22,7 +22,7 @@ from . import choosing, reasons
 State: TypeAlias = Array | None
 """A bot's memory, with a row for each observation. None for a bot that has none."""
 NO_MOVE = -1
-"""What `choose` gives for a game in which a bot that forfeits has found no legal move."""
+"""The action from `choose` when a bot with `illegal="forfeit"` has found no legal move."""
 
 
 class Decision(NamedTuple):
@@ -39,7 +39,7 @@ class Decision(NamedTuple):
 
 
 class Bot:
-    """A policy that is ready to play one game. `load` returns one.
+    """A policy that is loaded and ready to play a particular game. `load` returns one.
 
     A subclass defines `decide`, which handles one position. To play batches quickly, it also
     defines `_act` if it reads observations, or `choose` if it does not.
@@ -90,9 +90,9 @@ class Bot:
             names: The name of each seat, for use in `why`.
 
         Returns:
-            `move`, and `probabilities` for the legal moves in action order. There is a
-            `win_chance` if the bot knows it. A lenient position gets `warnings` and, if it has
-            `allowed`, an `allowed_index`.
+            A dict with `move`, and `probabilities` for the legal moves in action order. It has
+            `win_chance` if the bot can estimate that. For a lenient position it has `warnings`,
+            and also `allowed_index` if the position has `allowed`.
         """
         bot, view = self._for_position(position)
         advice = bot._advice(view)
@@ -170,13 +170,13 @@ class Bot:
         return layout_of(self.rules, self.encoding, self.history_length, self.canonical)
 
     def decide(self, view: View) -> Decision:
-        """Choose for one position in the bot's configuration, where the mover must name a card."""
+        """Choose a move that names a card, for one position in the bot's configuration."""
         raise NotImplementedError
 
     def choose(self, batch: Batch, rows: Array, state: State = None) -> tuple[Array, State]:
         """Choose a legal action for each of these unfinished games, and give the next `state`.
 
-        `state` has the memory of each row's mover. If it is None, it is rebuilt from positions.
+        `state` is the memory of each row's mover. If it is None, memory is rebuilt from positions.
         """
         batch._check_plain_order()
         if self.reads_positions or (self.has_memory and state is None):
@@ -231,7 +231,7 @@ class BotFailed(ParlourError):
         illegal: Whether it moved illegally. The error is then an `IllegalMove` too.
         reason: What it raised, or what was wrong with its move.
         score: From `evaluate`: the `Score` of the deals that were finished, or None.
-        scores: From `run_suite`: a `Score` for each match, as far as it was played.
+        scores: From `run_suite`: a `Score` for each match, covering the part that was played.
     """
 
     score: Any = None

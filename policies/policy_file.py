@@ -21,7 +21,7 @@ MOST_BYTES = 200 * MEGABYTE
 _KEY, _MOST_SPELLINGS = "parlour", 10_000
 # A policy fits any value of these options, as long as it fits the shape of the deck.
 _FREE = ("families", "roles", "suits", "stall_limit")
-_ORDER = "ranks"  # Other ranks renumber the starting card, so only a policy for any deck fits.
+_ORDER = "ranks"  # Changing it renumbers the starting card, so it needs a policy for any deck.
 # In a version 1 file, "any rules" means the options that existed in that release.
 _ASKING_1: dict[str, Any] = {"next_turn": ["left", "asked"], "hand_size": [None, *range(1, 61)]}
 VERSION_1_RULES: dict[str, dict[str, list[Any]]] = {
@@ -37,7 +37,7 @@ VERSION_1_RULES: dict[str, dict[str, list[Any]]] = {
 
 class Metadata(BaseModel):
     version: Literal[1, 2, 3] = 1
-    """A file is of version 3 only if it is canonical, so that earlier releases refuse it."""
+    """Version 3 marks a policy that uses the canonical order, so earlier releases refuse it."""
     parlour: str | None = None
     """The release that wrote the file."""
     game: str
@@ -50,7 +50,7 @@ class Metadata(BaseModel):
     encoding_version: int = VERSION
     history_length: int = HISTORY_LENGTH
     canonical: int = 0
-    """The version of the canonical order that it reads and acts in, or 0 for none."""
+    """The version of the canonical order of its observations and actions, or 0 for none."""
     network: dict[str, int] | None = None
     """The layer sizes, if it is a built-in network, whose weights can be read back by name."""
     fingerprint: str | None = None
@@ -112,14 +112,14 @@ class Metadata(BaseModel):
 
     def _option_misfit(self, rules: Rules, values: dict[str, list[Any]]) -> str | None:
         free = (*_FREE, _ORDER) if self.decks is None else _FREE
-        if self.version == 1 and rules.players != 6:  # It had teams only for six players.
+        if self.version == 1 and rules.players != 6:  # In version 1, teams needed six players.
             values = {name: listed for name, listed in values.items() if name != "teams"}
         for name, value in rules.changed.items():
             if name not in free and name not in values:
                 return f"was not made for {name}={quote(value)}"
         limits = {name: values[name] for name in rules.spec.options if name in values.keys() - free}
         wrong = [name for name, listed in limits.items() if not self._allows(rules, name, listed)]
-        # A file may list a value that has no effect here, which `Rules` replaces by the default.
+        # A listed value may have no effect in this configuration. `Rules` then uses the default.
         spellings = itertools.islice(itertools.product(*limits.values()), _MOST_SPELLINGS)
         if not wrong or any(
             _with_options(rules, dict(zip(limits, one, strict=True))) == rules for one in spellings
@@ -142,7 +142,7 @@ def _deck_text(shape: tuple[int, int]) -> str:
 
 
 def _written(rules: Rules, name: str) -> Any:
-    """An option's value as a file lists it: None if other settings decide its default."""
+    """An option's value as a file lists it. A default that depends on other settings is None."""
     return rules.changed.get(name, rules.spec.options[name].default)
 
 

@@ -1,4 +1,4 @@
-"""Search at move time: it tests the grandmaster's moves on deals that fit a seat's view."""
+"""Search at move time, which tests `grandmaster`'s moves on deals consistent with a seat's view."""
 
 import copy
 from typing import NamedTuple
@@ -15,23 +15,23 @@ from .trained import TrainedBot
 
 
 class Phase(NamedTuple):
-    rounds: tuple[float, ...]  # Each round's share of the playouts. Worse moves then drop out.
+    rounds: tuple[float, ...]  # Each round's share of playouts. Each round drops the worse moves.
     min_probability: float  # A move with a lower probability is not tried.
     horizon: int  # After this many moves, a playout stops at the seat's next turn.
-    confidence: float  # Standard errors by which a move must beat the policy's own.
+    confidence: float  # A move must beat the policy's own move by this many standard errors.
 
 
 # `win_chance` was fitted on the policy's own moves, so it overrates moves that the policy never
 # makes. In the endgame, playouts reach real results instead, so any move can be tried.
 EARLY, ENDGAME = Phase((0.2,), 0.05, 4, 2), Phase((0.1, 0.3, 0.6), 0, 40, 1.5)
-ENDGAME_CARDS = 0.45  # The share of the deck that is still in play.
+ENDGAME_CARDS = 0.45  # The endgame starts when at most this share of the deck is still in play.
 PLAYOUTS, MOST_PLAYOUTS, CANDIDATES = 1000, 1_000_000, 5
 LONGEST_PLAYOUT = 120
-SAMPLES_A_DEAL = 1.4, 4  # Samples for each different deal wanted: a first try, then a retry.
+SAMPLES_A_DEAL = 1.4, 4  # Samples drawn per distinct deal wanted: at first, and on a retry.
 
 
 class SearchBot(Bot):
-    """In a playout the policy plays every seat, each from its own view.
+    """A bot that compares moves by playouts, where the policy plays each seat from its own view.
 
     Deals are sampled from the policy's belief. A playout that stops early scores its `win_chance`.
     """
@@ -68,7 +68,7 @@ class SearchBot(Bot):
     def _best(self, policy: TrainedBot, view: View, moves: Array, phase: Phase) -> int:
         """`moves[0]` is the policy's own move. Keep it unless another is clearly better."""
         ((belief,),) = policy.outputs(["belief"], view.observe(policy.layout)[None])
-        belief = np.roll(belief, view.seat, axis=0).clip(0, 1)  # The network counts from the mover.
+        belief = np.roll(belief, view.seat, axis=0).clip(0, 1)  # The network's seat 0 is the mover.
         gains, sure_gains = np.empty((len(moves), 0)), np.zeros(len(moves))
         for round_number, share in enumerate(phase.rounds):
             deals = int(self.playouts * share) // len(moves)
@@ -87,7 +87,7 @@ class SearchBot(Bot):
 
 
 def play_out(policy: TrainedBot, view: View, moves: Array, deals: Array, horizon: int) -> Array:
-    """The seat's share of the win, or its chance of it, for each move on each deal."""
+    """The seat's share of the win for each move and deal, estimated if the playout stops early."""
     rules, layout = view.rules, policy.layout
     batch = Batch(rules, len(moves) * len(deals), 0, None, layout.history_length, redeal=False)
     batch.load(np.tile(deals, len(moves)))
@@ -114,10 +114,10 @@ def _other_candidates(action: int, probs: Array, mask: Array, min_probability: f
 
 
 def _sample(view: View, most: int, seed: int, belief: Array) -> tuple[Array, Array]:
-    """Up to `most` different deals, and which of them each sample was.
+    """Return up to `most` distinct deals, and each sample's index into them.
 
-    Late in a hand, few deals fit. The policy always plays a deal the same way, so a repeated sample
-    improves the estimate without another playout.
+    Late in a hand, few deals are possible. The policy always plays a deal the same way, so a
+    repeated sample improves the estimate without another playout.
     """
     for samples_a_deal in SAMPLES_A_DEAL:
         deals = view.sample_deals(min(int(samples_a_deal * most), MOST_DEALS), seed, belief)

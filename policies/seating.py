@@ -1,4 +1,4 @@
-"""Drawing who sits where in a batch's games, and playing the bots' moves."""
+"""Randomly assigning bots to the seats of a batch's games, and playing the bots' moves."""
 
 import hashlib
 import time
@@ -15,13 +15,13 @@ from parlour.envs.step import Reward, shown_in
 from .compiled import NetworkPlayer, choose_compiled, play_compiled
 from .policy import Bot, BotFailed, blamed_on
 
-# A thread must get at least this many games. It needs more if it is woken for every round (one move
-# in each game) than if it plays all the opponents' turns at once.
+# The minimum number of games per thread. The first applies if a thread plays all the opponents'
+# turns in one call, and the second if it is woken for every round (one move in each game).
 GAMES_FOR_TURNS, GAMES_FOR_ROUNDS = 16, 128
 CALLER = -1
 """Marks a seat that the lineup leaves to its caller, such as a learner's seat."""
 SELF = "self"
-"""An opponent that is the learner again."""
+"""An opponent that is played by the learner's own policy, for self-play."""
 
 
 class Lineup:
@@ -41,8 +41,9 @@ class Lineup:
     ) -> None:
         """`choose` counts each bot's `moves` and `seconds`. `play` may skip the counting.
 
-        With `forfeit`, a forfeiting bot's illegal moves go to the batch, which must forfeit too.
-        `threads` share the moves of compiled networks. The results do not depend on it.
+        With `forfeit`, the illegal moves of a bot with `illegal="forfeit"` are passed to the batch,
+        which must be set to forfeit them. `threads` is the number of threads that run compiled
+        networks. It does not affect the results.
         """
         self.batch, self.bots, self._forfeit = batch, list(bots), forfeit
         self.seated = np.full((batch.size, batch.rules.players), seated, np.int64)
@@ -69,11 +70,11 @@ class Lineup:
                 raise blamed_on(bot.name, failure, index) from failure
 
     def seat(self, rows: Array, seated: ArrayLike) -> None:
-        """Say who sits where in some games that were just dealt."""
+        """Set the players of each seat in some games that were just dealt."""
         self.seated[rows], self._hands_seen[rows] = seated, 0
 
     def starts(self, rows: Array) -> Array:
-        """Whether each of these movers has yet to decide in this hand, so its memory is empty."""
+        """Whether each mover is at its first decision of this hand, so that its memory is empty."""
         return self._hands_seen[rows, self.batch.last.seat[rows]] != self.batch._hand_keys(rows)
 
     def note_decisions(self, rows: Array) -> None:
@@ -87,7 +88,7 @@ class Lineup:
     def play(self, rows: Array | None = None, rewards: Array | None = None) -> Array:
         """Play until each game is over or the caller is to move. The batch must not redeal.
 
-        Every seat's rewards for these moves are added to `rewards`, which is all games x players.
+        Each seat's rewards for these moves are added to `rewards`, of shape batch size x players.
         """
         batch, step = self.batch, self.batch.last
         rewards = np.zeros(self.seated.shape, np.float32) if rewards is None else rewards
@@ -97,7 +98,7 @@ class Lineup:
             if self._compiled and (threads == 1 or self._draws_nothing):
                 play_compiled(batch, self.bots, self.seated, rows, rewards, threads)
                 return rewards
-            # Play one round. With threads, this keeps the order in which bots draw random numbers.
+            # Play one move in each game, so threads do not change the order of random draws.
             seats = step.seat[rows]
             movers = self.seated[rows, seats]
             playing = (seats >= 0) & (movers != CALLER)
@@ -163,7 +164,7 @@ def events_kept_for(bots: Sequence[Bot], history_length: int = 1) -> dict[str, A
 def learner_batch(
     layout: Layout, size: int, bots: Sequence[Bot], reward: Reward, **options: Any
 ) -> Batch:
-    """A batch for a learner and some bots. Only a reward function needs its steps' observations."""
+    """A batch for a learner and some bots. It has observations only if `reward` is callable."""
     events, encoding = events_kept_for(bots, layout.history_length), None
     events["keep_events"] |= options.pop("keep_events", False)
     if callable(reward):
@@ -174,7 +175,7 @@ def learner_batch(
 
 
 class Seating:
-    """Draws the seats of each new game: one for a learner, and `count` for its opponents.
+    """Randomly seats a learner and its `count` opponents in each new game.
 
     `opponents` is one policy, a `Pool`, or a list with one of those for each seat, starting on the
     learner's left. `load` turns a policy into a bot, or into `SELF`.
@@ -215,8 +216,8 @@ class Seating:
     def draw(self, random: np.random.Generator, games: Array, seats: Any = None) -> Array:
         """Who sits where, as games x seats: an index into `bots`, or `CALLER` for the learner.
 
-        `games` holds each new game's index into `configurations`. The learner takes `seats`, or
-        else a random seat.
+        `games` holds each new game's index into `configurations`. `seats` gives the learner's seat
+        in each game. If it is None, that seat is random.
         """
         size, players = len(games), len(self._steps_from)
         from_learner = np.full((size, players), CALLER)
@@ -227,15 +228,15 @@ class Seating:
         return from_learner[np.arange(size)[:, None], self._steps_from[seats]]
 
     def finished(self, seated: Array, winners: Array) -> None:
-        """Take note of who won some games. Both arrays are games x seats."""
+        """Lets a subclass record who won some games. Both arrays are games x seats."""
 
 
 def _identity(member: Any) -> Any:
-    """A name that comes twice is one bot, whether or not the two strings are one object."""
+    """A key for a pool member. Names are compared by value, and other members by identity."""
     return member if isinstance(member, str) else id(member)
 
 
 def _as_pool(entry: Any) -> Pool:
     if isinstance(entry, Mapping) and entry.keys() == {"members", "weights"}:
-        return Pool(**entry)  # As Gymnasium's `spec.to_json()` writes one.
+        return Pool(**entry)  # Gymnasium's `spec.to_json()` writes a `Pool` in this form.
     return entry if isinstance(entry, Pool) else Pool([entry])

@@ -27,7 +27,7 @@ from .win_chance import as_single_hand, match_chances, share_bounds
 
 
 class NetworkBot(Bot):
-    """It takes the best legal move, or samples one if the temperature is above 0.
+    """A bot that takes the best legal move, or samples one if the temperature is above 0.
 
     A subclass either sets `network`, which runs in compiled code, or overrides `logits`.
     """
@@ -128,7 +128,7 @@ class TrainedBot(NetworkBot):
         super().__init__(file.name, layout, seed, temperature)
         self.graph = Graph(file)
         self.has_memory = "state" in self.graph.inputs
-        game = Game(rules, seed=0)  # Refuse a file that cannot play now, and not during a match.
+        game = Game(rules, seed=0)  # Try one move, so that a broken file fails before any match.
         trial = game.observe(game.seat or 0, layout)
         self.logits(trial["observation"][None], trial["action_mask"][None], self.initial_state(1))
         self.network = network_in(file, rules)
@@ -166,7 +166,7 @@ class TrainedBot(NetworkBot):
 
     def win_chances(self, observations: Array, orders: Array | None = None) -> Array:
         """Estimate each mover's chance of winning. A canonical layout needs its `orders`."""
-        # A network for any rules has learned mostly from single hands, and misjudges a match.
+        # A network for any rules was trained mostly on single hands, so it misjudges a match.
         in_match = self.rules.spec.rule_set == "sevens" and self.rules.option("hands") > 1
         if not in_match or self.file.metadata.rules is not None:
             return self._estimates(observations)

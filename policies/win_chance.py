@@ -5,23 +5,23 @@ import numpy as np
 from parlour.envs import Layout, Rules, View, layout_of
 from parlour.envs.engine.records import Array
 
-# Fitted by maximum likelihood to matches among `grandmaster`, at 2 to 8 players and on three decks.
+# Fitted by maximum likelihood to `grandmaster` self-play matches: 2 to 8 players, three decks.
 SHORT_HAND_EDGE = 1.2  # A seat's odds of going out first fall with this power of its hand size.
-# A loser plays this many cards a turn, and keeps STUCK_CARDS * sqrt(turns) more that are blocked.
+# A loser plays CARDS_A_TURN cards a turn, but STUCK_CARDS * sqrt(turns) more cards stay blocked.
 CARDS_A_TURN, STUCK_CARDS = 0.87, 0.29
 THIS_HAND_VARIANCE, LATER_HAND_VARIANCE = 1.9, 0.54
 SHARPNESS, SHARPEST_PLAYERS = 0.2, 5
 
 
 def as_single_hand(layout: Layout, observations: Array) -> Array:
-    """Observations of a Sevens match, changed to show the hand in play as a whole game."""
+    """Observations of a Sevens match, changed as if the current hand were the whole game."""
     parts = layout.split(single := observations.copy())
     parts["total"][:] = parts["hands_left"][:] = parts["rules"][:, 2] = 0
     return single
 
 
 def match_chances(layout: Layout, observations: Array, orders: Array | None, out: Array) -> Array:
-    """The chance of winning a Sevens match, given the chance of going `out` first in this hand.
+    """The chance of winning a Sevens match. `out` is the chance of going out first in this hand.
 
     For each seat that may go out first, this estimates the mean and variance of every final total.
     The axes are the row, the seat that goes out, and the seat whose total it is.
@@ -52,7 +52,7 @@ def match_chances(layout: Layout, observations: Array, orders: Array | None, out
 
 
 def share_bounds(view: View) -> tuple[float, float]:
-    """The least and the most of the win that the mover's side can get, whatever anyone plays."""
+    """The lowest and highest share of the win that the mover's side can get, with any play."""
     rules = view.rules
     if rules.spec.rule_set not in _SCORE_BOUNDS:
         return 0, 1
@@ -96,7 +96,7 @@ def _sevens_bounds(rules: Rules, parts: dict[str, Array]) -> tuple[Array, Array]
     most[0] -= min(free.sum(), shortest)
     if not most[0]:  # The mover goes out first.
         fewest[1:] = sizes[1:] - (sizes[0] - 1)
-    elif shortest < sizes[0] and playable[unseen].all():  # Another seat does.
+    elif shortest < sizes[0] and playable[unseen].all():  # Another seat goes out first.
         fewest[0], most[1 + sizes[1:].argmin()] = sizes[0] - shortest, 0
 
     pools = [np.sort(points[unseen if seat else hand]) for seat in range(rules.players)]

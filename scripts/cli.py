@@ -54,7 +54,7 @@ def _options(
 def main() -> None:
     make_legible(sys.stdout)
     make_legible(sys.stderr)
-    sys.path.append(str(Path.cwd()))  # For module:object. It is last, so it hides no package.
+    sys.path.append(str(Path.cwd()))  # For `module:object` names. Last, so it shadows no package.
     threading.excepthook = _report_thread_error
     try:
         app(prog_name="parlour")
@@ -75,7 +75,7 @@ def _report_thread_error(failure: threading.ExceptHookArgs) -> None:
 
 
 def _notes_of_ctrl_c(error: BaseException | None) -> list[str]:
-    """Typer turns Ctrl-C into an exit, which hides the notes on the saved partial results."""
+    """Recover Ctrl-C's exception notes about saved results, which Typer's `SystemExit` hides."""
     while error and not isinstance(error, KeyboardInterrupt):
         error = error.__context__
     return getattr(error, "__notes__", [])

@@ -19,7 +19,7 @@ from .reading import MOST_NUMBERS, event_at, events_in, of_seat
 from .sevens import Match, along, match_of
 from .vectors import flags, lane, scratch_vectors, spread, store
 
-NEAR = 6  # This many cards beyond an end each have a feature for whether the observer holds them.
+NEAR = 6  # For this many cards beyond an end, a feature says whether the observer holds each one.
 
 End = namedtuple(
     "End",
@@ -82,7 +82,8 @@ def _put_features(
     """Write the ends from index `unit` on, each with its card and direction (1 or -1)."""
     sizes, standings = scratch(np.float32, MAX_SEATS), scratch(np.float32, MAX_SEATS, STANDING)
     _put_standings(offsets, seen, sizes, table, standings)
-    # Lanes count each seat's knocks, then its plays: in total, and up to the play of each card.
+    # These vectors have a lane for each seat's knocks, and then a lane for each seat's plays.
+    # `moves` holds the total counts, and `moves_at[card]` the counts when that card was played.
     moves, moves_at, players = spread(0), scratch_vectors(_MARKS), scratch(np.int64, _MARKS)
     (events, length), played = events_in(offsets, seen, PLAY, scratch(np.float32, MOST_NUMBERS)), 0
     for age in range(length - 1, -1, -1):
@@ -117,7 +118,7 @@ def _put_features(
         put(ends[unit], end)
         store(ends[unit], len(end), NEAR, flags(own))
 
-        # An end became playable when the card before it was played. A starting card always was.
+        # Except for a starting card, an end became playable when the card before it was played.
         before, since, opener, room = max(card - way, 0), moves, 0, 0.0
         if not starts and before < offsets.cards and played >> before & 1:
             since, opener = moves - moves_at[before], players[before]

@@ -14,9 +14,9 @@ from numba.extending import intrinsic
 
 @functools.cache
 def address_of_kernel(function: Any, *argument_types: Any) -> int:
-    """Compile a kernel that returns nothing. The address holds in this process and its forks.
+    """Compile a kernel with no result. Return its address, valid in this process and its forks.
 
-    A caller that takes an address is compiled once, whichever kernels it goes on to call.
+    A caller that takes an address is compiled once, no matter which kernels it then calls.
     """
     function.compile(argument_types)
     result = function.overloads[argument_types]
@@ -25,7 +25,7 @@ def address_of_kernel(function: Any, *argument_types: Any) -> int:
 
 @intrinsic
 def call(_typing: Any, address: Any, arguments: Any) -> Any:
-    """The tuple of arguments must have the types that the kernel was compiled for."""
+    """Call the kernel at `address`. `arguments` must have the types that it was compiled for."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         convention, kinds = context.call_conv, list(arguments)

@@ -1,7 +1,8 @@
 """What the events of an asking game imply about each seat and card. A SIMD lane is a family.
 
 Each fact depends only on one event and later ones, so it stays true when older events are dropped.
-A newer event overrides an older one, and the observer's hand overrides both.
+A newer event overrides an older one, and the observer's hand overrides both. A card is *unseen* if
+no event has revealed who holds it.
 """
 
 import numpy as np
@@ -16,24 +17,25 @@ from .reading import MOST_NUMBERS, event_at, events_in, families_laid, of_seat
 from .vectors import LANES, Vector, flags, lane, lanes_of, scratch_vectors, spread, total
 
 ROUNDS, LONG_AGO = 3, 10_000
-DOUBT = 1e-4  # The weight of a denied card, so that it still has a holder after a false denial.
+DOUBT = 1e-4  # The weight left on a seat that denied holding a card, in case the denial was false.
 SLACK = 1e-3  # Keeps a division finite.
 
 # The facts in `cards[fact, seat, role]`.
 HOLDS = 0  # The seat was seen to take the card, and still holds it.
 ASKED = 1  # It asked for the card, and missed.
-LACKS = 2  # It denied the card. This fades from 1 to 0 as it draws.
+LACKS = 2  # A miss showed that it lacks the card. This fades from 1 to 0 as the seat draws.
 CARD_FACTS = 3
 # The facts in `facts[fact, seat]`, for each family: the seat is known to hold an unseen card;
 # its misses; the unseen cards that it gave up; the age of its last ask; and its draws since then.
 SHOWN, MISSES, GIVEN, AGE, DRAWS = range(5)
-# Its misses since its last ask, since it gave up an unseen card, and since anyone's ask or gain.
+# The seat's misses in any family, counted since each of these events in this family: its last ask,
+# the last unseen card that it gave up, the last ask by any seat, and the last gain by any seat.
 SINCE_ASK, SINCE_GIFT, SINCE_ANY_ASK, SINCE_ANY_GAIN = range(5, 9)
 _TAKEN, FAMILY_FACTS = 9, 10
 # The facts in `tallies[fact, seat]`: its cards, its unseen cards, families shown, and misses.
 SIZE, UNSEEN, ALL_SHOWN, ALL_MISSES = range(4)
-# Its style: sure hits that it is postponing, those that it took at once, those that it took after a
-# miss, and the families in which it has asked.
+# The seat's style of play, as four counts: certain hits that it is postponing, certain hits that it
+# took at once, certain hits that it took after a miss, and families in which it has asked.
 PUT_OFF, PROMPT, LATE, OPENED, TALLIES = range(4, 9)
 
 
@@ -43,7 +45,8 @@ def _replay(
 ) -> tuple[int, Vector, Vector]:
     """Go through the events, oldest first. Returns the families laid, and the misses and draws.
 
-    The last two have a lane for each seat. A "since" fact is set to the count at its event.
+    The misses and draws have a lane for each seat. Each `SINCE_` fact is set to the seat's number
+    of misses at the time of its event. `gather` then subtracts that from the final number.
     """
     events, length = events_in(offsets, seen, HIT, scratch(np.float32, MOST_NUMBERS))
     holders, per_family = scratch(np.uint8, MAX_CARDS), 256 // offsets.roles + 1
@@ -70,7 +73,7 @@ def _replay(
             laid |= bit * (kind == FAMILY)
             if kind != LUCKY_DRAW:
                 continue
-        # An asker that holds no card of the family that it was seen to take has an unseen one.
+        # An asker must hold a card of the family. If no such card is known, it has an unseen one.
         proven = (kind != LUCKY_DRAW) & (fact[_TAKEN, actor, unit] <= 0)
         fact[SHOWN, actor, unit] = np.float32(1) if proven else fact[SHOWN, actor, unit]
         if kind != MISS:
@@ -152,10 +155,11 @@ def count_cards(
     offsets: Record, hidden: Array, outside: Vector, cards: Array, facts: Array, tallies: Array,
     chances: Array,
 ) -> None:  # fmt: skip
-    """`chances[holder, role]` by counting alone. Holder 0 is the pile, of `outside` cards.
+    """Fill `chances[holder, role]` by counting alone. Holder 0 is the pile, of `outside` cards.
 
-    Each round of loopy belief propagation boosts the cards of a seat that has shown the family, by
-    how unlikely it is to hold any other. The sums follow the ONNX graph, to round alike.
+    If a seat is known to hold a card of a family, each round of loopy belief propagation raises its
+    weight for each card: the more so, the less likely it is to hold another card of that family.
+    Sums are added in the same order as in the ONNX graph, so that both round in the same way.
     """
     plain, weights = scratch_vectors(MAX_SEATS, MOST_ROLES), chances
     sums, elsewhere = scratch_vectors(MOST_ROLES), scratch_vectors(MOST_ROLES)

@@ -10,12 +10,12 @@ from onnx import numpy_helper
 
 # Releases up to 0.2.0 stored no fingerprint. This is `_outline` of each graph that they exported.
 _EARLIER_OUTLINES = {
-    # `asking`: as trained, then the first and the current files of the champions.
+    # `asking`: the graph that training exported, then the first and current `champion` files.
     "257fc3ab9b1d5d54", "6c235d48db0e98cb", "474bf440615aeabe", "cbba8d5b2ceb76e4",
     "c1e7eae340072038",
-    # `sevens`: as each release trained it, and the champion.
+    # `sevens`: the graph that training exported in each release, and the `champion` file.
     "583930668177506b", "89bf6097411b647d", "669ea83d3177a950",
-    # `belief_asking`, then `belief_sevens`: on events, history and hand; each with a win head too.
+    # `belief_asking`, then `belief_sevens`: `events`, `history` and `hand`, with a win head or not.
     "c1f237fa833504c8", "e28cf687fb2b401b", "13ed4a5af2aab46b", "adb40c2066360127",
     "330a76a71ec26bbe", "f6613fbf4b7bd9b5",
     "7f4df01e6d536216", "5f28dd7f30d46608", "91977ed926b0817a", "fcc95ed70c5962ce",
@@ -24,7 +24,7 @@ _EARLIER_OUTLINES = {
 
 
 def fingerprint(graph: onnx.GraphProto) -> str:
-    """For `Metadata.fingerprint`: it changes with any operator, constant or weight."""
+    """The hash for `Metadata.fingerprint`. Editing any operator, constant or weight changes it."""
     weights = [
         (tensor.name, numpy_helper.to_array(tensor).tobytes()) for tensor in graph.initializer
     ]

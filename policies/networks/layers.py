@@ -19,8 +19,9 @@ from parlour.envs.engine.records import MAX_CARDS, Array, Record
 from .products import TALLEST, WIDEST, Rows, multiply
 from .vectors import LANES, load, spread, store
 
-# `weights` is the address of the rows: the bias, one for each input, and one of zeros. Each row is
-# padded to `vectors` whole vectors. `across` and `down` are the largest size of a tile.
+# `weights` is the address of a matrix with a row for the bias, a row for each input, and a row of
+# zeros. Each row is padded to `vectors` whole SIMD vectors. The largest tile (see `products`) is
+# `across` vectors wide and `down` units tall.
 _LAYER = "weights inputs outputs vectors across down"
 LAYER = np.dtype([(name, "i8") for name in _LAYER.split()], align=True)
 MOST_UNITS = 2 * MAX_CARDS
@@ -28,7 +29,7 @@ _BYTES = 4 * LANES
 
 
 def aligned_zeros(*shape: int) -> Array:
-    """Zeros that start at a cache line. A vector that crosses two takes twice as long to load."""
+    """Zeros aligned to a cache line. A vector that spans two lines takes twice as long to load."""
     spare = np.zeros(math.prod(shape) + LANES, np.float32)
     return spare[-spare.ctypes.data // 4 % LANES :][: math.prod(shape)].reshape(shape)
 
@@ -44,7 +45,7 @@ def packed(weight: Array, bias: Array | float) -> tuple[tuple[int, ...], Array]:
 
 @inlined
 def dense(out: Array, layer: Record, x: Array, plus: Any = None, relu: bool = False) -> None:
-    """`out = layer(x) + plus`. `out` has room for whole vectors, and may be `plus` but not `x`."""
+    """`out = layer(x) + plus`. `out` must fit whole vectors. It may alias `plus`, but not `x`."""
     inputs, line = min(layer.inputs, x.shape[2]), layer.vectors * _BYTES
     floor, unit = np.float32(0 if relu else -np.inf), 0
     while unit < out.shape[1]:
@@ -93,7 +94,7 @@ def width_of(*groups: Any) -> int:
 
 @intrinsic
 def put(_typing: Any, out: Any, features: Any) -> Any:
-    """Write a tuple of features, or of such tuples, to the start of a row."""
+    """Write a tuple of features, which may hold nested tuples, to the start of a row."""
 
     def leaves(builder: Any, kind: Any, value: Any) -> list[tuple[Any, Any]]:
         if not isinstance(kind, types.BaseTuple):
@@ -114,7 +115,10 @@ def put(_typing: Any, out: Any, features: Any) -> Any:
 
 @jit
 def estimate(net: Record, value: float, features: int, work: Array, estimates: Array) -> None:
-    """Write the value and any win chance. `work[0]` has the shared features, then their layer."""
+    """Write the value to `estimates`, followed by the win chance if the network has a win head.
+
+    `work[0, 0]` must hold the shared features, and `work[0, 1]` the outputs of `table_in`.
+    """
     summary, hidden, odds = work[1:2, :1], work[2:3, :1], work[3:4, :1]
     estimates[0] = summary[0, 0, 0] = value
     if net.win_head_0.outputs:

@@ -21,7 +21,7 @@ from .layers import LAYER, MOST_UNITS, aligned_zeros, packed
 from .reading import OFFSETS, offsets_of
 from .vectors import LANES
 
-# For each rule set: its network on `knowledge`, and on the other encodings.
+# For each rule set: its network for the `knowledge` encoding, then its network for the others.
 _NETWORKS = {"asking": (asking, belief_asking), "sevens": (sevens, belief_sevens)}
 _LAYERS = (
     "ask_weights attend belief_to_family belief_to_seat clue_weights clues_in end_in end_mix "
@@ -70,7 +70,7 @@ def features(layout: Layout, observations: ArrayLike) -> dict[str, Array]:
 
 
 class CompiledNetwork:
-    """A copy of a network's weights, by their names in torch. Threads may share one."""
+    """A copy of a network's weights, keyed by their torch names. Threads may share an instance."""
 
     def __init__(self, layout: Layout, weights: Mapping[str, Array]) -> None:
         self.layout, module = layout, _module_for(layout)

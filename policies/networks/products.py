@@ -20,7 +20,7 @@ from parlour.envs.engine.jit import jit
 
 from .vectors import FLOATS, LANES
 
-# For each width in vectors, the most units that the processor has registers for.
+# For each tile width in vectors, the largest number of units whose sums fit in registers.
 TALLEST = {1: 8, 2: 8, 3: 8, 4: 6} if AVX512 else {1: 6}
 WIDEST = max(TALLEST)
 _RUN = ir.VectorType(cgutils.int32_t, WORD.width)  # The inputs that are tested for zero at once.
@@ -41,8 +41,8 @@ def multiply(
 ) -> None:  # fmt: skip
     """`out = max(bias + x @ weights + plus, floor)`, where a unit's inputs are `stride` apart.
 
-    The first row of `weights` is the bias, and a row for each input follows. Contiguous inputs
-    need room for a whole `_RUN` after them.
+    The first row of `weights` is the bias, and a row for each input follows. Contiguous inputs are
+    read one `_RUN` at a time, so a whole `_RUN` of memory after them must be readable.
     """
     keep_loops_rolled()
     # After a ReLU, most inputs are zero in every unit. A wide layer is faster if it skips them.
@@ -112,7 +112,7 @@ def _build_tile(
 
 @contextlib.contextmanager
 def _each_bit(builder: Any, variable: Any) -> Iterator[Any]:
-    """A loop that clears a word's bits from the lowest, and gives the index of each."""
+    """Emit a loop that clears each set bit of a word, lowest first, and yields the bit's index."""
     test = builder.append_basic_block()
     builder.branch(test)
     builder.position_at_end(test)

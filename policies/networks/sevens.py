@@ -1,4 +1,4 @@
-"""The counting network of Sevens, on `knowledge`.
+"""The counting network of Sevens, for the `knowledge` encoding.
 
 A unit is a *half* of a suit: its cards from the starting rank upward, or from there downward.
 The `pivot` is that starting rank, as a bit set. It is empty until the first card is played.
@@ -16,7 +16,7 @@ from .layers import add_up, dense, put, width_of
 from .reading import block, of_seat
 from .vectors import LANES, flags, load, mirrored, spread, store, total
 
-PLACES = 13  # The slots of a half. With any deck, its last card is in the last slot.
+PLACES = 13  # Slots in a half. Whatever the deck, the half's last card is in the last slot.
 HEADS = 4
 
 Race = namedtuple("Race", "size excess closeness")
@@ -44,14 +44,14 @@ def match_of(offsets: Record, seen: Array, seat: int) -> Match:
 
 @inlined
 def along(offsets: Record, cards: int, suit: int, downward: int) -> int:
-    """A suit's cards as a set of ranks, counted from the top if `downward`."""
+    """The `cards` of one suit as a bit set of ranks. If `downward`, bit 0 is the highest rank."""
     ranks = cards >> suit * offsets.roles & (1 << offsets.roles) - 1
     return mirrored(ranks, offsets.roles) if downward else ranks
 
 
 @inlined
 def _side(offsets: Record, pivot: int, downward: int) -> int:
-    """The ranks in a half. Until the first card is played, it has every rank."""
+    """The ranks in a half. Until the first card is played, each half has every rank."""
     return (1 << offsets.roles) - max(along(offsets, pivot, 0, downward), 1)
 
 

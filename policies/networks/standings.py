@@ -22,7 +22,7 @@ def _score(offsets: Record, seen: Array, seat: int) -> float:
 
 @inlined
 def scores_of(offsets: Record, seen: Array) -> tuple[Scores, int]:
-    """The observer's position in the race, and the set of other seats that still hold cards."""
+    """The observer's score features, and the bit set of other seats that still hold cards."""
     own = ours = laid = _score(offsets, seen, 0)
     margin, teams, active = -np.inf, 0.0, 0
     for seat in range(1, offsets.players):

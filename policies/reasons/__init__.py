@@ -34,7 +34,7 @@ def why(
     names: Sequence[str] | None = None,
     explain: Callable[[View, Move, Sequence[str]], str] = reason,
 ) -> str:
-    """Make the reason a sentence. `names` gives each seat a name, to replace "seat 2"."""
+    """Return the reason as a full sentence. `names` replaces default seat names like "seat 2"."""
     seats = range(view.rules.players)
     called = [f"seat {seat}" for seat in seats] if names is None else names
     if not isinstance(called, list | tuple) or len(called) != len(seats):

@@ -12,7 +12,7 @@ MUCH_LIKELIER = 25  # Percentage points.
 
 
 def percentages(view: View) -> dict[str, list[int]]:
-    """`View.holders` in whole percent, for each seat and then the pile. 0 and 100 are certain."""
+    """`View.holders` in whole percent, for each seat, then the pile. 0 and 100 mean certainty."""
     holders = view.holders()
     return {card: [*map(_percent, (*row, 1 - sum(row)))] for card, row in holders.items()}
 
@@ -27,10 +27,10 @@ class Prospects(NamedTuple):
     """What a player can work out about each ask. `[a, b]` compares ask `b` with ask `a`."""
 
     percent: Array  # The chance that it succeeds, or 0 if it is illegal.
-    completing: Array  # It is sure to succeed, and so are asks for the rest of its family.
+    completing: Array  # It is sure to succeed, as are asks for the family's other missing cards.
     much_likelier: Array  # [a, b]: b is not certain, but is much likelier to succeed than a.
-    reveals_more: Array  # [a, b]: only b would show the others that the seat holds its family.
-    further_off: Array  # [a, b]: the seat holds fewer cards of b's family.
+    reveals_more: Array  # [a, b]: b, but not a, would reveal a new family in the seat's hand.
+    further_off: Array  # [a, b]: the seat holds fewer cards of b's family than of a's.
 
 
 def prospects(view: View) -> Prospects:

@@ -9,7 +9,7 @@ from parlour.envs.spec import Move
 
 
 def reason(view: View, move: Move, names: Sequence[str], remembered: Array | None) -> str:
-    """A bot that passes `remembered` does not count cards, so it never claims to block."""
+    """If `remembered` is given, the bot does not count cards, so blocking is never the reason."""
     deck, record = view.rules.deck, view_record(view)[0]
     card, hand, public = deck.card(move["card"]), int(record["hands"][view.seat]), record["public"]
     choices = view.mask.nonzero()[0].tolist()

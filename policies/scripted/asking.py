@@ -11,12 +11,12 @@ from parlour.envs.games.asking.rules import ASKING, askable, families_touched
 
 from .rating import NOVICE, consider, rate_blocks
 
-SURE = 2**19  # A chance is rounded to this many steps.
+SURE = 2**19  # The integer that stands for probability 1. Probabilities are rounded on this scale.
 
 
 @inlined
 def _rating(rules: Record, block: int, chance: int, held: int) -> int:
-    """Prefer the likeliest hit. Break ties for an opponent, then for a family with more held."""
+    """Prefer the likeliest hit, then asking an opponent, then a family with more cards in hand."""
     return 16 * chance + 8 * ((rules.sides < rules.players) & block & 1 == 0) + held
 
 

@@ -27,7 +27,7 @@ def scripted_bots(rules: Rules) -> list[str]:
 
 
 class ScriptedBot(Bot):
-    """It chooses at random among the moves with the highest rating."""
+    """A bot that chooses at random among the moves with the highest rating."""
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
         if name not in (names := scripted_bots(rules)):
@@ -43,7 +43,7 @@ class ScriptedBot(Bot):
         rating.mark_view(record, self._style, marks)
         best = (
             marks == marks[mask != 0].max()
-        ) * mask  # An app's rules may forbid all marked moves.
+        ) * mask  # An app's rules may forbid all of the top-rated moves.
         probs = best / best.sum()
         if view.may_recur:
             card = int(probs.argmax()) % len(self.rules.deck.cards)

@@ -18,7 +18,7 @@ _LOWEST = -(1 << 62)
 def rate_blocks(
     public: Record, seat: int, hand: int, style: int, ratings: Array, best: Array
 ) -> None:
-    """Pass `consider` the legal cards, or all that could be best. By default, ask `rate_move`."""
+    """Call `consider` for each legal card that could be best. The default uses `rate_move`."""
     cards, blocks = hooks.legal(public, seat, hand)
     for block in members(blocks):
         for card in members(cards):
@@ -37,7 +37,7 @@ def consider(ratings: Array, best: Array, block: int, rating: int, cards: int) -
 
 @jit
 def _find_best(public: Record, seat: int, hand: int, style: int, best: Array) -> int:
-    """Fill `best` with each block's cards that rate highest of all. Returns their number."""
+    """Fill `best[block]` with the cards whose rating is highest overall. Returns their number."""
     ratings, (cards, open_blocks) = scratch(np.int64, MAX_SEATS), hooks.legal(public, seat, hand)
     for block in range(MAX_SEATS):
         ratings[block], best[block] = _LOWEST, cards * (style == RANDOM)
@@ -78,7 +78,7 @@ def mark_rows(
 
 @inlined
 def scripted_action(public: Record, seat: int, hand: int, style: int, stream: Record) -> int:
-    """The action that `choosing.best_actions` would pick from the marks, with the same stream."""
+    """The action that `choosing.best_actions` would pick from `mark_view`, with this stream."""
     best = scratch(np.int64, MAX_SEATS)
     tied = _find_best(public, seat, hand, style, best)
     skip, block = below(stream, tied) if tied > 1 else 0, 0

@@ -20,7 +20,7 @@ def rate_plays(
 def _rate_play(public: Record, hand: int, style: int, card: int) -> int:
     rank, ranks = rank_of(public.rules, card), public.rules.family_size
     pivot, suit = public.pivot if public.begun else rank, hand >> (card - rank) & (1 << ranks) - 1
-    above, under = suit >> rank, suit & (2 << rank) - 1  # Both hold the card itself.
+    above, under = suit >> rank, suit & (2 << rank) - 1  # Both include the card itself.
     far_up, far_down = highest(above), rank - lowest(under)
     if style == NOVICE:
         return max(far_up * (rank >= pivot), far_down * (rank <= pivot))
@@ -31,5 +31,5 @@ def _rate_play(public: Record, hand: int, style: int, card: int) -> int:
 
 @inlined
 def _worth_opening(beyond: int, own: int, far: int) -> int:
-    """Of the `beyond` cards in one direction, `own` are held, the farthest `far` steps away."""
+    """Rate one direction. The seat holds `own` of its `beyond` cards, up to `far` ranks away."""
     return 2 * (far - own) - (beyond - far)

@@ -75,7 +75,7 @@ def _rounded(number: float) -> str:
 
 
 def _cell(pairs: Iterable[tuple[float, float]]) -> str:
-    """The median speed, and its median ratio to the unit as it was measured just before."""
+    """The median speed, and its median ratio to the `UNIT` peer's speed measured just before."""
     speeds, ratios = zip(*((speed, speed / unit) for unit, speed in pairs), strict=True)
     return f"{_rounded(median(speeds))} ({_rounded(median(ratios))})"
 
@@ -92,7 +92,7 @@ def _header(*cells: str) -> None:
 
 @dataclass
 class Bench:
-    """Each part prints a table of docs/results.md."""
+    """Each method that is named in `PARTS` prints a table for docs/results.md."""
 
     peer: Callable[[str], tuple[float, int]]
     peers_python: str
@@ -134,7 +134,7 @@ class Bench:
                 sweep(game, seeds=[1, 2], out=out, workers=workers, **settings)
 
         def gain(job: Callable[..., None], game: str) -> str:
-            job(game, 1, 1)  # The smallest job, which compiles.
+            job(game, 1, 1)  # Run the smallest job first, so that compilation is not timed.
             one, every = (timeit.timeit(partial(job, game, n), number=1) for n in (1, None))
             return f"{one / every:.2f} ({one:.1f} s on one)"
 
@@ -220,7 +220,7 @@ class Bench:
         with tempfile.TemporaryDirectory() as folder:
             settings = {"encoding": encoding, "quiet": True, **SELF_PLAY[encoding]}
             run = partial(train, game, None, folder, **settings)
-            run(steps=1)  # Compiles.
+            run(steps=1)  # Compile before timing.
             done = run(minutes=self.rounds / 10, checks=2, overwrite=True)
         return _cell((self._unit(), done.steps / done.seconds) for _ in range(self.rounds))
 

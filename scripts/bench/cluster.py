@@ -1,4 +1,4 @@
-"""What Ray adds to a match: python -m parlour.scripts.bench.cluster, with the `ray` extra."""
+"""Ray's overhead in a match: python -m parlour.scripts.bench.cluster, with the `ray` extra."""
 
 import functools
 import time
@@ -20,7 +20,7 @@ def _timed(work: Callable[[], object]) -> float:
 
 
 def _overhead(run: Runner, piece: Piece) -> tuple[float, float]:
-    """A piece's own time, and what the round trip adds to it."""
+    """The seconds spent playing one piece of a match, and the extra seconds of the round trip."""
     started = time.perf_counter()
     (inside,) = run([functools.partial(_timed, piece)])
     return inside, time.perf_counter() - started - inside
@@ -30,7 +30,7 @@ def main() -> None:
     rules = Rules.of("happy_families")
     bots = [load_for(name, rules) for name in ("champion", "expert")]
     piece = Piece(rules, bots, lineup_of(rules), held_out_deals(0, DEALS_A_PIECE))
-    _overhead(one_by_one, piece)  # Compiles.
+    _overhead(one_by_one, piece)  # Compile before timing.
     started = time.perf_counter()
     with runner("local") as run:
         print(f"starting a local cluster: {time.perf_counter() - started:.1f} s")

@@ -14,7 +14,7 @@ EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "go_fish"
 
 
 def go_fish_paths() -> Iterator[tuple[str, Burst, int]]:
-    """Yield each path's name, burst and observation size. All play four random players."""
+    """Yield each path's name, burst and observation size. Each path has four random players."""
     if "go_fish" not in envs.GAMES:
         sys.path.append(str(EXAMPLE))
         importlib.import_module("go_fish")  # It registers itself.

@@ -1,4 +1,4 @@
-"""The GPU part of `make bench`: `TensorBatch` beside Pgx, and then training."""
+"""The GPU part of `make bench`: `TensorBatch` compared with Pgx, and then training."""
 
 import os
 import subprocess
@@ -47,7 +47,7 @@ def rows(peers_python: str, device: str = "cuda", size: int = 131_072) -> Iterat
 
 
 def training_rows(**overrides: Any) -> Iterator[list[str]]:
-    """A minute of training: a name, the millions of steps a second, and wins v `grandmaster`."""
+    """Train for a minute. Yield a name, million steps a second, and win rate vs `grandmaster`."""
     for name, recipe in RECIPES.items():
         for game, title in GAMES.items():
             settings: dict[str, Any] = recipe | {"device": "cuda", "minutes": 1} | overrides
@@ -58,7 +58,7 @@ def training_rows(**overrides: Any) -> Iterator[list[str]]:
 
 
 def _speed(games: training.TensorBatch) -> float:
-    """The best of three timings, after a first call that captures the graph."""
+    """The best of three timings, after a first call that captures the CUDA graph."""
     on_gpu, seconds = games.device.type == "cuda", []
     games.reset()
     play = Captured(lambda: [games.step(games.random_actions()) for _ in range(STEPS)], on_gpu)

@@ -20,7 +20,7 @@ step = jax.vmap(auto_reset(env.step, env.init))
 
 @jax.jit
 def play(state: Any, key: Any) -> Any:
-    """All the steps are in one call, as ours are in one CUDA graph."""
+    """Run all the steps in one call, just as Parlour runs them in one CUDA graph."""
 
     def advance(state: Any, key: Any) -> tuple[Any, None]:
         choosing, dealing = jax.random.split(key)

@@ -34,12 +34,12 @@ def batched(
             batch.step(batch.random_actions())
         return steps * size
 
-    burst(300)  # Until the games are no longer all at their start.
+    burst(300)  # Warm up, so that the games are at different stages.
     return burst
 
 
 def writing_only(game: str, encoding: str) -> Burst:
-    """Filling a step's observations and masks with a constant: the least that a step can cost."""
+    """Only fill the observations and masks with a constant, for a lower bound on a step's cost."""
     step = envs.batch(game, SIZE, encoding=encoding).reset()
 
     def burst() -> int:
@@ -117,7 +117,7 @@ def vector_env(game: str, opponents: str, **options: Any) -> Burst:
         masks[:] = env.step(best_actions(ties, masks, stream))[0]["action_mask"]
         return SIZE
 
-    for _ in range(40):  # As in `batched`.
+    for _ in range(40):  # Warm up, as in `batched`.
         burst()
     return burst
 
@@ -132,12 +132,12 @@ def vector_env_against_own_file(game: str) -> Burst:
 
 
 def match(game: str) -> Burst:
-    """A step here is a game."""
+    """This burst counts whole games instead of steps."""
     return lambda: evaluation.evaluate(game, "grandmaster", "champion", deals=100).games
 
 
 def late_positions(name: str, count: int = 20) -> list[dict[str, object]]:
-    """Positions with a choice, late in a hand."""
+    """Positions late in a hand that have more than one legal move."""
     wanted, bot = EVENTS_IN_SHORT_GAMES.get(name, EVENTS), policies.load("novice", name, seed=0)
     positions: list[dict[str, object]] = []
     for seed in range(100 * count):

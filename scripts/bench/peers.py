@@ -48,7 +48,7 @@ def rlcard_uno() -> tuple[Burst, int]:
 
 
 def play_turn_env(env: Any) -> int:
-    """One game of a PettingZoo AEC env. Ours is timed with this same loop."""
+    """Play one game of a PettingZoo AEC env. Parlour's env is timed with this same loop."""
     env.reset()
     steps = 0
     for _ in env.agent_iter():

@@ -1,4 +1,4 @@
-"""Load on a `parlour serve` of our own, over loopback, for `make bench`."""
+"""A load test for `make bench`. It starts `parlour serve` and sends requests over loopback."""
 
 import asyncio
 import itertools
@@ -15,7 +15,7 @@ CLIENTS = 50
 
 
 async def _client(port: int, bodies: list[bytes], until: float) -> list[bool]:
-    """Whether each answer was a move. A bare socket leaves the cores to the server."""
+    """Whether each answer was a move. A raw socket leaves more CPU time for the server."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     answered = []
     for body in itertools.cycle(bodies):

@@ -1,4 +1,4 @@
-"""Random games under all rules, with the invariants on: python -m parlour.scripts.checks.soak."""
+"""Check invariants in random games under all rules: python -m parlour.scripts.checks.soak."""
 
 import contextlib
 import random
@@ -37,7 +37,7 @@ BROKEN = (
     "sure estimates are true",
 )
 _RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
-# Random values for options that need more than a flag or a choice. `Rules` refuses bad mixtures.
+# Random values for options that are not simple flags or choices. `Rules` refuses bad combinations.
 _VALUES: dict[str, Callable[[random.Random], Any]] = {
     "families": lambda chance: chance.choice(
         [size := chance.randint(2, 15), [f"Kin {n}" for n in range(size)]]
@@ -147,7 +147,7 @@ def _estimates_hold(game: Record, seen: Array, offsets: Record, chances: int) ->
 def _play_out(
     games: Array, log: Array, rewards: Array, seen: Array, plan: Array, chances: int
 ) -> tuple[int, int]:
-    """Returns the first invariant broken, and the moves made."""
+    """Returns the first broken invariant's index in `BROKEN` (or 0), and the number of moves."""
     moves = 0
     for game in games:
         while game.seat != NOBODY:
@@ -172,7 +172,7 @@ def _play_out(
 def soak(
     games: int, seed: int = 0, games_a_table: int = GAMES_A_TABLE, game: str | None = None
 ) -> int:
-    """Returns the moves made, or raises."""
+    """Returns the number of moves made. Raises `AssertionError` if an invariant is broken."""
     chance, moves = random.Random(seed), 0
     for table in range(-(-games // games_a_table)):
         rules = random_rules(chance, game)

@@ -26,7 +26,7 @@ CONFIGURATIONS = [
 
 
 def forecasts(bot: TrainedBot, games: int) -> tuple[Array, Array]:
-    """The chance estimated and the share won, at every decision of the bot's self-play games."""
+    """The estimated win chance and the actual share of the win, at each decision in self-play."""
     rules, layout = bot.rules, bot.layout
     batch = Batch(rules, games, 0, None, layout.history_length, redeal=False)
     step, seen = batch.reset(deals=held_out_deals(0, games)), []
@@ -39,7 +39,7 @@ def forecasts(bot: TrainedBot, games: int) -> tuple[Array, Array]:
 
 
 def by_band(rules: Rules, games: int) -> Array:
-    """For each band of `grandmaster`'s estimate: its mean, and the mean share won."""
+    """For each bin of `grandmaster`'s estimates: the mean estimate, and the mean share won."""
     chances, shares = forecasts(TrainedBot(shipped_file("grandmaster", rules.game), rules), games)
     bands = np.digitize(chances, BANDS[1:-1])
     sums = np.stack([np.bincount(bands, chances), np.bincount(bands, shares)], 1)

@@ -1,7 +1,7 @@
 """How often the suite's interval covers the true headline.
 
 Usage: python -m parlour.scripts.reports.coverage GAME POLICY [RUNS]. Each run is a quick suite on
-different deals. The mean of the other runs stands for the true headline.
+different deals. The mean of the other runs is used as the true headline.
 """
 
 import sys

@@ -18,7 +18,7 @@ from parlour.policies.seating import Lineup
 
 SEED, GAMES_AMONG_EQUALS = 15, 1000
 DEALS = {"happy_families": 2500, "sept_familles": 2500, "sevens": 20_000}
-# The bounds of a win rate, for each rule set.
+# For each rule set, the bounds of a bot's win rate against the next weaker level.
 STEP = {"asking": (0.6, 1), "sevens": (0.51, 1)}
 AGAINST_EXPERT = 0.4, 0.6
 MOST_WRONG_SEAT = 0.03
@@ -26,7 +26,7 @@ CIRCLE, MOST_CIRCLES = 5, 0.02  # A circle: a seat takes the same card from one 
 
 
 class Manners(NamedTuple):
-    wrong_seat: float  # The share of asks that miss a card which the asker once handed over.
+    wrong_seat: float  # The share of asks that are misses for a card that the asker once gave up.
     circles: float  # The share of games with a circle.
     stalled: int
 

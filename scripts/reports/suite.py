@@ -1,4 +1,4 @@
-"""Suite 3's baselines: python -m parlour.scripts.reports.suite [ROW…].
+"""The baselines of version 3 of the suite: python -m parlour.scripts.reports.suite [ROW…].
 
 It scores each row, keeps the results in evaluation/baselines.json, and prints that file as a table.
 A row is a built-in name, or LABEL=FILE, in which `{game}` stands for each game's name.
