@@ -62,7 +62,7 @@ class Progress(BaseModel):
 
     @property
     def fraction(self) -> float:
-        """The share of the budget that is used: of the steps or the minutes, whichever is more."""
+        """The share of the budget used so far, in steps or in minutes, whichever is larger."""
         by_steps = self.steps / self.recipe.steps if self.recipe.steps else 0
         by_time = self.seconds / 60 / self.recipe.minutes if self.recipe.minutes else 0
         return min(1, max(by_steps, by_time))

@@ -107,7 +107,7 @@ def claimed(
 
 
 def _take_over(folder: Path, files: list[Path]) -> None:
-    """Replace the old run. Files are copied, not moved, so `resume` can repeat this if killed."""
+    """Replace the old run. Files are copied, not moved, so `resume` can redo this after a crash."""
     made = contents(folder / _SUCCESSOR)
     write_contents(folder, made)
     for path in files:

@@ -93,7 +93,7 @@ def _with_weights(weights: Mapping[str, Any], job: Callable[[], Any]) -> Any:
 
 
 def run_apart(trainer: Trainer, recipe: Recipe, files: Mapping[str, bytes]) -> dict[Path, bytes]:
-    """Train on another machine. It receives its input files, and returns the files it wrote."""
+    """Train on another machine, given the bytes of the input files. Return the files written."""
     check_resources(recipe)
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{index}.onnx") for index, name in enumerate(files)}

@@ -63,7 +63,7 @@ def learn(
     callback: Callback | None = None,
     until: float = 1,
 ) -> bool:
-    """Train until the share `until` of the budget is used. Return False if the callback stops."""
+    """Train until the share `until` of the budget is used. Return False if `callback` stops it."""
     save_checkpoint(folder / CHECKPOINT, progress, learner.arrays())
     if progress.fraction >= until:
         return True

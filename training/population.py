@@ -24,7 +24,8 @@ _NOT_FOR_MEMBERS = "init", "algo", "stages", "population"
 def members_of(recipe: Recipe, network: Network) -> list[dict[Path, Recipe]]:
     """The members' recipes by folder, in rounds: all the seeds, and then each exploiter.
 
-    Seeds start from scratch. Exploiters start from the learner's weights if its network is ours.
+    A *seed* is a policy trained from scratch with its own random seed. An exploiter starts from the
+    learner's weights if the learner has a built-in network.
     """
     group, base = recipe.population, exploit_settings(LEARNER, from_weights=bool(network.sizes))
     if network.sizes:

@@ -1,4 +1,4 @@
-"""What a recipe needs of this machine, and how many threads and runs the machine should take."""
+"""The resources that a recipe needs, and how many threads and parallel runs suit this machine."""
 
 import contextlib
 import math
@@ -22,7 +22,7 @@ _BUFFER_GROWTH = 1.5  # The rollout buffer is copied each time that it grows.
 _ACTIVATIONS = 4  # About how many tensors the backward pass keeps for each unit of a network.
 _PROCESS_MEMORY = 0.7 * GIGABYTE  # What a worker process uses apart from its rollouts.
 _SHORT_SECONDS = 10  # Starting a worker takes seconds, so shorter runs are faster without one.
-# One more thread helps for each multiple of this in (network weights x games). It is an estimate.
+# The number of useful threads is estimated as (network weights x games) / this value.
 _WORK_PER_THREAD = 2**27
 # The folder of a cgroup hierarchy and the file with its memory limit, in versions 2 and 1.
 _CGROUPS = ("/sys/fs/cgroup", "memory.max"), ("/sys/fs/cgroup/memory", "memory.limit_in_bytes")
@@ -39,7 +39,7 @@ def check_resources(recipe: Recipe) -> None:
 
 
 def useful_threads(recipe: Recipe, network: Network) -> int:
-    """Threads wait for the GIL, so more than two help only if matrix products take most time."""
+    """How many threads to use. Because of the GIL, over two help only if matmuls take most time."""
     work = recipe.games * sum(weight.numel() for weight in network.parameters())
     return min(recipe.threads, max(2, min(work // _WORK_PER_THREAD, worker_count(None))))
 
@@ -63,7 +63,7 @@ def _rough_seconds(recipe: Recipe) -> float:
 
 
 def _uses_own_code(recipe: Recipe) -> bool:
-    """Another process may be unable to load a user's code, and would not share its state."""
+    """Whether it needs user code. A worker may fail to load that, and cannot share its state."""
     imported = any(":" in str(name) for name in (recipe.network, *recipe.policies_met()))
     return imported or recipe.has_objects or recipe.game not in INSTALLED
 

@@ -95,7 +95,7 @@ def train(
         resume: Continue from the folder's last checkpoint.
         overwrite: Replace the run in the folder when the new run is finished.
         ray: The address of a Ray cluster to train the population on, or "local".
-        workers: The most seeds of a population to train at once. None decides by cores and memory.
+        workers: The most population seeds to train at once. With None, cores and memory decide.
         **settings: Recipe keys, which override `config`. `reward` may be a function, as for an env.
     """
     if resume and overwrite:
@@ -210,7 +210,7 @@ def run_recipe(
 def _learn_with_population(
     learner: Learner, progress: Progress, folder: Path, how: Execution, callback: Callback | None
 ) -> None:
-    """The seeds are trained first. Each exploiter then trains against the current learner."""
+    """Train the seeds, then each exploiter against the current learner, which trains in between."""
     recipe, network = progress.recipe, learner.network
     rounds = members_of(recipe, network)
     for index, members in enumerate(rounds):

@@ -32,7 +32,7 @@ FINAL_DEALS = 2500
 
 @dataclass(frozen=True)
 class Spread:
-    """One recipe's win rate for each seed, against `expert`, or `random` in a game that has none.
+    """One recipe's win rate for each seed, against `expert` (`random` if there is no expert).
 
     Attributes:
         recipe: The config's name, or "default".
@@ -76,7 +76,7 @@ def sweep(
         out: The folder, by default runs/GAME. Each run goes into CONFIG-seedN inside it.
         ray: The address of a Ray cluster to train on, or "local".
         overwrite: Replace the sweep in the folder when the new sweep is finished.
-        workers: The most runs to train at once. None decides by the cores and the free memory.
+        workers: The most runs to train at once. With None, the cores and the free memory decide.
         **settings: Recipe keys, which override every config.
     """
     if "seed" in map(as_key, settings):

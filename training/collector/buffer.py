@@ -1,4 +1,4 @@
-"""Credit in a turn-based game: a decision gets its seat's rewards until its next decision."""
+"""Credit assignment: a decision gets all its seat's rewards until that seat decides again."""
 
 import weakref
 
@@ -12,7 +12,7 @@ ROWS_AT_ONCE = 256  # So that a copy stays in the processor's cache.
 
 
 class Buffer:
-    """The decisions that are not in a rollout yet, oldest first. Games are numbered as dealt.
+    """The decisions not yet in a rollout, oldest first. Games are numbered in order of dealing.
 
     Each array in `columns` and `extras` has a row for each decision, and room for more.
     """
@@ -22,7 +22,7 @@ class Buffer:
         self.extras: Columns = {}
         self._count = 0
         self._taken: tuple[Array, weakref.ref[Array]] | None = None
-        self._latest = np.full((size, players), NO_ROW)  # Each seat's incomplete transition.
+        self._latest = np.full((size, players), NO_ROW)  # The row of each seat's open transition.
         self.games, self._dealt = np.arange(size), size
 
     def write(self, columns: Columns, arrays: Columns) -> None:
@@ -70,7 +70,7 @@ class Buffer:
         )
 
     def forget_taken(self) -> None:
-        """Drop the rows that were taken. If their rollout is gone, reuse its memory for speed."""
+        """Drop the rows that were taken. If their rollout was freed, reuse its memory for speed."""
         if self._taken is None:
             return
         (taken, in_use), self._taken = self._taken, None

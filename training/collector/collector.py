@@ -28,24 +28,24 @@ class Collector:
     Args:
         size: How many games are played at once.
         opponents: With None, the learner plays every seat. Otherwise it takes a random seat, and
-            this is as for a Gymnasium env. The opponent "self" is the learner again.
+            the opponents are given as for a Gymnasium env. "self" means the learner's own policy.
         reward: A name, a pair of weights or a function, as for a batch.
         seed: Fixes the deals, the seats and the opponents.
-        canonical: Show `act` the cards in the canonical order, and take its actions in it. The
+        canonical: Use the canonical card order for the inputs and the actions of `act`. The
             rollout's observations, masks, actions and hands are then in that order too.
         skip_forced: When only one action is legal, make it without calling `act` or storing a row.
         states: Keep each decision's global state, for a central critic.
-        onlookers: Bots that you will query on `batch`, which then keeps the events that they read.
+        onlookers: Bots that you will query on `batch`. The batch keeps the events that they need.
         **rules: The game's options.
 
     Attributes:
         rules, layout, batch: The configuration, the layout of the observations, and the games.
         rows: The rows of `batch` that `act` is being asked about.
-        games: For each of those, a number that no other game of this collector has.
-        seats: The seat that is to move in each.
-        starts: Whether it is that seat's first decision of the hand, where a memory must be reset.
-        orders: With `canonical`, for each of those rows, the plain action for each canonical one.
-            Otherwise None.
+        games: For each of those rows, the number of its game, which is unique in this collector.
+        seats: The seat that is to move in each of those rows.
+        starts: Whether it is that seat's first decision of the hand. Reset a recurrent state there.
+        orders: With `canonical`, an array for each of those rows that maps a canonical action to
+            the same action in the plain card order. Otherwise None.
         states: With `states=True`, those rows of `Rollout.states`. Otherwise None.
         moves: How many moves have been made so far, by every seat.
     """
@@ -90,14 +90,14 @@ class Collector:
             self.batch.vary(variant, np.flatnonzero(self._configurations == index))
         self.batch.reset()
         self._lineup = Lineup(self.batch, bots, opponents.draw(self._random, self._configurations))
-        # For each bot, and last for the learner. A bot with memory must see every move of its seat.
+        # For each bot, then the learner: is it called for forced moves? A bot with memory must be.
         self._always_asked = np.array([*(bot.has_memory for bot in bots), not skip_forced])
         self.rows = self.games = self.seats = np.arange(0)
         self.starts, self.moves = np.zeros(0, bool), 0
         self.states: Array | None = None
         self._keeps_states = check_flag("states", states)
         self._buffer = Buffer(self.batch.size, self.rules.players)
-        self._held: list[int] = []  # For each step that `lookahead` holds back, its decisions.
+        self._held: list[int] = []  # The number of decisions in each step that is held back.
         self._observe()  # It creates the columns, so that even an empty rollout has their shapes.
         self._extras_form: dict[str, str] | None = None
 
@@ -111,7 +111,7 @@ class Collector:
         """Make some moves in every game, by whichever seat is to move.
 
         Args:
-            act: From the learner's `(observations, masks)` to `actions`, `(actions, values)` or
+            act: Maps the learner's `(observations, masks)` to `actions`, `(actions, values)` or
                 `(actions, values, extras)`, as arrays or tensors. `extras` is a dict of further
                 arrays with a row for each observation, such as log-probabilities, to be kept in
                 the rollout. An invalid result raises `ParlourError`, and no move is made.

@@ -34,7 +34,7 @@ class Rollout:
         values: The values that `act` gave, or zeros.
         rewards: The sum of the seat's rewards until its next decision.
         done: Whether it was the seat's last decision of the game.
-        games: A number that no other game of this collector has.
+        games: The number of the decision's game, which is unique in this collector.
         seats: The seat that decided.
     """
 
@@ -70,7 +70,7 @@ class Rollout:
 
     @functools.cached_property
     def masks(self) -> Array:
-        """Its legal actions."""
+        """The seat's legal actions."""
         return self._columns["masks"].take(self._rows, 0)
 
     @functools.cached_property
@@ -97,7 +97,7 @@ class Rollout:
 
     @functools.cached_property
     def next_masks(self) -> Array:
-        """The legal actions of that decision, or zeros where `done`."""
+        """The legal actions at the same seat's next decision, or zeros where `done`."""
         return self._next("masks")
 
     def _next(self, name: str) -> Array:

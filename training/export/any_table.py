@@ -1,4 +1,4 @@
-"""The graphs of our own networks, which fit any deck, player count, width and history length.
+"""ONNX graphs of the counting networks, for any deck, player count, width and history length.
 
 Exporting one takes up to a minute, so each is stored in graphs/ with its weights as inputs.
 After changing a network, export them again: `python -m parlour.training.export.any_table`.
@@ -40,7 +40,7 @@ def graph_of_network(network: SharedNetwork) -> onnx.ModelProto:
         del model.graph.output[:]
         model.graph.output.extend(outputs)
         remove_unused_nodes(model)
-        del model.graph.value_info[:]  # That pass adds the types of the constants.
+        del model.graph.value_info[:]  # `remove_unused_nodes` adds the constants' types here.
     constants = {name: weight.cpu().numpy() for name, weight in _weights_of(network).items()}
     constants["history"] = np.zeros(network.layout.history_length, np.float32)
     used = {name for node in model.graph.node for name in node.input}
@@ -54,7 +54,7 @@ def graph_of_network(network: SharedNetwork) -> onnx.ModelProto:
 
 
 def weightless_graph(network: SharedNetwork) -> onnx.ModelProto:
-    """Its inputs are `observation`, `deck`, `history` and the weights, all with dynamic shapes."""
+    """Export with `observation`, `deck`, `history` and the weights as inputs of dynamic shape."""
     layout, weights = network.layout, _weights_of(network)
     batch = Batch(layout.rules, 5, 0, layout.encoding, layout.history_length)
     inputs = {
@@ -92,7 +92,7 @@ class _Weightless(nn.Module):
         for size, least in ((batch, 1), (families, 1), (roles, 2), (length, 1)):
             torch._check(size >= least)  # Bounds keep the exporter's formulas simple.
         layout = resized(replace(self.layout, history_length=length), families, roles)
-        # Passing it through a tensor makes it one symbol, instead of a formula in every shape.
+        # Going through a tensor makes the player count one symbol, not a formula in every shape.
         seats = (width - layout.table_width) // layout.seat_width
         players = torch.scalar_tensor(seats, dtype=torch.int64).item()
         torch._check(players >= 2)

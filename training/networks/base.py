@@ -24,7 +24,7 @@ class Outputs:
     Attributes:
         logits: Batch x actions, unmasked.
         value: The return that each observer expects.
-        belief: Batch x seats from the observer x cards: the probability that a seat holds a card.
+        belief: Batch x seats (observer first) x cards: the probability that a seat holds a card.
         win_chance: Each observer's probability of winning.
         next_state: The next state of a recurrent module.
         summary: Batch x features: a summary of the game, from which `win_chance` is predicted.
@@ -52,7 +52,7 @@ class Network(nn.Module):
 
     Attributes:
         layout: The layout of its observations.
-        width: The size of its layers, or None if all of them are a user's.
+        width: The size of its layers, or None if all its layers come from a user's module.
         sizes: The sizes that are needed to rebuild a built-in network from its policy file.
         has_belief: Its outputs have a `belief_loss`.
         has_summary: Its outputs have a `summary`, and a `win_chance` once it has a `win_head`.
@@ -77,7 +77,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def critic_value(self, states: Tensor) -> Tensor:
-        """The value of each position to its mover, from `state_layout`."""
+        """The value of each position to its mover. `states` are observations in `state_layout`."""
         raise NotImplementedError
 
     def for_layout(self, layout: Layout) -> Self:
@@ -100,8 +100,8 @@ class SharedNetwork(Network):
 
     Attributes:
         features_type: The named tuple that its layers read.
-        shape: The deck's families and roles. In export they are symbols, as the layout's sizes are.
-        is_graph: It runs as its policy file does: all in torch, and with every output.
+        shape: The numbers of families and roles. In export they are symbols, like the layout sizes.
+        is_graph: Whether it runs as its policy file does: only in torch, and with every output.
     """
 
     features_type: Callable[..., Any]
@@ -114,7 +114,7 @@ class SharedNetwork(Network):
         self.win_head: nn.Module | None = None
 
     def features(self, observations: Tensor) -> Any:
-        """Compiled code is much faster on a CPU, but torch cannot export or differentiate it."""
+        """Use the much faster Numba code on a CPU, unless torch must export or differentiate it."""
         recorded = torch.compiler.is_exporting() or torch.jit.is_tracing()
         if self.is_graph or recorded or observations.requires_grad or not observations.is_cpu:
             return self.torch_features(parts_of(observations, self.layout))
@@ -122,7 +122,7 @@ class SharedNetwork(Network):
         return self.features_type(**{name: torch.from_numpy(a) for name, a in arrays.items()})
 
     def torch_features(self, parts: Parts) -> Any:
-        """The definition of the features, which goes into policy files."""
+        """Compute the features in torch. This version defines them, and goes into policy files."""
         raise NotImplementedError
 
     def for_layout(self, layout: Layout) -> Self:

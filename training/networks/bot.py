@@ -11,14 +11,14 @@ from .base import Network
 
 
 class TorchBot(NetworkBot):
-    """It uses the current weights, or a faster compiled copy of them after `freeze`."""
+    """Plays with a network's current weights, or with a faster compiled copy after `freeze`."""
 
     def __init__(self, module: Network, temperature: float = 0) -> None:
         super().__init__("network", module.layout, 0, temperature)
         self.module, self.has_memory = module, module.state_shape is not None
 
     def freeze(self) -> None:
-        """Play in compiled code, if the network can. Call it again when the weights change."""
+        """Play with a compiled copy, if there can be one. Call this again if the weights change."""
         self.network = self.module.compiled()
 
     def initial_state(self, count: int) -> State:

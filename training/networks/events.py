@@ -1,4 +1,4 @@
-"""Helpers for both belief networks. They read any encoding's history as `events`."""
+"""Helpers for both belief networks, which convert any encoding's history to the `events` form."""
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ HIT, MISS, DRAW, LUCKY_DRAW, LAID, FOUL, PLAY, KNOCK = range(1, 9)
 
 
 def events_of(parts: Parts, shape: tuple[int, int], kinds: range) -> Tensor:
-    """Batch x length x (kind, seat, target, card), newest first. `kinds` are the rule set's."""
+    """Batch x length x (kind, seat, target, card), newest first. `kinds` lists the game's kinds."""
     if "events" not in parts:
         return parts["hand"].new_zeros(parts["hand"].shape[0], 1, 4)
     if "acted" not in parts:
@@ -41,7 +41,7 @@ def _which(flags: Tensor) -> Tensor:
 
 
 def tallies(marked: Tensor, seat: Tensor, seats: int) -> Tensor:
-    """Batch x seats x (length + 1): how many of the marked events each seat made since each age."""
+    """Batch x seats x (length + 1): entry k counts a seat's marked events among the newest k."""
     own = seat[:, None] == torch.arange(seats, device=seat.device)[:, None]
     made = (own & marked[:, None]).float()
     return torch.cat([torch.zeros_like(made[:, :, :1]), made.cumsum(2)], 2)

@@ -151,9 +151,9 @@ def evidence_of(seen: Seen) -> Evidence:
 def counted(evidence: Evidence, own: Tensor, room: Tensor) -> Tensor:
     """The probability, by counting alone, that each holder has each card: holders x roles x N.
 
-    Holder 0 is the pile, and `room` (holders x N) is how many unseen cards each could spare for
-    the family. Each round of loopy belief propagation boosts the cards of a seat that has shown
-    the family, by how unlikely it is to hold any other.
+    Holder 0 is the pile. `room` (holders x N) is how many of each holder's unseen cards could be of
+    the family. If a seat must hold a card of the family (`shown`), each round of loopy belief
+    propagation raises a card's weight by how unlikely the seat is to hold another of that family.
     """
     holds, lacks = evidence.holds[1:], evidence.lacks[1:]
     hidden, shown = evidence.live - own - holds.sum(0), evidence.shown[1:, None]

@@ -55,7 +55,7 @@ def network_of(layout: Layout, width: int = 32) -> SharedNetwork:
 
 
 def network_for(recipe: Recipe, module: nn.Module | None, saved: Collection[str] = ()) -> Network:
-    """`module` is a user's. `saved` has the names of a checkpoint's weights, if there is one."""
+    """Make the network. `module` is the user's own, and `saved` names any checkpoint's weights."""
     network: Network
     if module is None and recipe.imports_network:
         module = _imported(recipe.network, recipe.layout())

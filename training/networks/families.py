@@ -59,7 +59,7 @@ class FamilyEvents(nn.Module):
 
 
 class FamilyHead(nn.Module):
-    """The last layers: from what a sequence model made of each family to the network's outputs.
+    """The last layers: from a sequence model's output for each family to the network's outputs.
 
     Call it with the model's output (sequences x `width`) and the observations. It returns a dict of
     `logits`, `value` and `belief`. `hidden` is the size of its own layers.
@@ -128,7 +128,7 @@ class GRUNetwork(nn.Module):
 
 
 class TransformerNetwork(nn.Module):
-    """It needs no positional encoding, since each token has its age."""
+    """A transformer with no positional encoding, since each token already includes its age."""
 
     def __init__(self, layout: Layout, width: int) -> None:
         super().__init__()
@@ -142,7 +142,7 @@ class TransformerNetwork(nn.Module):
 
 
 def _parts(layout: Layout, observations: Tensor) -> Parts:
-    """`Layout.split`. A user's game may lack a part that we read by name, or shape it otherwise."""
+    """Like `Layout.split`, but tolerates missing or differently shaped parts in a user's game."""
     players, (families, roles) = layout.players, layout.rules.deck.shape
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(_BY_CARD, (families * roles,))
     shapes |= dict.fromkeys(("laid", "face_up"), (players, families))

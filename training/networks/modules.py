@@ -17,7 +17,7 @@ _IN_ORDER = ("logits", "value", "belief", "win_chance")
 
 
 class ModuleNetwork(Network):
-    """If the module returns no value, an MLP of this `width` predicts it."""
+    """Wraps a torch module. If the module returns no value, an MLP of this `width` predicts one."""
 
     def __init__(self, layout: Layout, module: nn.Module, width: int) -> None:
         state_shape = getattr(module, "state_shape", None)
@@ -40,7 +40,7 @@ class ModuleNetwork(Network):
         self.has_belief = trial.belief is not None or trial.belief_loss is not None
         self.state_shape = state_shape
         self.module, self.value = module, perceptron(layout.width, width, 1)
-        # Layers that the user put in evaluation mode, such as a pretrained batch norm, stay so.
+        # Layers that the user put in evaluation mode, such as a pretrained batch norm, stay in it.
         self._held_in_evaluation = [
             name for name, layer in module.named_modules() if module.training > layer.training
         ]
@@ -66,8 +66,8 @@ def _check_chances(belief: Tensor) -> None:
 
 
 def _belief_loss(belief: Tensor, hands: Tensor) -> Tensor:
-    """Each opponent's binary cross-entropy, so that a softmax and a sigmoid both learn from it."""
-    if belief.is_cpu:  # On a GPU this check would wait for the device, and torch asserts the same.
+    """Binary cross-entropy, summed over the opponents. It suits a softmax or a sigmoid output."""
+    if belief.is_cpu:  # On a GPU this check would synchronise, and torch checks the range anyway.
         _check_chances(belief)
     loss = nn.functional.binary_cross_entropy(belief[:, 1:].nan_to_num(), hands[:, 1:].float())
     return loss * (hands.shape[1] - 1)
@@ -78,8 +78,8 @@ def unrolled(
 ) -> Outputs:
     """Run a recurrent network along packed sequences, so that gradients reach earlier moves.
 
-    The first `sizes[0]` rows start the sequences, from their `states`. Each later part continues
-    the first rows of the part before it.
+    The first `sizes[0]` rows start the sequences, from their `states`. The next `sizes[1]` rows
+    continue the first `sizes[1]` of those sequences, and so on.
     """
     steps: list[Any] = []
     state = states

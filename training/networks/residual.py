@@ -10,7 +10,7 @@ ALIGNMENT = 8  # A GPU's tensor cores are fastest when every size is a multiple 
 
 
 class ResidualNetwork(Network):
-    """Predicting the opponents' cards is an auxiliary loss, and is not an output of its file."""
+    """It predicts the opponents' cards only as an auxiliary loss: its policy file has no belief."""
 
     has_belief = True
 

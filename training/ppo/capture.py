@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 
 class Captured(Generic[Result]):
-    """`work` as a CUDA graph if that is `wanted`. Every call, even the first, does the work once.
+    """Runs `work`, as a CUDA graph if `wanted`. Every call, even the first, does the work once.
 
     `work` must not read a tensor on the host, and its shapes must not depend on data. Whatever
     changes between calls must be in a tensor. Each call overwrites the last one's result.
@@ -51,7 +51,7 @@ class Captured(Generic[Result]):
         return result
 
     def _warm_up(self) -> tuple[Result, bool]:
-        """Work on a side stream, as torch requires, and see whether that waits for the device."""
+        """Run `work` on a side stream, as torch requires. Also return whether it synchronised."""
         side, mode = torch.cuda.Stream(), torch.cuda.get_sync_debug_mode()
         side.wait_stream(torch.cuda.current_stream())
         with warnings.catch_warnings(record=True, action="always") as seen, torch.cuda.stream(side):
@@ -65,7 +65,7 @@ class Captured(Generic[Result]):
 
 
 def has_static_shapes(network: Network) -> bool:
-    """Whether it runs on torch's `meta` device, which has no data to read or to take sizes from."""
+    """Whether the network runs on torch's `meta` device, where no shape can depend on data."""
     twin = replica(network).train()
     shapes = [(network.layout.width,), *([network.state_shape] if network.state_shape else [])]
     try:

@@ -1,4 +1,4 @@
-"""Corrupting the `events` of observations as real apps do, to make a network robust to that."""
+"""Corrupting the `events` of observations, so that a network tolerates real apps' faulty logs."""
 
 import math
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 MOMENTUM, WEIGHT_DECAY = 0.9, 0.03
-NARROWEST = 9  # A narrower layer is taken to be a head, such as the value's.
+NARROWEST = 9  # A narrower layer is treated as an output head, such as the value head.
 
 
 class Muon(torch.optim.Adam):

@@ -1,4 +1,4 @@
-"""Seating a recipe's opponents, in those of its configurations that they fit."""
+"""Seating a recipe's opponents. Each one plays only in the configurations that it supports."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -40,7 +40,7 @@ def fitted(policy: Any, configurations: Sequence[Rules], seed: int) -> Fitted:
 
 
 def seated(member: Network, rules: Rules, seed: int) -> Bot:
-    """The member samples its moves, so that the learner cannot overfit to one line of play."""
+    """A population member as a bot. It samples its moves, so the learner cannot memorise them."""
     own = member.layout
     layout = layout_of(rules, own.encoding, own.history_length, own.canonical)
     bot = TorchBot(replica(member).for_layout(layout), temperature=1)
@@ -56,7 +56,7 @@ class RecipeSeating(Seating):
     and else a random number of seats.
 
     An opponent is left out in a configuration that it does not fit. Where none fits, the game is
-    self-play. The `population` takes a `share` of all games, mostly for its hardest members.
+    self-play. The `population` plays a `share` of all games, and its hardest members play most.
     """
 
     def __init__(

@@ -6,7 +6,7 @@ from parlour.envs.engine.records import Array
 
 
 def episodes_in(games: Array, seats: Array, starts: Array) -> Array:
-    """For each row, a number that it shares with the same seat's other moves of that hand."""
+    """Each row's episode number. Here an episode is one seat's moves in one hand of a game."""
     order = np.lexsort((seats, games))
     new = starts[order]
     new[1:] |= (np.diff(games[order]) != 0) | (np.diff(seats[order]) != 0)
@@ -15,7 +15,7 @@ def episodes_in(games: Array, seats: Array, starts: Array) -> Array:
 
 
 def packed(rows: Array, episodes: Array) -> tuple[Array, Array]:
-    """Reorder rows that are grouped by episode as a `PackedSequence`, with its batch sizes."""
+    """Put rows that are grouped by episode in `PackedSequence` order. Also give the batch sizes."""
     _, firsts, which, lengths = np.unique(episodes, True, True, True)
     steps = np.arange(len(rows)) - firsts[which]
     return rows[np.lexsort((which, -lengths[which], steps))], np.bincount(steps)

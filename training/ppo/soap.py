@@ -12,7 +12,7 @@ from torch import Tensor
 
 MOMENTUM, DECAY, EPSILON = 0.9, 0.99, 1e-6
 REFRESH_EVERY = 10
-LONGEST_SIDE = 256  # The axes of a larger matrix would cost more than they save.
+LONGEST_SIDE = 256  # For a larger matrix, computing the axes would cost more time than it saves.
 
 
 class Soap(torch.optim.Optimizer):
@@ -43,7 +43,7 @@ def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
 
 
 def _axes(side: str, gradient: Tensor, state: dict[str, Any]) -> Tensor:
-    """The eigenvectors of the recent gradients' `gradient @ gradient.T`, by their eigenvalues."""
+    """The eigenvectors of a decaying sum of `gradient @ gradient.T`, sorted by eigenvalue."""
     products = state[f"{side}_products"] = (
         DECAY * state.get(f"{side}_products", 0) + gradient @ gradient.T
     )

@@ -27,7 +27,7 @@ _LEARNT_FROM = ("observations", "masks", "actions", "log_probs", "hands", "state
 
 
 class TensorActor:
-    """Games in some configurations that have the same number of players and the same deck.
+    """Collects rollouts for configurations that have the same number of players and the same deck.
 
     Each tensor of the buffer is moves x games. Its last `LOOKAHEAD` moves wait for the next
     rollout. A *row* is an index into those two axes, flattened. A decision is *settled* once the
@@ -87,7 +87,7 @@ class TensorActor:
 
     @torch.no_grad()
     def play(self) -> None:
-        """A graph captures this, so it changes only the contents of tensors."""
+        """Play a rollout. A CUDA graph captures this, so it may only change tensors' contents."""
         for moves in self.buffer.values():
             for index in range(LOOKAHEAD):
                 moves[index] = moves[index + self._recipe.rollout_steps]
@@ -97,7 +97,7 @@ class TensorActor:
         self._estimate_returns()
 
     def chosen_rows(self) -> Tensor:
-        """The rows of each minibatch. A graph needs equal sizes, so a few rows may come twice."""
+        """The rows of each minibatch. A CUDA graph needs equal sizes, so a few rows may repeat."""
         shape, rows = (self._recipe.rollout_steps, len(self.minibatch)), self._rows
         if len(rows) > (wanted := math.prod(shape)):
             rows = rows[self._advantages.abs().topk(wanted).indices]
@@ -105,7 +105,7 @@ class TensorActor:
         return rows.repeat(math.ceil(wanted / len(rows)))[:wanted].view(shape)
 
     def shuffled(self, random: np.random.Generator) -> Array:
-        """For a recurrent network: indices of decisions, with each seat's hand kept together."""
+        """For a recurrent network: shuffled indices of decisions, with each episode kept whole."""
         return random.permutation(len(self))[self._episodes].argsort(kind="stable")
 
     def batch(self, rows: Tensor | Array) -> dict[str, Tensor]:
@@ -170,7 +170,7 @@ class TensorActor:
     def _store(
         self, index: int, name: str, values: Tensor, dtype: torch.dtype | None = None
     ) -> Tensor:
-        """The first rollout, which no graph replays, allocates the buffer."""
+        """Copy into the buffer. It is allocated in the first rollout, before any graph capture."""
         if name not in self.buffer:
             self.buffer[name] = values.new_zeros(self._length, *values.shape, dtype=dtype)
         return self.buffer[name][index].copy_(values)
@@ -180,7 +180,7 @@ class TensorActor:
 
 
 def is_mixed(recipe: Recipe, network: Network) -> bool:
-    """Whether the network runs in bfloat16, which is too coarse for counting cards."""
+    """Whether to run in bfloat16. A counting network never does, as it needs more precision."""
     wanted = recipe.mixed_precision and recipe.device == "cuda"
     return wanted and not isinstance(network, SharedNetwork)
 

@@ -77,7 +77,7 @@ def describe_rollouts(recipe: Recipe, network: Network) -> str:
 
 
 def check_rollouts(recipe: Recipe, network: Network) -> None:
-    """Refuse a recipe that cannot take the path that it asks for, or that will not fit the GPU."""
+    """Refuse a recipe whose `rollouts` setting is impossible, or that needs too much GPU memory."""
     reason = collector_reason(recipe)
     if reason and recipe.rollouts == "tensor_batch":
         raise ParlourError(f"recipe: rollouts must be auto or collector, because {reason}")
@@ -120,7 +120,7 @@ def bytes_needed(recipe: Recipe, network: Network) -> int:
 
 
 def _activation_bytes(network: Network) -> int:
-    """What the backward pass keeps for each row, measured on real positions."""
+    """The bytes saved for the backward pass for each row, measured on real positions."""
     twin = replica(network).eval()
     inputs = [torch.from_numpy(trial_positions(network.layout, _TRIAL_ROWS)[0])]
     inputs += [torch.zeros(_TRIAL_ROWS, *network.state_shape)] if network.state_shape else []
@@ -138,6 +138,6 @@ def _activation_bytes(network: Network) -> int:
 
 
 def _graphs_for(recipe: Recipe, network: Network) -> tuple[bool, bool]:
-    """Whether graphs capture the play, and the update. SOAP and packed sequences use the host."""
+    """Whether to use CUDA graphs for (play, updates). SOAP and recurrent updates need the host."""
     play = recipe.device == "cuda" and recipe.cuda_graphs and has_static_shapes(network)
     return play, play and recipe.optimizer != "soap" and network.state_shape is None

@@ -14,7 +14,7 @@ from parlour.training.networks.base import Network, SharedNetwork
 from parlour.training.recipe import Recipe
 
 GAMES_AT_ONCE = 2048
-KEPT = 0.25  # The share of decisions to learn from, as those of one game are correlated.
+KEPT = 0.25  # Learn from only this share of decisions, because those of one game are correlated.
 UPDATES, ROWS_AN_UPDATE, LEARNING_RATE, WEIGHT_DECAY = 2000, 2048, 1e-2, 0.05
 
 

@@ -119,7 +119,7 @@ class _RecurrentActor(nn.Module):
 def _compare(
     actor: nn.Module, policy: Any, layout: Layout, scalers: Sequence[VecNormalize]
 ) -> None:
-    """A subclass may choose actions with its own code, so compare actions in real positions."""
+    """Check on real positions that `actor` plays as `policy` does, which a subclass may change."""
     positions = trial_positions(layout, _GAMES_COMPARED * _MOVES_COMPARED)
     their_state, keys = None, getattr(policy.observation_space, "spaces", None)
     recurrent = isinstance(actor, _RecurrentActor)

@@ -1,4 +1,4 @@
-"""Our network as a Stable-Baselines3 policy. Users' zips name this module and its classes."""
+"""Our network as a Stable-Baselines3 policy. Saved models name this module and its classes."""
 
 import warnings
 from typing import Any, NoReturn
@@ -40,7 +40,7 @@ class SharedPolicy(MaskableActorCriticPolicy):
 
     @property
     def q_net(self) -> NoReturn:
-        """DQN reads this attribute, so it is where DQN is refused."""
+        """Raise an error to refuse DQN, which reads this attribute."""
         raise ParlourError(_NEEDS_MASKS)
 
     def make_features_extractor(self) -> BaseFeaturesExtractor:

@@ -33,14 +33,14 @@ def save_policy(
 ) -> Path:
     """Save a Stable-Baselines3 model, or a torch module from observations to logits.
 
-    The file plays as the model does, or saving is refused. A file of another kind is never
-    replaced.
+    Saving is refused if the file would not play as the model does. An existing file is overwritten
+    only if it is a policy file.
 
     Args:
         model: A MaskablePPO, PPO, RecurrentPPO, A2C or DQN model, or a torch module.
         path: The policy file to write, which is returned.
-        game: The env, batch or `Collector` that it was trained on, or its `Layout`. A model that
-            still has its env needs none. It may also be a game's name: then `canonical` must be
+        game: The env, batch or `Collector` that it was trained on, or its `Layout`. Omit it if
+            the model still has its env. It may also be a game's name: then `canonical` must be
             stated, and `players`, `encoding`, `history_length` and the rule options have the envs'
             defaults. With an env, any of these that are given must agree with it.
         canonical: Whether it observes and acts in the canonical order.
@@ -101,7 +101,7 @@ def save_policy(
 def _layout_of_model(
     model: Any, of_its_env: Layout | None, stated: Layout | None, given: tuple[Any, ...]
 ) -> Layout:
-    """A model's spaces are labelled with their layout, unless it comes from release 0.1."""
+    """The model's layout. Its spaces are labelled with it, unless release 0.1 made the model."""
     of_spaces = read_label(model.observation_space, model.action_space)
     if of_spaces and of_its_env and _reading(of_spaces) != _reading(of_its_env):
         raise ParlourError(
@@ -143,7 +143,7 @@ def _completed(
     if known is None:
         if game is None:
             raise ParlourError("say what this model plays: pass its env or its layout as game=")
-        if canonical is None:  # The two orders have the same shapes, so no check can tell.
+        if canonical is None:  # Both card orders have the same shapes, so we cannot infer it.
             raise ParlourError(
                 "pass the env or the layout in place of the game's name, or state canonical=: "
                 "True if it was trained on a -v1 env or with canonical=True, and otherwise False"

@@ -26,7 +26,7 @@ TensorStep: TypeAlias = Any
 
 
 class Lineups(NamedTuple):
-    """Which configuration each game has, and who may sit in it. See `kernel.Arrays`."""
+    """Each game's configuration, and the possible seatings for each one. See `kernel.Arrays`."""
 
     configurations: Sequence[Rules]
     of_games: Array
@@ -142,7 +142,7 @@ class TensorBatch:
         return (self._tensors.hands[:, :, None] >> cards & 1).bool()
 
     def hand_keys(self) -> Tensor:
-        """A number for each game that changes with every shuffle, to reset a recurrent state by.
+        """A number for each game that changes with every shuffle. Reset a recurrent state then.
 
         It reveals the deal, so it must not be an input of a policy.
         """
@@ -170,7 +170,7 @@ class TensorBatch:
         return (seen.T, mask.T) if by_column else (seen, mask)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A launch holds addresses, so a copy must make its own."""
+        """Leave out the launchers. They hold memory addresses, so a copy must make its own."""
         pairs = zip(self._tensors, self._arrays, strict=True)
         arrays = Arrays(*(tensor.cpu().numpy().view(like.dtype) for tensor, like in pairs))
         remade = ("last", "_tensors", "_launch", "_views")
@@ -182,7 +182,7 @@ class TensorBatch:
         self._connect(Arrays(*map(copy_of, self._arrays)))
 
     def _connect(self, arrays: Arrays) -> None:
-        with torch.inference_mode(False):  # Or no later call could write to the tensors.
+        with torch.inference_mode(False):  # Otherwise later calls could not write to the tensors.
             tensors: Any = Arrays._make(_tensor_of(array).to(self.device) for array in arrays)
         self._arrays, self._tensors, self._views = arrays, tensors, dict[Any, Any]()
         self._launch = LAUNCHES[self.device.type](self.rules, arrays, tensors)

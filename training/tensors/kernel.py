@@ -1,7 +1,7 @@
 """The work that a `TensorBatch` does for one game. A GPU runs it with one thread for each game.
 
 It calls only the engine's own functions and hooks, so it serves every game. It trusts the shapes
-of its arrays, but checks each action itself, because the host never reads them.
+of its arrays, but checks each action itself, because the host never reads the actions.
 """
 
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Arrays(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """Each is 64 bits wide, as the launch on a GPU requires."""
+    """The kernel's scalar arguments. Each is 64 bits wide, as the launch on a GPU requires."""
 
     task: int
     observer: int  # NOBODY stands for the mover.

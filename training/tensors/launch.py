@@ -15,7 +15,7 @@ from .ptx import BLOCK, ptx_for
 
 
 class HostLaunch:
-    """The tensors share their memory with the arrays."""
+    """Runs the kernel on the CPU. It uses only `arrays`, whose memory the `tensors` share."""
 
     prefers_columns = False
 
@@ -27,10 +27,10 @@ class HostLaunch:
 
 
 class CudaLaunch:
-    """Calling it queues the kernel, and waits for nothing.
+    """Runs the kernel on a GPU. A call queues the kernel, and does not wait for it to finish.
 
-    `arrays` give the types and shapes of the `tensors`. Moving those to the device has made
-    torch's context current, which the driver needs in order to load the kernel.
+    `arrays` give the types and shapes of the `tensors`. Moving the tensors to the device has made
+    torch's CUDA context current, which the driver needs in order to load the kernel.
     """
 
     prefers_columns = True
@@ -87,7 +87,7 @@ def checked_device(name: str | torch.device) -> torch.device:
 
 @functools.cache
 def _loaded(driver: Any, ptx: str, _device: torch.device) -> Any:
-    """Each device loads its own copy, which stays until the process ends."""
+    """Load the kernel once for each device. It stays loaded until the process ends."""
     module = _checked(driver.cuModuleLoadData(ptx.encode() + b"\0"))
     return _checked(driver.cuModuleGetFunction(module, b"entry"))
 

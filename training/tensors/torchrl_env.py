@@ -63,7 +63,7 @@ class TorchRLEnv(EnvBase):
         self.done_spec = spec({"done": flags(*seats, 1)}, done=flags(games.size, 1))
 
     def rand_action(self, tensordict: TensorDictBase | None = None) -> TensorDictBase:
-        """Legal actions, where TorchRL's default would ignore the masks."""
+        """Choose random legal actions. TorchRL's default method would ignore the masks."""
         actions = self.games.random_actions()[:, None] * self._movers()
         out = self.full_action_spec.zero() if tensordict is None else tensordict
         return out.update(self._tensordict({"action": actions}))
