@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 _SUIT_LETTERS = str.maketrans("♥♦♣♠", "HDCS")
 LEGIBLE = "parlour-legible"
-"""An error handler for encodings such as cp1252: suit signs become letters, others escapes."""
+"""An error handler for cp1252 and similar. It writes suit signs as letters and escapes the rest."""
 
 
 def _spell_out(error: Any) -> tuple[str, int]:
@@ -34,7 +34,7 @@ def show(text: str) -> None:
 
 @contextlib.contextmanager
 def reserved_stdout() -> Iterator[TextIO]:
-    """A stream for a command's results alone. Whatever else is printed goes to stderr."""
+    """Yield stdout for a command's results only, and send all other output to stderr."""
     with contextlib.ExitStack() as stack:
         results, encoding = sys.stdout, sys.stdout.encoding
         # A bot's compiled libraries and child processes write directly to file descriptor 1.

@@ -42,7 +42,7 @@ def _is_ignored_mark(letter: str, before: str) -> bool:
 
 
 def quote(value: object) -> str:
-    """A user's value for a message: short, on one line, and free of control characters."""
+    """Format a user's value for a message: short, on one line, with no control characters."""
     try:
         text = printable(repr(value)[:81])
     except Exception:  # A user's `__repr__` may fail, as does that of a very large integer.

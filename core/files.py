@@ -18,7 +18,7 @@ from .errors import ParlourError, printable, quote
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MEGABYTE = 1_000_000
-_MOST_SEARCHED = 200 * MEGABYTE  # The size of the largest policy file, whose mark is at its end.
+_MOST_SEARCHED = 200 * MEGABYTE  # The largest policy file. Its `pattern` is at the file's end.
 
 
 def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
@@ -62,19 +62,19 @@ def check_writable(path: PathLike) -> None:
 
 
 class FileKind(NamedTuple):
-    """A kind of file that Parlour writes, and that must never replace a file of another kind.
+    """A file format that Parlour writes. Writing it never overwrites a file of another format.
 
-    The file's contents decide its kind, not its name. `pattern` is a regular expression that is
-    found in every file of this kind that any release wrote. In it, `.` matches any byte.
+    The file's contents decide its format, not its name. `pattern` is a regular expression that is
+    found in every file of this format that any release wrote. In it, `.` matches any byte.
     """
 
     name: str
     pattern: bytes
 
     def check(self, path: PathLike, reads: Iterable[PathLike] = ()) -> bool:
-        """Fail as `write` would, or if `path` is one of the files that the job `reads`.
+        """Raise an error if `write` would fail, or if `path` is one of the input files in `reads`.
 
-        Returns whether an earlier file of this kind is there.
+        Returns whether `path` already holds a file of this format.
         """
         check_writable(path)
         with _writing(path) as target:
@@ -115,12 +115,12 @@ def _is_stream(path: Path) -> bool:
 
 @contextlib.contextmanager
 def _partial_file(target: Path) -> Iterator[BinaryIO]:
-    # `tempfile` is not used, because only their owner can read the files that it creates.
+    # `tempfile` is not used, because it creates files that only their owner can read.
     partial = target.parent / f".{secrets.token_hex(8)}.partial"
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with partial.open("xb") as file:
-            # There may be no earlier file, and mounts such as CIFS or a bucket refuse chmod.
+            # The target may not exist yet, and CIFS or cloud storage mounts refuse chmod.
             with contextlib.suppress(OSError):
                 shutil.copymode(target, partial)
             yield file

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 def ctrl_c_held() -> Iterator[None]:
     """The first Ctrl-C takes effect when the block ends, and a second one immediately.
 
-    An interrupt inside a library can be lost, become another error, or leave torch's
-    gradients switched off.
+    Without this delay, an interrupt inside a library can be lost, become another error, or leave
+    torch's gradients switched off.
     """
     in_main_thread = threading.current_thread() is threading.main_thread()
     if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield  # Only the main thread gets signals, and the caller's own handler must stay.
+        yield  # Only the main thread gets signals, and a custom handler must not be replaced.
         return
     pressed = False
 

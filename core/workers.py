@@ -29,7 +29,7 @@ Runner = Callable[[Sequence[Job]], Iterable[Any]]
 
 
 class WorkerDied(ParlourError):
-    """A job was lost with the process that ran it."""
+    """A worker process died before its job finished."""
 
 
 def worker_count(workers: int | None) -> int:
@@ -42,7 +42,7 @@ def one_by_one(jobs: Sequence[Job]) -> Iterable[Any]:
 
 
 def in_order(start: Callable[[Job], Job], workers: int, jobs: Sequence[Job]) -> Iterator[Any]:
-    """A `Runner`, given `start`, which starts a job and returns a function that awaits its result.
+    """Yield the jobs' results in order. `start(job)` returns a function that waits for the result.
 
     Only a few jobs are queued at a time. That bounds the memory that results take, and the work
     that is wasted after a failure.
@@ -75,13 +75,14 @@ def raise_if_cancelled() -> None:
 
 @contextlib.contextmanager
 def in_processes(workers: int, threads: int = 1) -> Iterator[Runner]:
-    """For jobs that hold the GIL, and use that many `threads` each. No worker outlives the block.
+    """For jobs that hold the GIL. Each worker process may use `threads` threads.
 
     Workers are new interpreters. They do not fork this process, and do not run its main script.
+    They are killed when the `with` block ends.
     """
     environment = {name: os.environ.get(name, str(threads)) for name in _THREAD_LIMITS} | {
         "LOKY_MAX_CPU_COUNT": str(threads),
-        "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # Importing torch would be taken for a leak.
+        "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky mistakes importing torch for a memory leak.
         "PYTHONUNBUFFERED": "1",  # Workers are killed, so buffered output would be lost.
     }
     arguments = os.getpid(), loky.backend.get_context().RLock()
@@ -91,7 +92,7 @@ def in_processes(workers: int, threads: int = 1) -> Iterator[Runner]:
 
     def start(job: Job) -> Job:
         data = pickled(job)
-        with ctrl_c_held():  # So that the pool knows every process that it has started.
+        with ctrl_c_held():  # An interrupt here could make the pool lose track of a new process.
             return pool.submit(_run_pickled, data).result
 
     def run(jobs: Sequence[Job]) -> Iterator[Any]:
@@ -144,12 +145,12 @@ def _prepare_process(parent: int, compiling: Any) -> None:
         def on_end(self, _event: Any) -> None:
             compiling.release()
 
-    numba.njit(lambda: None)()  # Numba's own slow start does not need to wait for a turn.
+    numba.njit(lambda: None)()  # Run Numba's slow start-up first, without holding the shared lock.
     event.register("numba:compiler_lock", TakeTurns())
 
 
 def _exit_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers, so they watch for that."""
+    """Exit when the parent process dies, because a killed parent cannot stop its workers."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os._exit(1)

@@ -61,12 +61,12 @@ class Batch:
     """Many games that step together. `batch` describes the arguments.
 
     In every method, `rows` is a list of indices of games, or None for all of them. `seats` is one
-    observer, or one for each row, or None for the seats to move. A method that returns a `Step`
-    returns the whole batch. Threads may share a batch: their calls take turns.
+    observing seat, or one for each row, or None for the seats to move. A returned `Step` always
+    covers the whole batch. Threads may share a batch: a lock runs their calls one at a time.
     """
 
     _writes_outputs = True
-    """An owner that plays the games in its own kernel clears this, so `step` is never compiled."""
+    """Code that plays the games in its own kernel sets this to False, to avoid compiling `step`."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class Batch:
         self._threads = whole("threads", threads, 1, MOST_THREADS)
         # The free space that each log must have before a step, or 0 if logs may wrap around.
         self._headroom = setup_of(rules).most_events_a_move * check_flag("keep_events", keep_events)
-        # With no seed, none is drawn until it is needed, so that copies deal different games.
+        # If no seed is given, draw one only when it is needed, so that copies deal different games.
         self._random = None if seed is None else _generator(seed)
         self._deck, self._action_count, self._dealt = len(rules.deck.cards), rules.actions, False
         self._variants: dict[int, Rules] = {}
@@ -172,7 +172,7 @@ class Batch:
         return copy.copy(self)
 
     def vary(self, rules: Rules, rows: ArrayLike) -> None:
-        """Before `reset`, give some rows other options of the same game, deck shape and players."""
+        """Before `reset`, change some rows' rules. The game, deck shape and players must match."""
         which, both = _check_indices("rows", rows, self._size), (check_rules(rules), self._rules)
         with self._lock:
             if self._dealt or len({(one.game, one.players, one.deck.shape) for one in both}) > 1:
@@ -187,8 +187,8 @@ class Batch:
     def reset(self, seed: int | None = None, deals: ArrayLike | None = None) -> Step:
         """Deal every game.
 
-        `seed` restarts the batch's random numbers. `deals` is a seed for each row, which then holds
-        the game of `new_game(seed=…)`.
+        `seed` restarts the batch's random numbers. `deals` is a seed for each row. Each row then
+        holds the same game as `new_game` deals from that seed.
         """
         seeds = None if deals is None else dealing.check_deals(deals, self._size)
         with self._lock:
@@ -291,7 +291,7 @@ class Batch:
     ) -> tuple[Array, Array, Array | None]:
         """Like `observe`, and also the `orders` if the layout is canonical."""
         with self._lock:
-            if layout is not self._shown[0]:  # Checking a layout costs as much as writing a row.
+            if layout is not self._shown[0]:  # Cached: the check is as slow as observing one game.
                 self._shown = layout, plan_of(self._rules, layout)
             which, plan = self._rows(rows), self._shown[1]
             if not self._headroom and plan.events_read > self._logs.shape[1]:
@@ -319,7 +319,7 @@ class Batch:
     def hands(self, rows: ArrayLike | None = None) -> Array:
         """Whether each seat holds each card, for critics and losses: rows x seats x cards.
 
-        Seats start with the mover. In a canonical batch, the cards are in the mover's order.
+        The mover is the first seat. In a canonical batch, the cards are in the mover's order.
         """
         with self._lock:
             which, players = self._rows(rows), self._rules.players
@@ -376,7 +376,7 @@ class Batch:
     def _apply_on_threads(
         self, kernel: Any, rows: ArrayLike | None, threads: int, arguments: Callable[[slice], Any]
     ) -> None:
-        """Run it on parts of the rows in parallel. Each part has its own `arguments(part)`."""
+        """Like `_apply`, but split the rows among threads. Each slice gets `arguments(slice)`."""
 
         def work(part: slice) -> None:
             shared = self._games, self._logs, which[part], self._settings, self._plan.offsets
@@ -391,7 +391,7 @@ class Batch:
         _on_threads(lambda part: self._step(which[part], moves[part]), len(which), self._threads)
 
     def _step(self, which: Array, moves: Array) -> None:
-        """With no moves, write the outputs of new games."""
+        """Step the rows in `which`. If `moves` is empty, only write the outputs of new games."""
         plan, out, written = self._plan, self._outputs, which
         if plan.ordering and len(moves) and not self._settings.redeal:
             # A game that is already over keeps its outputs, which must not be reordered twice.
@@ -509,7 +509,7 @@ def batch(
         seed: The seed of the deals and of `random_actions`.
         encoding: A name in `ENCODINGS`, or None for steps that hold only masks.
         history_length: How many events are kept for the `history` and `events` encodings.
-        canonical: Show each mover the cards in a canonical order, and take its actions in it.
+        canonical: Put the cards in canonical order, in both observations and actions.
         reward: `win`, `score`, a pair of weights for those two, or a function of each `Step`.
         illegal: What an illegal action does: `raise` or `forfeit`.
         redeal: If false, a finished game stays `done`, with a `seat` of -1, and ignores its action.

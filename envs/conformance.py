@@ -1,4 +1,4 @@
-"""The checks that every game must pass, for users to run on their own."""
+"""The checks that every game must pass, which users can run on their own games."""
 
 import itertools
 import random
@@ -105,7 +105,7 @@ def _check_batch(rules: Rules, seed: int) -> Iterator[str]:
 
 
 def _check_leaks(rules: Rules, seed: int) -> Iterator[str]:
-    """Swap two cards. While a seat's hand and events stay the same, its observations must too."""
+    """Swap two cards in the deck. If a seat's position is unchanged, its observations must be."""
     for trial in range(_SWAPS):
         game = Game(rules, _SWAPS * seed + trial)
         deck, dealer = game.first_deal
@@ -141,7 +141,7 @@ def _differences(game: Game, twin: Game, seat: int) -> Iterator[str]:
 
 
 def _check_symmetry(rules: Rules, seed: int) -> Iterator[str]:
-    """Rename the families and the roles. The game must go the same way."""
+    """Permute the families and the roles. Masks and observations must change only in order."""
     game, layout, (families, roles) = Game(rules, seed), layout_of(rules), rules.deck.shape
     chance, (deck, dealer) = np.random.default_rng(seed), game.first_deal
     by_family = chance.permutation(families)

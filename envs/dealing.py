@@ -35,9 +35,9 @@ def training_seeds(random: np.random.Generator, size: int) -> Array:
 
 
 def held_out_deals(seed: int, size: int) -> Array:
-    """Return `size` deal seeds that no batch or env uses by itself, as uint64.
+    """Return `size` deal seeds, as uint64, that no batch or env ever draws on its own.
 
-    Pass them to `Batch.reset` as `deals`. For one `seed`, a longer list starts with a shorter one.
+    Pass them to `Batch.reset` as `deals`. With the same `seed`, a larger `size` only appends seeds.
     """
     seeds = np.random.SeedSequence(check_seed(seed))
     return seeds.generate_state(whole("size", size, 0, 10 * MOST_GAMES), np.uint64) | _HELD_OUT
@@ -48,7 +48,7 @@ def forfeits(illegal: str) -> bool:
 
 
 def first_hand(rules: Rules, deck: Sequence[str] | None, dealer: int | None) -> tuple[Array, int]:
-    """A given deck and dealer, as `stepping.deal` takes them."""
+    """Check a user's deck and dealer, and convert them to the arguments of `stepping.deal`."""
     seat = NOBODY if dealer is None else check_seat(rules, dealer, "dealer")
     if deck is None:
         return _ANY_ORDER, seat

@@ -11,7 +11,7 @@ class PositionError(ParlourError):
     """A position that is malformed or cannot have happened.
 
     Attributes:
-        event: The index of the first event at fault, or None if no single event is at fault.
+        event: The index of the first event that causes the error, or None if no single event does.
     """
 
     def __init__(self, message: str, event: int | None = None) -> None:

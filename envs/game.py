@@ -41,8 +41,8 @@ _HandsAndScores = tuple[list[int], list[int]]
 class Game:
     """The referee of one game. It knows every hand, so give bots only `position(seat)`.
 
-    `new_game` describes most arguments. `reward` is as for `batch`. A reward function gets its
-    observation in `layout`, which is `knowledge` by default.
+    `new_game` describes most arguments. `reward` is as for `batch`. `layout` is the layout of
+    the observations that a reward function gets. By default it has the `knowledge` encoding.
     """
 
     def __init__(
@@ -100,7 +100,7 @@ class Game:
 
     @property
     def seed(self) -> int:
-        """The seed of its deals, whether it was given or drawn at random."""
+        """The seed of the game's deals, whether it was given or drawn at random."""
         return self._seed
 
     @property
@@ -120,7 +120,7 @@ class Game:
 
     @property
     def cards(self) -> list[str]:
-        """The deck's names, in the order of their indices."""
+        """The cards' names, in the order of their indices."""
         return list(self._rules.deck.cards)
 
     @property
@@ -140,7 +140,7 @@ class Game:
 
     @property
     def stalled(self) -> bool:
-        """Whether it ended by the stall limit."""
+        """Whether the game ended because it reached the stall limit."""
         return self._games["public"]["stalled"].item()
 
     @property
@@ -184,7 +184,7 @@ class Game:
     def step(self, action: Any, layout: Layout | None = None) -> None:
         """Like `play`, for an index into the action space.
 
-        If `layout` is canonical, the action is in the order of the mover's observation in it.
+        If `layout` is canonical, `action` uses the card order of the mover's observation.
         """
         mover = self._seat
         if mover < 0:
@@ -194,7 +194,7 @@ class Game:
             self._make_room()
         known = self._mover_order
         if known is not None and known[0] is layout:
-            # The next mover will probably observe in this layout too, and one call is faster.
+            # The next mover will probably use this layout too, so step and observe in one call.
             _, order, width, arguments = known
             action = order.item(given)
             out, mask = empty(width, _FLOAT32), empty(self._action_count, _INT8)
@@ -240,7 +240,7 @@ class Game:
 
     def observe(self, seat: int, layout: Layout) -> dict[str, Array]:
         """A seat's `observation` and `action_mask`, in new arrays. Off turn, the mask is zeros."""
-        if type(seat) is not int or not 0 <= seat < self._players:  # Faster than the call.
+        if type(seat) is not int or not 0 <= seat < self._players:  # Faster than `check_seat`.
             seat = check_seat(self._rules, seat)
         known, unread = self._mover_order, self._unread
         if unread and known and seat == self._seat and known[0] is layout:
@@ -254,9 +254,10 @@ class Game:
         return {"observation": out, "action_mask": mask}
 
     def action_order(self, seat: int, layout: Layout) -> Array:
-        """The plain action for each action of `observe`. They differ only in a canonical layout.
+        """Map each action in the mask of `observe` to the plain action, which uses deck order.
 
-        The first entries are therefore the cards, in the order in which they are shown.
+        The two differ only in a canonical layout. The array starts with the cards' indices, in the
+        order in which the observation shows them.
         """
         order = self._show(check_seat(self._rules, seat), self._plan_of(layout))[2]
         return np.arange(self._action_count) if order is None else order.astype(np.int64)
@@ -293,7 +294,7 @@ class Game:
 
     @classmethod
     def _from_deal(cls, rules: Rules, games: Array, events: Array, whole_hand: bool) -> "Game":
-        """A sampled deal, with its events. It can be recorded if they cover the whole game."""
+        """Make a game from a sampled deal. It has a game record only if `events` has every move."""
         deck = [rules.deck.cards[card] for card in games["deck"][0, : len(rules.deck.cards)]]
         public, seed = games[0]["public"], int(games["random"][0]) % 2**dealing.SEED_BITS
         game = cls(rules, seed, deck, int(public["dealer"]))
@@ -314,7 +315,7 @@ class Game:
         most, logged = setup_of(self._rules).most_events_a_move, self._games["logged"].item()
         logs = with_room(self._logs, logged + _MOVES_OF_ROOM * most)
         if logs is not self._logs:
-            self._logs, self._mover_order = logs, None  # Its arguments hold the old log.
+            self._logs, self._mover_order = logs, None  # `_mover_order` refers to the old log.
         self._room = (logs.shape[1] - logged) // most
 
     def _recall(self, seat: int, events: list[Event], hands: list[_HandsAndScores]) -> str:
@@ -327,7 +328,7 @@ class Game:
 
     def _plan_of(self, layout: Layout) -> Plan:
         last = self._last_plan
-        if last is None or last[0] is not layout:  # Checking a layout costs more than a move.
+        if last is None or last[0] is not layout:  # Cached, as the check is slower than a move.
             last = self._last_plan = layout, plan_of(self._rules, layout)
         return last[1]
 

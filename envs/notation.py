@@ -26,7 +26,7 @@ class Standing(NamedTuple):
 
 
 def standing_of(rules: Rules, games: Array, viewer: int | None) -> Standing:
-    """The standing of `games[0]` as a seat sees it, or as the referee does if `viewer` is None."""
+    """The scores, mover and winners of `games[0]`, as `viewer` sees them. None is the referee."""
     scores, seat = np.empty(rules.players, np.int64), NOBODY if viewer is None else viewer
     mover, won = rules.spec.compiled.run(stepping.standing, games, seat, scores)
     winners = [seat for seat in range(rules.players) if won >> seat & 1]
@@ -45,7 +45,7 @@ def refusal(rules: Rules, game: Record, action: int) -> str:
 
 @functools.cache
 def _types_by_kind(spec: GameSpec) -> dict[int, tuple[str, bool | None, bool]]:
-    """Each kind's type, its `given` if it has one, and whether it names a family."""
+    """Map each logged kind to (its JSON `type`, its `given` or None, whether it names a family)."""
     types: dict[int, tuple[str, bool | None, bool]] = {DEAL: ("deal", None, False)}
     for name, (kinds, _, keys) in spec.event_types.items():
         for index, kind in enumerate(kinds):

@@ -27,7 +27,7 @@ def _deal(games: Array, logs: Array) -> None:
 
 
 class _StackedGame(Game):
-    """A game whose every hand comes from a given deck, and not from the seed."""
+    """A game in which every hand is dealt from a given deck, and not shuffled from the seed."""
 
     @property
     def hands_played(self) -> int:
@@ -37,7 +37,7 @@ class _StackedGame(Game):
         return self._mask().nonzero()[0].tolist()
 
     def after(self, action: int) -> Self:
-        """Return a copy after one move. Its log is trimmed, as solvers keep thousands of states."""
+        """Return a copy after one move. Trim its log, because solvers keep thousands of states."""
         game = copy.copy(self)
         game.step(action)
         used = 1 << int(game._games["logged"][0]).bit_length()
@@ -45,7 +45,7 @@ class _StackedGame(Game):
         return game
 
     def recall_before(self, hand: int, seat: int) -> str:
-        """The seat's information state, up to the deal of a hand."""
+        """The seat's information state just before the hand with index `hand` was dealt."""
         return self._recall(seat, self.events(seat)[: self._start_of(hand)], self._earlier_hands)
 
     def deal_again(self, hand: int, deck: Array) -> None:
@@ -67,9 +67,9 @@ class _StackedGame(Game):
 class Node:
     """An immutable node, which clones of a state can share. The root is `Node(rules)`.
 
-    Before each hand, chance names the cards seat by seat from the dealer's left, each seat's in
-    rising order, and then the pile's. So a deal is in the tree once, and not once for each order
-    of dealing it. A chance node with only one outcome is skipped.
+    Before each hand, chance nodes deal one card each: seat by seat from the dealer's left, and
+    then the pile. A seat gets its cards in ascending order, so each deal appears only once in the
+    tree. A chance node with only one outcome is skipped.
     """
 
     rules: Rules
@@ -155,7 +155,7 @@ def _holders(rules: Rules) -> list[list[int]]:
 
 @functools.lru_cache(maxsize=4096)
 def _next_cards(rules: Rules, named: tuple[int, ...]) -> list[tuple[int, float]]:
-    """The next chance outcomes. Each hand is dealt in rising order, so low cards are likelier."""
+    """The next chance outcomes. Hands are dealt in ascending order, so low cards are likelier."""
     start = 0
     for places in _holders(rules):
         if (wanted := start + len(places) - len(named)) > 0:

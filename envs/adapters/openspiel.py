@@ -21,7 +21,7 @@ def make_openspiel(
 
     `encoding` and `history_length` apply to observation tensors. Information states have perfect
     recall, so they have a tensor (in the `events` encoding) only if a game is one hand of at most
-    4,096 events. The game type's `provides_information_state_tensor` says whether it is.
+    4,096 events. The game type's `provides_information_state_tensor` says whether they have one.
     """
     require_extra("openspiel", "pyspiel")
     from .openspiel_game import SpielGame

@@ -1,4 +1,4 @@
-"""Our games as OpenSpiel's. Importing this registers them, as `parlour_sevens` and so on."""
+"""Parlour's games in OpenSpiel. Importing this registers them, as `parlour_sevens` and so on."""
 
 import functools
 import urllib.parse
@@ -55,7 +55,7 @@ class SpielGame(pyspiel.Game):
         self.rules = rules = Rules(game, parameters["players"], options)
         length = parameters["history_length"] or None
         self._recalled = _recalling_layout(rules, length)
-        # `history_length` may be meant only for the information state, so it is not refused then.
+        # If the information state has a tensor, accept `history_length` with any encoding.
         self._now = (layout_of if self._recalled else env_layout)(
             rules, parameters["encoding"], length
         )
@@ -81,8 +81,8 @@ class SpielGame(pyspiel.Game):
         return setup_of(self.rules).most_hands * len(self.rules.deck.cards)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer | None":
-        """Our observers see the public facts and one hand. For any other kind, return None."""
-        if isinstance(iig_obs_type, dict):  # OpenSpiel leaves the type out for its default.
+        """Make an observer of the public facts and one hand. Return None for any other type."""
+        if isinstance(iig_obs_type, dict):  # For its default observer, OpenSpiel passes no type.
             iig_obs_type, params = None, iig_obs_type
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         if params:
@@ -153,9 +153,9 @@ class SpielState(pyspiel.State):
 
 
 class Observer:
-    """An observer whose tensor is the seat, one-hot, and an observation (zeros during a deal).
+    """An observer whose tensor is the one-hot seat, then an observation (zeros during a deal).
 
-    With no layout it has only a string.
+    If `layout` is None, the observer provides only a string.
     """
 
     def __init__(self, layout: Layout | None, perfect_recall: bool) -> None:

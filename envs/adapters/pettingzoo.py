@@ -30,7 +30,7 @@ WAIT = 0
 
 
 class _InfoWithSecondMask(Info):
-    """An info whose mask is also in the observation. Only `items()` leaves the mask out.
+    """An info dict for envs whose observation also has the mask. Only `items()` omits the mask.
 
     TorchRL's `PettingZooWrapper` reads infos through `items()`, and raises a `TypeError` if it
     finds a mask in both places.
@@ -46,7 +46,7 @@ class _InfoWithSecondMask(Info):
 
 
 class _AllSeatsEnv:
-    """What both envs share. `game` is the current game, and knows every hand."""
+    """The base of the AEC and Parallel envs. `game` is the current game, and knows every hand."""
 
     game: Game
 
@@ -142,7 +142,7 @@ class _AllSeatsEnv:
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> None:
         start = read_start(options, self.rules)
         settings = self._illegal, self._reward, self.layout
-        # An unseeded env takes its seed at the first reset, so its earlier copies get other seeds.
+        # An unseeded env draws its seed at the first reset, so copies made before that differ.
         if seed is not None or self._random is None:
             self._random = np.random.default_rng(check_seed(seed))
         for _ in range(MOST_REDEALS):  # Deal again if a game is over as soon as it is dealt.
@@ -163,7 +163,7 @@ class _AllSeatsEnv:
             self.render()
 
     def _info(self, mask: Array, to_move: bool) -> Info:
-        """TorchRL needs numeric values, and the same keys from the reset on."""
+        """TorchRL needs numeric values, and the same keys after a reset as after every step."""
         return self._info_type(
             action_mask=mask, to_move=to_move, illegal=False, stalled=False, won=False
         )
@@ -175,7 +175,7 @@ class _AllSeatsEnv:
 
 
 class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
-    """See `make` for the arguments. A step takes a few microseconds, so every call here counts."""
+    """See `make` for the arguments. A step takes only microseconds, so avoid extra calls here."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._deal(seed, options)
@@ -249,7 +249,7 @@ class TurnEnv(_AllSeatsEnv, AECEnv[str, Any, Any]):
             yield self.agent_selection
 
     def _select(self, seat: int) -> None:
-        """The mover's observation is needed now, for its mask, and is kept for the next `last`.
+        """Select the next mover. Its info needs the mask, so observe now and cache it for `last`.
 
         In the canonical order, `Game.step` has already computed that observation.
         """

@@ -32,13 +32,14 @@ def box_of(layout: Layout, *rows: int) -> spaces.Box:
 def spaces_of(layout: Layout, flat: bool = False) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
     """The observation space and the action space, each labelled with its layout.
 
-    A saved model keeps only its env's spaces, and two encodings can have the same size.
+    The label identifies the layout of a saved model, which keeps only its env's spaces. The size
+    cannot do that, because two encodings can have the same size.
     """
     rules = layout.rules
     box, actions = box_of(layout), spaces.Discrete(rules.actions)
     for space in (box, actions):  # Label both, since a wrapper may replace one of them.
         vars(space)[_LABEL] = {
-            "version": 1 + layout.canonical,  # Version 2 makes older releases refuse it.
+            "version": 1 + layout.canonical,  # 2 if canonical, so that older releases refuse it.
             "game": rules.game,
             "players": rules.players,
             "rules": copy.deepcopy(rules.changed),

@@ -18,7 +18,7 @@ _NEAR_MISS = 0.75
 
 
 def read_start(options: Mapping[str, Any] | None, rules: Rules) -> Start:
-    """Frameworks pass keys of their own, so an unknown key is ignored, or at most warned about."""
+    """Ignore unknown keys, because frameworks pass their own. Warn if a key looks like a typo."""
     if not options:
         return {}
     if not isinstance(options, Mapping):

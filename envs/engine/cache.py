@@ -1,4 +1,4 @@
-"""The disk cache of compiled code. Each kernel and signature has a file, named by its inputs.
+"""The disk cache of compiled code. Each kernel and signature has a file, named by a hash.
 
 Numba's own cache only notices edits to the file that defines a kernel. Also, its index can pair a
 signature with the wrong code when two processes compile for different games at the same time.
@@ -75,7 +75,7 @@ def source_key(function: Callable[..., Any], signature: str) -> str:
 
 
 def load(name: str) -> bytes | None:
-    """A cached file. If it is missing or damaged, tell the user that compiling starts."""
+    """Read a cached file. If it is missing or damaged, announce compilation and return None."""
     if folder := _folder():
         with contextlib.suppress(OSError):
             stored = (folder / name).read_bytes()

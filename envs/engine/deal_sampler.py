@@ -26,7 +26,7 @@ CONSTRAINTS = np.dtype(
         ("needs", "i8"),
         ("need_cards", "i8", MOST_NEEDS),
         ("need_places", "i8", MOST_NEEDS),
-        ("place_of", "i8", MAX_CARDS),  # With `card_at`, a deck that fits, once one is found.
+        ("place_of", "i8", MAX_CARDS),  # With `card_at`, a deck that meets the constraints.
         ("card_at", "i8", MAX_CARDS),
         ("log_odds", "f4", (MAX_SEATS, MAX_CARDS)),  # Log odds that a seat got a hidden card.
     ],
@@ -42,7 +42,7 @@ NOWHERE = -1
 def gather(
     all_constraints: Array, views: Array, log: Array, upto: int, with_hand: bool
 ) -> tuple[int, int, int, int]:
-    """Fill empty constraints from `log[:upto]`. Returns a conflict's kind, event, seat and card."""
+    """Fill empty constraints from `log[:upto]`. Returns a conflict: (kind, event, seat, card)."""
     constraints, view = all_constraints[0], views[0]
     _start(constraints, view, log, with_hand)
     clash = hooks.constrain_deck(view, constraints, log[:upto], upto == len(log), with_hand)
@@ -109,7 +109,7 @@ def note_giving_up(constraints: Record, seat: int, cards: int) -> int:
 
 @jit
 def note_need(constraints: Record, slot: int, keep_first: bool, cards: int, places: int) -> bool:
-    """Record a need in a slot under MOST_NEEDS. Returns whether any of its cards can meet it."""
+    """Store a need at index `slot` (below MOST_NEEDS). Returns whether any card can meet it."""
     possible = _able(constraints, cards, places) != 0
     if possible and not (keep_first and constraints.need_cards[slot]):
         constraints.need_cards[slot], constraints.need_places[slot] = cards, places
@@ -127,7 +127,7 @@ def _able(constraints: Record, cards: int, places: int) -> int:
 
 @jit
 def _pack_needs(constraints: Record) -> None:
-    """Move the needs to the front, without those that every allowed deck meets."""
+    """Move the needs to the front of their arrays. Drop those that every allowed deck meets."""
     for slot in range(MOST_NEEDS):
         cards, places = constraints.need_cards[slot], constraints.need_places[slot]
         if cards and _able(constraints, cards, ~places) == cards:
@@ -226,13 +226,13 @@ def find_deck(all_constraints: Array, size: int) -> int:
 
 @jit
 def _random_walk(constraints: Record, movable: Array, steps: int, log_odds: Array) -> None:
-    """Shuffle a few cards' places, and keep the result if it fits.
+    """At each step, shuffle a few cards' places. Reject the result if it breaks a constraint.
 
     This is the Metropolis algorithm. Proposals are symmetric, so the consistent decks are weighted
     only by `log_odds` (cards x places).
     """
     before, after = scratch(np.int64, MAX_CARDS), scratch(np.int64, MAX_CARDS)
-    # With two movable cards every step is a swap, so a fixed even count would always undo itself.
+    # Add 0 or 1 step at random: with two movable cards, an even number of swaps changes nothing.
     for _ in range(steps + below(constraints, 2)):
         size = min(len(movable), 2 + lowest(np.int64(next_word(constraints))))
         moved, fits, gain = 0, True, 0.0
@@ -261,12 +261,12 @@ def _random_walk(constraints: Record, movable: Array, steps: int, log_odds: Arra
 
 @kernel
 def sample(all_constraints: Array, views: Array, games: Array, sweeps: int) -> None:
-    """Fill `games` with the view, completed by decks that fit. `find_deck` has found the first."""
+    """Fill `games` with copies of the view, each with a sampled deck. Call `find_deck` first."""
     constraints, rules = all_constraints[0], views[0].public.rules
     movable, size = scratch(np.int64, MAX_CARDS), 0
     log_odds = scratch(np.float32, MAX_CARDS, MAX_CARDS)
     for card in range(rules.cards):
-        # The cards that one seat was dealt are interchangeable, so moving them changes nothing.
+        # A card known to be dealt to one seat need not move, as the order in a hand has no effect.
         settled = count(constraints.allowed[card]) == 1
         for seat in range(rules.players):
             dealt = constraints.received[seat] & (1 << rules.dealt) - 1

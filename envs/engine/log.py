@@ -9,10 +9,10 @@ from .records import Array, Record
 EVENT = np.dtype([("kind", "i1"), ("seat", "i1"), ("target", "i1"), ("card", "i1")], align=True)
 # The `events` encoding publishes these numbers. They must never change.
 HIT, MISS, DRAW, LUCKY_DRAW, FAMILY, FOUL, PLAY, PASS, DEAL = range(9)
-# The first three are like HIT, MISS and LUCKY_DRAW, but name a family. A rule set's own kinds start
-# at OWN_KINDS. They name a card that every seat sees, or NO_CARD.
+# The FAMILY_ kinds are like HIT, MISS and LUCKY_DRAW, but name a family. A rule set's own kinds
+# start at OWN_KINDS, and their `card` is a card that every seat sees, or NO_CARD.
 FAMILY_HIT, FAMILY_MISS, FAMILY_DRAW, OWN_KINDS = range(DEAL + 1, DEAL + 5)
-MOST_EVENTS_A_MOVE = 128  # A move can exceed this if the next hands end as they are dealt.
+MOST_EVENTS_A_MOVE = 128  # A move can exceed this if later hands end as soon as they are dealt.
 
 
 def new_logs(size: int, events: int) -> Array:

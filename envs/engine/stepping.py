@@ -11,8 +11,8 @@ from .jit import brief_kernel, inlined, jit, kernel
 from .records import NOBODY, Array, Record
 
 DONE, STALLED, ILLEGAL = range(3)  # The rows of `Outputs.flags`.
-# A batch of more than CACHED_GAMES does not fit in the processor's cache. A step then prefetches
-# the first bytes of the row that is AHEAD rows later.
+# A batch of more than CACHED_GAMES does not fit in the processor's cache. While it steps one
+# row, `step` then prefetches the first bytes of the row that is AHEAD rows later.
 CACHED_GAMES, AHEAD = 4096, 3
 GAME_BYTES, LOG_BYTES, OUTPUT_BYTES = 768, 128, 4096
 ASCENDING, UNORDERED, OUT_OF_RANGE = range(3)
@@ -31,7 +31,7 @@ class Outputs(NamedTuple):
     """The arrays that a step writes, with a row for each game (a column in `flags`).
 
     `choices` holds each mover's `hooks.legal`, so that checking an action need not read the game.
-    `orders` holds the plain action for each canonical one. It has no rows in a plain batch.
+    `orders` maps each canonical action to the plain (deck-order) one. It is empty unless canonical.
     """
 
     observations: Array
@@ -47,7 +47,7 @@ class Outputs(NamedTuple):
 
 @brief_kernel
 def order_of(indices: Array, bound: int) -> int:
-    """OUT_OF_RANGE if any index is; otherwise whether the indices are strictly ASCENDING."""
+    """OUT_OF_RANGE if any index is out of range, else ASCENDING (strictly) or UNORDERED."""
     order, last = ASCENDING, -1
     for index in indices:
         if not 0 <= index < bound:
@@ -81,7 +81,7 @@ def report(game: Record, log: Array, row: int, redeal: bool, offsets: Record, ou
 
 @kernel
 def deal(games: Array, logs: Array, rows: Array, seeds: Array, deck: Array, dealer: int) -> None:
-    """Deal new games. The seed decides the deck if `deck` is empty, and the dealer if NOBODY."""
+    """Deal new games. If `deck` is empty or `dealer` is NOBODY, the seed chooses that value."""
     for index, row in enumerate(rows):
         game = games[row]
         referee.prepare(game, seeds[index])
@@ -125,7 +125,7 @@ def step(
     """Make a move in each row, and write the outputs. `first_refused` must accept the actions.
 
     With no actions, write the outputs of games that were just dealt or loaded. One kernel does
-    both jobs because a second one would take as long again to compile.
+    both jobs because a second kernel would double the time to compile.
     """
     for index, row in enumerate(rows):
         if len(games) > CACHED_GAMES and index + AHEAD < len(rows):
@@ -190,7 +190,7 @@ def random_actions(
 def random_playouts(
     games: Array, streams: Array, scratch: Array, log: Array, rewards: Array
 ) -> int:
-    """Finish a copy of every game at random, and write its `win` rewards. Counts the moves."""
+    """Play out a copy of each game at random, and write `win` rewards. Returns the move count."""
     moves = 0
     for row in range(len(games)):
         scratch[0] = games[row]
@@ -249,7 +249,7 @@ def show_one(games: Array, logs: Array, seat: int, plan: Array, out: Array, mask
 
 @brief_kernel
 def standing(games: Array, viewer: int, scores: Array) -> tuple[int, int]:
-    """Write the scores that `viewer` knows, or all for NOBODY. Returns the mover and winners."""
+    """Write the scores as `viewer` sees them (NOBODY sees all). Returns the mover and winners."""
     game = games[0]
     for seat in range(len(scores)):
         seen = viewer in (NOBODY, seat) or game.seat == NOBODY

@@ -99,9 +99,10 @@ def encode(public: Record, seat: int, hand: int, offsets: Record, out: Array) ->
 def order_of_cards(
     rules: Record, offsets: Record, seen: Array, hand: int, salt: int, order: Array
 ) -> None:
-    """Sort families by the cards held, and then by the sum of each card's best `chance`.
+    """Sort families by the number of cards held, then by the sum of their cards' best `chance`.
 
-    Inside a family, sort roles by their best `chance`, with the observer's own cards last.
+    A card's best `chance` is its highest among the other seats. Within a family, sort cards by
+    their best `chance`, with the observer's own cards last. Every sort is descending.
     """
     roles, best, scores = rules.family_size, scratch(np.int32, _ROOM), scratch(np.int32, FEW)
     best[WIDE:] = scores[:] = 0
@@ -144,7 +145,8 @@ def unseen_cards(public: Record, seat: int) -> int:
 def put_chances(public: Record, seat: int, hand: int, out: Array, start: int, stride: int) -> None:
     """Write the probability that each other seat holds each card that the observer may ask for.
 
-    It goes in `out[start + (steps to the left - 1) * stride + card]`, which must start as zero.
+    For the seat `n` places to the left, write `out[start + (n - 1) * stride + card]`. These
+    entries must be zero before the call.
     """
     rules, wanted = public.rules, askable(public.rules, hand)
     seats, room = scratch(np.int64, MAX_SEATS), scratch(np.int64, MAX_SEATS)
@@ -180,7 +182,8 @@ def estimate_family(
     which is zero if it contradicts the history. The sums are integers, so 0 and 1 are exact.
     A seat's weight is its number of unseen cards. If it has shown that it lacks a card, its weight
     for that card is zero until it draws. With `sharp`, the weight also leaves out the cards that
-    the seat must hold in other families, and counts only the cards drawn since it lacked the card.
+    the seat must hold in other families. For a card that the seat once lacked, the weight is then
+    at most the number of cards that it has drawn since.
     """
     others, proofs = public.rules.players - 1, scratch(np.int64, MAX_SEATS)
     weights, lost = scratch_lanes(MAX_SEATS), scratch_lanes(MAX_SEATS)
@@ -199,8 +202,8 @@ def estimate_family(
     rests = product_of_others(totals)  # The weight of all placements of the other cards.
     whole = rests * totals
 
-    # Inclusion-exclusion: a seat that asked for this family holds one of its cards, so subtract
-    # the placements that give such a seat none.
+    # Inclusion-exclusion: a seat that asked for this family holds at least one of its cards, so
+    # subtract the placements that give such a seat none.
     starved = provers
     while starved:
         left = totals

@@ -2,7 +2,7 @@
 
 Cards are *down* once their family has been laid. A *foul* is a forfeited illegal move.
 
-The `note_` functions update the public record from one event. They also replay positions.
+The `note_` functions update the public record from one event, in play or in a position's replay.
 """
 
 from parlour.envs.engine import hooks
@@ -44,9 +44,9 @@ ASKING = RuleSet(
         ("wanted", "i8"),  # The card that the drawer asked for and did not get.
         ("quiet", "i8"),  # Asks and fouls since the last family or draw.
         ("draws", "i1", MAX_SEATS),
-        ("shown", "i8", MAX_SEATS),  # The seat holds one of each family's cards in this set.
+        ("shown", "i8", MAX_SEATS),  # The seat holds at least one of each family's cards here.
         ("asked", "i8", MAX_SEATS),
-        ("denied", "i8", MAX_SEATS),  # Lacked at any time. `lacks` is only since its last draw.
+        ("denied", "i8", MAX_SEATS),  # Like `lacks`, but not cleared when the seat draws.
         # The seat's `draws` when it last lacked each card. The padding is for vector loads.
         ("denied_at", "i1", (MAX_SEATS, MAX_CARDS + LANES)),
     ],
@@ -55,7 +55,7 @@ ASKING = RuleSet(
 
 @inlined
 def families_touched(rules: Record, cards: int) -> int:
-    """Find the families that have a card in the set. Each is marked by its first card."""
+    """Return a bit set of the first card of each family that has any card in `cards`."""
     cards |= cards >> 1
     cards |= cards >> min(rules.family_size - 2, 2)
     cards |= cards >> max(rules.family_size - 4, 0)
@@ -117,7 +117,7 @@ def note_draw(public: Record, seat: int, lucky: bool) -> None:
     if lucky:
         remember_holder(public, seat, public.wanted)
         public.turn = seat
-    elif is_lucky(public, public.wanted):  # A lucky draw would have been shown.
+    elif is_lucky(public, public.wanted):  # The seat would have shown the card if it had drawn it.
         remember_lack(public, seat, public.wanted)
     public.drawer, public.wanted = NOBODY, NO_CARD
     public.begun = True

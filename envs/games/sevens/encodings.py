@@ -78,7 +78,8 @@ def order_of_cards(
     """Order the cards by half rows: the cards below a row's starting card, and those above it.
 
     The starting cards come first, and then each half, beginning with its next playable card.
-    The halves that the observer can play on come first, and those of rows not yet started last.
+    Longer halves come first. Among halves of equal length, those that the observer can play on
+    come first, and those of rows not yet started come last.
     """
     suits, ranks, down = rules.families, rules.family_size, bits(seen, offsets.down, rules.cards)
     pivot = lowest(bits(seen, offsets.pivot, ranks) or 1 << ranks // 2)

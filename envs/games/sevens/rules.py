@@ -3,7 +3,7 @@
 Each suit's played cards form a *row*. The *pivot* is the rank that starts every row, usually the
 seven. Cards that have been played are *down*. To *knock* is to pass.
 
-The `note_` functions update the public record from one event. They also replay positions.
+The `note_` functions update the public record from one event, in play or in a position's replay.
 """
 
 from parlour.envs.engine import hooks
