@@ -61,7 +61,7 @@ def _check_parts(spec: GameSpec) -> None:
 
 
 def _check_events(spec: GameSpec) -> None:
-    """The engine treats an event by its kind, so each type's keys must agree with its kinds."""
+    """Check that each event type's JSON keys fit its kinds, which are what the engine acts on."""
     if not spec.event_types:
         raise ParlourError(f"the game {spec.name} needs at least one event type")
     for name, (kinds, _, keys) in spec.event_types.items():
@@ -80,7 +80,7 @@ def _check_events(spec: GameSpec) -> None:
 
 
 def load_games() -> None:
-    """Give the built-in games their ids, and then load the plug-ins."""
+    """Register the env ids of the built-in games, and then load the plug-ins."""
     for spec in catalog.SPECS.values():
         register_ids(spec)
     catalog.INSTALLED.update(catalog.SPECS)

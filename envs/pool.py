@@ -1,4 +1,4 @@
-"""Opponents that are drawn again for every game."""
+"""A pool from which the opponents are sampled again for every game."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .engine.records import Array
 
 @dataclass(frozen=True)
 class Pool:
-    """A set of opponents. Each seat draws one of them for every game.
+    """A set of opponents. For every game, one is sampled for each opponent's seat.
 
     Attributes:
         members: Policies, each as `policies.load` takes it.

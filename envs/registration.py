@@ -1,4 +1,4 @@
-"""The ids by which Gymnasium and PettingZoo know the games."""
+"""Registering the games' env ids with Gymnasium and PettingZoo."""
 
 import warnings
 from typing import Any
@@ -9,7 +9,7 @@ import pettingzoo
 from parlour.core.errors import ParlourError, quote, suggest
 from parlour.envs.spec import GameSpec
 
-_GYM_ENVS = "parlour.policies.gym_envs"  # Bots play in those envs, so they lie above this package.
+_GYM_ENVS = "parlour.policies.gym_envs"  # Those envs need bots, so they are in `policies`.
 
 
 def register_ids(spec: GameSpec) -> None:
@@ -27,13 +27,13 @@ def register_ids(spec: GameSpec) -> None:
     pettingzoo.register("aec", v0, aec, kwargs=plain)
     pettingzoo.register("aec", v1, aec, kwargs=learnable)
     pettingzoo.register("parallel", v0, parallel, kwargs=plain)
-    # Many tools for Parallel envs ignore masks, PettingZoo's own seed test among them.
+    # Penalise illegal actions: many Parallel tools, even PettingZoo's seed test, ignore masks.
     forfeiting = learnable | {"illegal_penalty": 0.1}
     pettingzoo.register("parallel", v1, parallel, kwargs=forfeiting)
 
 
 def arguments_of(name: str) -> dict[str, Any]:
-    """The arguments that one of our Gymnasium ids, or else a game's name, stands for."""
+    """Return the env's keyword arguments, given one of our Gymnasium ids or a game's name."""
     if not isinstance(name, str) or "/" not in name:
         return {"game": name}
     ours = {

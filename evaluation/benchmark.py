@@ -1,4 +1,4 @@
-"""Playing the suite, and its result."""
+"""Running the benchmark suite, and reporting its result."""
 
 import itertools
 import json
@@ -34,7 +34,7 @@ QUICK = 0.1  # The share of the deals that a quick run plays.
 
 @dataclass(frozen=True)
 class Line:
-    """The mean win rate over some matches. It and its interval are None if none was played."""
+    """The mean win rate over some matches. The rate and interval are None if none was played."""
 
     table: str
     against: str
@@ -45,7 +45,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Summary:
-    """A suite's result in four win rates. `split` and `transfer` are means, if all were played."""
+    """Four summary win rates. `split` and `transfer` are means, or None if a match is missing."""
 
     policy: str
     headline: float | None
@@ -61,8 +61,8 @@ class SuiteResult(Tabulated):
     Attributes:
         scores: A score for each match that was played, policy by policy.
         skipped: The reason for each configuration that was not played.
-        headline: The mean win rate over `alone`, or None if none of that was played. Versions 1
-            and 2 have several configurations there, and count a skipped one as lost.
+        headline: The mean win rate over `alone`, or None if no such match was played. In versions 1
+            and 2, `alone` has several configurations, and a skipped one counts as lost.
         interval: A 95% interval for `headline`: across deals for one policy, and across the
             policies for several.
         par: The headline that a policy would have against equally strong opponents.
@@ -70,9 +70,9 @@ class SuiteResult(Tabulated):
         parlour: The release that played the suite.
         worst: The lowest win rate in `alone`.
         alone: For each match of the headline: `table`, `against`, `par`, `win_rate`, `interval`.
-        split: The same for two against two.
-        transfer: The same for each other configuration, over all its opponents. If it was not
-            played, `win_rate` and `interval` are None.
+        split: The same fields for each match of two seats against two.
+        transfer: The same fields for each transfer configuration, over all its opponents. If it was
+            not played, `win_rate` and `interval` are None.
         illegal: How many of the policy's moves were illegal, and so forfeited.
         deals: The deals in each match of the headline.
         seed: The seed of the deals and of the bots' random choices.
@@ -197,12 +197,12 @@ def run_suite(
     Args:
         policy: Anything that `policies.load` takes, or a list with one for each training seed.
         quick: Play a tenth of the deals.
-        deals: The deals in each match of the headline. The other matches scale with it.
-        seed: Play other deals than the suite's own.
+        deals: The deals in each match of the headline. Other matches change in proportion.
+        seed: A seed for different deals. By default, the suite's own seed is used.
 
     Raises:
-        BotFailed: A bot raised or moved illegally. Like any exception that stops the suite, it
-            has the `scores` of the matches as far as they were played.
+        BotFailed: A bot raised an exception or moved illegally. Any exception that stops the suite
+            has a `scores` attribute, with the results of the deals that were finished.
     """
     version = whole("the suite's version", version, 1, max(SUITES))
     suite, game = SUITES[version], game_name(game)
@@ -290,7 +290,7 @@ def _trained_against(bot: Bot, rival: str) -> bool:
 
 
 def _policies_in(recipe: Any) -> Iterator[Any]:
-    """The opponents, teachers and starting weights of a recipe, its stages and population."""
+    """Yield the opponents, teachers and `init` policies of a recipe and its nested sections."""
     if isinstance(recipe, dict):
         yield from (recipe.get("teacher"), recipe.get("init"))
         if isinstance(opponents := recipe.get("opponents"), dict):
@@ -313,7 +313,7 @@ def _pairings(
 def _play(
     pairings: list[_Pairing], seed: int, workers: int | None, ray: str | None
 ) -> tuple[list[Score], list[str]]:
-    """Play the pairings' `matches`. Returns the scores, and the failures that were skipped."""
+    """Play the pairings' `matches`. Returns the scores, and why configurations were skipped."""
 
     def matches() -> list[Match]:
         by_policy = zip(*(pairing.matches for pairing in pairings if pairing.matches), strict=True)
@@ -348,7 +348,7 @@ def _may_not_fit(bot: Bot, default: Rules) -> bool:
 
 
 def _mean_rates(pairings: list[_Pairing]) -> Array:
-    """Policies x deals, or no rows if nothing was played. A pairing not played counts as 0."""
+    """Mean win rates, policies x deals. Skipped pairings count as 0. Empty if all were skipped."""
     played = [[m.outcome.shares[:, 0] for m in one.matches] for one in pairings if one.matches]
     return np.sum(played, axis=0) / len(pairings) if played else np.empty((0, 0))
 

@@ -58,9 +58,9 @@ def connected(address: str) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def runner(address: str | None, cpus: int = 1, gpus: int = 0, workers: int = 1) -> Iterator[Runner]:
-    """Run jobs on Ray if given an address, and otherwise in that many local worker processes.
+    """Run jobs on Ray if given an address, and otherwise in `workers` local processes.
 
-    One worker means the calling thread. Each job uses `cpus` threads and `gpus` GPUs.
+    With one worker, jobs run in the calling thread. Each job uses `cpus` threads and `gpus` GPUs.
     """
     if address is not None:
         with connected(address) as ray:
@@ -108,7 +108,7 @@ def _result_of(result: bytes, error: ParlourError | str | None) -> Any:
 
 
 def _caller(release: str) -> Callable[[bytes], tuple[bytes, Any]]:
-    """A function that is pickled by value, so that it runs on a node with any Parlour or none."""
+    """Make a job runner that is pickled by value, so it can check a node's Parlour version."""
 
     def call(job: bytes) -> tuple[bytes, Any]:
         try:

@@ -52,8 +52,8 @@ def nash_conv(
 def native_copy(rules: Rules) -> tuple[Any, list[Node]]:
     """The tree as a Gambit game, which OpenSpiel walks without calling Python.
 
-    Also returns a list with one node for each information state. A state is named by its index in
-    that list, and a move by its index among the legal moves.
+    Also returns a list with one node for each information state. In the Gambit game, a state is
+    named by its index in that list, and a move by its index among the legal moves.
     """
     import pyspiel
 
@@ -115,7 +115,7 @@ def _too_large(rules: Rules) -> ParlourError:
 
 
 def _probabilities(bot: Bot, node: Node) -> list[float]:
-    """How often the bot makes each legal move."""
+    """The probability that the bot makes each legal move."""
     if len(actions := node.actions()) == 1:
         return [1.0]
     return bot.decide(read_position(node.in_play.position(node.player))).strategy[actions].tolist()

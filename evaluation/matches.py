@@ -26,8 +26,8 @@ from .cluster import runner
 from .kernels import counts_sure_misses, play_rounds, sure_to_miss
 
 DEALS_A_PIECE = 500
-# The sizes of pieces with a slow bot. They start small, so that an early failure loses little, and
-# grow so that the bot can make many calls at once.
+# The deals in each successive piece if a bot is slow. Pieces start small, so that an early failure
+# loses little work, and grow so that the bot can make many calls at once.
 SLOW_PIECES = 2, 2, 4, 8, 16
 # By default, smaller jobs use one worker. In a small piece, threads mostly wait for the GIL, and a
 # process takes about as long to start as `hint` takes to play this many deals.
@@ -35,10 +35,10 @@ FEWEST_DEALS_A_THREAD, FEWEST_DEALS_FOR_PROCESSES = 100, 200
 
 
 class Outcome(NamedTuple):
-    """The results of one or more pieces. Outcomes are joined by concatenating each field."""
+    """The results of one or more `Piece` jobs. Outcomes are joined by concatenating each field."""
 
-    shares: Array  # Deals x bots: the share of the win that its seats took, over all rotations.
-    fouls: Array  # Deals x bots: its forfeited moves.
+    shares: Array  # Deals x bots: each bot's share of the win, averaged over the rotations.
+    fouls: Array  # Deals x bots: each bot's forfeited moves.
     games: Array  # For each deal, the rotations that were played,
     stalls: Array  # and how many of them stalled.
     moves: Array  # Pieces x bots, like the next two.
@@ -52,7 +52,7 @@ Steps = list[tuple[Array, Array]]
 
 @dataclass(frozen=True)
 class Piece:
-    """Deals between the same bots, whose result does not depend on where or when they are played.
+    """One job: some deals between the same bots. The result is the same on any worker.
 
     `lineup` gives each seat's index in `bots` before rotation, for all deals or for each deal.
     """
@@ -62,7 +62,7 @@ class Piece:
     lineup: ArrayLike
     deals: Array
     scored: int = 1  # Sure misses are counted only for this many of the first bots.
-    timed: bool = False  # Whether to measure `seconds`. This and the next need the Python loop.
+    timed: bool = False  # Measure `seconds`. This and `keep_steps` each force the Python loop.
     keep_steps: bool = False
 
     @property
@@ -82,7 +82,7 @@ class Piece:
         illegal = illegal_mode(self.bots)
         batch = Batch(self.rules, len(seated), 0, None, illegal=illegal, redeal=False, **kept)
         batch.reset(deals=np.tile(self.deals, len(rotations)))
-        # Other threads use the same bots. A bot that is listed twice keeps one random stream.
+        # Copy the bots that threads share. A bot listed twice gets one copy, so one random stream.
         own = {id(bot): copy.copy(bot) for bot in self.bots if _releases_gil(bot)}
         bots = [own.get(id(bot), bot) for bot in self.bots]
         lineup = Lineup(batch, bots, seated, forfeits(illegal))
@@ -141,7 +141,7 @@ def _unfinished(batch: Batch) -> Iterator[Array]:
 
 @dataclass(frozen=True)
 class Match(Piece):
-    """Deals that are played in several pieces. `parts` has the outcome of each one so far."""
+    """Deals that are played in several pieces. `parts` has each finished piece's outcome."""
 
     parts: list[Outcome] = field(default_factory=list)
 
@@ -194,19 +194,19 @@ def runner_for(
         return in_threads(count) if chosen or worthwhile else runner(None)
     if matches[0].rules.game not in INSTALLED:  # Only this process has registered the game.
         return runner(None)
-    # A user's bot may keep state or hold a connection, so it is copied only if they ask.
+    # A user's bot may keep state or hold a connection, so copy it only if `workers` is given.
     built_in = all(type(bot) in (SearchBot, HintBot) for bot in in_python)
     worthwhile = built_in and sum(sizes) >= FEWEST_DEALS_FOR_PROCESSES
     return runner(None, workers=count if chosen or worthwhile else 1)
 
 
 def _releases_gil(bot: Bot) -> bool:
-    """Whether it plays in compiled code or ONNX Runtime, with a random stream as its only state."""
+    """Whether the bot runs in compiled code or ONNX Runtime, with no state but a random stream."""
     return bot.compiled is not None or type(bot) is TrainedBot
 
 
 def entered(policy: Any, rules: Rules, illegal: str | None, **settings: Any) -> Bot:
-    """`load_for`, and set what the bot's illegal moves do. None keeps the bot's own default."""
+    """Load a bot with `load_for`, and set its `illegal` mode. None keeps the bot's own mode."""
     bot = load_for(policy, rules, **settings)
     if illegal is not None:
         bot = copy.copy(bot)
@@ -215,7 +215,7 @@ def entered(policy: Any, rules: Rules, illegal: str | None, **settings: Any) -> 
 
 
 def illegal_mode(bots: Sequence[Bot]) -> str:
-    """The `illegal` mode for games between these bots. A bot that cannot forfeit checks itself."""
+    """The games' `illegal` mode. A bot in `raise` mode still raises, as it checks its own moves."""
     return "forfeit" if any(bot.illegal == "forfeit" for bot in bots) else "raise"
 
 

@@ -20,9 +20,9 @@ class MixedTable(NamedTuple):
 
 
 def ratings(tables: Sequence[MixedTable], rated: Sequence[int]) -> tuple[Array, Array]:
-    """Elo points by Luce's model, in which a seat wins in proportion to its policy's strength.
+    """Fit Luce's model, in which a seat's chance to win is proportional to its policy's strength.
 
-    Returns them for the `rated` policies, around a mean of 0, and their 95% margins.
+    Returns the Elo ratings of the `rated` policies, with a mean of 0, and their 95% margins.
     """
     import choix  # It loads much of SciPy.
 
@@ -33,8 +33,8 @@ def ratings(tables: Sequence[MixedTable], rated: Sequence[int]) -> tuple[Array, 
             wins += [(winner, tuple(np.delete(seated, place)))] * round(counts[winner])
     strengths = choix.ilsr_top1(count, wins, alpha=0.1, max_iter=1000, tol=1e-4)
 
-    # This is the sandwich estimator, because the games of one deal are correlated. It starts with
-    # one game's variance. Otherwise the rating of a policy that never wins would have no error.
+    # Use the sandwich estimator, because the games of one deal are correlated. `scatter` starts at
+    # one game's variance. Otherwise a policy that never wins would have a standard error of 0.
     information = np.zeros((count, count))
     scatter = np.eye(count) * (len(tables[0].shares) / tables[0].games) ** 2
     for seated, shares, _ in tables:
@@ -49,10 +49,10 @@ def ratings(tables: Sequence[MixedTable], rated: Sequence[int]) -> tuple[Array, 
 
 
 def lottery_ranks(margins: Array) -> tuple[Array, Array]:
-    """Rank 1 for the policies of a maximal lottery, 2 for those of the rest, and so on.
+    """Give rank 1 to the policies in a maximal lottery, remove them, repeat for rank 2, and so on.
 
-    `margins[a, b]` is how far a beats b. Returns each one's rank, and its weight in that lottery.
-    Copies share a weight evenly.
+    `margins[a, b]` is a's lead in win rate over b. Returns each policy's rank, and its weight in
+    that rank's lottery. Policies with identical margins share a weight evenly.
     """
     _, firsts, kinds, copies = np.unique(margins, True, True, True, axis=0)
     ranks, weights = np.zeros(len(firsts), int), np.zeros(len(firsts))
@@ -65,7 +65,7 @@ def lottery_ranks(margins: Array) -> tuple[Array, Array]:
 def _maximal_lottery(margins: Array) -> Array:
     """A mixture that no policy beats, and that strictly beats every policy that it leaves out.
 
-    Tucker's theorem guarantees one. It includes every policy that is in any unbeaten mixture.
+    By Tucker's theorem such a mixture exists. It includes every policy of any unbeaten mixture.
     """
     from scipy.optimize import linprog
 

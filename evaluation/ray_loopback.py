@@ -14,7 +14,7 @@ from parlour.core.errors import require_extra
 def loopback_only() -> Iterator[None]:
     """Ray nodes that start inside this block bind to 127.0.0.1, and contact no other address."""
     require_extra("ray", "ray")
-    # Ray reads the second setting as it is imported, and would keep it after this block.
+    # Import Ray first: it reads the second setting on import, and would keep it after this block.
     importlib.import_module("ray")
     settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with (

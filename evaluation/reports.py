@@ -99,7 +99,7 @@ _FILES = {
 
 
 def check_report_folder(folder: PathLike, overwrite: bool) -> bool:
-    """Fail as `write_report` would. Returns whether the folder holds an earlier report."""
+    """Raise if `write_report` would refuse the folder. Returns whether it already has a report."""
     earlier = sum(kind.check(Path(folder, name)) for name, (_, kind) in _FILES.items()) > 0
     if earlier and not overwrite:
         raise ParlourError(

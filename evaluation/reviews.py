@@ -20,7 +20,7 @@ from .matches import sure_to_miss
 from .sheets import Sheet, Tabulated
 
 MOST_DECISIONS = 2000
-DEALS, HORIZON = 64, 8  # How many deals a move is tried on, and a playout's minimum length.
+DEALS, HORIZON = 64, 8  # Sampled deals for each move, and a playout's minimum number of moves.
 BLUNDER = 0.05  # A blunder's estimated cost exceeds this by at least two standard errors.
 MOST_TURNING_POINTS, MOST_BLUNDERS, LEAST_SWING = 5, 3, 0.1
 
@@ -46,7 +46,7 @@ class Verdict:
 
     @property
     def after_move(self) -> float:
-        """The chance less a blunder's cost. Luck and other seats explain the rest of `swing`."""
+        """`win_chance` minus a blunder's cost. Luck and other seats explain the rest of `swing`."""
         return self.win_chance - self.blunder * min(max(self.cost, 0), self.win_chance)
 
     @property
@@ -147,7 +147,7 @@ def _verdict(index: int, view: View, move: Move, reviewer: Bot, judge: TrainedBo
 
 
 def _cost(view: View, made: int, suggested: int, judge: TrainedBot) -> tuple[float, float]:
-    """Estimate the cost and its standard error, on deals sampled from the judge's belief."""
+    """Estimate the win chance lost by `made`, and its standard error, using the judge's belief."""
     ((belief,),) = judge.outputs(["belief"], view.observe(judge.layout)[None])
     deals = view.sample_deals(DEALS, 0, np.roll(belief, view.seat, axis=0).clip(0, 1))
     better, worse = play_out(judge, view, np.array([suggested, made]), deals.games, HORIZON)

@@ -13,8 +13,8 @@ def rate_interval(per_deal: Array) -> Interval:
     """A 95% interval for the mean of rates from 0 to 1.
 
     This is a Wilson interval, using the effective sample size, so it stays accurate near 0 and 1.
-    It is at least as wide as the rule of three, which allows for a kind of deal that is too rare
-    to have appeared in the sample.
+    It is at least as wide as the rule of three (3 / deals) gives, to allow for a kind of deal that
+    is too rare to have appeared in the sample.
     """
     deals, mean = len(per_deal), float(per_deal.mean())
     variance = float(per_deal.var(ddof=1)) / deals if deals > 1 else 0.0

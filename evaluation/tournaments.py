@@ -67,7 +67,7 @@ class Tournament(Tabulated):
         seed: The seed of the deals and of the bots' random choices.
         entrants: Each policy's name, rank, Elo rating with its 95% interval, and counts.
         alone: A score for each policy against copies of each other policy.
-        split: The same with the seats split evenly between the two.
+        split: The same scores, with the seats split evenly between the two policies.
         differences: How much more one policy wins than another, against all entrants.
         complete: Whether every match was played.
         version: The version of this format.
@@ -241,7 +241,7 @@ class _Organiser:
             entrant.rating_interval = float(rating - margin), float(rating + margin)
 
     def _mixed_matches(self, candidates: list[list[int]], lots: list[Array]) -> Iterator[_Match]:
-        """A match for each lot of deals, with seats drawn from that lot's `candidates`."""
+        """Yield a match for each group of deals in `lots`, seated at random from `candidates`."""
         random = np.random.default_rng(self.results.seed)
         for number, (active, deals) in enumerate(zip(candidates, lots, strict=True)):
             first = active[number % len(active)]
@@ -251,7 +251,7 @@ class _Organiser:
             yield self._match(present.tolist(), lineup.tolist(), deals, scored=0)
 
     def _compare(self, active: list[int], rates: Array) -> None:
-        """`rates[a, b]` has the win rate in each deal of `active` policy a against copies of b."""
+        """`rates[a, b]` has a's win rate in each deal against copies of b. Both index `active`."""
         entrants = [self.results.entrants[index] for index in active]
         names, overall = [entrant.name for entrant in entrants], rates.mean(1)
         beats = np.zeros(rates.shape[:2], bool)
@@ -283,7 +283,7 @@ class _Organiser:
     def _play_pairs(
         self, pairs: Iterable[Sequence[int]], lineup: list[int], deals: Array, scored: int = 1
     ) -> list[_Match]:
-        """The matches of which some part was played. A bot that fails plays no later match."""
+        """Play the pairs, and return the matches with any result. A bot that fails is withdrawn."""
         waiting = matches = [self._match(pair, lineup, deals, scored) for pair in pairs]
         while waiting and not self.stopped:
             self._play(waiting)

@@ -2,7 +2,7 @@
 
 python openai_server.py URL MODEL [GAME] [DEALS]
 
-URL is the server's, such as http://127.0.0.1:8000/v1. A key, if it needs one, is $OPENAI_API_KEY.
+URL is the server's address, such as http://127.0.0.1:8000/v1. Put any API key in $OPENAI_API_KEY.
 """
 
 import os
@@ -28,7 +28,7 @@ tokens: list[int] = []
 
 
 def complete(messages: list) -> Choice:
-    """Some servers report an error with status 200, which the client does not retry."""
+    """Retry here too: some servers send errors with status 200, which the client does not retry."""
     for seconds in (0, 1, 2, 4, 8, 16):
         time.sleep(seconds)
         completion = client.chat.completions.create(model=model, messages=messages)
@@ -43,7 +43,7 @@ def reply(messages: list) -> str | None:
     if choice.finish_reason in ("length", "content_filter"):
         return None  # A reply that was cut off is not an answer, so the bot asks again.
     content: Any = choice.message.content
-    if isinstance(content, list):  # Some servers send parts, of which thinking is one kind.
+    if isinstance(content, list):  # Some servers send a list of text and thinking parts.
         return "".join(part["text"] for part in content if part.get("type") == "text")
     return content
 

@@ -1,4 +1,4 @@
-"""OpenSpiel's ISMCTS against two `novice`, at a short game of Sevens. Argument: games to play."""
+"""OpenSpiel's ISMCTS against two `novice` bots, in small-deck Sevens. Argument: games to play."""
 
 import sys
 
@@ -26,5 +26,5 @@ for number in range(games):
             state.apply_action(searcher.step(state))
         else:
             state.apply_action(game.rules.action_of(novice.move(state.position(seat)), seat))
-    wins += state.returns()[own_seat] + 1 / 3  # A return is the share of the win, less 1 / players.
+    wins += state.returns()[own_seat] + 1 / 3  # A return is the share of the win - 1 / players.
 print(f"ISMCTS won {wins:.1f} of {games} games; par is {games / 3:.1f}")

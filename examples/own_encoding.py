@@ -17,12 +17,12 @@ CARDS, HIT = len(rules.deck.cards), 1
 
 
 class LastTaker(nn.Module):
-    """From observations to batch x opponents x cards x (it took the card, anyone did)."""
+    """Output batch x opponents x cards x 2: this opponent took the card last; anyone took it."""
 
     def forward(self, observations: Tensor) -> Tensor:
         parts = layout.split(observations)
         kind, seat, _, card = parts["events"].reshape(-1, layout.history_length, 4).unbind(2)
-        # Events come newest first, so the largest stamp is the latest. Modulo 8, it is the seat.
+        # A hit's stamp is 8 * recency + seat, so the largest stamp % 8 is the last taker's seat.
         stamps = (kind == HIT) * (8 * torch.arange(layout.history_length, 0, -1) + seat)
         about = card[:, :, None] == torch.arange(1, CARDS + 1)
         taker = (stamps[:, :, None] * about).amax(1) % 8

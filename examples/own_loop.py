@@ -23,7 +23,7 @@ for _ in range(updates):
             logits=logits.masked_fill(torch.tensor(step.action_mask) == 0, -1e9)
         )
         actions = moves.sample()
-        movers = torch.tensor(step.seat[:, None] == np.arange(4))  # None in a finished game.
+        movers = torch.tensor(step.seat[:, None] == np.arange(4))  # All False if game over.
         log_probs = log_probs + movers * moves.log_prob(actions)[:, None]
         step = batch.step(actions.numpy())
         returns += step.rewards

@@ -1,4 +1,4 @@
-"""A sequence model of your own between our layers, so that it learns to remember.
+"""Your own sequence model between our input and output layers. It learns to remember past events.
 
 python own_sequence_model.py [STEPS]
 parlour train happy_families --encoding events --network own_sequence_model:Reader

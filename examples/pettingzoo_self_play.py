@@ -32,7 +32,7 @@ def log_policy(observations: Tensor, masks: Tensor) -> Tensor:
 
 
 def play_game() -> list[list[list[Tensor]]]:
-    """One trajectory for each seat. Joining the seats would credit a seat with others' rewards."""
+    """Return a trajectory for each seat. One shared trajectory would mix the seats' rewards."""
     env.reset()
     trajectories: dict[str, list[list[Tensor]]] = {agent: [] for agent in env.agents}
     for agent in env.agent_iter():

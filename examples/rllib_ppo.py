@@ -1,4 +1,4 @@
-"""RLlib's PPO with action masks: a plain network in one seat, against three `expert` bots.
+"""RLlib's PPO with action masks: an MLP in one seat, against three `expert` bots.
 
 python rllib_ppo.py [STEPS] [RAY_ADDRESS]
 """

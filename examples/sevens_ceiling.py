@@ -1,4 +1,6 @@
-"""What seeing every hand is worth in Sevens: python examples/sevens_ceiling.py [UPDATES [DEALS]].
+"""Measure how much a Sevens player gains by seeing every hand.
+
+python examples/sevens_ceiling.py [UPDATES [DEALS]]
 
 The network is trained and scored here, and is never saved, since no bot may see a hidden card.
 """

@@ -3,7 +3,7 @@
 python supersuit_self_play.py [STEPS] [SEED]
 
 Each seat of each game is one row of the vector env, so it has its own rewards and its own
-trajectory. A step is one move, which makes a row for each of the four seats.
+trajectory. One step is one move, and it gives a transition for each of the four seats.
 """
 
 import sys
@@ -57,7 +57,7 @@ model = MaskablePPO(
 )
 model.learn(steps * seats.num_envs)
 
-# Parlour does not know our wrapper, which changes neither observations nor actions.
+# Parlour does not know MaskedVecEnv, but can trust it: it changes no observation or action.
 file = training.save_policy(model, "supersuit.onnx", trust_wrappers=True)
 score = evaluation.evaluate("happy_families", file, against="expert")
 print(score)

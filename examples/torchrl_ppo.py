@@ -1,4 +1,4 @@
-"""TorchRL's PPO with action masks: a plain network in one seat, against three `expert` bots.
+"""TorchRL's PPO with action masks: an MLP in one seat, against three `expert` bots.
 
 python torchrl_ppo.py [STEPS]
 """

@@ -20,7 +20,7 @@ def create_app(
 
     Args:
         policies: Policy files to offer beside the built-in bots, each as `FILE` or `NAME=FILE`.
-        origins: The other sites whose pages may call it, such as `https://cards.example`.
+        origins: Other sites whose pages may call the app, such as `https://cards.example`.
         tables: The SQLite file that keeps the web tables. The default is `$PARLOUR_TABLES`, or
             else a file in the user's data folder.
 

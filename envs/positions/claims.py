@@ -1,7 +1,7 @@
 """Constraints on the deal for a position with no complete history.
 
 A *claim* is a fact that an event implies: a seat holds, or lacks, some card. Claims can conflict if
-the history has gaps. A *place* is an index into the deck, which decides who has the card there.
+the history has gaps. A *place* is an index into the shuffled deck. Each place has a fixed holder.
 """
 
 from collections.abc import Sequence
@@ -18,10 +18,10 @@ MOST_UNDECIDED = 3  # After this many searches reach their limit, no further cla
 
 
 def fit_claims(rules: Rules, view: Record, claims: Sequence[Claim]) -> tuple[Array, list[Claim]]:
-    """Return constraints with a deck that fits, and the claims kept. Earlier claims take priority.
+    """Return the constraints, with a deck that satisfies them, and the claims that were kept.
 
-    The deck is laid out as each seat's hand in turn, the table, the pile, and then any cards that
-    the sizes leave unaccounted for.
+    If claims conflict, the earlier one is kept. The deck's order is each seat's hand in turn, the
+    played cards, the pile, and then any cards that the given sizes do not account for.
     """
     public, cards = view["public"], len(rules.deck.cards)
     hand, down = int(view["hands"][view["seat"]]), int(public["down"])

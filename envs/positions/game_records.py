@@ -45,7 +45,7 @@ def record_of(game: Game) -> dict[str, Any]:
 
 
 def save_record(game: Game, path: PathLike) -> None:
-    """Write `record_of(game)` to a JSON file, atomically. Only another record is replaced."""
+    """Write `record_of(game)` to a JSON file, atomically. Only a game record is overwritten."""
     RECORD.write(path, json.dumps(record_of(game), ensure_ascii=False).encode() + b"\n")
 
 
@@ -74,7 +74,7 @@ def load_record(path: PathLike) -> Game:
 
 
 def stages(game: Game) -> Iterator[Game]:
-    """Replay a game, and yield it after the deal and after each move. It is the same object."""
+    """Replay a game in one new `Game`, and yield that object after the deal and each move."""
     again = Game(game.rules, game.seed, *game.first_deal, game.illegal)
     yield again
     for move in game.moves:

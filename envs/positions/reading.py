@@ -1,4 +1,4 @@
-"""Turning a user's position into a view, or refusing it."""
+"""Checking a user's position, and turning it into a `View` of what its seat knows."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""The shape of a position's JSON. `reading` checks that it could have happened."""
+"""The JSON schema of a position. The module `reading` checks that a real game could reach it."""
 
 import functools
 import itertools
@@ -108,7 +108,7 @@ def _event_shape(name: str, keys: tuple[str, ...]) -> Any:
 
 @functools.cache
 def _adapter_for(games: tuple[str, ...], game: str | None) -> TypeAdapter[Position[Any]]:
-    """Where two games give one type of event different keys, `game` wins, and then the earlier."""
+    """If games give one event type different keys, use those of `game`, or else the first game."""
     keys: dict[str, tuple[str, ...]] = {}
     for spec in map(SPECS.__getitem__, games):
         for name, event in spec.event_types.items():

@@ -1,4 +1,4 @@
-"""A game's current state, as one seat sees it or with every hand open. Renderers get only this."""
+"""The renderers' only input: a game's state, as one seat sees it or with every hand visible."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class Place:
     hand: list[str] | None
     """None if the viewer cannot see it."""
     families: list[str] | None
-    """The families that it laid, or None if they lie face down."""
+    """The families that the seat laid down, or None if they are face down."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Scene:
     mover: int | None
     pile: int
     rows: list[str]
-    """The cards that lie in the middle."""
+    """The played cards, if the game shows them in rows."""
     hand_number: int
     winners: list[int]
     stalled: bool

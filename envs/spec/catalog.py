@@ -10,11 +10,11 @@ SPECS: dict[str, GameSpec] = {}
 GAMES: dict[str, str] = {}
 """Each game's title, by its name."""
 INSTALLED: set[str] = set()
-"""The games that a new process knows too: those that are built in, or come from a plug-in."""
+"""The built-in and plug-in games. Unlike other games, these are registered in every new process."""
 BROKEN: dict[str, str] = {}
 """For each plug-in that failed to load, a message with the reason."""
 WAITING: list[Callable[[], None]] = []
-"""Functions that load the plug-ins whose own import of Parlour was still running."""
+"""Functions that retry the plug-ins that could not load yet because of a circular import."""
 
 
 def register(spec: GameSpec) -> None:

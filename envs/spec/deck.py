@@ -19,24 +19,24 @@ class Deck:
 
     nouns = ("family", "role")
     advice = ""
-    """What to add to the error for a card in a position that has no role in its name."""
+    """Text added to the error for an unknown card in a position, if its name has no known role."""
 
     def __init__(self, families: tuple[str, ...], roles: tuple[str, ...]) -> None:
         self.families, self.roles, self.shape = families, roles, (len(families), len(roles))
         self.cards = tuple(self.name_of(family, role) for family in families for role in roles)
         self.firsts = sum(1 << card for card in range(0, len(self.cards), len(roles)))
-        """The first card of every family, as a set."""
+        """The first card of every family, as a bit set."""
         self._exact = {name: card for card, name in enumerate(self.cards)}
 
     def name_of(self, family: str, role: str) -> str:
         return f"{role} {family}"
 
     def spoken(self, name: str) -> str:
-        """A card as a player would see it written."""
+        """A card's name as it is shown to people, such as with a suit symbol."""
         return name
 
     def caption(self, name: str) -> str:
-        """The extra text on a card, such as a trade, or an empty string."""
+        """The extra text on a card, such as the family's occupation, or an empty string."""
         return ""
 
     def aliases(self, name: str) -> Iterable[str]:
@@ -81,11 +81,11 @@ class Deck:
         raise ParlourError(f"unknown family {quote(name)}: choose from {', '.join(self.families)}")
 
     def family_set(self, family: int) -> int:
-        """A family's cards, as a set."""
+        """A family's cards, as a bit set."""
         return ((1 << len(self.roles)) - 1) << family * len(self.roles)
 
     def set_of(self, names: Iterable[str], where: str) -> int:
-        """Turn card names into a set. A repeated card is an error."""
+        """Turn card names into a bit set. A repeated card is an error."""
         cards = 0
         for name in names:
             try:
@@ -99,13 +99,13 @@ class Deck:
         return cards
 
     def names(self, cards: int) -> list[str]:
-        """The names in a set of cards."""
+        """The names of the cards in a bit set."""
         return [name for card, name in enumerate(self.cards) if cards >> card & 1]
 
     def nearest(self, folded: str) -> list[str]:
         first, *rest = folded.split(" ")
         if any(first == spelling.rpartition(" ")[2] for spelling in self.spellings):
-            folded = " ".join([*rest, first])  # It names the family first.
+            folded = " ".join([*rest, first])  # The user wrote the family before the role.
         close = difflib.get_close_matches(folded, self.spellings, n=12, cutoff=0)
         return list(dict.fromkeys(self.cards[self.spellings[name]] for name in close))[:4]
 
@@ -123,14 +123,14 @@ class Deck:
 
     @functools.cached_property
     def spellings(self) -> dict[str, int]:
-        """Each card's index, by every one of its names, folded."""
+        """A map from every name and alias, normalised by `fold`, to the card's index."""
         cards = self._exact.items()
         spellings = {fold(alias): card for name, card in cards for alias in self.aliases(name)}
         return spellings | {fold(name): card for name, card in cards}
 
     @functools.cached_property
     def _loose_spellings(self) -> dict[str, int | None]:
-        """Spellings without spaces, also with the family first. An ambiguous one gives None."""
+        """`spellings` without spaces, starting at any of the words. Ambiguous keys map to None."""
         loose: dict[str, int | None] = {}
         for spelling, card in self.spellings.items():
             words = spelling.split()

@@ -39,7 +39,7 @@ class Part(NamedTuple):
 
 
 class GameSpec:
-    """The base class of a game's description. Shared code uses this, and never names a game.
+    """The base class of a game's description. Shared code knows a game only through this class.
 
     A subclass must set `name`, `compiled` and `event_types`, and define `set_up` and `parts`.
     """
@@ -60,9 +60,9 @@ class GameSpec:
     names_target = False
     """Whether a move names another seat. Each other seat then has a block of actions."""
     interchangeable = False
-    """Whether all families are alike, and all roles. The game then has a canonical order."""
+    """Whether the rules treat all families alike, and all roles. This gives a canonical order."""
     shows_rows = False
-    """Whether renders show the cards that are down in the middle, in a row for each family."""
+    """Whether renders show the played cards in the middle, in a row for each family."""
     snapshot_keys: tuple[str, ...] = ()
     """The keys of a position that, with `sizes`, describe the game without its history."""
     reader: type[PositionReader] = PositionReader
@@ -99,13 +99,13 @@ class GameSpec:
     def parts(self, setup: Setup, families: int, roles: int, /) -> list[Part]:
         """List the parts of an observation, in order. The engine adds the parts for events.
 
-        The names must be the same in every configuration. Sizes may only add and multiply
-        `families` and `roles`, because the ONNX exporter passes symbols for those.
+        The names must be the same in every configuration. To compute a size from `families` and
+        `roles`, use only `+` and `*`, because the ONNX exporter passes them as symbolic values.
         """
         raise NotImplementedError
 
     def legal_mask(self, seen: dict[str, Any], deck: Deck) -> Any:
-        """Compute action masks from `layout.split` of a batch, for graphs with no mask input."""
+        """Compute action masks from `layout.split(observations)`, for models with no mask input."""
         raise ParlourError(f"this needs a `legal_mask` method, which the game {self.name} lacks")
 
     def why_illegal(self, deck: Deck, public: Record, seat: int, hand: int, move: Move) -> str:

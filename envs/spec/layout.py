@@ -77,7 +77,7 @@ class Layout:
     def split(self, observations: Any) -> dict[str, Any]:
         """Split an array or tensor of observations into its parts, by name.
 
-        The last axis must be `width` long. A seat's part gets an axis for the seats before it.
+        The last axis must be `width` long. Per-seat parts have the shape (..., players, size).
         """
         shape = (*observations.shape[:-1], self.players, self.seat_width)
         seats = observations[..., self.table_width :].reshape(shape)
@@ -86,7 +86,7 @@ class Layout:
 
 
 class Plan(NamedTuple):
-    """A layout in the form that compiled code uses. Users never get one, so it can be trusted."""
+    """A layout in the form that compiled code uses. It is private, so it needs no validation."""
 
     offsets: Array
     width: int
@@ -94,9 +94,9 @@ class Plan(NamedTuple):
     ordering: Ordering | None = None
 
     def reorder(self, rules: Rules, observations: Array, masks: Array) -> Array | None:
-        """If the layout is canonical, put the engine's plain arrays in that order, in place.
+        """If the layout is canonical, convert the arrays from deck order to canonical, in place.
 
-        Returns the `orders`: for each row, the plain action that each action stands for.
+        Returns `orders`, which maps each row's canonical actions to its actions in deck order.
         """
         if self.ordering is None:
             return None
@@ -116,8 +116,8 @@ def layout_of(
 
     Args:
         history_length: The number of events, up to 4,096. By default 128 for `events`, else 32.
-        canonical: Show the cards in a canonical order, so that a plain network does not have to
-            learn each family separately. `Game.action_order` maps actions back.
+        canonical: Show the cards in a canonical order, so that an MLP does not have to learn each
+            family separately. `Game.action_order` maps actions back to the deck's order.
     """
     encoding = one_of("encoding", encoding, ENCODINGS)
     if history_length is None:
@@ -140,12 +140,12 @@ def env_layout(
 
 
 def state_layout(rules: Rules) -> Layout:
-    """The layout of `state()`, for critics: `hand`, with `cards` added to each seat's block."""
+    """The layout of `state()`, for critics: the `hand` encoding, plus each seat's `cards`."""
     return _lay_out(check_rules(rules), "state", HISTORY_LENGTH, False)[0]
 
 
 def reorder_states(rules: Rules, states: Array, orders: Array) -> None:
-    """Put states in the order of some canonical observations, in place."""
+    """Reorder the cards in states, in place, by the `orders` of their canonical observations."""
     if ordering := _lay_out(rules, "state", HISTORY_LENGTH, True)[1].ordering:
         permute_rows(ordering, states, orders)
 
@@ -232,7 +232,7 @@ def _ordering(layout: Layout, parts: list[Part]) -> Ordering:
 
 
 def resized(layout: Layout, families: Any, roles: Any) -> Layout:
-    """The layout's slices for a deck of another shape, whose sizes may be an exporter's symbols."""
+    """Return the layout for a deck of another shape. The sizes may be symbolic, for ONNX export."""
     parts = [
         part
         for part in _parts(layout.rules, layout.history_length, families, roles)
@@ -242,7 +242,7 @@ def resized(layout: Layout, families: Any, roles: Any) -> Layout:
 
 
 def legal_mask(layout: Layout, observations: Any) -> Any:
-    """The movers' masks, from a batch of observations alone: an array, or a tensor."""
+    """Compute the movers' action masks from only a batch of observations (an array or a tensor)."""
     return layout.rules.spec.legal_mask(layout.split(observations), layout.rules.deck)
 
 

@@ -38,9 +38,9 @@ class Setup:
     """The value of every option, normalised."""
     deck: Deck
     longest_hand: int
-    """No hand has more events than this."""
+    """An upper bound on the number of events in the play of one deal."""
     fields: dict[str, Any] = field(default_factory=dict)
-    """The values of the rule set's own fields in the engine's record of the rules."""
+    """The values of the fields that the game declares in `RuleSet(rules=...)`."""
     defaults: dict[str, Any] = field(default_factory=dict)
     """The defaults of the options whose default depends on the other settings."""
     hand_size: int | None = None

@@ -1,6 +1,6 @@
 """The canonical order of the cards, which is computed from the plain observation only.
 
-It therefore reveals nothing more than the encoding, and the same code serves envs, positions and
+The order therefore reveals no more than the encoding, and the same code serves envs, positions and
 bots. Policy files depend on every detail, here and in frontends/js, so any change needs a new
 `ORDER_VERSION`.
 
@@ -31,7 +31,7 @@ _TWICE_WIDE = 2 * WIDE
 
 
 class Ordering(NamedTuple):
-    """A blank game, for its rules, and the starts of the parts that are per card and per family."""
+    """An undealt game, which holds the rules, and the offsets of per-card and per-family parts."""
 
     games: Array
     card_parts: Array
@@ -39,7 +39,7 @@ class Ordering(NamedTuple):
 
 
 def whole_numbers(values: Any) -> Array | None:
-    """A list of integers as a new array, which no other thread can change. Otherwise None."""
+    """Copy integers to an array that no other thread can change. Return None for other input."""
     try:
         array = np.asarray(values)
     except (TypeError, ValueError, RuntimeError):  # Ragged, or a tensor that NumPy cannot read.
@@ -49,7 +49,7 @@ def whole_numbers(values: Any) -> Array | None:
 
 
 def plain_actions(orders: Array | None, actions: ArrayLike) -> Any:
-    """The plain action for each row's action. Invalid input is passed on, for a batch to refuse."""
+    """Map canonical actions to plain ones. Invalid input is unchanged, so the batch rejects it."""
     if orders is None or (moves := whole_numbers(actions)) is None or len(moves) != len(orders):
         return actions
     _look_up(orders, moves)
@@ -80,10 +80,11 @@ def in_plain_order(orders: Array | None, values: Array) -> Array:
 def order_cards(
     rules: Record, offsets: Record, seen: Array, hand: int, salt: int, order: Array, /
 ) -> None:
-    """Write the card to show in each place. Families must stay whole if any part is per family.
+    """Set `order[i]` to the card to show at index i.
 
-    The default is for a deck whose families and roles are interchangeable. It sorts the families by
-    the number of cards held, and puts the cards that are held last in each family.
+    If any part is per family, each family's cards must stay together. The default is for a deck
+    whose families and roles are interchangeable. It puts the families with the most held cards
+    first, and puts the held cards last in each family.
     """
     ties, keys = scratch(np.int32, WIDE), scratch(np.int64, WIDE)
     ties[:] = keys[:] = 0
@@ -102,7 +103,7 @@ def order_cards(
 
 @jit
 def _rename_numbers(rules: Record, offsets: Record, seen: Array, order: Array) -> None:
-    """In the `events` encoding, each event's last number is its card or family plus 1, or 0."""
+    """Renumber the `events` encoding. An event's last number is its card or family + 1, or 0."""
     keep_loops_rolled()
     renamed, families = scratch(np.float32, _TWICE_WIDE), scratch(np.int32, WIDE)
     _order_families(rules, order, families)
@@ -121,7 +122,7 @@ def _rename_numbers(rules: Record, offsets: Record, seen: Array, order: Array) -
 
 @jit
 def _rename_one_hots(rules: Record, offsets: Record, seen: Array, order: Array) -> None:
-    """In the `history` encoding, an event has a family and a role, only a family, or neither."""
+    """Renumber the `history` encoding. An event has a family and role, only a family, or none."""
     keep_loops_rolled()
     families, roles, places = rules.families, rules.family_size, scratch(np.int64, WIDE)
     for place in range(rules.cards):
@@ -164,9 +165,9 @@ def reorder_row(
     rules: Record, offsets: Record, card_parts: Array, family_parts: Array,
     seen: Array, mask: Array, order: Array,
 ) -> None:  # fmt: skip
-    """Reorder an observation and its mask in place. `order`, 64 int32, gets each place's card."""
+    """Reorder an observation and mask in place. Write the card order to `order` (64 int32s)."""
     hand, sizes = bits(seen, offsets.hand, rules.cards), 0
-    for step in range(rules.players):  # So that one hand can break its ties in different ways.
+    for step in range(rules.players):  # Hash the hand sizes too, to vary a hand's tie-breaks.
         size = seen[np.uint64(seat_block(offsets, step) + offsets.size)]
         sizes = sizes * WIDE + int(size * rules.cards + 0.5)
     mixed = scramble(scramble(np.uint64(hand)) + np.uint64(sizes))

@@ -17,8 +17,8 @@ class EventType(NamedTuple):
     """One type of event in a game's history.
 
     Attributes:
-        kinds: The kinds in the log that it stands for, each with a name. A type with the key
-            `given` has two: the first for true, and the second for false.
+        kinds: The codes by which the engine logs this type, each with a name. A type with the key
+            `given` has two codes: the first for `given` true, and the second for false.
         words: A function from the event to what the seat did, such as "plays 7H".
         keys: Its keys in JSON besides `type` and `seat`: any of `target`, `card`, `given` and
             `family`, or `card?` for a drawn card, which only the seat that drew it sees.
@@ -31,7 +31,7 @@ class EventType(NamedTuple):
 
 @dataclass
 class Tally:
-    """The hand and pile sizes that the deal and the events give. They may become negative."""
+    """The hand and pile sizes, as counted from the deal and the events. They may be negative."""
 
     sizes: list[int]
     pile: int
@@ -39,7 +39,7 @@ class Tally:
 
 
 class Claim(NamedTuple):
-    """A claim that a seat now holds at least one of some cards. If not `held`, it lacks one."""
+    """A claim that a seat now holds (or, if not `held`, lacks) at least one of `cards`."""
 
     seat: int
     cards: int
@@ -47,10 +47,10 @@ class Claim(NamedTuple):
 
 
 class PositionReader:
-    """Reads one configuration's positions. This base class reads only strict ones with events."""
+    """Reads one configuration's positions. This base class needs `events`, and is never lenient."""
 
     faults: Mapping[int, str] = {}
-    """Message templates, which can use `seat`, `target`, `name`, `observer` and `public`."""
+    """A message template for each fault, using `seat`, `target`, `name`, `observer` or `public`."""
     stand_ins: Mapping[str, str] = {}
     """For an event type that the game lacks, the type to use for it in a lenient position."""
 
@@ -72,22 +72,22 @@ class PositionReader:
             raise ParlourError("this game has no matches, so no `hands_played` or `totals`")
 
     def read_snapshot(self, position: Mapping[str, Any], public: Record) -> None:
-        """Apply a snapshot to a newly dealt public record, whose `sizes` are already set."""
+        """Apply a position with no events to a newly dealt public record, whose `sizes` are set."""
         raise ParlourError("a position of this game needs `dealer` and `events`, not `sizes`")
 
     def snapshot(self, public: Record) -> dict[str, Any]:
-        """The `snapshot_keys` that describe a public record."""
+        """Return the value of each of the game's `snapshot_keys`, from a public record."""
         return {}
 
     def dealers(self, position: Mapping[str, Any], first: int) -> Iterator[int]:
-        """Yield the seats that fit as the dealer, if the first move does not show who dealt."""
+        """Yield the seats that could have dealt, if `first`, the first mover, does not show it."""
         return iter(())
 
     def check_ending(self, log: Array, view: Record) -> None:
         """Raise `PositionError` if the log cannot be the last events before this view."""
 
     def follow(self, position: Mapping[str, Any], log: Array, view: Record, tally: Tally) -> None:
-        """Apply a lenient position to a newly dealt view. Sizes and the pile go in the tally."""
+        """Apply a lenient position to a newly dealt view. Count hand and pile sizes in `tally`."""
         raise ParlourError("this game reads only strict positions")
 
     def claims(self, log: Array, view: Record) -> Iterator[Claim]:

@@ -53,7 +53,7 @@ class Rules:
         _check_limits(spec, setup)
         defaults |= setup.defaults
         changed = {name: value for name, value in setup.options.items() if value != defaults[name]}
-        # Compiled code relies on the setup, so nothing may later be derived from `changed`.
+        # Compiled code relies on the setup. Never derive values from `changed`, which is mutable.
         self._setup: Setup
         self._key: str
         vars(self).update(game=spec.name, players=players, changed=copy.deepcopy(changed))
@@ -70,7 +70,7 @@ class Rules:
         return cls(game, players, options)
 
     def option(self, name: str) -> Any:
-        """Return an option's value. It is None if the game lacks it, or the deck decides it."""
+        """Return an option's value, or None if the game lacks the option or the deck decides it."""
         value = self._setup.options.get(name) if isinstance(name, str) else None
         return list(value) if isinstance(value, list) else value
 
@@ -91,12 +91,12 @@ class Rules:
 
     @property
     def hand_size(self) -> int | None:
-        """Cards dealt to each seat, or None where the whole deck is dealt."""
+        """Cards dealt to each seat, or None if the whole deck is dealt."""
         return self._setup.hand_size
 
     @property
     def sides(self) -> int:
-        """The number of teams, or of players if there are none. Partners sit this far apart."""
+        """The number of teams, or without teams, of players. Partners sit this many seats apart."""
         return self._setup.sides or self.players
 
     def move_of(self, action: SupportsIndex, seat: int) -> Move:
@@ -142,7 +142,7 @@ class Rules:
 
 
 def _check_limits(spec: GameSpec, setup: Setup) -> None:
-    """Compiled code relies on these limits, and a user's game may not know them."""
+    """Check the limits that compiled code relies on, since a user's game may exceed them."""
     cards, players = len(setup.deck.cards), setup.players
     whole(f"the number of cards in {spec.name}", cards, players, MAX_CARDS)
     whole(f"the number of families in {spec.name}", len(setup.deck.families), 1, MOST_FAMILIES)

@@ -2,7 +2,7 @@
 
 On your turn, ask another player for a rank that you hold. If they have any cards of that rank, you
 get them all and ask again. If not, you draw a card, and you ask again only if it has that rank.
-The four cards of a rank make a book, which is laid down at once. The most books win.
+The four cards of a rank make a book, which is laid down at once. Whoever has the most books wins.
 
 Parlour's families are the ranks here, and its roles are the suits. To ask for a rank, a move names
 any card of that rank that you hold. The other players learn only the rank.
@@ -27,12 +27,12 @@ GO_FISH = kit.RuleSet(
         ("drawer", "i8"),  # The seat that must draw after a miss, or NOBODY.
         ("quiet", "i8"),  # Misses and cards taken since the last draw or book.
         ("known", "i1", BY_SEAT_AND_RANK),  # The seat holds at least this many cards of the rank.
-        ("fresh", "i1", BY_SEAT_AND_RANK),  # Cards that it got unseen since it had none, up to 8.
+        ("fresh", "i1", BY_SEAT_AND_RANK),  # Unseen cards gained since it lacked the rank, max 8.
     ],
 )
 
 
-# The public record. These functions see one event each, and never a hand, so they cannot leak.
+# The public record. These functions each see one event and no hand, so they cannot leak cards.
 
 
 @GO_FISH.implements(hooks.note_deal)
@@ -91,7 +91,7 @@ def advance(public: Record) -> None:
         public.finished, public.turn = True, NOBODY
     while not public.finished and public.drawer == NOBODY:
         size = public.sizes[public.turn]
-        if size == 0 and public.pile:  # An empty hand draws a card, and then asks.
+        if size == 0 and public.pile:  # A seat with no cards draws one, and then asks.
             public.drawer = public.turn
         elif 0 < size < in_hands:
             return
@@ -101,7 +101,7 @@ def advance(public: Record) -> None:
 
 @GO_FISH.implements(hooks.legal)
 def legal(public: Record, seat: int, hand: int) -> tuple[int, int]:
-    """Any card in hand, and any other seat that has cards. Block 0 is the seat to the left."""
+    """Return bit sets of the cards and the targets to ask. Target bit 0 is the seat to the left."""
     if public.turn != seat or public.drawer != NOBODY:
         return 0, 0
     blocks = 0
@@ -119,7 +119,7 @@ def lay_books(game: Record, log: Array, seat: int) -> None:
     for card in kit.members(hand & hand >> 1 & hand >> 2 & hand >> 3 & HEARTS):
         rank = card // len(SUITS)
         game.hands[seat] ^= kit.family_cards(game.public.rules, rank)
-        game.unpaid[seat] += game.public.begun  # The points of reward="score".
+        game.unpaid[seat] += game.public.begun  # Points to give with reward="score".
         kit.log_event(game, log, kit.FAMILY, seat, NOBODY, rank)
         note_book(game.public, seat, rank)
 
@@ -223,7 +223,7 @@ def replay_event(public: Record, event: Record, before: Record, observer: int) -
 
 @GO_FISH.implements(hooks.end_replay)
 def end_replay(public: Record) -> int:
-    """With every card left in one hand, `advance` would never find a seat that can ask."""
+    """Reject a position where one seat holds all remaining cards: `advance` would loop forever."""
     for size in public.sizes:
         if size and size + kit.count(public.down) == CARDS:
             return kit.NOT_ALLOWED
