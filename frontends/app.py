@@ -1,4 +1,4 @@
-"""The app of `parlour serve`: the bots' routes, the web table's, and their pages."""
+"""The FastAPI app of `parlour serve`: the routes and pages of the bot API and the web table."""
 
 import json
 import re
@@ -36,7 +36,7 @@ def build_app(policies: Sequence[str], origins: Sequence[str], tables: PathLike 
     roster, store, searches = Roster(policies), TableStore(tables), WorkQueue()
 
     async def refuse_other_sites(request: Request) -> None:
-        """CORS alone would hide the answer from another site's page, but still do the work."""
+        """With CORS alone, the browser would hide the reply, but the server would do the work."""
         origin = request.headers.get("origin")
         foreign = origin and origin.partition("://")[2] != request.headers.get("host")
         if foreign and origin not in allowed and "*" not in allowed:

@@ -61,7 +61,7 @@ class HostedGame:
         return self.viewer is not None and self.game.seat == self.viewer
 
     def rewound(self, turn: int) -> "HostedGame":
-        """The same game after only that many moves."""
+        """A copy of this game, as it was after `turn` moves."""
         return HostedGame(self.rules, self.policies, self.game.seed, self.actions[:turn])
 
     def check_bots(self) -> None:
@@ -86,7 +86,7 @@ class HostedGame:
             self._step(self.rules.action_of(move, seat))
 
     def holders(self) -> dict[str, list[int]]:
-        """The percent chance that each seat, then the pile, has each card in the person's view."""
+        """From the person's view, the percent chance that each seat, then the pile, has a card."""
         return percentages(self._persons_view())
 
     def hint(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The line protocol of `parlour move -`: a position on each line in, an answer on each line out."""
+"""The line protocol of `parlour move -`: read one position per line, write one answer per line."""
 
 import codecs
 from collections.abc import Iterator

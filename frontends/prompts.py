@@ -14,7 +14,7 @@ from .games.results import counted, listed
 
 
 def prompt(position: Mapping[str, Any] | View) -> str:
-    """Tell a language model all that a seat knows, and how to answer. Nothing is deduced for it.
+    """Tell a language model all that a seat knows, and how to answer. It is given no deductions.
 
     The text gives the rules, the events so far, the state of the game, the hand and the legal
     moves. If it is not the seat's turn, the text asks for no move.
@@ -36,7 +36,7 @@ def as_view(position: Mapping[str, Any] | View) -> View:
 
 
 def how_to_answer(view: View) -> str:
-    """The legal moves, and the reply's format. The example is no valid move, in case of an echo."""
+    """The legal moves and the reply format. A model that copies the format makes no valid move."""
     try:
         view.check_turn()
     except PositionError:
@@ -75,7 +75,7 @@ def _rules(rules: Rules) -> list[str]:
 
 
 def _events(view: View) -> list[str]:
-    """A long run of fouls takes one line, or the prompt would grow with each illegal reply."""
+    """Many fouls in a row share one line, so that illegal replies do not lengthen the prompt."""
     events, lines = events_of(view.rules, view_log(view), None), list[str]()
     for are_fouls, group in groupby(events, lambda event: event["type"] == "foul"):
         run = [describe(view.rules, event) for event in group]
@@ -106,5 +106,5 @@ def _table(view: View) -> list[str]:
 
 
 def _names(rules: Rules, cards: list[str]) -> str:
-    """In the deck's own order and spelling, however an app gave them."""
+    """List the cards in the deck's order and spelling, even if an app wrote them differently."""
     return ", ".join(rules.deck.cards[card] for card in sorted(map(rules.deck.card, cards)))

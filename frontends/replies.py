@@ -26,7 +26,7 @@ _OPENS_THINKING = rf"[<\[◁]{_THINKING}|<\|begin_of_thought|<\|channel\|>analys
 _CLOSES_THINKING = rf"[<\[◁]/{_THINKING}|<\|end_of_thought\|>|<\|channel\|>(?:final|commentary)"
 _MARKUP = r"```(?:[a-z]+\n)?|</\w+>|<(?:function|invoke|tool)[^<>]*>|<\|\w+\|>|\\text"
 _LABEL = "answer|move|choice|decision|action"
-# A line break alone ends no sentence, so that a heading stays with what is listed under it.
+# A line break alone does not end a sentence, so that a heading stays with the list under it.
 _SENTENCE_END = rf"""(?imx)
     (?<=[^\d][.!]) (?<!\bmr\.) (?<!\bmrs\.) \s  # A full stop, but not of "1." or "Mrs."
     | (?<=\0) (?!\W*\0)  # After JSON, unless more JSON follows
@@ -92,14 +92,14 @@ def _last_answer(text: str, view: View) -> list[Move]:
         if not (objects or label or found):
             prose += words + "\n"
             continue
-        # Without a label, an answer may be an alternative. So it must agree with the one before.
+        # An unlabelled answer may be only an alternative, so it must match the previous answer.
         replaces = label or re.match(rf"{_FILLER}J", words)
         moves, answer, prose = found if replaces or not found else found + moves, words, ""
     return [] if moves and prose and _casts_doubt(prose, answer, moves[0], view) else moves
 
 
 def _casts_doubt(prose: str, answer: str, move: Move, view: View) -> bool:
-    """Only JSON and a final answer may be followed by prose, and that must not correct them."""
+    """Prose may follow only JSON or a "final" answer, and must not correct that answer."""
     legal = {view.rules.move_of(action, view.seat)["card"] for action in view.mask.nonzero()[0]}
     others = {_words(card, view) for card in legal} - {_words(move["card"], view)}
     prose = re.sub(r"C\d+ ", lambda card: card[0] if card[0] in others else "it ", prose)
@@ -134,7 +134,7 @@ def _sentences(text: str, view: View) -> Iterator[tuple[str, list[Any]]]:
         text = f"{text[: opening.start()]}\0{rest}"
         objects.append(value)
     text = re.sub(r"\\boxed|<answer>", "\nanswer: ", re.sub(_MARKUP, " ", text))
-    # A final answer ends with its line, even if it has no full stop.
+    # A final answer stops at the end of its line, even if it has no full stop.
     text = re.sub(r"(?i)final answer\W{0,3}:[ *]*\w.*", r"\g<0>. ", text)
     for sentence in re.split(_SENTENCE_END, text):
         if words := _words(sentence, view):
@@ -182,7 +182,7 @@ def _seat(value: Any) -> Any:
 
 
 def _moves_in_words(words: str, view: View) -> list[Move]:
-    """Every pair of a seat and a card that is named, or nothing if another word is not filler."""
+    """Pair each named seat with each named card. Return nothing if any other word is not filler."""
     seats: list[Any] = [*map(int, re.findall(_SEAT, words))] if view.rules.spec.names_target else []
     rest = re.sub(r"C\d+ ", "", re.sub(_SEAT, "", words) if seats else words)
     rest = rest.removesuffix("? ") if "do you have" in rest else rest
@@ -193,7 +193,7 @@ def _moves_in_words(words: str, view: View) -> list[Move]:
 
 
 def _words(text: str, view: View) -> str:
-    """Folded words without Markdown, each followed by a space."""
+    """The words, normalised by `fold` and without Markdown. A space follows each word."""
     cards = view.rules.deck.spellings
     # The English words "as", "ah", "ad" and "a heart" must not be read as aces.
     text = re.sub(r"\b(?:[Aa][dhs]|[Aa](?= heart| diamond| club| spade))\b", "an", text)

@@ -27,7 +27,7 @@ from .scripted.rating import scripted_action
 class NetworkPlayer(NamedTuple):
     """`Bot.compiled` for a bot with a network. For a scripted bot, that attribute is its style.
 
-    The kernel `act(player, seen, mask, stream, work, action)` is given no hidden card.
+    The kernel `act(player, seen, mask, stream, work, action)` cannot see any hidden card.
     """
 
     act: Any
@@ -38,18 +38,18 @@ class NetworkPlayer(NamedTuple):
     style: int = 0
 
 
-# A bot's record in the loop. `act` is an address, or 0 for a scripted bot.
+# A bot's record in the loop. `act` is its kernel's address, or 0 for a scripted bot.
 _NUMBERS = [(name, "f8") for name in ("temperature", "span", "lapse")]
 PLAYER = np.dtype([("style", "i8"), ("act", "i8"), *_NUMBERS, ("network", NETWORK)], align=True)
 _ACT = from_dtype(PLAYER), ROW, MASK, from_dtype(STREAM)[::1], WORK, types.int64[::1]
 Buffers = tuple[Array, Array, Array]
-"""What networks need: each bot's plan, room for an observation, and room for the layers."""
+"""What networks need: each bot's layout offsets, an observation buffer, and a buffer for layers."""
 
 
 def play_compiled(
     batch: Batch, bots: Sequence[Bot], seated: Array, rows: Array, rewards: Array, threads: int
 ) -> None:
-    """`Lineup.play` for `compiled` bots. With several threads, none may draw random numbers."""
+    """`Lineup.play` for `compiled` bots. With several threads, no bot may draw random numbers."""
     waiting = np.empty(len(rows), np.int64)
 
     def arguments(part: slice) -> tuple[Any, ...]:
@@ -57,7 +57,7 @@ def play_compiled(
 
     if threads > 1:
         batch._apply_on_threads(_play_any, rows, threads, arguments)
-    else:  # A single env comes here at every step, and the threads' bookkeeping would slow it.
+    else:  # A single env runs this at every step, so avoid the overhead of managing threads.
         players, streams, buffers = bot_arguments(batch, bots)
         play = _play_scripted if buffers is None else _play_any
         batch._apply(play, rows, players, streams, buffers, seated, rewards, waiting)
@@ -167,7 +167,7 @@ def _play(
     players: Array, streams: Array, buffers: Buffers | None,
     seated: Array, rewards: Array, waiting: Array,
 ) -> None:  # fmt: skip
-    """Make a move in each game in turn, in the order of `Lineup.play`, until no bot is to move."""
+    """Loop over the games as `Lineup.play` does, one move in each, until it is no bot's turn."""
     size = len(rows)
     for index in range(size):
         waiting[index] = rows[index]
@@ -183,7 +183,7 @@ def _play(
                     report(game, log, row, False, plan[0], out)
                 continue
             if buffers is not None and players[bot].act:
-                soon = waiting[min(index + 1, size - 1)]  # Networks push games out of the cache.
+                soon = waiting[min(index + 1, size - 1)]  # Networks evict games from CPU caches.
                 prefetch(games, soon, games.strides[0])
                 prefetch(logs, soon, 4 * players[bot].network.offsets.history_length)
             action = bot_action(game, log, players, bot, streams, buffers)

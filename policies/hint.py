@@ -47,7 +47,7 @@ class HintBot(Bot):
 
 
 def _explainable_moves(view: View) -> Array:
-    """The asks that are sure to complete a family, or else those that fit the probabilities."""
+    """Allow asks that are sure to complete a family, or else those the probabilities justify."""
     if view.rules.spec.names_target:
         with contextlib.suppress(PositionError):  # The sampler may give up on finding a deal.
             asks = prospects(view)

@@ -126,7 +126,7 @@ def load_for(
         users = UserBot(policy, rules, seed)
         if not (isinstance(users.bot, Bot) and users.bot.is_slow):
             return users
-        policy = users.bot  # A `TextBot`, which the adapter would ask for one move at a time.
+        policy = users.bot  # Unwrap a `TextBot`, because `UserBot` asks for one move at a time.
     if seed is not None:
         policy = copy.copy(policy)
         policy.reseed(check_seed(seed))
@@ -134,7 +134,7 @@ def load_for(
 
 
 def for_any_table(policy: Any, game: str) -> Any:
-    """Let a policy file fit wherever its graph can run. Other policies are returned unchanged."""
+    """Remove a policy file's limits on players, decks and rules. Other policies are unchanged."""
     if not (
         names_file(policy) or isinstance(policy, PolicyFile) or built_in_name(policy) in _SHIPPED
     ):
@@ -183,7 +183,7 @@ def built_in_name(policy: Any) -> str | None:
 
 
 def names_file(policy: Any) -> bool:
-    """Whether a policy is a path. A bare word that names nothing is refused as a misspelling."""
+    """Whether a policy is a path. Raise for a plain word that is neither a bot nor a file."""
     if isinstance(policy, os.PathLike):
         return True
     if not isinstance(policy, str) or built_in_name(policy) or _IMPORTABLE.fullmatch(policy):

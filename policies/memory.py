@@ -19,7 +19,7 @@ MOST_EVENTS = 5000  # This bounds the time, since the bot runs once for each of 
 def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
     """Yield an observation and a mask for each earlier turn, oldest first, as batches of one.
 
-    If the history is incomplete or breaks the rules, there are none, and the memory stays empty.
+    If the history is incomplete or breaks the rules, yield nothing, so the memory stays empty.
     """
     if any(kind > DEAL for event in view.rules.spec.event_types.values() for kind in event.kinds):
         raise PositionError(
@@ -33,7 +33,7 @@ def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
         raise PositionError(f"a bot with memory reads at most {MOST_EVENTS:,} events")
     ring, replayed = new_logs(1, len(log))[0], 0
     ring[: len(log)] = log
-    ring["kind"][ring["kind"] == LUCKY_DRAW] = DRAW  # The replay finds out which were lucky.
+    ring["kind"][ring["kind"] == LUCKY_DRAW] = DRAW  # The replay detects lucky draws again.
     for index, hand in _hands_held(view, log, int(record[0]["hands"][view.seat])):
         seen = np.empty((1, plan.width), np.float32), np.empty((1, view.rules.actions), np.int8)
         view.rules.spec.compiled.run(
@@ -45,14 +45,14 @@ def earlier_turns(view: View, layout: Layout) -> Iterator[tuple[Array, Array]]:
 
 
 def _hands_held(view: View, log: Array, hand: int) -> list[tuple[int, int]]:
-    """The event index of each of the observer's moves, and the hand that it held before it."""
+    """For each of the observer's moves, the event index and the hand held before that move."""
     turns = []
     for index, (kind, seat, target, card) in reversed(list(enumerate(log.tolist()))):
         own = seat == view.seat
         if own and kind == DRAW and card == NO_CARD:
             if view.warnings is None:
                 raise PositionError("a bot with memory needs the card of each of its draws", index)
-            return []  # A lenient position is always answered.
+            return []  # A lenient position must get an answer, so leave the memory empty.
         if own and kind == FAMILY:
             hand |= view.rules.deck.family_set(card)
         elif (own and kind in (DRAW, LUCKY_DRAW, PLAY, HIT)) or (kind, target) == (HIT, view.seat):

@@ -11,7 +11,7 @@ from parlour.envs.spec import Move
 from .results import Result
 
 Talk = list[tuple[int, str]]
-"""Each line of table talk, with the seat that says it."""
+"""What the players say about an event, as pairs of a seat and its words."""
 
 
 def has_pile(rules: Rules) -> bool:
@@ -71,7 +71,7 @@ class Narrator(ABC):
 
     @staticmethod
     def in_force(rules: Rules) -> dict[str, Any]:
-        """The effective value of each option for which that differs from `rules.option`."""
+        """The values that really apply, for options where `rules.option` may give another value."""
         return {}
 
     @staticmethod
@@ -81,7 +81,7 @@ class Narrator(ABC):
 
     @abstractmethod
     def talk(self, index: int) -> Talk:
-        """The table talk for one of `events`."""
+        """What the players say about `events[index]`."""
 
     @abstractmethod
     def note(self, seat: int) -> str:
@@ -89,11 +89,11 @@ class Narrator(ABC):
 
     @abstractmethod
     def summary(self) -> str:
-        """What the viewer should know now that the cards do not show, if anything."""
+        """Any current facts that the viewer needs but cannot see from the cards."""
 
     @abstractmethod
     def hand_result(self) -> Result:
-        """How a hand ended. Called as the next is dealt, before its events are added."""
+        """How a hand ended. Called before the next hand's `deal` event is added to `events`."""
 
     @abstractmethod
     def result(self) -> Result:
@@ -101,11 +101,11 @@ class Narrator(ABC):
 
     @abstractmethod
     def move_words(self, move: Move) -> str:
-        """A move, as it would follow "Try"."""
+        """A move as a phrase that can follow the word "Try", such as "asking Fox for ..."."""
 
     @abstractmethod
     def terminal_prompt(self) -> str:
-        """What to type on one's turn."""
+        """The prompt that tells the player what to type on their turn."""
 
     @abstractmethod
     def read_move(self, typed: str) -> Move:

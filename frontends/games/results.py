@@ -25,7 +25,7 @@ class Result:
 
 
 def ranked(sides: Sequence[tuple[int, str, list[int], str]]) -> list[Standing]:
-    """Each side is the points, name, seats and score of its `Standing`."""
+    """Rank the sides (players or teams). Each is given as (points, name, seats, score)."""
     return [
         Standing(1 + sum(other[0] < points for other in sides), name, seats, score, points)
         for points, name, seats, score in sorted(sides, key=lambda side: side[0])

@@ -75,7 +75,7 @@ class SevensNarrator(Narrator):
         return [(event["seat"], words)]
 
     def note(self, seat: int) -> str:
-        """Show the points from finished hands only, because current pips would reveal cards."""
+        """Show only the points of finished hands. Pips in this hand would reveal hidden cards."""
         return counted(self._totals()[seat], "point") if self.rules.option("hands") > 1 else ""
 
     def summary(self) -> str:

@@ -1,4 +1,4 @@
-// The repository keeps one copy of the weights, and npm packs only what lies in this folder.
+// Copies the weights from policies/weights, because npm packs only the files in this folder.
 import { cpSync, existsSync } from "node:fs";
 
 import { WEIGHTS } from "./src/generated.js";
@@ -6,6 +6,6 @@ import { WEIGHTS } from "./src/generated.js";
 for (const copy of Object.values(WEIGHTS)) {
   const name = copy().pathname.split("/").pop();
   const original = new URL(`../../policies/weights/${name}`, import.meta.url);
-  // Outside a checkout, the copy is all there is.
+  // Outside a checkout there is no original, so an existing copy is kept.
   if (existsSync(original) || !existsSync(copy())) cpSync(original, copy());
 }

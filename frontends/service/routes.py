@@ -1,4 +1,4 @@
-"""The bots' routes: a position in, a move out."""
+"""The HTTP routes of the bots, which take a position and return a move."""
 
 import functools
 from typing import Annotated, Any
@@ -61,7 +61,7 @@ def bot_routes(roster: Roster, searches: WorkQueue) -> APIRouter:
 
 
 def warm_up() -> None:
-    """Compile and load now what the first requests would otherwise wait for."""
+    """Compile the kernels and load the bots now, so that the first requests do not wait."""
     for name in games_of("grandmaster"):
         game = Game(Rules.of(name), seed=0)
         for policy in ("grandmaster", "champion", "expert"):
@@ -70,7 +70,7 @@ def warm_up() -> None:
 
 
 def _documented_body() -> dict[str, Any]:
-    """FastAPI cannot see the shape of a body that the route reads for itself."""
+    """The body's OpenAPI schema. FastAPI cannot infer it, because the route reads the raw body."""
     schema = MoveRequest.model_json_schema()
     schema["properties"] |= {
         "position": {"$ref": "#/components/schemas/Position"},

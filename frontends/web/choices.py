@@ -29,7 +29,7 @@ OPPONENTS = {
     "champion": "Old hand",
     "search": "Deep thinker",
 }
-"""The built-in bots, in the order that they are offered. A user's policy goes by its own name."""
+"""The built-in bots, in the order that they are offered. A user's policy keeps its own name."""
 _COMMAS = ",;\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}"
 
 
@@ -108,7 +108,7 @@ def _read_form(usual: Rules, players: int, form: dict[str, Any]) -> tuple[Rules,
 
 
 def _read_field(narrator: type[Narrator], name: str, option: Option, typed: Any) -> Any:
-    """Read typed text as itself, a number or a list: the first that the option accepts."""
+    """Try the input as text, as a number, then as a list. Return the first the option accepts."""
     readings = [typed]
     if isinstance(typed, str):
         if re.fullmatch(r"\s*\d{1,9}(,\d{3}){0,2}\s*", typed):

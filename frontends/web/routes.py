@@ -1,4 +1,4 @@
-"""The web table's routes. The game stays here, and the browser gets only its own seat's view."""
+"""The web table's routes. The server holds the game, and the browser gets only its seat's view."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""A hosted game as the JSON that the page draws. Its shapes are named in static/types.d.ts."""
+"""A hosted game as the JSON that the page draws. static/types.d.ts defines the types."""
 
 import dataclasses
 from typing import Any
@@ -51,7 +51,7 @@ def summary(hosted: HostedGame) -> dict[str, Any]:
 
 
 def state(hosted: HostedGame, seen: int) -> dict[str, Any]:
-    """The table as the viewer sees it, with the events after the first `seen`."""
+    """The game as the viewer sees it. The first `seen` events are left out."""
     game, narrator = hosted.game, hosted.narrator
     return _scene(hosted, hosted.viewer) | {
         "moves": game.legal_moves() if hosted.persons_turn else [],
@@ -63,7 +63,7 @@ def state(hosted: HostedGame, seen: int) -> dict[str, Any]:
 
 
 def open_state(hosted: HostedGame) -> dict[str, Any]:
-    """The table with every hand open, and the last move's events. For finished games only."""
+    """The game with every hand visible, and the last move's events. For finished games only."""
     events = hosted.narrator.events
     latest = [index for index, event in enumerate(events) if event["turn"] == hosted.turn]
     return _scene(hosted, None) | {

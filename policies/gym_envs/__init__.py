@@ -1,4 +1,7 @@
-"""The Gymnasium envs, which are here because bots play in them. Stored specs use these names."""
+"""The Gymnasium envs. They are in `policies` because they need bots.
+
+Saved Gymnasium `EnvSpec`s refer to the names below.
+"""
 
 import functools
 

@@ -1,7 +1,7 @@
 """The game behind the single Gymnasium env, with a fast path against one scripted bot.
 
-For one game, a call from Python costs more than a move. So the fast path makes the learner's move
-and all the opponents' replies in one call. Its results equal those of the general path.
+For one game, calling a kernel from Python takes longer than the move. So the fast path makes the
+learner's move and all the opponents' replies in one call. Its results equal the general path's.
 """
 
 from typing import Any, TypeAlias
@@ -33,12 +33,12 @@ class OneGame(LearnerGames):
         self._fast = self.batch._is_plain and isinstance(bot, ScriptedBot) and not others
         self.batch._writes_outputs = not self._fast
         self._plan, self._action_count = plan_of(self.rules, self.layout), self.rules.actions
-        # The plain action for each action of the latest observation's mask.
+        # Maps each action of the latest mask to the same action in the deck's own card order.
         self._order = np.arange(self._action_count, dtype=np.int16)
         self.seat = 0
 
     def move(self, action: Any) -> Result:
-        """Make the learner's move, and play on to its next one."""
+        """Make the learner's move, then the opponents' moves until the learner's next turn."""
         self.check_playable()
         action = self._order.item(check_action(self.rules, action))
         if not self._fast:

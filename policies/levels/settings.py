@@ -1,4 +1,7 @@
-"""The settings of each level. After changing these or the weights, run the `ladder` report."""
+"""The settings of each level. After changing these or the weights, run the `ladder` report.
+
+A level's *habit* is a simple rule that sometimes chooses its move instead of the network.
+"""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -9,7 +12,7 @@ TEMPERATURE = 0.2
 
 
 class Habit(IntEnum):
-    CARRY_ON = 0  # The asking games' only habit: stay with the family of its latest ask.
+    CARRY_ON = 0  # The asking games' only habit: ask again in the family of its latest ask.
     INNERMOST = 1  # Play the card nearest the start of its row,
     OUTERMOST = 2  # or farthest from it,
     LONGEST_SUIT = 3  # or in the suit of which it holds most.
@@ -17,9 +20,9 @@ class Habit(IntEnum):
 
 class Level(NamedTuple):
     span: float
-    """How many of the other seats' latest asks it remembers, for each player in the game."""
+    """The level remembers the latest `span * players` asks of the other seats."""
     lapse: float
-    """The share of its moves in which it follows its habit instead of the grandmaster."""
+    """The probability that the level follows its habit instead of the grandmaster, on each move."""
     habit: Habit = Habit.CARRY_ON
 
 

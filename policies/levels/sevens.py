@@ -1,4 +1,4 @@
-"""The levels' habits in Sevens."""
+"""The levels' habits in Sevens: simple rules for choosing a card without the network."""
 
 from parlour.envs.engine.intrinsics import bits, count, lowest
 from parlour.envs.engine.jit import jit

@@ -1,4 +1,4 @@
-"""The counting network of the asking games, on `knowledge`. A unit is a family in hand."""
+"""The asking games' counting network for the `knowledge` encoding. A unit is a family in hand."""
 
 from collections import namedtuple
 
@@ -73,7 +73,10 @@ def _put_features(
     offsets: Record, seen: Array, chosen: int, unit: int,
     table: Array, families: Array, seats: Array, best: Array,
 ) -> None:  # fmt: skip
-    """Write the `chosen` families from index `unit` on. `best` gets each card's top chance."""
+    """Write the features of the `chosen` families, starting at index `unit`.
+
+    For each of their cards, `best` gets the highest probability that any one other seat holds it.
+    """
     keep_loops_rolled()
     standings = scratch(np.float32, MAX_SEATS, _STANDING)
     _put_standings(offsets, seen, table, standings)
@@ -168,7 +171,7 @@ def forward(
     dense(spare, net.seat_mix, seats, shared, relu=True)
     dense(seats, net.ask_weights, spare)
 
-    # Each family and opponent has its own weights for the features of the cards to ask for.
+    # The network outputs weights for each family and opponent. They score each card's features.
     urgency = HIT_BIAS + max(np.float32(100) * seen[offsets.quiet] - PATIENCE, 0)
     logits[:] = 0
     for unit, index in enumerate(members(held)):

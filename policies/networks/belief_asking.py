@@ -23,7 +23,7 @@ from .vectors import LANES, Vector, exp, flags, lanes_of, scratch_vectors, sprea
 # Each logit includes HIT_BIAS times the chance of a hit, so an untrained network asks sensibly.
 HIT_BIAS = 6.0
 PATIENCE = 50  # After this many asks with no progress, noise is added to stop repeated asks.
-WHOLE_ROWS = 8  # In training, every 8th row also has the families that are not in hand.
+WHOLE_ROWS = 8  # In training, every 8th row also gets features for the families not in hand.
 CLOCK_PERIOD = 2039
 NOISE = np.random.RandomState(0).gumbel(size=CLOCK_PERIOD + 7 * 60).astype(np.float32)
 
@@ -106,9 +106,9 @@ def _put_features(
     offsets: Record, seen: Array, chosen: int, order: Array, table: Array,
     own: Array, family: Array, seats: Array, counted: Array, cards: Array,
 ) -> int:  # fmt: skip
-    """`order` gets each lane's family: those in hand, then the rest of `chosen`.
+    """Write the features, and return the number of families in hand.
 
-    Returns the number of families in hand.
+    `order` gets the family of each SIMD lane: first those in hand, then the rest of `chosen`.
     """
     hand, roles = bits(seen, offsets.hand, offsets.cards), offsets.roles
     in_hand, lane_of, units = families_of(offsets, hand) & chosen, scratch(np.uint64, LANES), 0
@@ -189,7 +189,7 @@ def _exploration_noise(offsets: Record, seen: Array) -> tuple[float, int]:
 
 @inlined
 def _believe(offsets: Record, weights: Array, counted: Array, cards: Array, belief: Array) -> None:
-    """Adjust the counted log probabilities by each card's clues, with learned weights."""
+    """Write `belief`, a softmax over holders of log(`counted`) plus the weighted clues."""
     factors = scratch_vectors(MAX_SEATS, 5)
     _to_lanes(weights, factors)
     for role in range(offsets.roles):

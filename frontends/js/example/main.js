@@ -1,4 +1,4 @@
-// A whole card app. It has its own rules and keeps no log, so it sends the table as it lies.
+// A complete card app with its own rules. It keeps no event log, so it sends the played cards.
 import { LEVELS, load } from "parlour-bots";
 
 /** @import { Move } from "parlour-bots" */

@@ -3,11 +3,11 @@ import { range } from "./arrays.js";
 
 const squeezed = (/** @type {string} */ folded) => folded.replace(/[ /:|]/g, "");
 
-/** Cards in order: family by family, and in each role by role. Suits are families. */
+/** The cards, ordered by family and then by role. In Sevens, the families are the suits. */
 export class Deck {
   /** @type {Map<string, number>} */
   #indices = new Map();
-  /** Spellings without spaces, also with the family first. An ambiguous one gives null. */
+  /** Maps spellings without spaces, also with the family first, to a card (null if ambiguous). */
   #loose = /** @type {Map<string, number | null>} */ (new Map());
 
   /**

@@ -1,18 +1,19 @@
-// The difficulty levels: the grandmaster with a short memory and habits, as in policies/levels.
+// The difficulty levels, as in policies/levels. A level is the grandmaster with a short memory and
+// a habit: a simple rule that sometimes chooses the move instead of the network.
 import { HABITS, KINDS, LEVEL_TEMPERATURE } from "./generated.js";
 import { moveOf } from "./rules.js";
 import { softmax } from "./sampling.js";
 
 /** @import { Level, Logged, View } from "./types.d.ts" */
 
-const USELESS = -1; // The rating of a move that the level knows to be no good.
+const USELESS = -1; // The rating of a move that the level knows will miss.
 const { hit, miss, draw, luckyDraw } = KINDS;
 
 /**
- * The other seats' latest asks, those that it made or answered, and where each card that it handed
- * over has gone. A miss is forgotten once the card has moved.
+ * A level remembers the other seats' latest asks, the asks that it made or answered, and where each
+ * card that it handed over has gone. An older miss is forgotten once the card moves.
  * @param {View} view @param {Logged[]} events newest first @param {Level} level
- * @returns {(Logged | undefined)[]} with a gap for each that is forgotten
+ * @returns {(Logged | undefined)[]} with undefined in place of each forgotten event
  */
 export function remembered({ seat: observer, rules }, events, { span }) {
   const given = events.filter(({ kind, target }) => kind === hit && target === observer);
@@ -57,7 +58,7 @@ function ratePlay({ rules: { deck }, hand, down, pivot }, { habit }, card) {
 }
 
 /**
- * A level's own logits: the network's plan, mixed with its habit.
+ * A level's logits: the network's probabilities, mixed with the moves that fit its habit best.
  * @param {View} view @param {Level} level @param {Logged[]} events those remembered
  * @param {number[]} actions @param {number[]} logits one for each action
  */

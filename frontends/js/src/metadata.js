@@ -1,4 +1,4 @@
-// What a policy file says of the rules that it fits.
+// Reads a policy file's metadata, and checks which configurations the policy can play.
 import { ParlourError, ensure, quote } from "./errors.js";
 import { VERSION_1_RULES } from "./generated.js";
 import { rulesOf } from "./rules.js";
@@ -17,7 +17,7 @@ import { rulesOf } from "./rules.js";
  * @property {number} canonical The version of the order of the cards, or 0 for the deck's own.
  */
 
-const METADATA_FIELD = 14; // Of ONNX's ModelProto. Each entry is a key, then a value.
+const METADATA_FIELD = 14; // The field number in ONNX's ModelProto. An entry is a key and a value.
 const FREE = ["families", "roles", "suits", "stall_limit"];
 const MOST_SPELLINGS = 10000;
 const DEFAULTS = { version: 1, decks: null, encoding_version: 1, history_length: 32, canonical: 0 };
@@ -47,7 +47,7 @@ function checked(metadata) {
   return metadata;
 }
 
-/** A message's fields of bytes, with their numbers. @param {Uint8Array} bytes */
+/** A message's length-delimited fields, as [field number, bytes]. @param {Uint8Array} bytes */
 function protobufFields(bytes) {
   let at = 0;
   const varint = () => {
@@ -82,7 +82,7 @@ export function misfit(metadata, rules) {
   }
   const values = metadata.rules ?? (metadata.version === 1 && VERSION_1_RULES[game.name]);
   if (!values) return null;
-  const noTeams = metadata.version === 1 && players !== 6; // It had teams only for six players.
+  const noTeams = metadata.version === 1 && players !== 6; // In version 1, teams needed 6 players.
   /** @type {[string, unknown[]][]} */
   const limits = Object.entries(game.options)
     .filter(([name]) => !FREE.includes(name) && (name !== "ranks" || decks))
@@ -93,7 +93,8 @@ export function misfit(metadata, rules) {
   const wrong = limits.filter(
     ([name, listed]) =>
       !listed.some((other) => same(other, written[name]) || same(other, options[name])) &&
-      // A policy for any deck also fits a deck that lacks, for example, its starting card.
+      // If the policy plays any deck, ignore an option whose listed values are all invalid here,
+      // such as a starting card that this deck lacks.
       (decks || listed.some((other) => withOptions(rules, { [name]: other }))),
   );
   if (!wrong.length) return null;

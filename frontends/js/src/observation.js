@@ -1,4 +1,4 @@
-// The `hand` and `events` encodings: the shared block, then each seat's, from the observer on.
+// The `hand` and `events` encodings: the shared block, then a block for each seat, observer first.
 import { KINDS } from "./generated.js";
 import { range } from "./arrays.js";
 

@@ -1,4 +1,4 @@
-// The canonical order of the cards, as envs/spec/order.py has it for `hand` and `events`.
+// The canonical order of the cards for `hand` and `events`. It matches envs/spec/order.py.
 import { range } from "./arrays.js";
 import { scramble, word } from "./sampling.js";
 

@@ -30,8 +30,8 @@ export function sampler(seed) {
 }
 
 /**
- * A hash of the actions breaks ties, as in Python. Taking the first of equal cards would tell the
- * other players which ones the seat holds.
+ * The index of the top score. A hash of the actions breaks ties, as in Python. Always taking the
+ * first tied card would tell the other players which cards the seat holds.
  * @param {number[]} scores @param {number[]} actions
  */
 export function best(scores, actions) {

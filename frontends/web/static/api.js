@@ -4,7 +4,7 @@ import { byId, setText } from "./dom.js";
 import { sleep } from "./pace.js";
 
 const RETRY_MS = 1000;
-/** Long enough to read why the last try failed. */
+/** This delay gives the player time to read why the last attempt failed. */
 const SLOW_RETRY_MS = 3000;
 /** A phone that has lost its signal gets no error, so requests need a timeout. */
 const TIMEOUT_MS = 10_000;
@@ -50,7 +50,7 @@ export async function fetchText(path, body, ms = TIMEOUT_MS) {
 export const request = async (path, body, ms) => JSON.parse(await fetchText(path, body, ms));
 
 /**
- * Retries until the server answers, and shows a banner meanwhile. Each timeout doubles the next.
+ * Retries until the server answers, and shows a banner meanwhile. A timeout doubles the time limit.
  * @param {string} path
  * @param {object} [body]
  * @param {AbortSignal} [signal]
@@ -75,7 +75,7 @@ export async function insist(path, body, signal) {
 }
 
 /**
- * Tries again unless the server refused, so that an error message ends when its cause does.
+ * Retries later unless the server refused, so that an error message clears once its cause is gone.
  * @param {unknown} error
  * @param {() => void} again
  */

@@ -60,7 +60,7 @@ export function fill(select, pairs, chosen) {
 /** @type {(count: number, one: string, many?: string) => string} */
 export const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 
-/** A browser may refuse to keep settings, which must not stop a game. @param {string} key @returns {any} */
+/** Null if the browser blocks storage, so play continues. @param {string} key @returns {any} */
 export function loadSetting(key) {
   try {
     return JSON.parse(localStorage.getItem(key) ?? "null");
@@ -74,6 +74,6 @@ export function saveSetting(key, value) {
   try {
     localStorage.setItem(key, JSON.stringify(value));
   } catch {
-    // The choice lasts for this visit.
+    // Storage is unavailable, so the choice lasts only for this visit.
   }
 }

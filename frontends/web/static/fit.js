@@ -1,4 +1,4 @@
-// The one rule of the layout: the table is drawn as large as will all fit in the window.
+// Draws the web table at the largest size at which all of it fits in the window.
 
 import { byId } from "./dom.js";
 

@@ -12,7 +12,7 @@ export function showHolders(shown) {
   byId("show-holders").ariaExpanded = `${shown}`;
 }
 
-/** On a narrow screen the talk lies below the table, and must not keep the next move out of view. */
+/** On a narrow screen the talk log is below the table, so scroll up to show the next move. */
 export const returnToTable = () => scrollTo(0, 0);
 
 let updates = 0;

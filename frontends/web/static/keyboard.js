@@ -33,7 +33,7 @@ function moveWithArrows(event) {
 
 export function prepareKeyboard() {
   addEventListener("keydown", moveWithArrows);
-  // Focus goes from choice to choice, so a held key would go on choosing.
+  // The focus moves to the next choice, so holding Enter down would make one choice after another.
   addEventListener("keydown", (event) => {
     if (event.repeat && event.key === "Enter") event.preventDefault();
   });

@@ -10,10 +10,10 @@ export async function sleep(ms, signal) {
   signal?.throwIfAborted();
 }
 
-/** A beat is the time allowed for reading one line of talk. */
+/** A beat is the time allowed for reading one line that a player says. */
 export const beatMs = () => Number(fieldById("pace").value);
 
-/** The history entry keeps the pause through a reload. @param {boolean} paused */
+/** Stored in `history.state`, so that a pause survives a reload. @param {boolean} paused */
 export function setPaused(paused) {
   history.replaceState({ paused }, "");
   offerPause(true);

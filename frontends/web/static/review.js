@@ -1,4 +1,4 @@
-// Stepping through a finished game, with every hand open and a verdict on each decision.
+// Stepping through a finished game, with every hand visible and a verdict on each decision.
 
 /** @import { Board } from "./board.js" */
 /** @import { State, Step, Verdict } from "./types.d.ts" */
@@ -7,11 +7,11 @@ import { drawChart } from "./chart.js";
 import { button, byId, el, fieldById, fill } from "./dom.js";
 import { returnToTable } from "./holders.js";
 
-/** Every move that differs from the reviewer's is played out, which takes a while. */
+/** A long timeout: the server simulates every move that differs from the reviewing bot's choice. */
 const REVIEW_MS = 120_000;
 
 /**
- * Resolves when the player has seen enough.
+ * Resolves when the player closes the review.
  * @param {Board} board
  * @param {string} path
  * @param {State} state At the end of the game.

@@ -94,7 +94,7 @@ class SetupForm {
     byId("variants").replaceChildren(...fields);
   }
 
-  /** Asks what the choices mean, and shows it. Returns the configuration, if it is valid. */
+  /** Shows the server's description of the choices. Returns the configuration, if it is valid. */
   async preview() {
     const mine = ++this.#previews;
     const { game, players } = this.choices;
@@ -166,7 +166,7 @@ class SetupForm {
     const { choices } = this;
     const names = this.games[choices.game].names.slice(0, choices.players);
     const box = byId("exceptions");
-    // Redrawing a list that has the focus would lose it.
+    // Redrawing a focused list would lose the keyboard focus.
     if (box.contains(document.activeElement)) return;
     const fields = names.map((name, seat) => {
       const select = el("select", { name });

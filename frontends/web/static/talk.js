@@ -1,4 +1,4 @@
-// The log of table talk. It is a live region, so screen readers announce each line.
+// The log of what the players say. It is a live region, so screen readers announce each line.
 
 /** @import { GameEvent, Scene } from "./types.d.ts" */
 import { byId, el } from "./dom.js";

@@ -8,7 +8,7 @@ import { changeOfHand, dealtHand, unnamedDraw } from "./referee.js";
 
 const CHOICES = [KINDS.hit, KINDS.miss, KINDS.foul, KINDS.play];
 
-/** One view, moved on after each yield. @param {View} now with a whole log */
+/** Yields the same view object each time, updated in place. @param {View} now with a full log */
 export function* earlierViews(now) {
   if (now.log.length > LIMITS.memory) {
     throw new PositionError(`a bot with memory reads at most ${LIMITS.memory} events`);

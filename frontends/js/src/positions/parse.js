@@ -1,4 +1,4 @@
-// From a position's JSON to a view as dealt, with its log still to be played through.
+// Parses a position's JSON into a view of the start of the hand. Its log is not yet replayed.
 import { ParlourError, PositionError, fields, flag, list, oneOf, whole } from "../errors.js";
 import { KINDS, LIMITS, POSITION_KEYS } from "../generated.js";
 import { range } from "../arrays.js";
@@ -67,8 +67,8 @@ function dealtSizes({ dealt, players }, dealer) {
 }
 
 /**
- * The seat to the right of the first to move. Where the holder of a card starts, only the hand
- * sizes show who dealt.
+ * The dealer is the seat just before the first mover. If the rules make the holder of a certain
+ * card move first, the dealer is inferred from the hand sizes instead.
  * @param {Rules} rules @param {Position} position @param {Logged[]} log
  */
 function guessDealer(rules, { seat: observer, hand, sizes }, log) {

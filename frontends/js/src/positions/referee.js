@@ -31,14 +31,14 @@ export const unnamedDraw = (view) =>
     ({ kind, seat, card }) => kind === KINDS.draw && seat === view.seat && card < 0,
   );
 
-/** Tracks where each card may be. It does not check the numbers of cards. */
+/** Tracks where each card may be. It does not check that these places fit the hand sizes. */
 export class Referee {
   /** The seat that must draw next, or -1. */
   drawer = -1;
   /** Whether any seat has moved. */
   begun = false;
 
-  /** @param {View} view as dealt, but with the hand as it is now */
+  /** @param {View} view the state just after the deal, but with the observer's current cards */
   constructor(view) {
     const { rules, seat, pile, dealer } = view;
     const [hand, own, inPile] = [dealtHand(view), 1 << seat, pile ? 1 << PILE : 0];
@@ -72,7 +72,7 @@ export class Referee {
     this.places[card] &= ~(1 << seat);
   }
 
-  /** @param {number} card @param {number} from @param {number} [to] the table, if left out */
+  /** @param {number} card @param {number} from @param {number} [to] omit if the card goes down */
   move(card, from, to) {
     const holder = from === PILE ? "the pile" : `seat ${from}`;
     const name = this.view.rules.deck.cards[card];
@@ -81,7 +81,7 @@ export class Referee {
     this.places[card] = to === undefined ? 0 : 1 << to;
   }
 
-  /** After the last event. */
+  /** Checks the observer's hand against the events. Call it after the last event. */
   checkHand() {
     const { rules, seat, hand, sizes } = this.view;
     for (const [card, name] of rules.deck.cards.entries()) {

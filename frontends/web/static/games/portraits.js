@@ -1,4 +1,4 @@
-// A portrait for each place in a family: the parents, the children, then the grandparents.
+// A portrait for each role in a family: the parents, the children, then the grandparents.
 
 import { svg } from "../dom.js";
 
@@ -13,7 +13,7 @@ const path = (d, fill, more = {}) => svg("path", { d, fill, ...more });
 /** @type {(cx: number, cy: number, r: number, fill: string, more?: object) => Node} */
 const disc = (cx, cy, r, fill, more = {}) => svg("circle", { cx, cy, r, fill, ...more });
 
-/** Clothes take the colour of the text around. @param {number} family @param {number} role */
+/** Clothes use the surrounding text's colour. @param {number} family @param {number} role */
 export function portrait(family, role) {
   const woman = role % 2 === 1;
   const child = role === 2 || role === 3;

@@ -48,7 +48,7 @@ function operation(path, method, { description, requestBody }) {
   const answer = el("div", { role: "status" });
 
   async function send() {
-    // Each try has its own box, so neither an old answer nor a late one can stay on the page.
+    // Each request gets a new box, so the answer to an earlier request never stays on the page.
     const box = el("pre", { tabIndex: 0 }, "Waiting…");
     const status = el("p", {});
     answer.replaceChildren(status, box);
