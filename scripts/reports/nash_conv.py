@@ -48,7 +48,8 @@ def of_self_play(rules: Rules) -> float:
 
 def main(columns: list[str]) -> None:
     solvers = {"cfr": of_cfr, "self-play": of_self_play}
-    header = ["Table", "Histories", *(name if name in solvers else f"`{name}`" for name in columns)]
+    names = (name if name in solvers else f"`{name}`" for name in columns)
+    header = ["Configuration", "Nodes in the game tree", *names]
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
     for rules in TABLES:
         figures = [
