@@ -107,8 +107,8 @@ def _check_size(rules: Rules) -> None:
 
 def _too_large(rules: Rules) -> ParlourError:
     return ParlourError(
-        f"{rules} is too large to solve exactly: the limit is {MOST_HISTORIES:,} histories of "
-        f"{LONGEST_HISTORY} steps, which takes a deck of about 6 to 10 cards"
+        f"{rules} is too large to solve exactly: the limit is {MOST_HISTORIES:,} tree nodes and "
+        f"a depth of {LONGEST_HISTORY} steps. Use a deck of about 6 to 10 cards"
         + ", and a stall_limit of a few asks"
         * bool(rules.option("stall_limit"))
     )

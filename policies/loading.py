@@ -26,15 +26,17 @@ from .user_bots import UserBot
 
 BUILT_IN = {
     "random": "Plays a random legal move",
-    "novice": "Has no memory. It asks within its longest family, or plays toward its farthest card",
+    "novice": "Has no memory. It asks in the family of which it holds most cards. "
+    "In Sevens, it plays toward its card that is farthest from the starting rank",
     "expert": "Counts cards and forgets nothing. In Sevens, a heuristic that blocks other players",
     "champion": "A network that reads the engine's deductions. It plays the default decks",
     "grandmaster": "A network that reads the raw events. It plays any deck and configuration",
     "search": "The grandmaster, improved by simulating deals that fit what it has seen",
-    "hint": "The grandmaster as a teacher. It avoids certain misses, and takes certain families",
-    "beginner": "The weakest opponent for people. It follows a habit, and recalls its own asks",
-    "easy": "An easy opponent for people. It follows a better habit, or uses only its own history",
-    "medium": "A grandmaster that forgets enough to be about as strong as expert",
+    "hint": "Advises people. A grandmaster that avoids sure misses, and completes a family if sure",
+    "beginner": "The weakest opponent for people. It mostly follows one simple, fixed rule",
+    "easy": "An easy opponent for people. It remembers only the asks that it made or answered. "
+    "In Sevens, it follows a better fixed rule than beginner",
+    "medium": "A grandmaster that forgets. About as strong as expert, but weaker in Sevens",
     "hard": "A grandmaster that forgets other players' older moves, and makes few mistakes",
     "grandmaster-v1": "The grandmaster's first weights, which will never change",
     "hunter-v1": "A held-out rival in the suite, trained to beat expert",
@@ -114,7 +116,9 @@ def load_for(
         return TrainedBot(policy_file(policy, rules.game), rules, seed, temperature)
     loaded = isinstance(policy, Bot) and type(policy).__module__.startswith("parlour.")
     if temperature:
-        why = f"{quote(policy.name)} is already loaded" if loaded else f"{quote(policy)} is not one"
+        why = f"{quote(policy)} is not a network"
+        if loaded:
+            why = f"{quote(policy.name)} is already loaded"
         raise ParlourError(f"only a network takes a temperature, and only when loading: {why}")
     if name == "search":
         return SearchBot(TrainedBot(_shipped_for(name, rules), rules), seed, playouts)

@@ -27,7 +27,7 @@ EARLY, ENDGAME = Phase((0.2,), 0.05, 4, 2), Phase((0.1, 0.3, 0.6), 0, 40, 1.5)
 ENDGAME_CARDS = 0.45  # The endgame starts when at most this share of the deck is still in play.
 PLAYOUTS, MOST_PLAYOUTS, CANDIDATES = 1000, 1_000_000, 5
 LONGEST_PLAYOUT = 120
-SAMPLES_A_DEAL = 1.4, 4  # Samples drawn per distinct deal wanted: at first, and on a retry.
+SAMPLES_A_DEAL = 1.4, 4  # To get N distinct deals, sample 1.4 N deals, and 4 N on a retry.
 
 
 class SearchBot(Bot):

@@ -6,8 +6,10 @@ from parlour.envs import Layout, Rules, View, layout_of
 from parlour.envs.engine.records import Array
 
 # Fitted by maximum likelihood to `grandmaster` self-play matches: 2 to 8 players, three decks.
-SHORT_HAND_EDGE = 1.2  # A seat's odds of going out first fall with this power of its hand size.
-# A loser plays CARDS_A_TURN cards a turn, but STUCK_CARDS * sqrt(turns) more cards stay blocked.
+# To "go out" is to play one's last card.
+SHORT_HAND_EDGE = 1.2  # Another seat's odds of going out first scale as size ** -SHORT_HAND_EDGE.
+# A seat that does not go out, and has `turns` turns left in this hand, is estimated to end with
+# size - CARDS_A_TURN * turns + STUCK_CARDS * sqrt(turns) cards.
 CARDS_A_TURN, STUCK_CARDS = 0.87, 0.29
 THIS_HAND_VARIANCE, LATER_HAND_VARIANCE = 1.9, 0.54
 SHARPNESS, SHARPEST_PLAYERS = 0.2, 5
@@ -85,7 +87,8 @@ def _sevens_bounds(rules: Rules, parts: dict[str, Array]) -> tuple[Array, Array]
     """Each seat's lowest and highest final total."""
     points, hand = _points(rules), parts["hand"] > 0
     unseen = ~hand & (parts["down"] == 0)
-    playable = (parts["playable"] > 0) & parts["down"].any()  # Any card may open in Domino.
+    # With start="domino" any card can be played first, so ignore `playable` until a card is down.
+    playable = (parts["playable"] > 0) & parts["down"].any()
     free = (hand & playable).reshape(rules.deck.shape)  # The cards that nobody else can block.
     for _ in rules.deck.roles:
         beside = np.pad(free, [(0, 0), (1, 1)])

@@ -106,7 +106,7 @@ def train(
     folder, how = run_folder(game, out), Execution(quiet, ray, workers)
     recipe, earlier = resolve(game, config, settings | {"network": name}, module, resume and folder)
     if ray and not any(part.population for part in recipe.parts):
-        raise ParlourError("ray needs a population to train: for whole runs on Ray, use sweep")
+        raise ParlourError("ray needs a population: to train other runs on Ray, use training.sweep")
     finished = earlier and _is_finished(earlier, latest_checkpoint(folder).parent)
     if finished:
         how.say(f"{quote(str(folder))} is already finished")
@@ -179,8 +179,9 @@ def run_recipe(
     progress, arrays = load_checkpoint(folder / CHECKPOINT)
     resumed(progress.recipe, recipe.model_dump())  # Raises if the stored recipe differs.
     progress.recipe = recipe
+    # A user's module must still receive the saved weights, so that case does not return here.
     if module is None and _is_finished(progress, folder):
-        return progress  # With a user's module, continue, to load the saved weights into it.
+        return progress
     if module is None and progress.own_network:
         raise ParlourError("this run trains a network of your own: resume it with network=")
     for policy in filter(Path.exists, (folder / POLICY, folder / BEST)):
@@ -210,14 +211,14 @@ def run_recipe(
 def _learn_with_population(
     learner: Learner, progress: Progress, folder: Path, how: Execution, callback: Callback | None
 ) -> None:
-    """Train the seeds, then each exploiter against the current learner, which trains in between."""
+    """Train the seeds. Then alternate: train the learner, and train an exploiter against it."""
     recipe, network = progress.recipe, learner.network
     rounds = members_of(recipe, network)
     for index, members in enumerate(rounds):
         runs = {folder / name: member for name, member in members.items()}
         missing = {place: runs[place] for place in runs if not (place / POLICY).exists()}
         if missing and progress.fraction == 1:
-            warnings.warn("the budget ran out before the learner met this population", stacklevel=1)
+            warnings.warn("the budget ran out before training against these members", stacklevel=1)
         with tempfile.TemporaryDirectory() as scratch:
             files = {LEARNER: Path(scratch, POLICY)} if index and missing else {}
             if files:

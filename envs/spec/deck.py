@@ -19,7 +19,7 @@ class Deck:
 
     nouns = ("family", "role")
     advice = ""
-    """Text added to the error for an unknown card in a position, if its name has no known role."""
+    """Added to a position's unknown-card error if the card's name has no role of this deck."""
 
     def __init__(self, families: tuple[str, ...], roles: tuple[str, ...]) -> None:
         self.families, self.roles, self.shape = families, roles, (len(families), len(roles))
@@ -36,7 +36,7 @@ class Deck:
         return name
 
     def caption(self, name: str) -> str:
-        """The extra text on a card, such as the family's occupation, or an empty string."""
+        """The extra text on a card, such as the family's job in Happy Families, if any."""
         return ""
 
     def aliases(self, name: str) -> Iterable[str]:
@@ -130,7 +130,7 @@ class Deck:
 
     @functools.cached_property
     def _loose_spellings(self) -> dict[str, int | None]:
-        """`spellings` without spaces, starting at any of the words. Ambiguous keys map to None."""
+        """Each rotation of each spelling's words, without spaces. Ambiguous keys map to None."""
         loose: dict[str, int | None] = {}
         for spelling, card in self.spellings.items():
             words = spelling.split()

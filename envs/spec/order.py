@@ -103,7 +103,10 @@ def order_cards(
 
 @jit
 def _rename_numbers(rules: Record, offsets: Record, seen: Array, order: Array) -> None:
-    """Renumber the `events` encoding. An event's last number is its card or family + 1, or 0."""
+    """Renumber the `events` encoding.
+
+    An event's last number is 1 plus the index of its card or family, or 0 if it shows neither.
+    """
     keep_loops_rolled()
     renamed, families = scratch(np.float32, _TWICE_WIDE), scratch(np.int32, WIDE)
     _order_families(rules, order, families)
@@ -211,7 +214,8 @@ def show_one_in_order(
     _reorder(ordering, plan[0], out, mask, actions)
 
 
-_step_one = jit(inspect.unwrap(step_one))  # As a kernel, it would first be compiled by itself.
+# Use the plain function. Numba would otherwise spend time compiling the kernel separately too.
+_step_one = jit(inspect.unwrap(step_one))
 
 
 @brief_kernel

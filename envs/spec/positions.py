@@ -9,7 +9,7 @@ from parlour.envs.engine.records import Array, Record
 
 from .options import Setup
 
-# What `hooks.replay_event` may return. A game's own `faults` start at OWN_FAULTS.
+# Error codes of `hooks.replay_event`. A game numbers its own codes (`faults`) from OWN_FAULTS.
 HAND_IS_OVER, OUT_OF_TURN, ALREADY_DOWN, NOT_ALLOWED, OWN_FAULTS = range(1, 6)
 
 
@@ -60,7 +60,10 @@ class PositionReader:
     def explain_clash(
         self, log: Array, clash: int, index: int, seat: int, card: int
     ) -> tuple[str, int]:
-        """Describe a conflict from `hooks.constrain_deck`, and give the index of its event."""
+        """Return a message for a conflict, and the index of the event to blame.
+
+        `clash` is the error code from `hooks.constrain_deck`, which found it at event `index`.
+        """
         return f"no deal lets seat {seat} do that with {self.deck.cards[card]}", index
 
     def match_keys(self, public: Record) -> dict[str, Any]:
@@ -80,14 +83,17 @@ class PositionReader:
         return {}
 
     def dealers(self, position: Mapping[str, Any], first: int) -> Iterator[int]:
-        """Yield the seats that could have dealt, if `first`, the first mover, does not show it."""
+        """Yield the possible dealers, when the dealer does not follow from who moved `first`."""
         return iter(())
 
     def check_ending(self, log: Array, view: Record) -> None:
         """Raise `PositionError` if the log cannot be the last events before this view."""
 
     def follow(self, position: Mapping[str, Any], log: Array, view: Record, tally: Tally) -> None:
-        """Apply a lenient position to a newly dealt view. Count hand and pile sizes in `tally`."""
+        """Apply a lenient position to `view`, which holds what one seat knows just after the deal.
+
+        Count the hand and pile sizes in `tally`.
+        """
         raise ParlourError("this game reads only strict positions")
 
     def claims(self, log: Array, view: Record) -> Iterator[Claim]:
@@ -99,4 +105,4 @@ class PositionReader:
         return False
 
     def remember(self, public: Record, claims: Sequence[Claim]) -> None:
-        """Store consistent claims in the game's own fields. The shared ones are already set."""
+        """Store consistent claims in the game's own fields. The engine's fields are already set."""

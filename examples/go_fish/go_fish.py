@@ -27,7 +27,8 @@ GO_FISH = kit.RuleSet(
         ("drawer", "i8"),  # The seat that must draw after a miss, or NOBODY.
         ("quiet", "i8"),  # Misses and cards taken since the last draw or book.
         ("known", "i1", BY_SEAT_AND_RANK),  # The seat holds at least this many cards of the rank.
-        ("fresh", "i1", BY_SEAT_AND_RANK),  # Unseen cards gained since it lacked the rank, max 8.
+        # Hidden cards dealt to or drawn by the seat after it was last asked for the rank, up to 8.
+        ("fresh", "i1", BY_SEAT_AND_RANK),
     ],
 )
 
@@ -119,7 +120,7 @@ def lay_books(game: Record, log: Array, seat: int) -> None:
     for card in kit.members(hand & hand >> 1 & hand >> 2 & hand >> 3 & HEARTS):
         rank = card // len(SUITS)
         game.hands[seat] ^= kit.family_cards(game.public.rules, rank)
-        game.unpaid[seat] += game.public.begun  # Points to give with reward="score".
+        game.unpaid[seat] += game.public.begun  # A book earns a reward, unless it was dealt.
         kit.log_event(game, log, kit.FAMILY, seat, NOBODY, rank)
         note_book(game.public, seat, rank)
 

@@ -66,10 +66,10 @@ class AskingNarrator(Narrator):
     @staticmethod
     def rule_name(rules: Rules, option: str) -> str:
         (families, roles), value = rules.deck.shape, rules.option(option)
-        named = " named" * isinstance(value, list | tuple)
+        named, limit = " named" * isinstance(value, list | tuple), rules.option("stall_limit")
         return {
             "next_turn": "the player asked goes next",
-            "stall_limit": f"stops after {counted(rules.option('stall_limit'), 'fruitless ask')}",
+            "stall_limit": f"stops after {counted(limit, 'ask')} with no new family or draw",
             "hand_size": "all cards dealt" if value == "all" else f"hands of {value}",
             "families": f"{families}{named} families",
             "roles": f"{roles}{named} members each",
@@ -97,7 +97,7 @@ class AskingNarrator(Narrator):
         idle = {} if pile else dict.fromkeys(_NEED_A_PILE, "Needs a pile")
         toggled = given | {"fishing_penalty": not given.get("fishing_penalty")}
         if has_pile(Rules(rules.game, rules.players, toggled)) == pile:
-            idle["fishing_penalty"] = f"The deal leaves {'some' if pile else 'no'} cards over"
+            idle["fishing_penalty"] = f"There is {'a' if pile else 'no'} pile with or without this"
         if rules.players == 2:
             idle["next_turn"] = "With two players, the turn passes either way"
         if rules.sides == 2 and len(rules.deck.families) % 2:

@@ -71,7 +71,7 @@ class Narrator(ABC):
 
     @staticmethod
     def in_force(rules: Rules) -> dict[str, Any]:
-        """The values that really apply, for options where `rules.option` may give another value."""
+        """Effective values that may differ from `rules.option`, as `lucky_draw` with no pile."""
         return {}
 
     @staticmethod

@@ -22,7 +22,9 @@ class MoveRequest(Body):
     policy: Annotated[Name, Field(description="A name from /v1/policies")] = "grandmaster"
     seed: int | None = None
     temperature: float = Field(0, description="Above 0, a trained bot samples its move")
-    playouts: int | None = Field(None, ge=1, le=MOST_PLAYOUTS, description="The budget of search")
+    playouts: int | None = Field(
+        None, ge=1, le=MOST_PLAYOUTS, description="The most games that `search` simulates per move"
+    )
     holders: bool = Field(False, description="Add the chance that each seat holds each card")
     explain: bool = Field(False, description="Add `why`, a sentence for a player")
 

@@ -1,7 +1,8 @@
 """Linear layers in compiled code, and writing their input features.
 
-Layers read and write arrays of groups x units x features. A group is an opponent. A unit is a
-family, or anything else that shares the weights. An axis of length 1 broadcasts, as in NumPy.
+Layers read and write arrays of groups x units x features. There is one group per opponent, and
+one unit per family or other item that uses the same weights (a unit is not a neuron). An axis of
+length 1 broadcasts, as in NumPy.
 """
 
 import math
@@ -45,7 +46,10 @@ def packed(weight: Array, bias: Array | float) -> tuple[tuple[int, ...], Array]:
 
 @inlined
 def dense(out: Array, layer: Record, x: Array, plus: Any = None, relu: bool = False) -> None:
-    """`out = layer(x) + plus`. `out` must fit whole vectors. It may alias `plus`, but not `x`."""
+    """`out = layer(x) + plus`. `out` may alias `plus`, but not `x`.
+
+    The last axis of `out` must be padded to a whole number of SIMD vectors.
+    """
     inputs, line = min(layer.inputs, x.shape[2]), layer.vectors * _BYTES
     floor, unit = np.float32(0 if relu else -np.inf), 0
     while unit < out.shape[1]:
@@ -117,7 +121,8 @@ def put(_typing: Any, out: Any, features: Any) -> Any:
 def estimate(net: Record, value: float, features: int, work: Array, estimates: Array) -> None:
     """Write the value to `estimates`, followed by the win chance if the network has a win head.
 
-    `work[0, 0]` must hold the shared features, and `work[0, 1]` the outputs of `table_in`.
+    `work[0, 0]` must hold the shared features, and `work[0, 1]` the outputs of `net.table_in`, the
+    layer that reads a summary of the whole game.
     """
     summary, hidden, odds = work[1:2, :1], work[2:3, :1], work[3:4, :1]
     estimates[0] = summary[0, 0, 0] = value

@@ -116,7 +116,7 @@ class Bench:
             _row(f"`{encoding}`", *(self._self_play(game, encoding) for game in GAMES))
 
     def threads(self) -> None:
-        _header("Speed with `threads=2` over one thread", *(f"{size:,} games" for size in SIZES))
+        _header("Speed-up from `threads=2`", *(f"{size:,} games" for size in SIZES))
         for encoding in self._picked(["hand", "knowledge"]):
             pairs = ([batched(GAMES[0], encoding, 4, size, n) for n in (2, 1)] for size in SIZES)
             _row(f"`{encoding}`", *(self._ratio(*pair) for pair in pairs))
@@ -138,7 +138,7 @@ class Bench:
             one, every = (timeit.timeit(partial(job, game, n), number=1) for n in (1, None))
             return f"{one / every:.2f} ({one:.1f} s on one)"
 
-        _header("Speed on every core, over one", *TITLES)
+        _header("Speed-up on every core", *TITLES)
         jobs: dict[str, Callable[..., None]]
         jobs = {"The suite of `grandmaster`": suite, "A sweep of two seeds": two_seeds}
         for name in self._picked(jobs):
@@ -152,7 +152,7 @@ class Bench:
         _header("Large batches", *TITLES)
         for encoding in ("hand", "knowledge"):
             pairs = ([batched(game, encoding, size=n) for n in (1000, 100_000)] for game in GAMES)
-            label = f"A step's cost at 100,000 games over 1,000, `{encoding}`"
+            label = f"Time per step with 100,000 games ÷ with 1,000, `{encoding}`"
             _row(label, *(self._ratio(*pair) for pair in pairs))
         for size in (1000, 100_000):
             commands = ([sys.executable, "-c", _MEMORY, game, str(size)] for game in GAMES)

@@ -35,7 +35,8 @@ class Collector:
             rollout's observations, masks, actions and hands are then in that order too.
         skip_forced: When only one action is legal, make it without calling `act` or storing a row.
         states: Keep each decision's global state, for a central critic.
-        onlookers: Bots that you will query on `batch`. The batch keeps the events that they need.
+        onlookers: Bots, such as a teacher, that do not play but whose moves you will ask for in
+            the games of `batch`. The batch keeps the events that they need.
         **rules: The game's options.
 
     Attributes:
@@ -121,8 +122,8 @@ class Collector:
                 advantage uses the later rewards. The first rollout makes that many extra moves.
 
         Returns:
-            Each decision whose seat has decided again or whose game is over. The rest come in a
-            later rollout.
+            The finished transitions: the same seat has made its next decision, or the game is over.
+            The others, and any that `whole_games` or `lookahead` holds back, come in a later call.
         """
         steps = whole("steps", steps, 1, MOST_STEPS)
         lookahead = whole("lookahead", lookahead, 0, MOST_STEPS)

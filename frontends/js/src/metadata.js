@@ -43,7 +43,7 @@ function checked(metadata) {
   const sound = Array.isArray(metadata.players) && history_length >= 1 && history_length <= 4096;
   ensure(known && sound, "the policy has metadata that this release cannot read");
   const playable = ["events", "hand"].includes(encoding);
-  ensure(playable, `the policy reads ${quote(encoding)}, and only events and hand play here`);
+  ensure(playable, `the policy reads ${quote(encoding)}, but JavaScript needs "events" or "hand"`);
   return metadata;
 }
 
@@ -98,7 +98,8 @@ export function misfit(metadata, rules) {
       (decks || listed.some((other) => withOptions(rules, { [name]: other }))),
   );
   if (!wrong.length) return null;
-  // A file may list a value that has no effect here, which `rulesOf` replaces by the default.
+  // `rulesOf` replaces a value that has no effect by the default. So try each combination of the
+  // file's listed values (a "spelling"), because one of them may give the requested rules.
   let spellings = [{}];
   for (const [name, listed] of limits) {
     spellings = spellings

@@ -40,7 +40,8 @@ export function svg(tag, attributes, ...children) {
 }
 
 /**
- * A button that ignores a double click's second click, which was aimed at the button it replaced.
+ * A button that ignores the second click of a double click, because the first click may have
+ * replaced another button with this one.
  * @param {string} className
  * @param {() => void} act
  * @param {...(Node | string)} children

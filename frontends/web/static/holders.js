@@ -12,7 +12,7 @@ export function showHolders(shown) {
   byId("show-holders").ariaExpanded = `${shown}`;
 }
 
-/** On a narrow screen the talk log is below the table, so scroll up to show the next move. */
+/** On a narrow screen the messages are below the playing area, so scroll up to the next move. */
 export const returnToTable = () => scrollTo(0, 0);
 
 let updates = 0;
@@ -31,7 +31,7 @@ export async function updateHolders(path, about, state) {
     ({ holders }) => chancesTable(about, state, holders),
     (error) => {
       retryLater(error, () => mine === updates && updateHolders(path, about, state));
-      return el("p", { role: "alert" }, `There are no chances to show: ${reasonOf(error)}.`);
+      return el("p", { role: "alert" }, `Could not load the probabilities: ${reasonOf(error)}.`);
     },
   );
   if (mine !== updates) return;

@@ -24,7 +24,7 @@ export async function review(board, path, { turn: turns, seats, viewer }, signal
   let verdicts = [];
   /** @type {Record<string, string>} By seat. */
   let summaries = {};
-  let missing = "Working out the chances…";
+  let missing = "Calculating the chances of winning…";
   const followed = Object.assign(fieldById("followed"), { hidden: viewer !== null });
   const ownVerdicts = () => verdicts.filter(({ seat }) => seat === Number(followed.value));
 

@@ -392,7 +392,7 @@ def test_a_request_that_hangs_times_out_and_says_so(sit):
     page.wait_for_selector("#chances td")
     hang(page, "**/holders*")
     page.click(MY_TURN)
-    expect(page.locator("#chances")).to_have_text(re.compile("^There are no chances.*reached"))
+    expect(page.locator("#chances")).to_have_text(re.compile("^Could not load the.*reached"))
     while not has_result(page):
         page.click(MY_TURN)
     hang(page, "**/record")

@@ -77,7 +77,7 @@ export class Referee {
     const holder = from === PILE ? "the pile" : `seat ${from}`;
     const name = this.view.rules.deck.cards[card];
     ensure(this.mayHold(from, card), `${holder} cannot have ${name}`);
-    ensure(to !== undefined || !this.view.hand.has(card), `${name} is still in the hand`);
+    ensure(to !== undefined || !this.view.hand.has(card), `${name} is down, but is also in "hand"`);
     this.places[card] = to === undefined ? 0 : 1 << to;
   }
 
