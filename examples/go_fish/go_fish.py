@@ -251,7 +251,7 @@ class GoFish(kit.GameSpec):
         self.options = {"stall_limit": kit.number("Events with no draw or book", 2000, 10**6)}
         asked = "target", "family"
         self.event_types = {
-            "take": event(kit.FAMILY_HIT, "hit", "takes one {family} of seat {target}", *asked),
+            "take": event(kit.FAMILY_HIT, "hit", "takes one {family} from seat {target}", *asked),
             "miss": event(kit.FAMILY_MISS, "miss", "asks seat {target} for {family}s: no", *asked),
             "draw": event(kit.DRAW, "draw", "draws a card", "card?"),
             "catch": event(kit.FAMILY_DRAW, "catch", "shows that it drew one {family}", "family"),
