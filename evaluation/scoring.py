@@ -176,7 +176,7 @@ def evaluate(
     load = functools.partial(entered, rules=rules, illegal=illegal, any_table=any_table)
     bot, seeds = load(policy, temperature=temperature), deals_for(seed, deals)
     if against is None:
-        against = "expert" if rules.spec.has_expert else "random"
+        against = rules.spec.default_opponent
     theirs = np.flatnonzero(lineup_of(rules, split))
     opponents = Seating(against, len(theirs), load)
     bots, lineups = [bot, *opponents.bots], np.zeros((len(seeds), rules.players), np.int32)

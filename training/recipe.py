@@ -183,7 +183,7 @@ class Recipe(Section):
     @property
     def baseline(self) -> str:
         """The opponent in checks."""
-        return "expert" if spec_of(self.game).has_expert else "random"
+        return spec_of(self.game).default_opponent
 
     @property
     def has_objects(self) -> bool:

@@ -78,6 +78,11 @@ class GameSpec:
         return self.compiled.supplies(hooks.rate_move)
 
     @property
+    def default_opponent(self) -> str:
+        """The bot that envs, evaluation and training's checks play against by default."""
+        return "expert" if self.has_expert else "random"
+
+    @property
     def has_canonical_order(self) -> bool:
         """Whether `canonical=True` is available."""
         return self.interchangeable or self.compiled.supplies(order_cards)

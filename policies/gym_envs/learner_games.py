@@ -68,7 +68,7 @@ class LearnerGames:
         self._penalty = check_penalty(illegal_penalty, illegal)
         self._fixed_seat = None if seat is None else check_seat(rules, seat)
         if opponents is None:
-            opponents = "expert" if rules.spec.has_expert else "random"
+            opponents = rules.spec.default_opponent
         self._seating = Seating(opponents, rules.players - 1, lambda bot: load_for(bot, rules))
         bots = self._seating.bots
         self.batch = learner_batch(self.layout, size, bots, reward, illegal=illegal, redeal=False)

@@ -14,6 +14,7 @@ from statistics import median
 from typing import Any
 
 from parlour import envs, evaluation
+from parlour.core.workers import worker_count
 
 from .go_fish import go_fish_paths
 from .paths import PATHS, batched, vector_env
@@ -23,7 +24,7 @@ from .service import CLIENTS, serve_moves
 
 GAMES, TITLES = list(envs.GAMES), list(envs.GAMES.values())
 # `go_fish` comes last, because it registers another game.
-PARTS: tuple[str, ...] = (
+PARTS = (
     "peers",
     "paths",
     "training",
@@ -32,8 +33,9 @@ PARTS: tuple[str, ...] = (
     "scaling",
     "startup",
     "service",
+    "gpu",
+    "go_fish",
 )
-PARTS += ("gpu", "go_fish")
 # The opponents are fixed here, because more games against `expert` would inflate the step count.
 SELF_PLAY: dict[str, dict[str, Any]] = {
     "knowledge": {"opponents": {"self": 1}},
@@ -144,7 +146,7 @@ class Bench:
         for name in self._picked(jobs):
             _row(name, *(gain(jobs[name], game) for game in GAMES))
         for name in self._picked(["`make_vec` against `grandmaster`"]):
-            counts = os.cpu_count(), 1
+            counts = worker_count(None), 1
             pairs = ([vector_env(game, "grandmaster", threads=n) for n in counts] for game in GAMES)
             _row(name, *(self._ratio(*pair) for pair in pairs))
 
