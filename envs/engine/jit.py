@@ -35,7 +35,9 @@ class _KernelCompiler(compiler.Compiler):
     def compile_extra(self, function: Any) -> Any:
         outside = function.__globals__, None, function.__defaults__, function.__closure__
         renamed = FunctionType(function.__code__, *outside)
-        renamed.__qualname__ = f"{digest(self.state.args)}.{function.__name__}"
+        # Loading cached code imports each function's module, and a user's may not be importable.
+        renamed.__module__ = __name__
+        renamed.__qualname__ = f"{digest(function.__module__, self.state.args)}.{function.__name__}"
         return super().compile_extra(renamed)
 
 
